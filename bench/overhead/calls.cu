@@ -1,5 +1,6 @@
-// Makes small CUDA calls from deep in a stack, and prints what they cost as "name: value" lines.
-//   overhead_calls time COUNT     each kind of call COUNT times, on 1 thread and shared between 8
+// Makes small CUDA calls from deep in a stack, and ends by printing "name: value" lines.
+//   overhead_calls turns COUNT    answers each line of input, such as "upload 8", with the mean
+//                                 time in us of COUNT such calls shared between that many threads
 //   overhead_calls events COUNT   COUNT uploads and launches
 
 #include <algorithm>
@@ -7,8 +8,12 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <iostream>
 #include <link.h>
+#include <map>
 #include <pthread.h>
+#include <sched.h>
+#include <string>
 #include <sys/resource.h>
 #include <thread>
 #include <vector>
@@ -88,6 +93,16 @@ template <int Depth> __attribute__((noinline)) void descend(Call *call, Lane &la
     asm volatile(""); // keeps this frame from becoming a jump
 }
 
+// Cores differ in speed, so a lone thread gets the same one on every side.
+void move_to_last_core()
+{
+    cpu_set_t cores;
+    sched_getaffinity(0, sizeof cores, &cores);
+    for (int core = 0; CPU_COUNT(&cores) > 1; core++)
+        CPU_CLR(core, &cores);
+    sched_setaffinity(0, sizeof cores, &cores);
+}
+
 // The mean host time of one call.
 double time_us(Call *call, std::vector<Lane> &lanes, int thread_count, long count)
 {
@@ -97,6 +112,8 @@ double time_us(Call *call, std::vector<Lane> &lanes, int thread_count, long coun
     threads.reserve(thread_count);
     for (int i = 0; i < thread_count; i++)
         threads.emplace_back([&, i] {
+            if (thread_count == 1)
+                move_to_last_core();
             Lane lane = lanes[i];
             descend<DEPTH>(call, lane, BATCH);
             lane.seconds = 0;
@@ -113,13 +130,17 @@ double time_us(Call *call, std::vector<Lane> &lanes, int thread_count, long coun
     return seconds * 1e6 / static_cast<double>(count);
 }
 
-void print_times(std::vector<Lane> &lanes, long count)
+bool take_turns(std::vector<Lane> &lanes, long count)
 {
-    const std::pair<const char *, Call *> calls[] = {
+    const std::map<std::string, Call *> calls = {
         {"launch", launch}, {"upload", upload}, {"download", download}};
-    for (const int threads : {1, MANY_THREADS})
-        for (const auto &[name, call] : calls)
-            printf("%s_%d_us: %.4f\n", name, threads, time_us(call, lanes, threads, count));
+    std::string name;
+    for (int threads = 0; std::cin >> name >> threads;) {
+        if (calls.count(name) == 0 || threads < 1 || threads > MANY_THREADS)
+            return false;
+        std::cout << time_us(calls.at(name), lanes, threads, count) << '\n' << std::flush;
+    }
+    return std::cin.eof();
 }
 
 int print_if_cupti(dl_phdr_info *module, size_t, void *)
@@ -134,15 +155,15 @@ int print_if_cupti(dl_phdr_info *module, size_t, void *)
 int main(int argc, char **argv)
 {
     const long count = argc == 3 ? strtol(argv[2], nullptr, 10) : 0;
-    const bool timing = count > 0 && strcmp(argv[1], "time") == 0;
+    const bool timing = count > 0 && strcmp(argv[1], "turns") == 0;
     if (!timing && (count <= 0 || strcmp(argv[1], "events") != 0)) {
-        fputs("usage: overhead_calls time|events COUNT\n", stderr);
+        fputs("usage: overhead_calls turns|events COUNT\n", stderr);
         return 2;
     }
 
     const double start_s = steady_s();
     CHECK(cudaFree(nullptr));
-    printf("start_up_ms: %.3f\n", (steady_s() - start_s) * 1e3);
+    const double start_up_s = steady_s() - start_s;
 
     std::vector<Lane> lanes(timing ? MANY_THREADS : 1);
     for (Lane &lane : lanes) {
@@ -151,11 +172,13 @@ int main(int argc, char **argv)
         CHECK(cudaMallocHost(&lane.pinned, sizeof(int)));
         *lane.pinned = 1;
     }
-    if (timing) {
-        print_times(lanes, count);
-    } else {
+    if (!timing) {
         descend<DEPTH>(upload, lanes[0], count / 2);
         descend<DEPTH>(launch, lanes[0], count - count / 2);
+    } else if (!take_turns(lanes, count)) {
+        fprintf(stderr, "overhead_calls: a turn is launch, upload or download, then 1 to %d\n",
+                MANY_THREADS);
+        return 2;
     }
     for (Lane &lane : lanes) {
         CHECK(cudaFree(lane.device));
@@ -164,6 +187,7 @@ int main(int argc, char **argv)
 
     rusage usage;
     getrusage(RUSAGE_SELF, &usage);
+    printf("start_up_ms: %.3f\n", start_up_s * 1e3);
     printf("peak_mib: %.1f\n", static_cast<double>(usage.ru_maxrss) / 1024);
     dl_iterate_phdr(print_if_cupti, nullptr);
     printf("returned_at_s: %.6f\n", now_s<std::chrono::system_clock>());

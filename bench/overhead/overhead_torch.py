@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Times the training step of a small transformer layer. With --profiler, also under PyTorch's."""
+"""Times the training step of a small transformer layer. Each line of input is a number of steps,
+and is answered with their mean time in ms. With --profiler, they run under PyTorch's profiler."""
 
 import os
 import sys
@@ -9,8 +10,7 @@ from collections.abc import Callable
 import torch
 
 WIDTH = 128
-ROUNDS = 7
-STEPS = 40
+WARM_UP_STEPS = 3
 
 
 def make_step() -> Callable[[], float]:
@@ -31,22 +31,24 @@ def make_step() -> Callable[[], float]:
     return step
 
 
-def round_ms(step: Callable[[], float]) -> str:
+def step_ms(step: Callable[[], float], count: int) -> float:
     start_s = time.perf_counter()
-    for _ in range(STEPS):
+    for _ in range(count):
         step()
-    return f"{(time.perf_counter() - start_s) * 1e3 / STEPS:.4f}"
+    return (time.perf_counter() - start_s) * 1e3 / count
 
 
 def main() -> None:
     step = make_step()
-    round_ms(step)
-    print("step_ms:", *(round_ms(step) for _ in range(ROUNDS)))
+    # Every side gets the same two cores, for this thread and the backward pass's.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-2:])
     if "--profiler" in sys.argv:
         profiler = torch.profiler.profile(with_stack=True)  # as audit gives Python lines too
         profiler.start()
-        step()
-        print("profiled_step_ms:", round_ms(step), flush=True)
+    for line in sys.stdin:
+        step_ms(step, WARM_UP_STEPS)
+        print(step_ms(step, int(line)), flush=True)
+    if "--profiler" in sys.argv:
         os._exit(0)  # the profiler would now spend seconds on a trace that nobody reads
 
 
