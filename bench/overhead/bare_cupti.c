@@ -69,12 +69,20 @@ static void print_discarded(void)
     printf("called_back: %s\n", was_called_back ? "yes" : "no");
 }
 
+/* A copy that the program has loaded comes first, as it does for audit. */
+static void *open_cupti(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    void *loaded = dlopen(slash != NULL ? slash + 1 : path, RTLD_NOW | RTLD_NOLOAD);
+    return loaded != NULL ? loaded : dlopen(path, RTLD_NOW);
+}
+
 int InitializeInjection(void);
 
 int InitializeInjection(void)
 {
     const char *path = getenv("BARE_CUPTI");
-    cupti = path != NULL ? dlopen(path, RTLD_NOW) : NULL;
+    cupti = path != NULL ? open_cupti(path) : NULL;
     if (cupti == NULL || FIND(cupti, cuptiActivityRegisterCallbacks)(supply, discard) ||
         FIND(cupti, cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_MEMCPY) ||
         FIND(cupti, cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) ||

@@ -103,12 +103,13 @@ def workload_rows(words: str, count: int, options: argparse.Namespace) -> Iterat
 
 def torch_rows(options: argparse.Namespace) -> Iterator[Row]:
     command = options.python, str(HERE / "overhead_torch.py")
-    sides = audited(*command), alone(*command), alone(*command, "--profiler")
+    sides = audited(*command), alone(*command), bare(*command), alone(*command, "--profiler")
     times = take_turns(options.repeats or 3, TURNS, [str(STEPS_PER_TURN)], *sides)
     if not any(site["file"] == command[1] for site in last_report()["sites"]):
         raise RowError("the capture of PyTorch has no Python lines")
-    ((ours, theirs, profiled),) = times.values()
+    ((ours, theirs, floor, profiled),) = times.values()
     yield Row("PyTorch step", "ms", ours, theirs, "alone", 1.10)
+    yield Row("PyTorch step", "ms", ours, floor, "bare CUPTI", None)
     yield Row("PyTorch step", "ms", ours, profiled, "torch.profiler", 1.0)
 
 
