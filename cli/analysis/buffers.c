@@ -147,6 +147,7 @@ static void find_copied(Buffers *buffers, Event *event)
     uint64_t least = (event->flags & CALL_STRIDED) != 0 ? size / 2 + 1 : size;
     buffers->touched = allocation->row;
     buffers->touched_whole = address == allocation->life.extent.start && event->bytes >= least;
+    event->is_managed = allocation->memory == MEMORY_MANAGED;
     if (allocation->memory == MEMORY_ARRAY)
         event->flags |= CALL_STRIDED;
 }

@@ -2,7 +2,7 @@
  * of host memory. Any launch is taken to read and write everything. */
 #include "analysis/evidence.h"
 
-#include "analysis/extents.h"
+#include "analysis/originals.h"
 
 enum {
     /* When a table is full it starts again, which can miss a fact but never invents one. */
@@ -12,15 +12,18 @@ enum {
 };
 
 typedef struct {
-    Extent extent;
+    Extent extent; /* of an unread upload, only what is left of it */
     Dossier *dossier;
     uint64_t bytes, hash;
     uint32_t content;
-    uint64_t launches; /* made before it */
-    bool consumed;     /* an upload that was read, or a download that was sent back */
+    uint64_t launches;  /* made before it */
+    bool consumed;      /* an upload that was read, or a download that was sent back */
+    Original original;  /* of a download */
+    uint64_t stand_ins; /* downloaded before it */
 
-    /* The latest content seen in an upload's range, and what it first came straight after. */
+    /* The latest content seen in an upload's range, and the stand-in that it first came after. */
     bool has_lineage;
+    bool is_doubted; /* this once */
     uint64_t lineage_hash;
     const Dossier *lineage_source;
 } Copy;
@@ -30,8 +33,12 @@ struct Contents {
     GHashTable *downloads_by_hash; /* Copy, in `indexed` */
     Copy *indexed;
     GHashTable *sources; /* a host address to the latest known Copy uploaded from it */
+    Originals *originals;
     uint64_t launches, last_kernel_end_ns;
-    const Dossier *stand_in; /* the latest download of made-up results, until the next launch */
+    uint32_t busy_stream;    /* of the latest launch, until it is waited for */
+    const Dossier *stand_in; /* the latest download of made-up results */
+    uint64_t stand_ins;
+    bool follows_stand_in; /* with no launch since */
 };
 
 static guint copy_hash(const void *copy)
@@ -53,6 +60,7 @@ Contents *contents_new(void)
     contents->downloads_by_hash = g_hash_table_new(copy_hash, same_content);
     contents->indexed = g_new(Copy, MAX_REMEMBERED);
     contents->sources = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    contents->originals = originals_new();
     return contents;
 }
 
@@ -63,6 +71,7 @@ void contents_free(Contents *contents)
     g_hash_table_unref(contents->downloads_by_hash);
     g_free(contents->indexed);
     g_hash_table_unref(contents->sources);
+    originals_free(contents->originals);
     g_free(contents);
 }
 
@@ -100,12 +109,35 @@ static bool is_unread(const Contents *contents, const Copy *upload)
     return !upload->consumed && upload->launches == contents->launches;
 }
 
+/* Keeps the part at one end that the range has missed, which later writes may destroy too. */
+static bool keep_remnant(Copy *upload, Extent range)
+{
+    if (range.start <= upload->extent.start)
+        upload->extent.start = range.end;
+    else if (range.end >= upload->extent.end)
+        upload->extent.end = range.start;
+    else
+        return false;
+    upload->content = 0;
+    return true;
+}
+
+static bool is_remnant(const Copy *upload)
+{
+    return upload->extent.end - upload->extent.start < upload->bytes;
+}
+
 /* `by` is NULL where the loss proves nothing. */
 static void overwrite(Contents *contents, Extent range, const Dossier *by)
 {
+    originals_touch(contents->originals, range);
     for (Copy *lost; (lost = extents_first(contents->uploads, range)) != NULL;) {
-        if (by != NULL && extent_covers(range, lost->extent) && is_unread(contents, lost))
-            dossier_note(lost->dossier, FACT_UNUSED, lost->bytes, by);
+        if (by != NULL && is_unread(contents, lost)) {
+            if (extent_covers(range, lost->extent))
+                dossier_note(lost->dossier, FACT_UNUSED, lost->bytes, by);
+            else if (keep_remnant(lost, range))
+                continue;
+        }
         g_tree_remove(contents->uploads, lost);
     }
 }
@@ -146,18 +178,23 @@ static Copy copy_of(const Contents *contents, const Event *event, Dossier *dossi
                   .bytes = event->bytes,
                   .hash = event->hash,
                   .content = event->content,
-                  .launches = contents->launches};
+                  .launches = contents->launches,
+                  .stand_ins = contents->stand_ins};
 }
 
 static void download(Contents *contents, const Event *event, Dossier *dossier)
 {
     Copy copy = copy_of(contents, event, dossier), *earlier;
-    read_device(contents, extent_at(event->source, event->bytes), &copy);
+    copy.original = originals_download(contents->originals, extent_at(event->source, event->bytes));
+    read_device(contents, copy.original.extent, &copy);
     while ((earlier = extents_first(contents->downloads, copy.extent)) != NULL &&
            !extent_equal(earlier->extent, copy.extent))
         g_tree_remove(contents->downloads, earlier);
-    if (has(&copy, CONTENT_STAND_IN))
+    if (has(&copy, CONTENT_STAND_IN)) {
         contents->stand_in = dossier;
+        contents->stand_ins++;
+        contents->follows_stand_in = true;
+    }
     remember(&contents->downloads, earlier, &copy);
     index_download(contents, &copy);
 }
@@ -201,11 +238,16 @@ static bool returns_download(Contents *contents, Copy *upload, Extent host)
     if (!same_content(origin, upload))
         return false;
     dossier_note(upload->dossier, FACT_RETURN, upload->bytes, origin->dossier);
+    if (origin->launches != contents->launches ||
+        !originals_hold(contents->originals, origin->original))
+        dossier_note(upload->dossier, FACT_RESTORES, upload->bytes, NULL);
+    if (!extent_equal(origin->original.extent, upload->extent))
+        dossier_note(upload->dossier, FACT_MOVES, upload->bytes, NULL);
     return true;
 }
 
 /* In a dry run, whatever the host computes from results is the same on every step. So content is
- * unknown if it first appeared straight after a download, and keeps coming after that download. */
+ * unknown if it first appeared after a download, and keeps coming after that download. */
 static void trace_lineage(const Contents *contents, Copy *upload, const Copy *earlier)
 {
     if (earlier != NULL) {
@@ -215,13 +257,18 @@ static void trace_lineage(const Contents *contents, Copy *upload, const Copy *ea
     }
     if (!has(upload, CONTENT_HASHED))
         return;
+    bool follows = contents->follows_stand_in ||
+                   (earlier != NULL && earlier->stand_ins != contents->stand_ins);
     if (!upload->has_lineage || upload->lineage_hash != upload->hash) {
         if (upload->has_lineage)
             dossier_note(upload->dossier, FACT_CHANGED, upload->bytes, NULL);
         upload->has_lineage = true;
         upload->lineage_hash = upload->hash;
         upload->lineage_source = contents->stand_in;
-    } else if (contents->stand_in != NULL && upload->lineage_source == contents->stand_in) {
+        /* Made-up results are often all zeros, and so is what is computed from them. */
+        if (contents->follows_stand_in && has(upload, CONTENT_CONSTANT))
+            upload->is_doubted = true;
+    } else if (follows && upload->lineage_source == contents->stand_in) {
         upload->content |= CONTENT_STAND_IN;
         dossier_note(upload->dossier, FACT_DERIVED, upload->bytes, contents->stand_in);
     }
@@ -229,7 +276,7 @@ static void trace_lineage(const Contents *contents, Copy *upload, const Copy *ea
 
 static void judge_content(const Copy *upload, bool returned)
 {
-    if (!has(upload, CONTENT_HASHED))
+    if (!has(upload, CONTENT_HASHED) || (upload->is_doubted && is_known(upload)))
         return;
     dossier_note(upload->dossier, FACT_HASHED, upload->bytes, NULL);
     if (has(upload, CONTENT_STAND_IN)) {
@@ -257,7 +304,7 @@ static void compare_uploads(const Copy *upload, const Copy *earlier, bool return
 /* Tells new data from old where it goes through a staging buffer, or to a new one each time. */
 static void compare_source(Contents *contents, const Copy *upload, uint64_t address)
 {
-    if (!is_known(upload) || contents->stand_in != NULL || upload->bytes <= SCALAR_BYTES)
+    if (!is_known(upload) || contents->follows_stand_in || upload->bytes <= SCALAR_BYTES)
         return;
     Dossier *dossier = upload->dossier;
     if (dossier->latest_hash != 0 && dossier->latest_hash != upload->hash)
@@ -278,15 +325,26 @@ static void compare_source(Contents *contents, const Copy *upload, uint64_t addr
                         g_memdup2(upload, sizeof *upload));
 }
 
+/* The host can read managed memory with no call, and a kernel that is still running can read any.
+ */
+static bool may_be_read_unseen(const Contents *contents, const Event *upload)
+{
+    if (upload->is_managed)
+        return true;
+    if (upload->device.end_ns != 0)
+        return upload->device.end_ns < contents->last_kernel_end_ns;
+    return (upload->flags & CALL_ASYNC) != 0 && contents->busy_stream != 0 &&
+           contents->busy_stream != upload->stream;
+}
+
 static void upload(Contents *contents, const Event *event, Dossier *dossier)
 {
     Copy copy = copy_of(contents, event, dossier);
-    /* A kernel that is still running may read it. */
-    copy.consumed =
-        event->device.end_ns != 0 && event->device.end_ns < contents->last_kernel_end_ns;
+    copy.consumed = may_be_read_unseen(contents, event);
     bool returned = returns_download(contents, &copy, extent_at(event->source, event->bytes));
+    originals_touch(contents->originals, copy.extent);
     Copy *earlier = extents_first(contents->uploads, copy.extent);
-    if (earlier != NULL && !extent_equal(earlier->extent, copy.extent)) {
+    if (earlier != NULL && (!extent_equal(earlier->extent, copy.extent) || is_remnant(earlier))) {
         overwrite(contents, copy.extent, dossier);
         earlier = NULL;
     }
@@ -298,13 +356,16 @@ static void upload(Contents *contents, const Event *event, Dossier *dossier)
         if (is_unread(contents, earlier))
             dossier_note(earlier->dossier, FACT_UNUSED, earlier->bytes, dossier);
     }
+    if (event->is_managed) /* the host may also change it */
+        copy.content = 0;
     remember(&contents->uploads, earlier, &copy);
 }
 
 void contents_launch(Contents *contents, const Event *launch)
 {
     contents->launches++;
-    contents->stand_in = NULL;
+    contents->follows_stand_in = false;
+    contents->busy_stream = launch->stream;
     contents->last_kernel_end_ns = MAX(contents->last_kernel_end_ns, launch->device.end_ns);
 }
 
@@ -330,7 +391,11 @@ void contents_call(Contents *contents, const Event *event, Dossier *dossier)
     } else if (event->kind == KIND_FREE && event->memory != MEMORY_ARRAY) {
         /* The host can read managed memory with no call. */
         overwrite(contents, target, event->memory == MEMORY_MANAGED ? NULL : dossier);
+    } else if (event->kind == KIND_SYNC) {
+        if (event->stream == 0 || event->stream == contents->busy_stream)
+            contents->busy_stream = 0;
     } else if (event->kind == KIND_RESET) {
+        originals_touch(contents->originals, (Extent){0, UINT64_MAX});
         forget_all(&contents->uploads);
     }
 }

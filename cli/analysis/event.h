@@ -46,6 +46,7 @@ typedef struct {
     uint64_t source;
     uint64_t hash;
     uint32_t content; /* CONTENT_ flags */
+    bool is_managed;  /* a copy's device side; set by the buffers pass */
 
     int64_t shape_id;
     bool declared;

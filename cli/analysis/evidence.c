@@ -80,6 +80,8 @@ static void observe(void *state, const Event *event)
     }
     Dossier *dossier = dossier_of(evidence, event);
     dossier_note(dossier, FACT_EVENT, event->bytes, NULL);
+    if (event->kind <= KIND_D2D && event->bytes > TINY_BYTES)
+        dossier_note(dossier, FACT_LARGE, event->bytes, NULL);
     loops_call(evidence->loops, event, dossier);
     contents_call(evidence->contents, event, dossier);
     follow_waits(evidence, event, dossier);

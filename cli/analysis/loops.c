@@ -60,7 +60,8 @@ struct Loops {
 typedef enum {
     SAME_ROUND,
     NEW_ROUND,
-    NEXT_STEP
+    NEXT_STEP,
+    NEXT_MARKED_STEP
 } Progress;
 
 static Track *track_new(void)
@@ -183,13 +184,17 @@ static Progress track_call(Track *track, const Event *event, const Marks *marks)
     Call *call = id_table_obtain(&track->tallies, event->tally->id, sizeof *call);
     if (call->made && call->launches == track->launches)
         return SAME_ROUND;
-    bool stepped = call->next != NULL && track->latest != NULL &&
-                   (one_marked_step_apart(&call->marks, marks) ||
-                    (ran_once_since(call->next, call->launches) &&
-                     ran_once_since(track->latest, call->launches)));
+    Progress progress = NEW_ROUND;
+    if (call->next != NULL && track->latest != NULL) {
+        if (one_marked_step_apart(&call->marks, marks))
+            progress = NEXT_MARKED_STEP;
+        else if (ran_once_since(call->next, call->launches) &&
+                 ran_once_since(track->latest, call->launches))
+            progress = NEXT_STEP;
+    }
     *call = (Call){.made = true, .launches = track->launches, .marks = *marks};
     g_ptr_array_add(track->awaiting, call);
-    return stepped ? NEXT_STEP : NEW_ROUND;
+    return progress;
 }
 
 /* A thread that only packs checkpoints has a loop of its own too, but launches little. */
@@ -209,6 +214,8 @@ void loops_call(Loops *loops, const Event *event, Dossier *dossier)
     }
     if (progress >= NEW_ROUND)
         dossier_note(dossier, FACT_ROUND, 0, NULL);
-    if (progress == NEXT_STEP)
+    if (progress >= NEXT_STEP)
         dossier_note(dossier, FACT_STEP, 0, NULL);
+    if (progress == NEXT_MARKED_STEP)
+        dossier_note(dossier, FACT_MARKED_STEP, 0, NULL);
 }

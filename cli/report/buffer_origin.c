@@ -24,20 +24,41 @@ static const char *const variable_patterns[] = {
     "^\\s*[\\w:]+(?:\\s+[\\w:]+)*?(?:\\s*<.*>\\s*|\\s+)(\\w+)\\s*[({].*;",
 };
 
+static char *without_comments(const char *source)
+{
+    static GRegex *comment;
+    if (comment == NULL)
+        comment = g_regex_new("/\\*.*?(?:\\*/|$)|(?:^|(?<=[\\s;]))//.*", G_REGEX_RAW, 0, NULL);
+    g_autofree char *line = g_strndup(source, LONGEST_SOURCE);
+    return g_regex_replace_literal(comment, line, -1, 0, " ", 0, NULL);
+}
+
+/* A line is all that is known of a call's place, so each of its allocations could be this one. */
+static char *every_variable(GMatchInfo *match)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    do {
+        char *name = g_match_info_fetch(match, 1);
+        if (name != NULL && name[0] != '\0' &&
+            !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+            g_ptr_array_add(names, name);
+        else
+            g_free(name);
+    } while (g_match_info_next(match, NULL));
+    g_ptr_array_add(names, NULL);
+    return names->len > 1 ? g_strjoinv(" or ", (char **)names->pdata) : NULL;
+}
+
 char *allocated_variable(const char *source)
 {
     static GRegex *compiled[G_N_ELEMENTS(variable_patterns)];
-    if (source == NULL)
-        return NULL;
-    g_autofree char *line = g_strndup(source, LONGEST_SOURCE);
-    for (size_t i = 0; i < G_N_ELEMENTS(compiled); i++) {
+    g_autofree char *line = source != NULL ? without_comments(source) : NULL;
+    for (size_t i = 0; line != NULL && i < G_N_ELEMENTS(compiled); i++) {
         if (compiled[i] == NULL)
             compiled[i] = g_regex_new(variable_patterns[i], G_REGEX_RAW, 0, NULL);
         g_autoptr(GMatchInfo) match = NULL;
-        if (!g_regex_match(compiled[i], line, 0, &match))
-            continue;
-        g_autofree char *variable = g_match_info_fetch(match, 1);
-        return variable != NULL && variable[0] != '\0' ? g_steal_pointer(&variable) : NULL;
+        if (g_regex_match(compiled[i], line, 0, &match))
+            return every_variable(match);
     }
     return NULL;
 }

@@ -3,7 +3,8 @@
 #define AUDIT_FACTS_H
 
 enum {
-    SCALAR_BYTES = 256 /* a copy of at most this is a few values, not a buffer */
+    SCALAR_BYTES = 256,    /* a copy of at most this is a few values, not a buffer */
+    TINY_BYTES = 16 << 10, /* below this, a copy's fixed cost outweighs its bytes */
 };
 
 /* X(constant, name). Where a fact involves a second event, its tally is "the other". */
@@ -11,6 +12,8 @@ enum {
     X(FACT_EVENT, "event")                     /* true of every one */                             \
     X(FACT_ROUND, "round")                     /* the first since a launch */                      \
     X(FACT_STEP, "step")                       /* a round one step of a loop after the last */     \
+    X(FACT_MARKED_STEP, "marked-step")         /* a step by the program's own ranges */            \
+    X(FACT_LARGE, "large")                     /* a copy of more than TINY_BYTES */                \
     X(FACT_HASHED, "hashed")                   /* an upload whose content was checked */           \
     X(FACT_UNKNOWN, "unknown")                 /* hashed, but in a dry run made up */              \
     X(FACT_DERIVED, "derived")                 /* unknown, as it may be computed from the other */ \
@@ -28,6 +31,8 @@ enum {
     X(FACT_RESENT, "resent")           /* an upload of the memory that the other downloaded */     \
     X(FACT_RESENT_COMPARED, "resent-compared") /* with both hashed */                              \
     X(FACT_RETURN, "return")                   /* and the same */                                  \
+    X(FACT_RESTORES, "restores")       /* a return whose original may have changed meanwhile */    \
+    X(FACT_MOVES, "moves")             /* a return to another range than it came from */           \
     X(FACT_UNUSED, "unused")           /* an upload that the other overwrote or freed, unread */   \
     X(FACT_AWAITS_COPY, "awaits-copy") /* a wait straight after the other, an asynchronous copy */
 

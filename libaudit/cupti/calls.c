@@ -127,7 +127,10 @@ static void enter(const Interception *entry, const CUpti_CallbackData *data)
     if (counters_are_on && function->kind != KIND_SYNC)
         counters_begin_call();
     if (function->before != NULL) {
-        DriverCall call = {.function = function, .data = data, .parameters = data->functionParams};
+        DriverCall call = {.function = function,
+                           .data = data,
+                           .parameters = data->functionParams,
+                           .per_thread_stream = entry->per_thread_stream};
         function->before(&call);
     }
     *data->correlationData = recorder_now_ns();

@@ -64,6 +64,11 @@
     {                                                                  \
         OTHER(function, on_failure_only), .before = before_context_end \
     }
+#define HOST_WORK(function)                                                     \
+    {                                                                           \
+        OTHER(function, on_failure_only), .before = before_host_work,           \
+                                          .stream = ARGUMENT(function, hStream) \
+    }
 
 /* `target` is the node that a call changes; one that adds a node has none. */
 #define ADD_NODE(function, handler, description)                            \
@@ -150,6 +155,8 @@ static const DriverFunction functions[] = {
     {WAIT(cuEventSynchronize), .target = ARGUMENT(cuEventSynchronize, hEvent)},
     {OTHER(cuStreamQuery, on_query)},
     {OTHER(cuEventQuery, on_query)},
+    HOST_WORK(cuLaunchHostFunc),
+    HOST_WORK(cuStreamAddCallback),
 
     {OTHER(cuStreamBeginCapture, on_begin_capture)},
     {OTHER(cuStreamBeginCapture_v2, on_begin_capture)},

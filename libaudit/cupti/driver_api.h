@@ -74,8 +74,8 @@ void record_allocation_node(DriverCall *call, const CUmemPoolProps *pool, uint64
 void record_free_node(DriverCall *call, uint64_t address);
 
 /* launches.c */
-Handler before_launch, on_launch, on_wait, on_query, before_context_end, on_failure_only,
-    on_profiler_start, on_profiler_stop;
+Handler before_launch, on_launch, on_wait, on_query, before_host_work, before_context_end,
+    on_failure_only, on_profiler_start, on_profiler_stop;
 /* `dimensions` is the driver's run of seven numbers: grid, block and shared memory. */
 LaunchShape launch_shape(const char *symbol, const void *dimensions);
 

@@ -65,6 +65,11 @@ void on_query(DriverCall *call)
     on_failure_only(call);
 }
 
+void before_host_work(DriverCall *call)
+{
+    content_note_host_work((uintptr_t)call_stream(call));
+}
+
 void on_failure_only(DriverCall *call)
 {
     if (!call->succeeded)

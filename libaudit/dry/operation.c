@@ -3,6 +3,7 @@
 #include "callbacks.h"
 #include "capture.h"
 #include "graph.h"
+#include "recorder/content.h"
 #include "stream.h"
 
 cudaError_t operation_run(const Operation *operation, Stream *stream, CallRecord *record)
@@ -20,6 +21,7 @@ cudaError_t operation_run(const Operation *operation, Stream *stream, CallRecord
     case cudaGraphNodeTypeMemFree:
         return pool_run(operation, record);
     case cudaGraphNodeTypeHost:
+        content_note_host_work(stream->id);
         return callbacks_add(&operation->host, &stream->last_callback);
     case cudaGraphNodeTypeGraph:
         return graph_replay(operation->child, stream);

@@ -24,6 +24,8 @@ enum {
         251, /* copies between samples; prime, so as not to beat with a program's period */
     ELAPSED_PER_HASHING = 100,
     SAMPLE_BYTES_PER_NS = 2, /* a cautious rate, allowing for the copy that follows a sample */
+    SECOND_LOOK_COPIES = 2,
+    LAST_LOOK_COPY = 16, /* past most programs' warm-up */
     SCHEDULES = 1 << 14,
     WATCH_BITS = 10,
     MAX_DOWNLOADS = 32,
@@ -39,6 +41,8 @@ typedef enum {
 typedef struct {
     _Atomic uint64_t copies;
     _Atomic uint64_t next_sample;
+    _Atomic uint64_t latest_hash;
+    atomic_bool looks_wasteful; /* its latest hashed upload was constant, or like the one before */
 } Schedule;
 
 /* A download into pinned memory that may still be on its way. */
@@ -61,10 +65,14 @@ static pthread_mutex_t downloads_lock = PTHREAD_MUTEX_INITIALIZER;
 static Download downloads[MAX_DOWNLOADS];
 static _Atomic size_t download_count;
 
+/* One more than the queue that was last given a host function, until that is waited for. */
+static _Atomic uint64_t queue_with_host_work;
+
 static void reset_in_child(void)
 {
     pthread_mutex_init(&downloads_lock, NULL);
     download_count = 0;
+    queue_with_host_work = 0;
     memset(schedules, 0, sizeof schedules);
 }
 
@@ -87,23 +95,48 @@ static Policy current_policy(void)
     return policy;
 }
 
+static bool is_dry_run(void)
+{
+    return &recorder_library_is_dry != NULL && recorder_library_is_dry;
+}
+
 /* A dry run goes by counts alone, so that its findings are the same every time. */
 static bool can_afford(const CallRecord *call)
 {
-    if (&recorder_library_is_dry != NULL && recorder_library_is_dry)
+    if (is_dry_run())
         return true;
     uint64_t now_ns = recorder_now_ns();
     uint64_t allowed_ns = now_ns > began_ns ? (now_ns - began_ns) / ELAPSED_PER_HASHING : 0;
     return spent_ns + call->bytes / SAMPLE_BYTES_PER_NS <= allowed_ns;
 }
 
+static Schedule *schedule_of(const CallRecord *call)
+{
+    return &schedules[(2 * call->stack + (call->kind == KIND_H2D)) % SCHEDULES];
+}
+
+/* Whatever it costs, a finding must not rest on a stack's first copies alone. */
+static bool needs_another_look(const Schedule *schedule, uint64_t earlier)
+{
+    return (earlier <= SECOND_LOOK_COPIES || earlier == LAST_LOOK_COPY) && schedule->looks_wasteful;
+}
+
+static void note_looks(const CallRecord *upload)
+{
+    Schedule *schedule = schedule_of(upload);
+    bool is_repeat =
+        atomic_exchange(&schedule->latest_hash, upload->copy.hash) == upload->copy.hash;
+    schedule->looks_wasteful = is_repeat || (upload->copy.content & CONTENT_CONSTANT) != 0;
+}
+
 static bool is_sample(const CallRecord *call)
 {
-    Schedule *schedule = &schedules[(2 * call->stack + (call->kind == KIND_H2D)) % SCHEDULES];
+    Schedule *schedule = schedule_of(call);
     uint64_t earlier = schedule->copies++;
     if (earlier < (call->bytes >= HUGE_BYTES ? 1U : FIRST_COPIES))
         return true;
-    if (earlier < schedule->next_sample || !can_afford(call))
+    if (earlier < schedule->next_sample ||
+        !(needs_another_look(schedule, earlier) || can_afford(call)))
         return false;
     uint64_t gap = earlier / 2 + 1;
     schedule->next_sample = earlier + (gap < LONGEST_GAP ? gap : LONGEST_GAP);
@@ -203,6 +236,13 @@ static bool awaits_download(const CallRecord *call, uint64_t address)
     return awaits;
 }
 
+/* A host function that is ahead of it in the queue may have yet to fill it. */
+static bool awaits_host_work(const CallRecord *call, uint64_t queue)
+{
+    return queue_with_host_work == queue + 1 && (call->flags & CALL_ASYNC) != 0 &&
+           call->copy.host_memory == MEMORY_PINNED;
+}
+
 void content_check(CallRecord *call, uint64_t queue)
 {
     uint64_t address = call->kind == KIND_H2D ? call->copy.source : call->copy.destination;
@@ -214,21 +254,31 @@ void content_check(CallRecord *call, uint64_t queue)
         call->copy.host_memory != MEMORY_PAGEABLE) {
         if (call->copy.host_memory == MEMORY_PINNED)
             remember_download(call, queue);
-    } else if (!awaits_download(call, address) && should_hash(call)) {
+    } else if (!awaits_download(call, address) && !awaits_host_work(call, queue) &&
+               should_hash(call)) {
         call->copy.content |= hash_memory(address, call->bytes, &call->copy.hash);
+        if (call->kind == KIND_H2D && call->bytes > TINY_BYTES)
+            note_looks(call);
     }
 }
 
 void content_arrived(uint64_t queue)
 {
+    if (queue_with_host_work != 0 &&
+        (queue == CONTENT_EVERY_QUEUE || queue_with_host_work == queue + 1))
+        queue_with_host_work = 0;
     if (download_count == 0)
         return;
     pthread_mutex_lock(&downloads_lock);
     size_t count = download_count, kept = 0;
     for (size_t i = 0; i < count; i++) {
         Download download = downloads[i];
-        if (!pthread_equal(download.thread, pthread_self()) ||
-            (queue != CONTENT_EVERY_QUEUE && queue != download.queue)) {
+        bool is_own = pthread_equal(download.thread, pthread_self()) || is_dry_run();
+        bool is_awaited = queue == CONTENT_EVERY_QUEUE || queue == download.queue;
+        if (!is_own || !is_awaited) {
+            /* It may have arrived all the same, for the program to change: queues can wait for
+             * one another, and another thread's download may be older than this wait. */
+            download.wanted = download.wanted && !is_own && !is_awaited;
             downloads[kept++] = download;
         } else if (download.wanted) {
             ContentRecord record = {.host_address = download.address, .bytes = download.bytes};
@@ -249,4 +299,10 @@ void content_forget(void)
     for (size_t i = 0; i < download_count; i++)
         downloads[i].wanted = false;
     pthread_mutex_unlock(&downloads_lock);
+}
+
+void content_note_host_work(uint64_t queue)
+{
+    queue_with_host_work = queue + 1;
+    content_forget();
 }

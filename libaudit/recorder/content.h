@@ -20,4 +20,8 @@ void content_arrived(uint64_t queue);
 /* Pinned memory is about to be freed or unregistered: no remembered download may be read. */
 void content_forget(void);
 
+/* A host function is being queued, which may change host memory at any time until it is waited
+ * for. */
+void content_note_host_work(uint64_t queue);
+
 #endif

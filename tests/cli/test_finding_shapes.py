@@ -7,7 +7,7 @@ from support import MIB
 from support.findings import found, rules
 from support.spool import ASYNC, DEVICE, HOST, Spool
 
-HASHED, CONSTANT = 1, 2
+HASHED, CONSTANT, STAND_IN = 1, 2, 8
 STEPS = 20
 
 
@@ -212,3 +212,120 @@ def test_waits_are_found_in_a_range_whose_idle_time_is_not_measured():
         program.process.range("end", 1 + step, at=next(program.clock))
     [finding] = found(program.spool.report("--range", "timed"), "sync-in-loop")
     assert finding["saving_ns"] is None and "not measured" in finding["evidence"]
+
+
+@pytest.mark.parametrize(
+    ("period", "marked", "lines"), [(9, False, [3]), (10, False, []), (10, True, [3])]
+)
+def test_a_checkpoint_may_have_a_kernel_of_its_own_on_each_side(period, marked, lines):
+    program = Program()
+    for step in range(1, STEPS + 1):
+        program.process.range("push", step, "step" if marked else "part", at=next(program.clock))
+        program.launch(1, times=period)
+        program.launch(2)
+        program.copy("d2h", 3)
+        program.launch(4)
+        program.process.range("end", step, at=next(program.clock))
+    assert program.lines("per-step-copy") == lines
+
+
+@pytest.mark.parametrize(
+    ("between", "target", "restores"),
+    [
+        (lambda program: None, 0, False),
+        (lambda program: None, 1, False),
+        (lambda program: program.copy("h2d", 2, buffer=1, host=1), 0, False),
+        (lambda program: program.copy("d2h", 2, host=1), 0, False),
+        (lambda program: program.copy("h2d", 2, host=1, size=8), 0, True),
+        (lambda program: program.launch(2), 0, True),
+    ],
+)
+def test_an_upload_that_may_restore_a_saved_copy_is_not_just_to_be_dropped(
+    between, target, restores
+):
+    program = Program()
+    program.copy("d2h", 1, data=7)
+    between(program)
+    program.copy("h2d", 3, data=7, buffer=target)
+    program.launch(4)
+    [finding] = program.findings("round-trip")
+    assert ("only if it leaves the original alone" in finding["advice"]) == restores
+    assert ("drop only the upload" in finding["advice"]) == (target == 0 and not restores)
+
+
+def test_data_for_another_gpu_is_to_be_copied_directly():
+    program = Program()
+    program.process.device(ordinal=1)
+    program.copy("d2h", 1, data=7)
+    program.copy("h2d", 2, data=7, buffer=1, device=1)
+    program.launch(3, device=1)
+    [finding] = program.findings("round-trip")
+    assert "another GPU" in finding["message"] and "cudaMemcpyPeer" in finding["advice"]
+
+
+@pytest.mark.parametrize("first", [HASHED, HASHED | CONSTANT])
+def test_a_loop_of_unknown_uploads_is_not_judged_by_its_one_known(first):
+    program = Program()
+    program.copy("h2d", 1, data=7)
+    program.launch(2)
+    for step in range(STEPS):
+        program.copy("h2d", 3, data=7 + step, content=HASHED if step else first)
+        program.launch(4)
+        program.copy("d2h", 5, data=99, content=HASHED | STAND_IN)
+    assert program.lines("repeated-upload") == program.lines("constant-upload") == []
+
+
+@pytest.mark.parametrize("content", [HASHED, HASHED | STAND_IN])
+def test_what_may_be_computed_from_made_up_results_is_no_constant_and_no_repeat(content):
+    program = Program()
+    program.copy("d2h", 1, data=5, content=content)
+    program.copy("h2d", 2, data=6, content=HASHED | CONSTANT, buffer=1, host=1)
+    for _ in range(STEPS):
+        program.launch(3)
+        program.copy("d2h", 4, data=5, content=content)
+        program.launch(5)
+        program.copy("h2d", 6, data=7, buffer=1, host=2)
+    is_known = content == HASHED
+    assert program.lines("constant-upload") == [2] * is_known
+    assert program.lines("repeated-upload") == [6] * is_known
+
+
+@pytest.mark.parametrize(
+    ("quarters", "lines"), [((0, 1, 2, 3), [1]), ((3, 0, 2, 1), [1]), ((0, 1, 3), [])]
+)
+def test_an_upload_can_be_overwritten_piece_by_piece(quarters, lines):
+    program = Program()
+    program.copy("h2d", 1)
+    for quarter in quarters:
+        program.process.copy("h2d", MIB // 4, address=DEVICE + quarter * MIB // 4, **program.at(2))
+    program.launch(3)
+    assert program.lines("unused-upload") == lines
+
+
+def test_one_unused_upload_is_found_among_those_of_a_set_up_loop():
+    program = Program()
+    for index in range(5):
+        program.copy("h2d", 1, buffer=index)
+    program.copy("h2d", 2, buffer=4)
+    program.launch(3)
+    assert [each["count"] for each in program.findings("unused-upload")] == [1]
+
+
+@pytest.mark.parametrize(("reader", "lines"), [(None, [3]), ("kernel", []), ("host", [])])
+def test_an_upload_is_not_unused_if_a_running_kernel_or_the_host_can_read_it(reader, lines):
+    program = Program()
+    memory = "managed" if reader == "host" else "device"
+    program.process.alloc(MIB, DEVICE + 2 * MIB, memory=memory, **program.at(1))
+    program.launch(2, stream=7)
+    for _ in range(STEPS):
+        program.process.sync(stream=8 if reader == "kernel" else 7, **program.at(4))
+        program.copy("h2d", 3, buffer=2, flags=ASYNC, stream=8)
+    assert program.lines("unused-upload") == lines
+
+
+def test_one_large_copy_does_not_hide_the_tiny_ones_of_its_line():
+    program = Program()
+    for index in range(200):
+        program.copy("h2d", 1, buffer=2 + index, size=16 if index < 199 else 64 * MIB)
+    [finding] = program.findings("tiny-copies")
+    assert (finding["message"], finding["bytes"]) == ("199 uploads of 16 B each", 199 * 16)

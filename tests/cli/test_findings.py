@@ -223,6 +223,53 @@ def test_a_device_run_checks_later_copies_too_and_stores_none_of_their_bytes():
     assert bytes.fromhex("5ec2e7a1b2c3d4e5f6") not in Path("audit.db").read_bytes()
 
 
+@pytest.mark.parametrize(("warm_up", "repeats"), [(2, False), (20, True)])
+def test_large_uploads_are_not_judged_by_their_first_alone(warm_up, repeats):
+    script = f"""
+        target, frame = gpu.block(16 << 20), gpu.pinned(16 << 20)
+        for step in range(20):
+            frame[0] = 1 + (step >= {warm_up}) * step
+            gpu.upload(target, frame)
+            gpu.launch()
+        for field in range(6):
+            frame[0] = field
+            gpu.upload(gpu.block(16 << 20), frame)
+        gpu.launch()
+    """
+    result = run_script(script, "site-packages/any")
+    assert rules(result) & {"repeated-upload", "constant-upload"} == (
+        {"repeated-upload"} if repeats else set()
+    )
+
+
+@pytest.mark.parametrize(
+    ("meddling", "unchanged"),
+    [
+        ("pass", True),
+        ("gpu.driver.cuLaunchHostFunc(stream, ctypes.CFUNCTYPE(None)(change), None)", False),
+        ("gpu.wait(); change()", False),
+        ("other = threading.Thread(target=wait_and_change); other.start(); other.join()", False),
+    ],
+)
+def test_a_download_is_not_hashed_once_the_program_may_have_changed_it(meddling, unchanged):
+    script = f"""
+        import ctypes, threading
+        stream, size = ctypes.c_void_p(11), ctypes.c_size_t(4096)
+        field, stage = ctypes.c_uint64(gpu.block(4096)), gpu.pinned(4096)
+        def change():
+            stage[0] = 1
+        def wait_and_change():
+            gpu.driver.cuStreamSynchronize(stream)
+            change()
+        gpu.driver.cuMemcpyDtoHAsync_v2(stage, field, size, stream)
+        {meddling}
+        gpu.driver.cuStreamSynchronize(stream)
+        gpu.upload(field.value, stage)
+        gpu.launch()
+    """
+    assert ("round-trip" in rules(run_script(script, "site-packages/any"))) == unchanged
+
+
 def test_migrations_go_to_the_allocation_that_held_the_address_and_only_bounces_thrash():
     script = """
         bounced = gpu.block(1 << 20, managed=True)

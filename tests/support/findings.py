@@ -162,6 +162,17 @@ class Claims:
         assert marks(blocking) == ["async-pageable"]
         assert "blocks" in blocking["message"] and "GB/s" in blocking["evidence"]
 
+    @pytest.mark.parametrize(
+        "how", ["not_at_all", "in_a_host_function", "in_a_thread", "after_another_stream"]
+    )
+    def test_a_download_that_is_changed_before_its_wait_makes_no_round_trip(self, how):
+        assert ("round-trip" in rules(self.habit(f"trips<{how}>"))) == (how == "not_at_all")
+
+    def test_an_upload_is_not_hashed_before_a_host_function_has_filled_it(self):
+        result = self.habit("filled_by_a_host_function", options=("--content", "all"))
+        assert result["totals"]["h2d"]["count"] == STEPS
+        assert "repeated-upload" not in rules(result)
+
     def test_an_upload_is_unused_only_if_all_of_it_is_lost_unread(self):
         result = self.habit("overwrites")
         unused = sorted(marks(each) for each in found(result, "unused-upload"))

@@ -21,6 +21,9 @@ static void a_line_that_allocates_names_its_variable(void **state)
         {"const thrust::device_vector<pair<int, int>> pairs = host;", "pairs"},
         {"DeviceBuffer scratch{n};", "scratch"},
         {"this->values.resize(n);", "values"},
+        {"cudaMalloc(&a, n); cudaMalloc(&b, n);", "a or b"},
+        {"if (cudaMalloc(&a, n)) cudaMallocManaged(&a, n);", "a"},
+        {"/* was cudaMalloc(&old, 1) */ cudaMalloc(&e, n); // cudaMalloc(&f, n);", "e"},
         {"ALLOCATE(state%u_d(n, n))", "state%u_d"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -35,6 +38,7 @@ static void other_lines_name_nothing(void **state)
     static const char *const cases[] = {
         "status = cudaMalloc(",
         "solve(grid, n);",
+        "solve(grid, n); // x = 1",
         "return make_buffer(n);",
         "thrust::sort(keys.begin(), keys.end());",
         "int main(int argc, char **argv)",

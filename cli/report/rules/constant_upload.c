@@ -24,8 +24,7 @@ static bool picks(const Witness *witness)
 {
     const Testimony *facts = witness->facts;
     return facts[FACT_CONSTANT].count > 0 && witness_each_bytes(witness) > SCALAR_BYTES &&
-           facts[FACT_CONSTANT].bytes >
-               (facts[FACT_HASHED].bytes - facts[FACT_UNKNOWN].bytes) / 2 &&
+           facts[FACT_CONSTANT].bytes > facts[FACT_HASHED].bytes / 2 &&
            facts[FACT_RETURN].count == 0 && facts[FACT_DERIVED].count == 0 &&
            !witness_is_bookkeeping(witness);
 }
@@ -35,7 +34,7 @@ static void accuse(Inquiry *inquiry, const Suspect *suspect)
     Report *report = inquiry->report;
     const Testimony *facts = suspect->facts;
     bool zeros = facts[FACT_ZERO].count == facts[FACT_CONSTANT].count;
-    Measure checked = facts[FACT_HASHED].count - facts[FACT_UNKNOWN].count;
+    Measure checked = facts[FACT_HASHED].count;
     Draft *draft = draft_raise(inquiry, suspect);
     draft->finding.message =
         report_text(report, "%s is filled with %s from the host", suspect_subject(report, suspect),

@@ -255,6 +255,14 @@ const char *sampling_caution(Measure checked, Measure all)
     return checked < all ? " To be sure of the rest, run with --content all." : "";
 }
 
+const char *restore_caution(const Suspect *suspect)
+{
+    return suspect->facts[FACT_RESTORES].count > 0
+               ? " Other work came in between, so this holds only if it leaves the original alone; "
+                 "if not, save and restore it with copies on the device, if they fit."
+               : "";
+}
+
 const char *suspect_subject(Report *report, const Suspect *suspect)
 {
     static const Idioms nouns = {

@@ -31,8 +31,9 @@ struct Witness {
     GArray *touches;  /* Touch, or NULL */
     GPtrArray *waits; /* Witness, or NULL: the waits that only complete this copy */
     bool completes_copy;
-    bool exchanged; /* a buffer goes the other way just as often, in the same loop */
-    bool sent_back; /* a download that is part of an upload's per-step-copy */
+    bool exchanged;   /* a buffer goes the other way just as often, in the same loop */
+    bool is_periodic; /* a download far rarer than a launch of the same loop */
+    bool sent_back;   /* a download that is part of an upload's per-step-copy */
 
     double claimed_calls, claimed_idle; /* the shares that findings have taken so far */
     const Finding *claimant;            /* the first to take any */
@@ -84,6 +85,9 @@ const char *suspect_subject(Report *report, const Suspect *suspect);
 
 /* A sentence to add to evidence that rests on a sample; otherwise empty. */
 const char *sampling_caution(Measure checked, Measure all);
+
+/* A sentence to add to advice that would drop the restoring of a saved copy; otherwise empty. */
+const char *restore_caution(const Suspect *suspect);
 
 /* What a large copy from pinned memory achieves in this tally's direction. */
 double inquiry_pinned_bytes_per_ns(const Inquiry *inquiry, const Tally *tally);

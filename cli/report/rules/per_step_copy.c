@@ -6,6 +6,7 @@ enum {
     PARTS = 4,
     OFFLOAD_PARTS = 32,
     HIDDEN_PARTS = 10, /* a copy is hidden if less than this fraction of it is exposed */
+    CHECKPOINT_PERIOD = 10,
 };
 
 static const Idioms keep_advice = {
@@ -146,11 +147,29 @@ static void mark_exchanges(Inquiry *inquiry)
     }
 }
 
+/* A checkpoint with a kernel of its own on each side looks like a step, and its loop like an inner
+ * one. A Python model's layers launch from one line too, but its checkpoints have no such kernels.
+ */
+static void mark_checkpoints(Inquiry *inquiry)
+{
+    for (guint i = 0; i < inquiry->report->tallies->len; i++) {
+        Witness *witness = &inquiry->witnesses[i];
+        const Tally *tally = witness->tally;
+        const Tally *busiest = g_hash_table_lookup(inquiry->busiest, tally->device->process);
+        witness->is_periodic =
+            tally->kind == KIND_D2H && tally->through < OWNER_PYTORCH && busiest != NULL &&
+            witness->facts[FACT_MARKED_STEP].count <= witness->facts[FACT_STEP].count / 2 &&
+            busiest->count / CHECKPOINT_PERIOD >= witness->facts[FACT_ROUND].count &&
+            busiest->first_ns < tally->last_ns && tally->first_ns < busiest->last_ns;
+    }
+}
+
 /* What goes both ways is no checkpoint, however many launches lie between two trips. */
 static bool picks(const Witness *witness)
 {
     return is_large_and_recurs(witness) &&
-           (witness_is_per_step(witness) || witness->exchanged || partner_of(witness) != NULL);
+           ((witness_is_per_step(witness) && !witness->is_periodic) || witness->exchanged ||
+            partner_of(witness) != NULL);
 }
 
 static bool mostly(const Testimony *facts, Fact found, Fact checked)
@@ -193,11 +212,12 @@ static void word_both_ways(Report *report, Draft *draft, const Suspect *suspect,
                           show_count(facts[FACT_RETURN].count).text, show_count(checked).text),
         unchanged ? sampling_caution(checked, facts[FACT_RESENT].count) : "");
     draft->finding.advice =
-        report_text(report, "%s: 2 crossings, not %s.%s", in_idiom(keep_advice, suspect),
+        report_text(report, "%s: 2 crossings, not %s.%s%s", in_idiom(keep_advice, suspect),
                     show_count(measure_add(steps, steps)).text,
                     unchanged ? " If the host reads it in between, keep those downloads."
                               : " Whatever the host does to it in between must move to the device; "
-                                "if it brings new data, overlap the copies instead.");
+                                "if it brings new data, overlap the copies instead.",
+                    restore_caution(suspect));
 }
 
 static void word_one_way(Report *report, Draft *draft, const Suspect *suspect, Measure steps)
@@ -274,6 +294,7 @@ static bool picks_unpaired(const Witness *witness)
 static void find(Inquiry *inquiry)
 {
     mark_exchanges(inquiry);
+    mark_checkpoints(inquiry);
     inquiry_each_site(inquiry, KIND_H2D, picks_unpaired, accuse);
     guint first_download = inquiry->drafts->len;
     inquiry_each_site(inquiry, KIND_D2H, picks_unpaired, accuse);
@@ -291,7 +312,8 @@ const Rule per_step_copy_rule = {
     .summary = "A buffer that crosses the bus on every step of a loop",
     .explanation =
         "A quarter or more of a buffer is copied on each of at least four steps. Set-up and output "
-        "copies, checkpoints, halos, successive chunks of one buffer and copies hidden behind "
+        "copies, checkpoints, halos of a larger buffer, successive chunks of one buffer and copies "
+        "hidden behind "
         "kernels do not count. An upload and the download that it sends back make one finding, "
         "however many launches a step has. The finding says whether uploads bring new data, or the "
         "same host arrays again.\n\n"

@@ -17,7 +17,8 @@ static bool picks(const Witness *witness)
 {
     const Testimony *facts = witness->facts;
     return facts[FACT_REPEAT].count > 0 &&
-           facts[FACT_REPEAT].bytes >= facts[FACT_COMPARED].bytes / 2 &&
+           facts[FACT_REPEAT].bytes >=
+               measure_add(facts[FACT_COMPARED].bytes, facts[FACT_UNKNOWN].bytes) / 2 &&
            !witness_is_bookkeeping(witness);
 }
 
@@ -40,8 +41,8 @@ static void accuse(Inquiry *inquiry, const Suspect *suspect)
     const Testimony *facts = suspect->facts;
     bool kernel_between = facts[FACT_REPEAT_UNREAD].count < facts[FACT_REPEAT].count;
     Measure again = suspect_each(suspect, facts[FACT_REVISIT].count);
-    bool always =
-        facts[FACT_REPEAT].count == facts[FACT_COMPARED].count && facts[FACT_CHANGED].count == 0;
+    bool always = facts[FACT_REPEAT].count == facts[FACT_COMPARED].count &&
+                  facts[FACT_CHANGED].count == 0 && facts[FACT_UNKNOWN].count == 0;
     Draft *draft = draft_raise(inquiry, suspect);
     draft_name(draft, facts[FACT_REPEAT].other);
     draft->crosses_again = true;
@@ -53,9 +54,12 @@ static void accuse(Inquiry *inquiry, const Suspect *suspect)
         report, "%s upload%s, %s in all; %s of the %s checked hashed the same as the one before.%s",
         show_count(suspect->count).text, plural(suspect->count), show_bytes(suspect->bytes).text,
         show_count(facts[FACT_REPEAT].count).text, show_count(facts[FACT_COMPARED].count).text,
-        sampling_caution(facts[FACT_COMPARED].count, facts[FACT_REVISIT].count));
+        sampling_caution(measure_add(facts[FACT_COMPARED].count, facts[FACT_UNKNOWN].count),
+                         facts[FACT_REVISIT].count));
     const char *fix = always ? in_idiom(advice, suspect)
-                             : "Its content does change at times: upload it only when it has.";
+                      : facts[FACT_UNKNOWN].count > 0
+                          ? "Its content may change at times: upload it only when it has."
+                          : "Its content does change at times: upload it only when it has.";
     draft->finding.advice = report_text(
         report, "%s%s", again > 1 ? fix : "Remove the second upload.",
         kernel_between ? " A kernel ran in between, so this holds only if it does not write there; "

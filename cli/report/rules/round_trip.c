@@ -12,6 +12,13 @@ static const Idioms advice = {
     [OWNER_JAX] = "Pass the jax.Array on, without numpy.asarray or jax.device_get.",
 };
 
+static const Idioms peer_advice = {
+    [OWNER_CUDA] = "Copy it from one GPU to the other directly, with cudaMemcpyPeer.",
+    [OWNER_PYTORCH] = "Call .to(other_device) on the device tensor, without .cpu().",
+    [OWNER_CUPY] = "Call cupy.asarray on the CuPy array with the other device current.",
+    [OWNER_JAX] = "Call jax.device_put on the jax.Array, with the other device.",
+};
+
 static bool picks(const Witness *witness)
 {
     const Testimony *facts = witness->facts;
@@ -25,13 +32,18 @@ static void accuse(Inquiry *inquiry, const Suspect *suspect)
     Report *report = inquiry->report;
     const Testimony *facts = suspect->facts;
     Measure trips = suspect_each(suspect, facts[FACT_RESENT].count);
+    bool changes_gpu =
+        suspect->chief->facts[FACT_RETURN].other->tally->device != suspect->chief->tally->device &&
+        facts[FACT_MOVES].count > 0;
     Draft *draft = draft_raise(inquiry, suspect);
     draft->crosses_again = true;
-    draft->finding.message = report_text(
-        report, "%s is downloaded and sent back unchanged%s", suspect_subject(report, suspect),
-        trips > 1 && facts[FACT_RETURN].count == facts[FACT_RESENT_COMPARED].count
-            ? report_text(report, ", %s times", show_count(trips).text)
-            : "");
+    draft->finding.message =
+        report_text(report, "%s %s%s", suspect_subject(report, suspect),
+                    changes_gpu ? "comes from another GPU by way of the host"
+                                : "is downloaded and sent back unchanged",
+                    trips > 1 && facts[FACT_RETURN].count == facts[FACT_RESENT_COMPARED].count
+                        ? report_text(report, ", %s times", show_count(trips).text)
+                        : "");
     draft->finding.evidence =
         report_text(report, "%s of the %s checked hashed the same as the download at %s.%s",
                     show_count(facts[FACT_RETURN].count).text,
@@ -39,8 +51,10 @@ static void accuse(Inquiry *inquiry, const Suspect *suspect)
                     facts[FACT_RETURN].other->tally->frame->place,
                     sampling_caution(facts[FACT_RESENT_COMPARED].count, facts[FACT_RESENT].count));
     draft->finding.advice = report_text(
-        report, "%s If the host reads it, keep the download and drop only the upload.%s",
-        in_idiom(advice, suspect),
+        report, "%s If the host reads it, keep the download and %s only the upload.%s%s",
+        in_idiom(changes_gpu ? peer_advice : advice, suspect),
+        facts[FACT_MOVES].count > 0 || facts[FACT_RESTORES].count > 0 ? "replace" : "drop",
+        restore_caution(suspect),
         facts[FACT_RETURN].count < facts[FACT_RESENT_COMPARED].count
             ? " The host does change it at times, and those trips must stay."
             : "");
@@ -67,6 +81,8 @@ const Rule round_trip_rule = {
         "An upload hashed the same as an earlier download, so the data was already on the device. "
         "The finding is on the upload's line and names the download's too. The saving is the time "
         "of both copies.\n\n"
+        "If a launch came between the two, or a write to the original, the upload may be restoring "
+        "a saved copy, and the advice says so.\n\n"
         "In a dry run kernels write nothing, so a change that the host would make only to real "
         "results, such as scaling them, can be missed.",
     .find = find,

@@ -1,7 +1,6 @@
 #include "report/rules/draft.h"
 
 enum {
-    TINY_BYTES = 16 << 10, /* below this, a copy's fixed cost outweighs its bytes */
     LEAST_COPIES = 100,
     LEAST_IN_A_ROW = 8,
 };
@@ -39,6 +38,13 @@ static bool comes_in_a_row(const Witness *witness)
     return witness->tally->count / MAX(witness->facts[FACT_ROUND].count, 1) >= LEAST_IN_A_ROW;
 }
 
+/* A few large copies from the same line must not hide the rest. */
+static bool is_mostly_tiny(const Witness *witness)
+{
+    Measure large = witness->facts[FACT_LARGE].count;
+    return large > 0 && large <= witness->tally->count / LEAST_IN_A_ROW;
+}
+
 /* A small download between kernels is scalar-readback's, and a batch is already the fix. */
 static bool picks(const Witness *witness)
 {
@@ -46,7 +52,7 @@ static bool picks(const Witness *witness)
     if (tally->api != NULL && g_strrstr(tally->api, "Batch") != NULL)
         return false;
     if (comes_in_a_row(witness))
-        return witness_each_bytes(witness) <= TINY_BYTES;
+        return witness_each_bytes(witness) <= TINY_BYTES || is_mostly_tiny(witness);
     return tally->kind == KIND_H2D && witness_each_bytes(witness) <= SCALAR_BYTES &&
            !witness_is_offloaded(witness);
 }
@@ -64,22 +70,25 @@ static void claim_batching(const Inquiry *inquiry, Draft *draft, Witness *witnes
 static void accuse(Inquiry *inquiry, const Suspect *suspect)
 {
     Report *report = inquiry->report;
-    Measure copies = suspect_each(suspect, suspect->count);
+    const Testimony *large = &suspect->facts[FACT_LARGE];
+    Measure count = suspect->count - large->count, bytes = suspect->bytes - large->bytes;
+    Measure copies = suspect_each(suspect, count);
     if (copies < LEAST_COPIES)
         return;
     bool in_a_row = comes_in_a_row(suspect->chief);
     Measure runs = suspect_each(suspect, suspect->facts[FACT_ROUND].count);
     Draft *draft = draft_raise(inquiry, suspect);
-    draft->finding.saving_is_upper_bound = !in_a_row;
-    draft->finding.message = report_text(report, "%s %s of %s each", show_count(copies).text,
-                                         nouns[suspect->chief->tally->kind],
-                                         show_bytes(suspect->bytes / suspect->count).text);
-    draft->finding.evidence =
-        report_text(report, "Only %s in all, but each copy has a fixed cost.%s",
-                    show_bytes(suspect->bytes).text,
-                    in_a_row ? report_text(report, " %s would do.",
-                                           runs == 1 ? "One copy" : show_count(runs).text)
-                             : "");
+    draft->finding.saving_is_upper_bound = !in_a_row || large->count > 0;
+    draft->finding.count = count;
+    draft->finding.bytes = bytes;
+    draft->finding.message =
+        report_text(report, "%s %s of %s each", show_count(copies).text,
+                    nouns[suspect->chief->tally->kind], show_bytes(bytes / count).text);
+    draft->finding.evidence = report_text(
+        report, "Only %s in all, but each copy has a fixed cost.%s", show_bytes(bytes).text,
+        in_a_row
+            ? report_text(report, " %s would do.", runs == 1 ? "One copy" : show_count(runs).text)
+            : "");
     draft->finding.advice = in_idiom(in_a_row ? batch_advice : argument_advice, suspect);
     for (guint i = 0; i < suspect->witnesses->len; i++) {
         Witness *witness = suspect->witnesses->pdata[i];
@@ -104,6 +113,7 @@ const Rule tiny_copies_rule = {
         "these. The rule fires on 100 or more copies from one line, if they are of at most 16 KiB "
         "and come eight or more in a row with no launch between, or are uploads of at most 256 "
         "bytes.\n\n"
-        "The saving is their time, less that of one copy for each such run.",
+        "The saving is their time, less that of one copy for each such run. If the line makes a "
+        "few large copies too, that is an upper bound.",
     .find = find,
 };

@@ -16,7 +16,7 @@ static const Idioms advice = {
 static bool picks(const Witness *witness)
 {
     Measure unused = witness->facts[FACT_UNUSED].count;
-    return (unused > 1 || (unused == 1 && witness->tally->count < LEAST_STEPS)) &&
+    return (unused > 1 || (unused == 1 && witness->facts[FACT_ROUND].count < LEAST_STEPS)) &&
            !witness_is_bookkeeping(witness);
 }
 
@@ -54,7 +54,8 @@ const Rule unused_upload_rule = {
     .name = "unused-upload",
     .summary = "An upload that is overwritten or freed before any kernel could read it",
     .explanation =
-        "Between the upload and the copy, memset or free that destroyed all of it, no kernel was "
+        "Between the upload and the copies, memsets or free that destroyed all of it, no kernel "
+        "was "
         "launched and no copy read it. Any launch is taken to read every live allocation. The "
         "finding names both lines.\n\n"
         "A reader outside the process cannot be seen: another process through IPC, or a network "

@@ -200,6 +200,11 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags)
     return CUDA_SUCCESS;
 }
 
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *argument)
+{
+    TRACED(cuLaunchHostFunc, (function(argument), CUDA_SUCCESS), stream, function, argument);
+}
+
 CUresult cuStreamSynchronize(CUstream stream)
 {
     TRACED(cuStreamSynchronize, wait_for_device(), stream);

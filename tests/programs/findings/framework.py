@@ -45,3 +45,9 @@ def download(address, size):
 
 def migrate(address, size, to_device):
     driver.fake_cuda_migrate(c_uint64(address), c_size_t(size), to_device)
+
+
+def pinned(size):
+    address = c_void_p()
+    driver.cuMemAllocHost_v2(byref(address), c_size_t(size))
+    return (ctypes.c_char * size).from_address(address.value)

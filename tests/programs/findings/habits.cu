@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 #include <vector>
 
 constexpr int LENGTH = 1 << 16;
@@ -187,6 +188,67 @@ static void asynchronous_trips()
     cudaFreeHost(stage);
 }
 
+static void change(void *stage)
+{
+    static int calls;
+    static_cast<int *>(stage)[LENGTH / 2] = --calls;
+}
+
+// Each download has arrived, and been changed, before the wait for its own stream.
+template <void (*Meddle)(int *stage, cudaStream_t stream)> static void trips()
+{
+    int *stage = pinned();
+    cudaStream_t stream;
+    cudaStreamCreate(&stream);
+    for (int step = 0; step < steps; step++) {
+        bump<<<1, 256, 0, stream>>>(d_field, 0);
+        cudaMemcpyAsync(stage, d_field, BYTES, DOWN, stream);
+        Meddle(stage, stream);
+        cudaStreamSynchronize(stream);
+        cudaMemcpyAsync(d_field, stage, BYTES, UP, stream);
+    }
+    BUMP(d_field);
+    cudaFreeHost(stage);
+}
+
+static void not_at_all(int *, cudaStream_t)
+{
+}
+
+static void in_a_host_function(int *stage, cudaStream_t stream)
+{
+    cudaLaunchHostFunc(stream, change, stage);
+}
+
+static void in_a_thread(int *stage, cudaStream_t stream)
+{
+    std::thread([=] {
+        cudaStreamSynchronize(stream);
+        change(stage);
+    }).join();
+}
+
+static void after_another_stream(int *stage, cudaStream_t)
+{
+    BUMP(d_other); // the default stream's work waits for this one's
+    cudaStreamSynchronize(nullptr);
+    change(stage);
+}
+
+static void filled_by_a_host_function()
+{
+    int *stage = pinned();
+    cudaStream_t stream;
+    cudaStreamCreate(&stream);
+    for (int step = 0; step < steps; step++) {
+        bump<<<1, 256, 0, stream>>>(d_field, 2000000);
+        cudaLaunchHostFunc(stream, change, stage);
+        cudaMemcpyAsync(d_field, stage, BYTES, UP, stream);
+    }
+    BUMP(d_field);
+    cudaFreeHost(stage);
+}
+
 static void overwrites()
 {
     cudaMemcpy(d_field, host, BYTES, UP);
@@ -349,6 +411,11 @@ int main(int argc, char **argv)
         HABIT(computes_from_results),
         HABIT(sub_steps),
         HABIT(asynchronous_trips),
+        HABIT(trips<not_at_all>),
+        HABIT(trips<in_a_host_function>),
+        HABIT(trips<in_a_thread>),
+        HABIT(trips<after_another_stream>),
+        HABIT(filled_by_a_host_function),
         HABIT(overwrites),
         HABIT(overlapped),
         HABIT(lives),
