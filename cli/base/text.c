@@ -1,9 +1,8 @@
 #include "base/text.h"
 
-#include <stdbool.h>
 #include <string.h>
 
-static bool disturbs_a_terminal(gunichar character)
+bool text_disturbs_a_terminal(gunichar character)
 {
     bool changes_direction = (character >= 0x202a && character <= 0x202e) ||
                              (character >= 0x2066 && character <= 0x2069);
@@ -22,7 +21,7 @@ char *text_printable(const char *text)
         }
         if (character == '\t')
             g_string_append_c(printable, ' ');
-        else if (disturbs_a_terminal(character))
+        else if (text_disturbs_a_terminal(character))
             g_string_append_printf(printable, character > 0xff ? "\\u%04x" : "\\x%02x", character);
         else
             g_string_append_unichar(printable, character);

@@ -3,7 +3,11 @@
 #define AUDIT_TEXT_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stddef.h>
+
+/* Whether it is a control, or changes the direction of what follows. */
+bool text_disturbs_a_terminal(gunichar character);
 
 /* Valid UTF-8 in which control and direction-changing characters are spelled out, as \x1b. */
 char *text_printable(const char *text);

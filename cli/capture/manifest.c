@@ -1,9 +1,11 @@
 #include "capture/manifest.h"
 
+#include "base/file.h"
+#include "base/json_io.h"
 #include "record.h"
 
-#include <jansson.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 /* Several times the longest command line that Linux allows. */
@@ -109,6 +111,11 @@ static bool read_members(Manifest *manifest, const json_t *root)
     return manifest->command[0] != NULL && is_measured(manifest->started_ns);
 }
 
+static bool damaged(const char *path, const char *cause, GError **error)
+{
+    return fail(error, "cannot read %s: it is damaged (%s); record the program again", path, cause);
+}
+
 bool manifest_load(Manifest *blank, const char *spool, GError **error)
 {
     g_autofree char *path = g_build_filename(spool, MANIFEST_FILE, NULL);
@@ -120,8 +127,15 @@ bool manifest_load(Manifest *blank, const char *spool, GError **error)
                     "; name the FILE.spool-* folder that `audit run` left behind",
                     spool);
     }
+    g_autoptr(GString) text = file_read(path, LARGEST_FILE_BYTES, error);
+    if (text == NULL)
+        return false;
+    if (memchr(text->str, '\0', text->len) != NULL)
+        return damaged(path, "it is not text", error);
+    if (json_is_too_dense(text->str))
+        return damaged(path, "it has too many values", error);
     json_error_t fault;
-    json_t *root = json_load_file(path, 0, &fault);
+    json_t *root = json_loads(text->str, 0, &fault);
     json_int_t version = json_integer_value(json_object_get(root, "version"));
     bool read = version >= 1 && version <= SPOOL_VERSION && read_members(blank, root);
     bool parsed = root != NULL;
@@ -132,6 +146,5 @@ bool manifest_load(Manifest *blank, const char *spool, GError **error)
                     "upgrade audit",
                     spool, version, SPOOL_VERSION);
     }
-    return read || fail(error, "cannot read %s: it is damaged (%s); record the program again", path,
-                        parsed ? "a field is missing or wrong" : fault.text);
+    return read || damaged(path, parsed ? "a field is missing or wrong" : fault.text, error);
 }

@@ -1,7 +1,6 @@
 /* The JSON report. docs/json.md describes it, and docs/report.schema.json is its schema. */
+#include "base/json_io.h"
 #include "render/formats.h"
-
-#include <stdlib.h>
 
 enum {
     REPORT_SCHEMA = 1
@@ -9,19 +8,9 @@ enum {
 
 void json_write(FILE *out, json_t *value)
 {
-    char *text = json_dumps(value, JSON_INDENT(2) | JSON_REAL_PRECISION(JSON_DIGITS));
-    /* JSON allows these controls as they are, but a terminal would obey them. */
-    for (const char *at = text; at != NULL && *at != '\0'; at++) {
-        unsigned char byte = (unsigned char)*at;
-        if (byte == 0xc2 && (unsigned char)at[1] < 0xa0)
-            fprintf(out, "\\u%04x", (unsigned char)*++at);
-        else if (byte == 0x7f)
-            fputs("\\u007f", out);
-        else
-            putc_unlocked(byte, out);
-    }
+    g_autofree char *text = json_encode(value, JSON_INDENT(2) | JSON_REAL_PRECISION(JSON_DIGITS));
+    fputs(text, out);
     fputc('\n', out);
-    free(text);
     json_decref(value);
 }
 

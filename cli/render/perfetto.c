@@ -1,12 +1,12 @@
 #include "render/perfetto.h"
 
+#include "base/json_io.h"
 #include "render/stacks.h"
 #include "render/table.h"
 #include "report/ceilings.h"
 #include "report/moments.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum {
     MOST_LAYERS = 64
@@ -49,10 +49,10 @@ static gboolean row_equal(const void *left, const void *right)
     return a->owner == b->owner && a->number == b->number && a->layer == b->layer;
 }
 
-/* Takes the reference. Free the result with free. */
+/* Takes the reference. The caller frees the result. */
 static char *encode(json_t *value)
 {
-    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_EMBED);
+    char *text = json_encode(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_EMBED);
     json_decref(value);
     return text;
 }
@@ -74,7 +74,7 @@ static void write_title(Trace *trace, const Row *row, const char *of, const char
     char *encoded = encode(json_text(title));
     open_event(trace, 'M', row, of);
     fprintf(trace->out, ",\"args\":{\"name\":%s}}", encoded);
-    free(encoded);
+    g_free(encoded);
 }
 
 static guint pid_of(Trace *trace, const Process *process)
@@ -218,7 +218,7 @@ static void write_ranges(Trace *trace)
         } else {
             write_started_range(trace, row, name, start_ns, length_ns);
         }
-        free(name);
+        g_free(name);
     }
 }
 
@@ -238,9 +238,9 @@ bool perfetto_write(FILE *out, const Report *report, GError **error)
     fputs("\n]}\n", out);
 
     for (guint i = 0; i < report->tallies->len; i++) {
-        free(texts[i].call_name);
-        free(texts[i].work_name);
-        free(texts[i].arguments);
+        g_free(texts[i].call_name);
+        g_free(texts[i].work_name);
+        g_free(texts[i].arguments);
     }
     return capture_check(report->capture, error);
 }

@@ -2,18 +2,13 @@
 
 #include "base/choice.h"
 #include "base/file.h"
+#include "base/json_io.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define VERSION_KEY "audit_baseline"
 #define REWRITE "; mend it, or write it again with --update"
-
-/* The parsed tree of a file of nothing but brackets is a hundred times its size. */
-enum {
-    MAX_CONTAINERS = 200000
-};
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
@@ -140,16 +135,13 @@ static bool read_root(Baseline *baseline, json_t *root, GError **error)
 
 static json_t *parse_json(const char *text, GError **error)
 {
-    size_t containers = 0;
-    for (const char *at = text; (at = strpbrk(at, "[{")) != NULL; at++)
-        containers++;
     json_error_t problem;
     json_t *root = NULL;
     if (text[strspn(text, " \t\r\n")] == '\0')
         fail(error, "it is empty; write it with --update");
     else if (strstr(text, "\n<<<<<<< ") != NULL)
         fail(error, "it holds a merge conflict; write it again with --update");
-    else if (containers > MAX_CONTAINERS)
+    else if (json_is_too_dense(text))
         fail(error, "it has too many sites; check that it is the right file");
     else if ((root = json_loads(text, JSON_REJECT_DUPLICATES, &problem)) == NULL)
         fail(error, "line %d is not valid JSON (%s)%s", problem.line, problem.text,
@@ -206,9 +198,8 @@ static void write_text(FILE *out, const char *key, const char *text, const char 
         return;
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     g_autoptr(json_t) string = json_string(valid);
-    fprintf(out, "\"%s\": ", key);
-    json_dumpf(string, out, JSON_ENCODE_ANY);
-    fputs(separator, out);
+    g_autofree char *encoded = json_encode(string, JSON_ENCODE_ANY);
+    fprintf(out, "\"%s\": %s%s", key, encoded, separator);
 }
 
 /* One line for each site, so that a change to a site is a change to a line. */

@@ -34,6 +34,19 @@ def slices(events, category):
     return [each for each in events if each.get("cat") == category]
 
 
+def test_controls_are_escaped_and_parse_to_what_they_were():
+    name = "é\x7f\x9b\u202e\u2028→\U0001f600"
+    spool = Spool()
+    process = spool.process()
+    process.range("push", 1, name, at=500)
+    process.copy("h2d", 4096, at=1000, stack=[("/src/a.py", 7, name)])
+    process.range("end", 1, at=20_000)
+    capture = spool.capture()
+    for command in [["export", "--format", "perfetto"], ["report", "--format", "json"]]:
+        assert '"é\\u007f\\u009b\\u202e\\u2028→\U0001f600"' in audit(*command, capture).stdout
+    assert [each["name"] for each in slices(trace(capture), "nvtx")] == [name]
+
+
 def test_each_call_is_linked_to_its_own_copy_or_kernel():
     events = trace(program().capture())
     calls = {each["bind_id"]: each for each in slices(events, "call") if each.get("flow_out")}

@@ -1,9 +1,9 @@
 #include "render/html/html.h"
 
+#include "base/json_io.h"
 #include "base/text.h"
 #include "base/units.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 extern const char embedded_page_css[], embedded_common_js[], embedded_tables_js[],
@@ -132,13 +132,12 @@ static char *policy_hash(const char *text)
 /* With no "<" in it, no text can end the script element that holds it. */
 static char *embeddable_json(const json_t *value)
 {
-    char *plain = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(12));
+    g_autofree char *plain = json_encode(value, JSON_COMPACT | JSON_REAL_PRECISION(12));
     GString *safe = g_string_new(NULL);
     const char *at = plain;
     for (const char *bracket; (bracket = strchr(at, '<')) != NULL; at = bracket + 1)
         g_string_append(g_string_append_len(safe, at, bracket - at), "\\u003c");
     g_string_append(safe, at);
-    free(plain);
     return g_string_free(safe, FALSE);
 }
 
