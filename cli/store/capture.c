@@ -51,7 +51,7 @@ static bool load_file(Capture *capture, CaptureFile *file, GError **error)
     for (size_t i = 0; i < format_table_count(); i++)
         file->id_offsets[i] = (int64_t)capture->rows[i].count;
     sqlite3 *database = capture_file_open(file, NULL, error);
-    bool loaded = database != NULL && capture_file_count(file, database, error);
+    bool loaded = database != NULL && capture_file_survey(file, database, error);
     for (size_t i = 0; loaded && i < format_table_count(); i++)
         loaded = load_table(capture, file, database, format_table_at(i), error);
     sqlite3_close(database);
@@ -119,7 +119,7 @@ static bool next_streamed(Cursor *cursor)
         close_file(cursor);
         if (*error != NULL || cursor->position == capture->file_count)
             break;
-        const CaptureFile *file = &capture->files[cursor->position++];
+        CaptureFile *file = &capture->files[cursor->position++];
         cursor->database = capture_file_open(file, cursor->table, error);
         if (cursor->database != NULL)
             row_reader_start(&cursor->reader, file, cursor->database, cursor->table, error);

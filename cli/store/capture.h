@@ -2,7 +2,8 @@
  *
  * A capture may come from anyone. Every row is checked against our own schema before it is handed
  * out: types, NOT NULL, signs, valid UTF-8, and that ids run from 1 to capture_count and every
- * reference is one of them. What the figures mean is not checked. */
+ * reference is one of them. A table that is loaded must also match its checksum. What the figures
+ * mean is not checked. */
 #ifndef AUDIT_CAPTURE_H
 #define AUDIT_CAPTURE_H
 

@@ -1,13 +1,16 @@
 #include "store/capture_file.h"
 
+#include "store/checksums.h"
+
 #include <errno.h>
 #include <sys/stat.h>
 
-extern const char embedded_plain_table_sql[];
+extern const char embedded_plain_table_sql[], embedded_reading_sql[], embedded_sound_pages_sql[];
 
-/* Far above any symbol, path or argument. */
 enum {
-    MAX_TEXT_BYTES = 4 << 20
+    MAX_TEXT_BYTES = 4 << 20,    /* far above any symbol, path or argument */
+    MAX_SQLITE_BYTES = 64 << 20, /* a schema can take fifty times its size once it is parsed */
+    LEAST_ROW_BYTES = 4
 };
 
 static bool damaged(const CaptureFile *file, const char *table, const char *cause, GError **error)
@@ -16,31 +19,41 @@ static bool damaged(const CaptureFile *file, const char *table, const char *caus
                 file->path, table, cause);
 }
 
-static bool has_plain_tables(const CaptureFile *file, sqlite3 *database, const TableFormat *only,
+/* `check` is plain_table.sql. A table may be absent only if `present` is there to say so. */
+static bool is_plain(const CaptureFile *file, sqlite3_stmt *check, const char *table, bool *present,
+                     GError **error)
+{
+    sqlite3_reset(check);
+    sqlite3_bind_text(check, 1, table, -1, SQLITE_STATIC);
+    int result = sqlite3_step(check);
+    if (present != NULL)
+        *present = result == SQLITE_ROW;
+    if (result == SQLITE_ROW)
+        return sqlite3_column_int(check, 0) != 0 ||
+               damaged(file, table, "not a plain table", error);
+    if (result == SQLITE_DONE)
+        return present != NULL || damaged(file, table, "missing", error);
+    return damaged(file, table, sqlite3_errmsg(sqlite3_db_handle(check)), error);
+}
+
+static bool has_plain_tables(CaptureFile *file, sqlite3 *database, const TableFormat *only,
                              GError **error)
 {
     sqlite3_stmt *check = NULL;
-    int result = sqlite3_prepare_v2(database, embedded_plain_table_sql, -1, &check, NULL);
+    if (sqlite3_prepare_v2(database, embedded_plain_table_sql, -1, &check, NULL) != SQLITE_OK)
+        return damaged(file, "its schema", sqlite3_errmsg(database), error);
     bool plain =
-        result == SQLITE_OK || damaged(file, "its schema", sqlite3_errmsg(database), error);
+        only != NULL || is_plain(file, check, CHECKSUMS_TABLE, &file->has_checksums, error);
     for (size_t i = 0; plain && i < format_table_count(); i++) {
         const TableFormat *table = format_table_at(i);
-        if (only != NULL && table != only)
-            continue;
-        sqlite3_bind_text(check, 1, table->name, -1, SQLITE_STATIC);
-        result = sqlite3_step(check);
-        plain =
-            result == SQLITE_ROW || damaged(file, table->name,
-                                            result == SQLITE_DONE ? "missing, or not a plain table"
-                                                                  : sqlite3_errmsg(database),
-                                            error);
-        sqlite3_reset(check);
+        if (only == NULL || table == only)
+            plain = is_plain(file, check, table->name, NULL, error);
     }
     sqlite3_finalize(check);
     return plain;
 }
 
-sqlite3 *capture_file_open(const CaptureFile *file, const TableFormat *only, GError **error)
+sqlite3 *capture_file_open(CaptureFile *file, const TableFormat *only, GError **error)
 {
     if (!format_check_header(file->path, error))
         return NULL;
@@ -54,7 +67,8 @@ sqlite3 *capture_file_open(const CaptureFile *file, const TableFormat *only, GEr
     sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     sqlite3_limit(database, SQLITE_LIMIT_LENGTH, MAX_TEXT_BYTES);
-    sqlite3_exec(database, "PRAGMA cell_size_check = ON", NULL, NULL, NULL);
+    sqlite3_hard_heap_limit64(MAX_SQLITE_BYTES);
+    sqlite3_exec(database, embedded_reading_sql, NULL, NULL, NULL);
     if (!has_plain_tables(file, database, only, error))
         g_clear_pointer(&database, sqlite3_close);
     return database;
@@ -63,23 +77,18 @@ sqlite3 *capture_file_open(const CaptureFile *file, const TableFormat *only, GEr
 static sqlite3_stmt *select_from(const CaptureFile *file, sqlite3 *database,
                                  const TableFormat *table, const char *what, GError **error)
 {
-    sqlite3_stmt *statement = NULL;
-    g_autofree char *sql = g_strdup_printf("SELECT %s FROM %s NOT INDEXED", what, table->name);
-    if (sqlite3_prepare_v2(database, sql, -1, &statement, NULL) != SQLITE_OK)
+    sqlite3_stmt *statement = format_select(database, table, what);
+    if (statement == NULL)
         damaged(file, table->name, sqlite3_errmsg(database), error);
     return statement;
 }
 
-/* Pages that point at each other can make a small file yield rows without end. */
-static int64_t most_rows(const CaptureFile *file)
+bool capture_file_survey(CaptureFile *file, sqlite3 *database, GError **error)
 {
     struct stat status;
-    return stat(file->path, &status) == 0 ? status.st_size / 4 : 0;
-}
-
-bool capture_file_count(CaptureFile *file, sqlite3 *database, GError **error)
-{
-    file->most_rows = most_rows(file);
+    file->bytes = stat(file->path, &status) == 0 ? status.st_size : 0;
+    if (file->has_checksums && !checksums_read(database, file->checksums))
+        return damaged(file, CHECKSUMS_TABLE, "a row is missing", error);
     for (size_t i = 0; i < format_table_count(); i++) {
         const TableFormat *table = format_table_at(i);
         if (!table->has_id)
@@ -107,7 +116,8 @@ bool row_reader_start(RowReader *reader, const CaptureFile *file, sqlite3 *datab
     g_autofree char *columns = format_column_list(table);
     reader->file = file;
     reader->table = table;
-    reader->rows_read = 0;
+    reader->rows_read = reader->text_bytes_read = 0;
+    reader->checksum = 0;
     reader->statement = select_from(file, database, table, columns, error);
     return reader->statement != NULL;
 }
@@ -127,12 +137,14 @@ static const char *read_integer(const RowReader *reader, const ColumnFormat *col
     return NULL;
 }
 
-static const char *read_value(const RowReader *reader, int index, Value *value)
+static const char *read_value(RowReader *reader, int index, Value *value)
 {
     const ColumnFormat *column = &reader->table->columns[index];
     /* One thread has the database, which has no mutex, so the cell is safe to read directly. */
     sqlite3_value *cell = sqlite3_column_value(reader->statement, index);
     int stored = sqlite3_value_type(cell);
+    if (!reader->table->streamed)
+        reader->checksum = checksum_add(reader->checksum, cell);
     *value = format_null(column->type);
     if (stored == SQLITE_NULL)
         return column->required ? "is missing" : NULL;
@@ -144,10 +156,42 @@ static const char *read_value(const RowReader *reader, int index, Value *value)
     }
     if (column->type == COLUMN_TEXT && stored == SQLITE_TEXT) {
         value->text = (const char *)sqlite3_value_text(cell);
-        return value->text != NULL && g_utf8_validate(value->text, -1, NULL) ? NULL
-                                                                             : "is not UTF-8";
+        int length = sqlite3_value_bytes(cell);
+        reader->text_bytes_read += length;
+        /* Given a length, this refuses a zeroed byte too. */
+        return value->text != NULL && g_utf8_validate(value->text, length, NULL) ? NULL
+                                                                                 : "is not UTF-8";
     }
     return "has the wrong type";
+}
+
+/* Slower than a checksum, and blind to a changed figure, but it sees rows that were lost. */
+static bool has_sound_pages(sqlite3 *database, const TableFormat *table)
+{
+    sqlite3_stmt *check = NULL;
+    if (sqlite3_prepare_v2(database, embedded_sound_pages_sql, -1, &check, NULL) != SQLITE_OK)
+        return false;
+    sqlite3_bind_text(check, 1, table->name, -1, SQLITE_STATIC);
+    bool sound = sqlite3_step(check) == SQLITE_ROW && sqlite3_column_int(check, 0) != 0;
+    sqlite3_finalize(check);
+    return sound;
+}
+
+/* Returns what is wrong with a table that has been read to its end, or NULL. */
+static const char *check_whole(const RowReader *reader)
+{
+    const CaptureFile *file = reader->file;
+    const TableFormat *table = reader->table;
+    if (table->has_id && reader->rows_read != file->row_counts[table->index])
+        return "a row is missing";
+    if (table->streamed)
+        return NULL;
+    if (!file->has_checksums)
+        return has_sound_pages(sqlite3_db_handle(reader->statement), table) ? NULL
+                                                                            : "a page is malformed";
+    return reader->checksum == file->checksums[table->index]
+               ? NULL
+               : "its rows have changed since they were recorded";
 }
 
 bool row_reader_next(RowReader *reader, GError **error)
@@ -156,14 +200,14 @@ bool row_reader_next(RowReader *reader, GError **error)
     const TableFormat *table = reader->table;
     int result = sqlite3_step(reader->statement);
     if (result == SQLITE_DONE) {
-        if (table->has_id && reader->rows_read != file->row_counts[table->index])
-            damaged(file, table->name, "a row is missing", error);
-        return false;
+        const char *fault = check_whole(reader);
+        return fault != NULL && damaged(file, table->name, fault, error);
     }
     if (result != SQLITE_ROW)
         return damaged(file, table->name, sqlite3_errstr(result), error);
-    if (++reader->rows_read > file->most_rows)
-        return damaged(file, table->name, "more rows than the file can hold", error);
+    /* Pages that point at each other can make a small file yield rows or text without end. */
+    if (++reader->rows_read * LEAST_ROW_BYTES + reader->text_bytes_read > file->bytes)
+        return damaged(file, table->name, "more than the file can hold", error);
     for (size_t i = 0; i < table->column_count; i++) {
         const char *fault = read_value(reader, (int)i, &reader->row[i]);
         if (fault != NULL) {

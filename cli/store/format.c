@@ -134,6 +134,14 @@ char *format_column_list(const TableFormat *table)
     return g_string_free(list, FALSE);
 }
 
+sqlite3_stmt *format_select(sqlite3 *database, const TableFormat *table, const char *columns)
+{
+    sqlite3_stmt *statement = NULL;
+    g_autofree char *sql = g_strdup_printf("SELECT %s FROM %s NOT INDEXED", columns, table->name);
+    sqlite3_prepare_v2(database, sql, -1, &statement, NULL);
+    return statement;
+}
+
 sqlite3 *format_open(const char *path, bool writable)
 {
     g_autofree char *escaped = g_uri_escape_string(path, NULL, FALSE);

@@ -65,6 +65,9 @@ Value format_null(ColumnType type);
 /* "a, b, c". The caller frees it. */
 char *format_column_list(const TableFormat *table);
 
+/* Reads `columns` of every row, in the order of ids or of insertion. NULL if SQLite refuses. */
+sqlite3_stmt *format_select(sqlite3 *database, const TableFormat *table, const char *columns);
+
 /* Creates the tables and views in an empty database. */
 bool format_create(sqlite3 *database);
 

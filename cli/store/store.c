@@ -1,5 +1,6 @@
 #include "store/store.h"
 
+#include "store/checksums.h"
 #include "store/inserter.h"
 
 #include <errno.h>
@@ -131,7 +132,8 @@ static void close_database(Store *store, bool commit)
             store->failure = g_steal_pointer(&failure);
     }
     if (commit && store->failure == NULL &&
-        sqlite3_exec(store->database, "COMMIT", NULL, NULL, NULL) != SQLITE_OK)
+        (!checksums_write(store->database) ||
+         sqlite3_exec(store->database, "COMMIT", NULL, NULL, NULL) != SQLITE_OK))
         store->failure = database_failure(store->database);
     g_clear_pointer(&store->database, sqlite3_close);
 }

@@ -1,6 +1,7 @@
 """A bad capture or spool gets exit 2 and its cause, quickly, and is left as it was."""
 
 import contextlib
+import json
 import os
 import random
 import re
@@ -9,9 +10,10 @@ import struct
 from pathlib import Path
 
 import pytest
-from support import audit, report
+from support import FIXTURES, audit, report
 from support.spool import Spool
 
+PAGE_BYTES = 4096
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
 READERS = [
     ["report"],
@@ -74,6 +76,27 @@ def sql(script):
     return spoil
 
 
+def edit(script):
+    """A change made on purpose, which the checksums would refuse."""
+    return sql(f"DROP TABLE IF EXISTS checksums; {script}")
+
+
+def first_page(path, table):
+    """Where it starts in the file, and where its rows start."""
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        query = "SELECT rootpage FROM sqlite_schema WHERE name = ?"
+        start = (database.execute(query, [table]).fetchone()[0] - 1) * PAGE_BYTES
+    return start, start + struct.unpack_from(">H", Path(path).read_bytes(), start + 5)[0]
+
+
+def share_one_long_text(path):
+    """Lists one long row 200 times in its page."""
+    edit("DELETE FROM arguments; INSERT INTO arguments VALUES (1, hex(zeroblob(500000)))")(path)
+    page, row = first_page(path, "arguments")
+    overwrite(page + 3, struct.pack(">H", 200))(path)
+    overwrite(page + 8, struct.pack(">H", row - page) * 200)(path)
+
+
 def loosened(table, script):
     """The table without its constraints, as someone else's program might write it."""
     return sql(
@@ -115,6 +138,26 @@ BAD_CAPTURES = {
         ),
         "not a plain table",
     ),
+    "with a default": (
+        edit(
+            "ALTER TABLE arguments RENAME text TO old;"
+            f"ALTER TABLE arguments ADD text TEXT DEFAULT '{'x' * 1000}'"
+        ),
+        "arguments: not a plain table",
+    ),
+    "with one text in many rows": (share_one_long_text, "more than the file can hold"),
+    "with a giant schema": (
+        sql("".join(f"CREATE VIEW v{i} AS VALUES {'(1),' * 50000}(1);" for i in range(10))),
+        "schema: out of memory",
+    ),
+    "with a changed total": (sql("UPDATE tallies SET bytes = 0"), "tallies: its rows have changed"),
+    "with a lost row": (sql("DELETE FROM arguments"), "arguments: its rows have changed"),
+    "with a lost checksum": (sql("DELETE FROM checksums WHERE rowid = 2"), "checksums: a row"),
+    "with endless checksums": (
+        edit(f"CREATE VIEW checksums AS SELECT 'runs' table_name, ({ENDLESS}) checksum"),
+        "checksums: not a plain table",
+    ),
+    "with a zeroed letter": (edit("UPDATE tallies SET kind = char(0) || '2d'"), "not UTF-8"),
     "with a virtual table": (
         sql("DROP TABLE stacks; CREATE VIRTUAL TABLE stacks USING fts5(id, flags)"),
         "not a plain table",
@@ -130,6 +173,58 @@ def test_every_reader_refuses_a_bad_capture_and_changes_nothing(capture, fault):
     for command in READERS:
         assert re.search(f"bad.db.*({cause})", refusal(*command, capture))
     assert contents() == before
+
+
+def killed_run():
+    spool = Spool(exit_status=None, exit_signal=9)
+    spool.process().copy("h2d", 4096)
+    return Path(spool.capture("bad.db"))
+
+
+@pytest.mark.parametrize("table", ["runs", "tallies", "caveats"])
+def test_no_zeroed_byte_changes_a_report(table):
+    capture = killed_run()
+    whole, expected = capture.read_bytes(), report(capture)
+    page, rows = first_page(capture, table)
+    for offset in [*range(page, page + 16), *range(rows, page + PAGE_BYTES)]:
+        if whole[offset] != 0:
+            capture.write_bytes(whole[:offset] + b"\0" + whole[offset + 1 :])
+            result = audit("report", "--format", "json", capture, status=None)
+            assert "damaged" in result.stderr or json.loads(result.stdout) == expected, offset
+
+
+def test_a_capture_without_checksums_still_cannot_lose_its_caveats():
+    capture = killed_run()
+    edit("")(capture)
+    audit("gate", "--max-bytes", "1GB", capture, status=3)
+    overwrite(first_page(capture, "caveats")[0] + 4, b"\0")(capture)
+    assert "caveats: a page is malformed" in refusal("gate", "--max-bytes", "1GB", capture)
+
+
+@pytest.mark.parametrize("change", [sql, edit])
+def test_an_index_a_view_and_a_vacuum_are_not_damage(capture, change):
+    expected = report(capture)
+    change(
+        "CREATE INDEX by_size ON tallies (bytes DESC, lower(kind));"
+        "CREATE INDEX by_frame ON stack_frames (frame_id DESC, depth, stack_id);"
+        "CREATE VIEW mine AS SELECT * FROM v_sites; ANALYZE; PRAGMA page_size = 1024; VACUUM"
+    )(capture)
+    assert report(capture) == expected
+
+
+def test_a_merged_capture_has_checksums_of_its_own(capture):
+    edit("")(capture)
+    audit("merge", "-o", "merged.db", capture, "good.db")
+    sql("UPDATE tallies SET count = count + 1")("merged.db")
+    assert "its rows have changed" in refusal("report", "merged.db")
+
+
+def test_checksums_stay_those_of_released_captures():
+    """Another way to compute them would make every earlier capture look damaged."""
+    audit("merge", FIXTURES / "capture-1/gemm_counters.db", "-o", "copy.db")
+    with contextlib.closing(sqlite3.connect("copy.db")) as database:
+        checksums = dict(database.execute("SELECT * FROM checksums"))
+    assert (checksums["frames"], checksums["counters"]) == (2033047238822099981, 810016291611254262)
 
 
 def test_damage_among_the_events_stops_what_reads_them_and_leaves_no_output(capture):
@@ -153,13 +248,13 @@ def test_the_triggers_and_views_of_a_capture_are_neither_run_nor_passed_on(captu
 
 
 def test_totals_too_large_to_add_do_not_wrap_round_to_a_pass(capture):
-    sql(f"UPDATE tallies SET kind = 'h2d', bytes = {2**63 - 1}")(capture)
+    edit(f"UPDATE tallies SET kind = 'h2d', bytes = {2**63 - 1}")(capture)
     assert audit("gate", "--max-bytes", "1GB", capture, status=None).returncode in [1, 2]
 
 
 def test_no_text_of_a_capture_reaches_the_terminal_or_a_spreadsheet_as_code(capture):
-    text = "'=cmd|' || char(27) || '[2J' || char(155, 8238, 13)"
-    sql(
+    text = "'=cmd|' || char(27) || '[2J' || char(127, 155, 8238, 8294, 13)"
+    edit(
         f"UPDATE frames SET file = {text}, function = {text}, source = {text};"
         f"UPDATE kernels SET name = {text}, signature = {text}; UPDATE devices SET name = {text};"
         f"UPDATE arguments SET text = {text}; UPDATE tallies SET api = {text};"
@@ -168,15 +263,16 @@ def test_no_text_of_a_capture_reaches_the_terminal_or_a_spreadsheet_as_code(capt
     )(capture)
     for command in [
         *(["report", "--by", by] for by in ["site", "kernel", "buffer", "process"]),
-        *(["report", "--format", name] for name in ["text", "markdown", "csv", "json"]),
+        *(["report", "--format", name] for name in ["text", "markdown", "csv", "json", "html"]),
         ["gate", "--max-bytes", "1"],
         ["diff", "good.db"],
+        ["diff", "--format", "json", "good.db"],
         ["export", "--format", "folded"],
+        ["export", "--format", "perfetto"],
     ]:
         result = audit(*command, capture, status=None)
         assert result.returncode in [0, 1] and "cmd" in result.stdout, command
-        unsafe = "[\x1b\x9b]" if "json" in command else "[\x1b\x9b\u202e]"
-        assert not re.search(unsafe, result.stdout + result.stderr), command
+        assert not re.search("[\x1b\x7f\x9b\u202e\u2066]", result.stdout + result.stderr), command
         assert "csv" not in command or not re.search(r'(^|,)"?=', result.stdout, re.M)
 
 
@@ -192,12 +288,18 @@ def test_random_damage_to_a_capture_is_refused_or_survived(capture, seed):
     assert result.returncode != 2 or "bad.db" in result.stderr
 
 
+def list_of(value, count):
+    return lambda path: path.write_text(f"[{f'{value},' * count}0]")
+
+
 SEGMENT, PROCESS = "host-100/000000.seg", "host-100/process"
 BAD_SPOOLS = {
     "no manifest": ("run.json", Path.unlink, "not a spool"),
     "half a manifest": ("run.json", truncate(20), "not a spool|damaged"),
     "a manifest of brackets": ("run.json", lambda path: path.write_text("[" * 10**5), "run.json"),
     "a huge manifest": ("run.json", truncate(1 << 34), "run.json"),
+    "a manifest of objects": ("run.json", list_of("{}", 300_000), "too many values"),
+    "a manifest of texts": ("run.json", list_of('"\\""', 2_000_000), "too many values"),
     "a pipe for a manifest": ("run.json", replace_with(os.mkfifo), "run.json"),
     "a newer manifest": ("run.json", lambda path: path.write_text('{"version": 99}'), "upgrade"),
     "a foreign process": (PROCESS, overwrite(0, b"#!/bin/sh"), "not part of a spool"),
@@ -223,6 +325,11 @@ def test_a_bad_spool_is_refused_and_kept(fault):
     assert re.search(cause, audit("import", spool, status=2, timeout=30).stderr)
     assert sorted(spool.rglob("*")) == before
     assert not Path("audit.db").exists() or not report()["run"]["trusted"]
+
+
+def test_brackets_and_commas_in_a_command_are_only_text():
+    command = ["./train"] + ['{[,,,,"' * 10_000] * 30
+    assert Spool(command=command).report()["run"]["command"] == command
 
 
 @pytest.mark.parametrize("lost", [SEGMENT, PROCESS])

@@ -86,6 +86,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     sqlite3 *database = format_open("audit.db", true);
     sqlite3_exec(database, "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF", NULL, NULL,
                  NULL);
+    /* With these, no edit would get as far as the report. */
+    sqlite3_exec(database, "DROP TABLE checksums", NULL, NULL, NULL);
     for (const Edit *edit = edits; edit < end; edit++) {
         if (edit->action % ACTION_END != SET_BYTE)
             apply(database, edit);

@@ -1,0 +1,1 @@
+INSERT INTO checksums VALUES (?1, ?2);

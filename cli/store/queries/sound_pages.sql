@@ -1,0 +1,1 @@
+SELECT quick_check = 'ok' FROM pragma_quick_check(?1);

@@ -1,0 +1,1 @@
+SELECT table_name, checksum FROM checksums NOT INDEXED LIMIT ?1;
