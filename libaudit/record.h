@@ -313,7 +313,8 @@ typedef struct {
     X(CAVEAT_PYTHON_UNKNOWN, "python-unknown", false)             \
     X(CAVEAT_COUNTERS_UNAVAILABLE, "counters-unavailable", false) \
     X(CAVEAT_CUPTI_UNTESTED, "cupti-untested", false)             \
-    X(CAVEAT_STACKS_UNAVAILABLE, "stacks-unavailable", false)
+    X(CAVEAT_STACKS_UNAVAILABLE, "stacks-unavailable", false)     \
+    X(CAVEAT_SOURCE_CHANGED, "source-changed", false)
 
 #define CAVEAT_CONSTANT(constant, name, blocking) constant,
 typedef enum {

@@ -4,11 +4,20 @@
 
 #include "base/error.h"
 
+#include <stdint.h>
+#include <sys/stat.h>
+
 /* The whole file. Fails, having read little more than that, if it is over `max_bytes`. */
 GString *file_read(const char *path, size_t max_bytes, GError **error);
 
 /* The bytes as UTF-8, with no byte order mark and no NUL. UTF-16 with a mark is converted. `path`
  * is for the error. The caller frees the text. */
 char *file_decode(const char *path, const char *bytes, size_t length, GError **error);
+
+static inline int64_t file_modified_ns(const struct stat *status)
+{
+    return (int64_t)((uint64_t)status->st_mtim.tv_sec * 1000000000U +
+                     (uint64_t)status->st_mtim.tv_nsec);
+}
 
 #endif

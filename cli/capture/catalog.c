@@ -91,7 +91,7 @@ Catalog *catalog_new(Store *store, const char *directory)
     Catalog *catalog = g_new(Catalog, 1);
     *catalog = (Catalog){
         .store = store,
-        .sources = source_lines_new(directory),
+        .sources = source_lines_new(store, directory),
         .texts = g_string_chunk_new(1 << 16),
         .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_module),
         .frames = g_hash_table_new_full(hash_frame, equal_frames, g_free, NULL),
@@ -163,15 +163,26 @@ static void open_module(Catalog *catalog, CatalogModule *module)
                  INT_FIELD("changed", module->symbols == NULL));
 }
 
+static char *source_of(Catalog *catalog, const Frame *frame, const FrameKey *key)
+{
+    if (frame->owner != OWNER_USER || frame->file == NULL)
+        return NULL;
+    SourceOrigin origin = {0};
+    Symbols *symbols = key->module != NULL ? key->module->symbols : NULL;
+    if (symbols != NULL) {
+        origin = (SourceOrigin){key->module->path, symbols_built_ns(symbols),
+                                symbols_source_md5(symbols, key->address, frame->file)};
+    }
+    return source_lines_get(catalog->sources, frame->file, frame->line, origin);
+}
+
 static void store_frame(Catalog *catalog, StoredFrame *stored, const FrameKey *key)
 {
     Frame *frame = &stored->frame;
     frame->module = key->module != NULL ? key->module->path : NULL;
     frame->offset = key->module != NULL ? measure_from_unsigned(key->address) : NOT_MEASURED;
     frame->owner = frame_owner(frame);
-    g_autofree char *source = frame->owner == OWNER_USER
-                                  ? source_lines_get(catalog->sources, frame->file, frame->line)
-                                  : NULL;
+    g_autofree char *source = source_of(catalog, frame, key);
     stored->id = store_next_id(catalog->store, "frames");
     STORE_INSERT(catalog->store, "frames", INT_FIELD("id", stored->id),
                  ID_FIELD("module_id", key->module != NULL ? key->module->id : 0),

@@ -2,18 +2,26 @@
 #ifndef AUDIT_SOURCE_LINES_H
 #define AUDIT_SOURCE_LINES_H
 
-#include "base/measure.h"
+#include "store/store.h"
 
 /* Where to look for sources that are no longer where they were compiled. */
 #define ENV_SOURCE_DIR "AUDIT_SOURCE_DIR"
 
 typedef struct SourceLines SourceLines;
 
-/* Relative names are taken from `directory`, which may be NULL. */
-SourceLines *source_lines_new(const char *directory);
+/* What a binary says of a file that it was built from. */
+typedef struct {
+    const char *binary; /* NULL for a script, of which nothing is known */
+    int64_t built_ns;
+    const uint8_t *md5; /* NULL if the compiler gave none */
+} SourceOrigin;
+
+/* Relative names are taken from `directory`, which may be NULL. Caveats go to `store`. */
+SourceLines *source_lines_new(Store *store, const char *directory);
 void source_lines_free(SourceLines *sources);
 
-/* Without its indentation; NULL if it cannot be had. The caller frees it. */
-char *source_lines_get(SourceLines *sources, const char *file, Measure line);
+/* Without its indentation; NULL if it cannot be had, or the file is surely not the one that was
+ * compiled. A file that is or may be another gets one caveat. The caller frees the text. */
+char *source_lines_get(SourceLines *sources, const char *name, Measure line, SourceOrigin origin);
 
 #endif

@@ -1,7 +1,9 @@
 #include "capture/symbols.h"
 
+#include "base/file.h"
 #include "base/names.h"
 #include "capture/address_index.h"
+#include "capture/line_table.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
@@ -22,14 +24,15 @@ struct Symbols {
     Dwarf_Addr debug_bias;
     GHashTable *functions_of_unit;
     GHashTable *names_by_symbol; /* made when first needed */
+    GHashTable *checksums_of_unit;
+    int64_t built_ns;
 };
 
 static bool is_same_build(Dwfl_Module *file, const struct stat *status, const ModuleRecord *module)
 {
     if (module->build_id_length == 0) {
-        uint64_t mtime_ns =
-            (uint64_t)status->st_mtim.tv_sec * 1000000000U + (uint64_t)status->st_mtim.tv_nsec;
-        return module->file_bytes == (uint64_t)status->st_size && module->mtime_ns == mtime_ns;
+        return module->file_bytes == (uint64_t)status->st_size &&
+               module->mtime_ns == (uint64_t)file_modified_ns(status);
     }
     const unsigned char *id;
     GElf_Addr unused;
@@ -78,12 +81,15 @@ Symbols *symbols_open(const char *path, const ModuleRecord *module, bool with_li
         return NULL;
     }
     Symbols *symbols = g_new(Symbols, 1);
-    *symbols = (Symbols){session,
-                         address_index_new(),
-                         address_index_new(),
-                         0,
-                         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-                         NULL};
+    *symbols = (Symbols){
+        .session = session,
+        .names = address_index_new(),
+        .units = address_index_new(),
+        .functions_of_unit = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+        .checksums_of_unit =
+            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
+        .built_ns = file_modified_ns(&status),
+    };
     index_names(symbols, file);
     if (with_lines)
         index_units(symbols, file);
@@ -94,6 +100,7 @@ void symbols_free(Symbols *symbols)
 {
     if (symbols == NULL)
         return;
+    g_hash_table_unref(symbols->checksums_of_unit);
     g_hash_table_unref(symbols->functions_of_unit);
     g_clear_pointer(&symbols->names_by_symbol, g_hash_table_unref);
     g_array_unref(symbols->units);
@@ -177,16 +184,19 @@ static void set_name(Frame *frame, const char *symbol, const char *plain_name, G
     }
 }
 
+static char *source_path(Dwarf_Die *unit, const char *file)
+{
+    const char *folder = g_path_is_absolute(file) ? "/" : text_of(unit, DW_AT_comp_dir);
+    return folder != NULL && g_path_is_absolute(folder) ? g_canonicalize_filename(file, folder)
+                                                        : g_strdup(file);
+}
+
 static void set_place(Frame *frame, Dwarf_Die *unit, const char *file, Dwarf_Word line,
                       GStringChunk *texts)
 {
     if (file == NULL || line == 0)
         return;
-    const char *folder = text_of(unit, DW_AT_comp_dir);
-    bool absolute = g_path_is_absolute(file) || (folder != NULL && g_path_is_absolute(folder));
-    frame->file = keep(
-        texts, absolute ? g_canonicalize_filename(file, g_path_is_absolute(file) ? "/" : folder)
-                        : g_strdup(file));
+    frame->file = keep(texts, source_path(unit, file));
     frame->line = measure_from_unsigned(line);
 }
 
@@ -233,6 +243,39 @@ void symbols_resolve(Symbols *symbols, uint64_t return_address, GArray *frames, 
         if (i > 0)
             set_call_place(&frame, call, &unit->die, texts);
     }
+}
+
+int64_t symbols_built_ns(const Symbols *symbols)
+{
+    return symbols->built_ns;
+}
+
+/* By path. Each unit has its own, since two may have been built from different edits of a header.
+ */
+static GHashTable *checksums_of(Symbols *symbols, Dwarf_Die *unit)
+{
+    GHashTable *by_path = g_hash_table_lookup(symbols->checksums_of_unit, unit->addr);
+    if (by_path != NULL)
+        return by_path;
+    by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_hash_table_insert(symbols->checksums_of_unit, unit->addr, by_path);
+    Dwarf_Files *files;
+    if (dwarf_getsrcfiles(unit, &files, NULL) != 0)
+        return by_path;
+    g_autoptr(GPtrArray) checksums = line_table_checksums(unit);
+    for (guint i = 0; i < checksums->len; i++) {
+        const char *file = dwarf_filesrc(files, i, NULL, NULL);
+        if (file != NULL && checksums->pdata[i] != NULL)
+            g_hash_table_insert(by_path, source_path(unit, file), checksums->pdata[i]);
+    }
+    return by_path;
+}
+
+const uint8_t *symbols_source_md5(Symbols *symbols, uint64_t return_address, const char *file)
+{
+    AddressRange *unit =
+        address_index_find(symbols->units, return_address - 1 - symbols->debug_bias);
+    return unit != NULL ? g_hash_table_lookup(checksums_of(symbols, &unit->die), file) : NULL;
 }
 
 const char *symbols_name_at(Symbols *symbols, uint64_t address)

@@ -1,8 +1,10 @@
+import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
-from support import PROGRAMS, audit, caveat_kinds, profile, report, site_at, sites
+from support import PROGRAMS, audit, caveat_kinds, fake, profile, report, site_at, sites
 from support.spool import Spool
 
 
@@ -25,6 +27,63 @@ def test_a_binary_rebuilt_before_import_gives_no_lines(tmp_path):
     assert "binary-changed" in caveat_kinds(result)
     assert {site["line"] for site in result["sites"]} == {None}
     assert result["totals"]["h2d"]["count"] == 5
+
+
+WAIT = "cuCtxSynchronize();"
+SOURCES = {
+    "wait.h": f"int cuInit(int), cuCtxSynchronize(void);\nstatic void wait(void) {{\n{WAIT}\n}}\n",
+    "main.c": f'#include "wait.h"\nint main(void) {{\ncuInit(0);\nwait();\n{WAIT}\n}}\n',
+}
+needs_clang = pytest.mark.skipif(not shutil.which("clang"), reason="only Clang gives checksums")
+
+
+def build(*compiler):
+    for name, text in SOURCES.items():
+        Path(name).write_text(text)
+    subprocess.run([*compiler, "main.c", fake.DRIVER, "-o", "program"], check=True)
+
+
+def date(name, seconds_after_build):
+    moment = os.stat("program").st_mtime + seconds_after_build
+    os.utime(name, (moment, moment))
+
+
+def texts_and_doubts():
+    result = profile("./program", env=fake.environment())
+    assert result["run"]["trusted"]
+    texts = {Path(site["file"]).name: site["source"] for site in result["sites"]}
+    caveats = result["run"]["caveats"]
+    return texts, [each["message"] for each in caveats if each["kind"] == "source-changed"]
+
+
+@needs_clang
+@pytest.mark.parametrize("flag", ["-O0", "-O2", "-gz", "-gdwarf64", "-gsplit-dwarf"])
+def test_a_checksum_tells_an_edited_source_from_a_touched_one(flag):
+    build("clang", "-gdwarf-5", flag)
+    Path("wait.h").write_text("\n" + SOURCES["wait.h"])
+    date("wait.h", -60)
+    date("main.c", 60)
+    texts, [doubt] = texts_and_doubts()
+    assert texts == {"main.c": WAIT, "wait.h": None}
+    assert doubt.startswith("wait.h has changed since program was built")
+
+
+@needs_clang
+@pytest.mark.parametrize("flag", ["-save-temps", "-fno-integrated-as"])
+def test_an_unchanged_source_keeps_its_text_however_it_was_compiled(flag):
+    build("clang", "-gdwarf-5", flag)
+    assert texts_and_doubts() == ({"main.c": WAIT, "wait.h": WAIT}, [])
+
+
+def test_without_a_checksum_a_newer_source_is_a_note_and_keeps_its_text():
+    build("cc", "-gdwarf-4")
+    assert texts_and_doubts() == ({"main.c": WAIT, "wait.h": WAIT}, [])
+    audit("gate", "--baseline", "baseline.json", "--update")
+    date("main.c", 60)
+    texts, [doubt] = texts_and_doubts()
+    assert texts == {"main.c": WAIT, "wait.h": WAIT}
+    assert doubt.startswith("main.c is newer than program")
+    audit("gate", "--baseline", "baseline.json")
 
 
 def test_a_capture_keeps_its_lines_after_the_binary_is_gone(tmp_path):
