@@ -15,9 +15,11 @@
 #include <stdint.h>
 
 #define SPOOL_MAGIC UINT64_C(0x4c4f4f5053445541) /* "AUDSPOOL" */
-#define SPOOL_VERSION 1U
+#define SPOOL_VERSION 2U
 #define SPOOL_PROCESS_FILE "process"
 #define SPOOL_UNFINISHED_FILE "unfinished" /* any file, until it has its full size */
+#define SPOOL_SPARE_FILE "spare.seg"       /* the next segment, made ahead of need */
+#define SPOOL_DISCARDED_FILE "discarded"   /* `audit run` has deleted segments that it had read */
 #define SPOOL_SEGMENT_FORMAT "%06u.seg"
 #define SPOOL_SEGMENT_BYTES (2U << 20)
 #define SPOOL_MAX_RECORD_BYTES (64U << 10)
@@ -51,6 +53,12 @@ typedef enum {
     PROCESS_STOPPED,       /* could not write; stop_errno says why */
 } ProcessState;
 
+/* How far a process's records reach at least. Later ones may follow, even after its end. */
+typedef struct {
+    uint32_t segments;
+    uint32_t last_bytes; /* used in the last of them */
+} SpoolExtent;
+
 typedef struct {
     uint64_t magic; /* stored last */
     uint32_t version;
@@ -66,6 +74,9 @@ typedef struct {
     char host[64];      /* each text ends with a NUL */
     char command[1024]; /* arguments joined by spaces, cut to fit */
     char source[512];   /* what supplied the records, such as CUPTI's path and version */
+    /* Version 1 ends here. */
+    SpoolExtent written;
+    uint64_t pid_namespace; /* its inode; 0 if not known */
 } SpoolProcess;
 
 /* The variables that launchers set, in the order to try. Slurm's come last because every rank of

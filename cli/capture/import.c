@@ -2,10 +2,12 @@
 
 #include "capture/process_import.h"
 #include "capture/run_record.h"
+#include "capture/spool_folder.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define SECOND_NS INT64_C(1000000000)
@@ -18,8 +20,15 @@ struct Import {
     GPtrArray *processes;
     GHashTable *folders_seen;
     Measure followed_ns; /* what is known of the processes is no older than this */
-    bool has_discarded;
+    uint64_t pid_namespace;
+    bool keeps_spool, has_discarded, has_emptied_folder;
 };
+
+static uint64_t own_pid_namespace(void)
+{
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
 
 Import *import_new(const char *spool, const Manifest *manifest, Store *store)
 {
@@ -34,8 +43,14 @@ Import *import_new(const char *spool, const Manifest *manifest, Store *store)
         .catalog = catalog_new(store, manifest->directory),
         .processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_import_free),
         .folders_seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .pid_namespace = own_pid_namespace(),
     };
     return import;
+}
+
+void import_keep_spool(Import *import)
+{
+    import->keeps_spool = true;
 }
 
 void import_free(Import *import)
@@ -81,12 +96,24 @@ static bool ended_long_ago(const SpoolProcess *process)
            now_ns() - measure_from_unsigned(process->end_ns) > 2 * SECOND_NS;
 }
 
-/* The wait covers a process in another pid namespace, which looks gone from here. */
+/* A process in another pid namespace always looks gone from here, so it must have said so too. */
 static bool is_gone(const Import *import, const SpoolProcess *process)
 {
-    return process->state == PROCESS_ENDED && ended_long_ago(process) && process->pid > 0 &&
-           g_strcmp0(process->host, import->manifest->host) == 0 && kill(process->pid, 0) != 0 &&
-           errno == ESRCH;
+    bool is_in_sight =
+        import->pid_namespace != 0 && process->pid_namespace == import->pid_namespace;
+    return (is_in_sight || (process->state == PROCESS_ENDED && ended_long_ago(process))) &&
+           process->pid > 0 && g_strcmp0(process->host, import->manifest->host) == 0 &&
+           kill(process->pid, 0) != 0 && errno == ESRCH;
+}
+
+/* Frees its memory and disk, in a job of many short processes. */
+static void retire(Import *import, ProcessImport *process)
+{
+    process_import_finish(process, true);
+    /* One such folder stays, to tell `audit import` that records are missing. */
+    if (process->is_emptied && import->has_emptied_folder)
+        spool_remove_process(process->folder);
+    import->has_emptied_folder |= process->is_emptied;
 }
 
 bool import_follow(Import *import)
@@ -98,15 +125,14 @@ bool import_follow(Import *import)
         ProcessImport *process = import->processes->pdata[i];
         if (process->finished)
             continue;
-        if (process->reader != NULL && import->run.events_seen > import->run.max_events) {
-            spool_reader_discard_as_read(process->reader);
-            import->has_discarded = true;
-        }
+        process->discards =
+            !import->keeps_spool && import->run.events_seen > import->run.max_events;
+        import->has_discarded |= process->discards;
         bool was_gone = is_gone(import, &process->description);
         if (process_import_step(process))
             is_behind |= process->is_behind;
         else if (was_gone)
-            process_import_finish(process); /* frees its memory, in a job of many short ones */
+            retire(import, process);
     }
     return is_behind;
 }
@@ -170,7 +196,7 @@ bool import_finish(Import *import, ImportProgress progress)
         if (!process->finished) {
             if (!import_rest(process, &done, total, progress))
                 return false;
-            process_import_finish(process);
+            process_import_finish(process, false);
         }
         outcome.saw_work |= process->result.saw_work;
         outcome.explained |= process->result.says_untrusted;

@@ -12,6 +12,9 @@ Import *import_new(const char *spool, const Manifest *manifest, Store *store);
 void import_free(Import *import);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Import, import_free)
 
+/* No record will be deleted from the spool, even past the cap on events. */
+void import_keep_spool(Import *import);
+
 /* Takes some of what a running program has written; true if more is waiting. Otherwise the caller
  * should rest: reading right behind the program would contend for the cache lines that it writes.
  * Once the run is past its cap on events, what is taken is deleted from the spool. */

@@ -20,7 +20,7 @@ ProcessImport *process_import_new(RunContext *run, Catalog *catalog, const char 
 void process_import_free(ProcessImport *process)
 {
     if (!process->finished)
-        process_import_finish(process);
+        process_import_finish(process, false);
     g_clear_error(&process->damage);
     g_free(process->folder);
     g_free(process);
@@ -39,6 +39,8 @@ bool process_import_step(ProcessImport *process)
         process->decoder =
             decoder_new(process->run, process->catalog, process->id, description.mode == MODE_DRY);
     }
+    if (process->discards)
+        spool_reader_discard_as_read(process->reader);
     size_t taken = 0;
     for (const RecordHeader *record;
          taken < RECORDS_PER_STEP &&
@@ -79,10 +81,11 @@ static bool explain_early_end(ProcessImport *process, bool has_gap)
                          ? "raise `ulimit -f`"
                          : "make room, or choose another folder with --spool");
     } else if (has_gap) {
-        store_caveat(store, CAVEAT_RECORDS_LOST, process->id, 0,
-                     "part of the spool of %s is missing, as it is once a run passes --max-events, "
-                     "so only what came before is counted",
-                     name);
+        store_caveat(
+            store, CAVEAT_RECORDS_LOST, process->id, 0,
+            "part of the spool of %s is missing, as it is once a run passes --max-events or "
+            "runs short of disk, so only what came before is counted",
+            name);
     } else if (description->state == PROCESS_RECORDING) {
         store_caveat(
             store, CAVEAT_CUT_SHORT, process->id, 0,
@@ -130,7 +133,7 @@ static Measure known(int32_t number)
     return number >= 0 ? number : NOT_MEASURED;
 }
 
-void process_import_finish(ProcessImport *process)
+void process_import_finish(ProcessImport *process, bool trim)
 {
     Store *store = process->run->store;
     process->finished = true;
@@ -143,7 +146,11 @@ void process_import_finish(ProcessImport *process)
         process->result.says_untrusted = true;
         return;
     }
+    if (process->damage == NULL && !process->is_behind)
+        spool_reader_reached(process->reader, process->description.written, &process->damage);
     bool ended_early = explain_early_end(process, spool_reader_stopped_at_gap(process->reader));
+    if (trim && process->damage == NULL)
+        process->is_emptied = !spool_reader_trim(process->reader);
     g_clear_pointer(&process->reader, spool_reader_free);
     process->result = decoder_finish(g_steal_pointer(&process->decoder), !ended_early);
     process->result.says_untrusted |= ended_early;

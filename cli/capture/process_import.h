@@ -15,7 +15,9 @@ typedef struct {
     Decoder *decoder;
     GError *damage; /* nothing after it is read */
     bool is_behind; /* the last step left records unread */
+    bool discards;  /* what the next steps read is deleted from the spool */
     bool finished;
+    bool is_emptied; /* all its segments were discarded */
     DecodedProcess result;
 } ProcessImport;
 
@@ -26,7 +28,8 @@ void process_import_free(ProcessImport *process);
  * the state that the process was in before they ran out. */
 bool process_import_step(ProcessImport *process);
 
-/* Stores the process, with a caveat for anything that it lost. */
-void process_import_finish(ProcessImport *process);
+/* Stores the process, with a caveat for anything that it lost. `trim` frees the disk that it no
+ * longer needs, and is only for a process that has gone. */
+void process_import_finish(ProcessImport *process, bool trim);
 
 #endif

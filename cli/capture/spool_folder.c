@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,11 +21,12 @@ bool spool_claim(const char *spool)
 
 static void remove_files(const char *path, bool is_top)
 {
+    static const char *const own_files[] = {MANIFEST_FILE, SPOOL_PROCESS_FILE,
+                                            SPOOL_UNFINISHED_FILE, SPOOL_DISCARDED_FILE, NULL};
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
     for (const char *name; folder != NULL && (name = g_dir_read_name(folder)) != NULL;) {
         g_autofree char *entry = g_build_filename(path, name, NULL);
-        if (g_str_has_suffix(name, ".seg") || strcmp(name, SPOOL_PROCESS_FILE) == 0 ||
-            strcmp(name, MANIFEST_FILE) == 0 || strcmp(name, SPOOL_UNFINISHED_FILE) == 0)
+        if (g_str_has_suffix(name, ".seg") || g_strv_contains(own_files, name))
             unlink(entry);
         else if (is_top && !g_file_test(entry, G_FILE_TEST_IS_SYMLINK))
             remove_files(entry, false);
@@ -37,6 +37,11 @@ static void remove_files(const char *path, bool is_top)
 void spool_remove(const char *spool)
 {
     remove_files(spool, true);
+}
+
+void spool_remove_process(const char *folder)
+{
+    remove_files(folder, false);
 }
 
 void spool_remove_partial(const char *path)

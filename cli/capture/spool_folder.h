@@ -10,6 +10,7 @@ bool spool_claim(const char *spool);
 
 /* Deletes the spool's own files, and then its folder if that leaves it empty. */
 void spool_remove(const char *spool);
+void spool_remove_process(const char *folder);
 
 /* Deletes the unfinished capture that a killed run left. `path` comes from its manifest, so any
  * other file is left alone. It may be NULL. */

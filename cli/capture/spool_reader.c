@@ -17,7 +17,9 @@ struct SpoolReader {
     size_t offset; /* in the segment, of the first byte not yet in `chunk` */
     char *chunk;
     size_t chunk_bytes, chunk_used;
+    size_t earlier_room; /* what was unused at the end of the segment before */
     bool discarding;
+    unsigned kept_segments; /* before the first that is discarded */
 };
 
 /* Never blocks, whatever is there. */
@@ -32,23 +34,20 @@ bool spool_read_process(const char *folder, SpoolProcess *process, GError **erro
     int file = open_file(path);
     if (file < 0)
         return errno != ENOENT && fail(error, "cannot read %s: %s", path, g_strerror(errno));
-    /* The magic number is stored last, so it is read first. */
-    uint64_t magic = 0;
-    bool begun = pread(file, &magic, sizeof magic, 0) == sizeof magic;
     memset(process, 0, sizeof *process);
-    bool whole = pread(file, process, sizeof *process, 0) == sizeof *process;
+    ssize_t bytes = pread(file, process, sizeof *process, 0);
     close(file);
-    if (begun && whole && magic == 0)
-        return false;
-    if (begun && magic != SPOOL_MAGIC)
-        return fail(error, "cannot read %s: it is not part of a spool", path);
+    size_t whole_bytes = process->version > 1 ? sizeof *process : offsetof(SpoolProcess, written);
+    /* The file gets its name only once it is written, so zeros are damage too. */
+    if (bytes >= (ssize_t)sizeof process->magic && process->magic != SPOOL_MAGIC)
+        return fail(error, "cannot read %s: it is damaged, or not part of a spool", path);
     if (process->version > SPOOL_VERSION) {
         return fail(error,
                     "cannot read %s: it is spool format %u, and this audit reads up to %u; "
                     "upgrade audit",
                     path, process->version, SPOOL_VERSION);
     }
-    if (!whole)
+    if (bytes < (ssize_t)whole_bytes)
         return fail(error, "cannot read %s: it is truncated", path);
     if (process->version == 0 || process->mode < MODE_GPU || process->mode > MODE_DRY ||
         process->state < PROCESS_RECORDING || process->state > PROCESS_STOPPED)
@@ -77,6 +76,12 @@ void spool_reader_free(SpoolReader *reader)
 static char *segment_path(const SpoolReader *reader, unsigned segment)
 {
     return g_strdup_printf("%s/" SPOOL_SEGMENT_FORMAT, reader->folder, segment);
+}
+
+static bool damaged_at(const SpoolReader *reader, unsigned segment, size_t offset, GError **error)
+{
+    g_autofree char *path = segment_path(reader, segment);
+    return fail(error, "cannot read %s: it is damaged at byte %zu", path, offset);
 }
 
 static bool segment_exists(const SpoolReader *reader, unsigned segment)
@@ -111,6 +116,10 @@ static bool read_chunk(SpoolReader *reader, int file, const char *path, bool fin
         return fail(error, "cannot read %s: %s", path, g_strerror(errno));
     if (first.size == 0)
         return true;
+    /* A process starts a segment only for a record that did not fit in the one before. */
+    if (offset == 0 && first.size <= reader->earlier_room)
+        return damaged_at(reader, reader->segment - 1, SPOOL_SEGMENT_BYTES - reader->earlier_room,
+                          error);
     ssize_t bytes = pread(file, reader->chunk, CHUNK_BYTES, offset);
     /* One read could see a record's header and yet miss its body, which was stored earlier. */
     if (!finished && bytes > 0)
@@ -119,9 +128,30 @@ static bool read_chunk(SpoolReader *reader, int file, const char *path, bool fin
         return fail(error, "cannot read %s: %s", path, g_strerror(errno));
     reader->chunk_bytes = whole_records(reader, (size_t)bytes);
     if (reader->chunk_bytes == 0)
-        return fail(error, "cannot read %s: it is damaged at byte %zu", path, reader->offset);
+        return damaged_at(reader, reader->segment, reader->offset, error);
     reader->offset += reader->chunk_bytes;
     return true;
+}
+
+/* Leaves a mark, by which a later import tells this from damage. */
+static void discard(const SpoolReader *reader, const char *segment)
+{
+    g_autofree char *mark = g_build_filename(reader->folder, SPOOL_DISCARDED_FILE, NULL);
+    int file = open(mark, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file >= 0)
+        close(file);
+    unlink(segment);
+}
+
+static bool is_to_be_discarded(const SpoolReader *reader)
+{
+    return reader->discarding && reader->segment >= reader->kept_segments;
+}
+
+static bool was_discarded_earlier(const SpoolReader *reader)
+{
+    g_autofree char *mark = g_build_filename(reader->folder, SPOOL_DISCARDED_FILE, NULL);
+    return !reader->discarding && access(mark, F_OK) == 0;
 }
 
 static bool fill_chunk(SpoolReader *reader, GError **error)
@@ -139,9 +169,10 @@ static bool fill_chunk(SpoolReader *reader, GError **error)
         if (!read || reader->chunk_bytes > 0 || !finished)
             return read && reader->chunk_bytes > 0;
         if (reader->offset + SPOOL_MAX_RECORD_BYTES <= SPOOL_SEGMENT_BYTES)
-            return fail(error, "cannot read %s: it is damaged at byte %zu", path, reader->offset);
-        if (reader->discarding)
-            unlink(path);
+            return damaged_at(reader, reader->segment, reader->offset, error);
+        if (is_to_be_discarded(reader))
+            discard(reader, path);
+        reader->earlier_room = SPOOL_SEGMENT_BYTES - reader->offset;
         reader->segment++;
         reader->offset = 0;
     }
@@ -158,7 +189,42 @@ const RecordHeader *spool_reader_next(SpoolReader *reader, GError **error)
 
 void spool_reader_discard_as_read(SpoolReader *reader)
 {
+    if (!reader->discarding)
+        reader->kept_segments = reader->segment + (reader->offset > 0);
     reader->discarding = true;
+}
+
+bool spool_reader_reached(const SpoolReader *reader, SpoolExtent written, GError **error)
+{
+    if (written.segments <= reader->segment || was_discarded_earlier(reader))
+        return true;
+    bool is_in_last = written.segments - 1 == reader->segment;
+    unsigned needed = is_in_last || !segment_exists(reader, reader->segment) ? reader->segment
+                                                                             : reader->segment + 1;
+    if (!segment_exists(reader, needed)) {
+        g_autofree char *path = segment_path(reader, needed);
+        return fail(error, "cannot read %s: it is missing", path);
+    }
+    return (is_in_last && reader->offset >= written.last_bytes) ||
+           damaged_at(reader, reader->segment, reader->offset, error);
+}
+
+bool spool_reader_trim(SpoolReader *reader)
+{
+    g_autofree char *spare = g_build_filename(reader->folder, SPOOL_SPARE_FILE, NULL);
+    g_autofree char *last = segment_path(reader, reader->segment);
+    unlink(spare);
+    if (is_to_be_discarded(reader)) {
+        discard(reader, last);
+        return reader->kept_segments > 0;
+    }
+    int file = open(last, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file >= 0) {
+        fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)reader->offset,
+                  (off_t)(SPOOL_SEGMENT_BYTES - reader->offset));
+        close(file);
+    }
+    return true;
 }
 
 unsigned spool_reader_segment(const SpoolReader *reader)
@@ -177,6 +243,6 @@ unsigned spool_reader_backlog(const SpoolReader *reader)
 
 bool spool_reader_stopped_at_gap(const SpoolReader *reader)
 {
-    return !segment_exists(reader, reader->segment) ||
+    return was_discarded_earlier(reader) || !segment_exists(reader, reader->segment) ||
            (!segment_exists(reader, reader->segment + 1) && spool_reader_backlog(reader) > 0);
 }

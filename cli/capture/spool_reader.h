@@ -17,10 +17,17 @@ void spool_reader_free(SpoolReader *reader);
  * written so far, and with `error` set at damage. */
 const RecordHeader *spool_reader_next(SpoolReader *reader, GError **error);
 
-/* From now on, segments are deleted once they are read. */
+/* The segments that it has not yet begun will be deleted once they are read. */
 void spool_reader_discard_as_read(SpoolReader *reader);
 
-/* Whether, at the end, segments remain beyond a missing one. */
+/* Once the records have run out: false, with `error`, if the process had written more. */
+bool spool_reader_reached(const SpoolReader *reader, SpoolExtent written, GError **error);
+
+/* Once all is read and the process has gone: gives back the disk that holds no record worth
+ * keeping. False if no segment is left. */
+bool spool_reader_trim(SpoolReader *reader);
+
+/* Whether the records ran out at a segment that is missing. */
 bool spool_reader_stopped_at_gap(const SpoolReader *reader);
 
 /* The number of the segment being read, and how many later ones exist. */

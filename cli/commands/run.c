@@ -137,6 +137,8 @@ static bool record_until_end(Recording *recording, GError **error)
 {
     Manifest *manifest = &recording->manifest;
     g_autoptr(Import) import = import_new(recording->spool, manifest, recording->store);
+    if (recording->options.keep_spool)
+        import_keep_spool(import);
     bool ended = false;
     while (!ended && !import_window_is_over(import))
         ended = program_has_ended(manifest, import_follow(import) ? 0 : IDLE_WAIT_MS);

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 int64_t environment_number(const char *name)
@@ -53,6 +54,12 @@ static void find_command(char *command, size_t capacity)
         snprintf(command, capacity, "%s", program_invocation_name);
 }
 
+static uint64_t find_pid_namespace(void)
+{
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
+
 SpoolProcess identity_describe(RecordMode mode)
 {
     SpoolProcess process = {
@@ -64,6 +71,7 @@ SpoolProcess identity_describe(RecordMode mode)
         .rank = -1,
         .world_size = -1,
         .start_ns = recorder_now_ns(),
+        .pid_namespace = find_pid_namespace(),
     };
     gethostname(process.host, sizeof process.host - 1);
     find_command(process.command, sizeof process.command);

@@ -62,6 +62,13 @@ static void finish_at_exit(void)
     exiting = true;
 }
 
+/* Runs after the program's static destructors, which may have added records. */
+static __attribute__((destructor)) void cover_late_records(void)
+{
+    if (is_owner())
+        spool_state_extent();
+}
+
 static void forget_parent(void)
 {
     int saved_errno = errno;

@@ -7,17 +7,18 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SPARE_FILE "spare.seg"
 #define UNWRITABLE_LINK "unwritable"
 #define SMALL_RUN_BYTES (SPOOL_SEGMENT_BYTES / 8) /* until then, no spare is made */
 #define CACHE_LINE_BYTES 64
 #define PREFETCH_BYTES 512
+#define LOCK_TRIES 16
 
 typedef enum {
     SPARE_NONE,
@@ -74,8 +75,35 @@ _Static_assert(offsetof(SpoolProcess, state) % 8 == 0 &&
                    offsetof(SpoolProcess, stop_errno) == offsetof(SpoolProcess, state) + 4,
                "the state and its reason are stored as one word");
 
+_Static_assert(offsetof(SpoolProcess, written) % 8 == 0 && sizeof(SpoolExtent) == 8,
+               "the extent is stored as one word");
+
+static void publish_extent(void)
+{
+    SpoolExtent written = {segment_count, (uint32_t)tail.used_bytes};
+    spool_file_publish(&process_file, offsetof(SpoolProcess, written), &written);
+}
+
+void spool_state_extent(void)
+{
+    if (holding_lock || !spool_is_open())
+        return;
+    holding_lock = true;
+    /* An exit must not wait for another thread, and the earlier extent is still a lower bound. */
+    for (unsigned tries = 0; tries < LOCK_TRIES; tries++) {
+        if (pthread_mutex_trylock(&tail.lock) == 0) {
+            publish_extent();
+            pthread_mutex_unlock(&tail.lock);
+            break;
+        }
+        sched_yield();
+    }
+    holding_lock = false;
+}
+
 void spool_set_state(ProcessState state)
 {
+    spool_state_extent();
     change_state(state, 0);
 }
 
@@ -96,13 +124,15 @@ static int start_segment(void)
     else
         error = spool_file_create(&next, folder, SPOOL_UNFINISHED_FILE, SPOOL_SEGMENT_BYTES);
     char name[MAX_FILE_NAME_BYTES];
-    snprintf(name, sizeof name, SPOOL_SEGMENT_FORMAT, segment_count++);
+    snprintf(name, sizeof name, SPOOL_SEGMENT_FORMAT, segment_count);
     if (error == 0)
         error = spool_file_rename(&next, name);
     if (error != 0)
         return error;
     segment = next;
+    segment_count++;
     tail.used_bytes = 0;
+    publish_extent();
 
     if (ask_for_spare != NULL && segment_count > 1 && state != SPARE_WANTED)
         want_spare(full);
@@ -116,7 +146,7 @@ void spool_prepare(void)
     if (atomic_load(&spare_state) != SPARE_WANTED)
         return;
     spool_file_unmap(&spare);
-    int error = spool_file_create(&spare, folder, SPARE_FILE, SPOOL_SEGMENT_BYTES);
+    int error = spool_file_create(&spare, folder, SPOOL_SPARE_FILE, SPOOL_SEGMENT_BYTES);
     atomic_store(&spare_state, error == 0 ? SPARE_READY : SPARE_NONE);
 }
 

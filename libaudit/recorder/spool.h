@@ -26,7 +26,11 @@ bool spool_is_locked_by_this_thread(void);
 /* With the lock held. `size` need not be a multiple of 8; the record's header is not read. */
 bool spool_write(RecordType type, const void *record, size_t size);
 
-/* Safe in a signal handler. PROCESS_STOPPED and PROCESS_WINDOW_CLOSED are never left. */
+/* Says how far the records reach by now, so that a reader can tell a loss from their end. */
+void spool_state_extent(void);
+
+/* Also states the extent. Safe in a signal handler. PROCESS_STOPPED and PROCESS_WINDOW_CLOSED are
+ * never left. */
 void spool_set_state(ProcessState state);
 
 void spool_set_source(const char *description);
