@@ -3,10 +3,12 @@
 #include "spool.h"
 #include "window.h"
 
+#include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -21,6 +23,7 @@ static atomic_bool paused;
 static atomic_uint wakes;
 static atomic_uint requested;
 static atomic_uint completed;
+static sigset_t programs_mask;
 
 static void wait_for_change(atomic_uint *word, unsigned value)
 {
@@ -46,6 +49,17 @@ void flusher_wake(void)
     wake(&wakes);
 }
 
+/* Whether main has called pthread_exit, which takes away the link, and every other thread has ended
+ * too. Opens nothing, since that would take a descriptor's number from the program. */
+static bool is_last_thread(void)
+{
+    const nlink_t links_with_main_and_this = 2 + 2;
+    char first;
+    struct stat threads;
+    return readlink("/proc/self/exe", &first, sizeof first) < 0 && errno == ENOENT &&
+           stat("/proc/self/task", &threads) == 0 && threads.st_nlink == links_with_main_and_this;
+}
+
 static void *flush_until_closed(void *unused)
 {
     pthread_setname_np(pthread_self(), "audit-flush");
@@ -63,6 +77,12 @@ static void *flush_until_closed(void *unused)
             spool_prepare();
             if (monotonic_ms() < due_ms)
                 continue;
+            if (is_last_thread()) {
+                /* The program's exit handlers now run on this thread, and ours flushes here. */
+                atomic_store(&running, false);
+                pthread_sigmask(SIG_SETMASK, &programs_mask, NULL);
+                break;
+            }
             due_ms = monotonic_ms() + PERIOD_MS;
             bool final = window_phase() == WINDOW_AFTER && ++periods_after_window > GRACE_PERIODS;
             source_flush(final);
@@ -91,15 +111,15 @@ void flusher_start(void)
     if (!flusher_is_needed())
         return;
     /* The thread inherits this mask, so that the program's signals go to the program's threads. */
-    sigset_t all, previous;
+    sigset_t all;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    pthread_sigmask(SIG_SETMASK, &all, &programs_mask);
     pthread_t thread;
     if (pthread_create(&thread, NULL, flush_until_closed, NULL) == 0) {
         pthread_detach(thread);
         atomic_store(&running, true);
     }
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    pthread_sigmask(SIG_SETMASK, &programs_mask, NULL);
 }
 
 bool flusher_finish(void)

@@ -73,6 +73,13 @@ def test_a_copy_from_a_late_destructor_is_counted():
     assert whole_uploads(scenario("late")) == (2, 107)
 
 
+@pytest.mark.parametrize("cuda_starts", ["before", "after"])
+def test_a_process_ends_with_its_last_thread_after_main_has_left(cuda_starts):
+    process, result = run("timeout", "-s", "KILL", 30, SCENARIOS, "main-leaves", cuda_starts)
+    assert process.stdout == "open\n"
+    assert whole_uploads(result) == (2, 27)
+
+
 def test_programs_under_a_shell_make_one_capture():
     script = '"$0" uploads 2 10 & "$0" uploads 3 100 | cat; wait; exec "$0" uploads 1 1000'
     result = run("sh", "-c", script, SCENARIOS)[1]

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -146,6 +147,33 @@ static void late(char **arguments)
     UPLOAD(100);
 }
 
+static void *outlive_main(void *main_thread)
+{
+    pthread_join(*(pthread_t *)main_thread, NULL);
+    UPLOAD(20);
+    return NULL;
+}
+
+static void say_whether_signals_are_blocked(void)
+{
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    puts(sigismember(&blocked, SIGTERM) ? "blocked" : "open");
+}
+
+/* main-leaves before|after: it starts CUDA first, or leaves that to the thread that outlives it. */
+static void main_leaves(char **arguments)
+{
+    static pthread_t main_thread, other;
+    main_thread = pthread_self();
+    atexit(say_whether_signals_are_blocked);
+    atexit(upload_at_exit);
+    if (strcmp(arguments[0], "after") == 0)
+        device_buffer();
+    REQUIRE(pthread_create(&other, NULL, outlive_main, &main_thread) == 0);
+    pthread_exit(NULL);
+}
+
 /* Uploads as many bytes as each line of input says, and answers with its pid. */
 static void serve(char **arguments)
 {
@@ -165,6 +193,7 @@ const Scenario exit_scenarios[] = {
     {"failed-exec", failed_exec},
     {"children", children},
     {"late", late},
+    {"main-leaves", main_leaves},
     {"serve", serve},
     {NULL, NULL},
 };
