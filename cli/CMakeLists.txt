@@ -6,7 +6,7 @@ pkg_check_modules(AUDIT_CLI REQUIRED IMPORTED_TARGET
 set(demangler -l:libstdc++.so.6)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS */*.c)
-list(FILTER sources EXCLUDE REGEX "/cli/(manual|probe)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/cli/(manual|probe|witness)/[^/]*$")
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 file(GLOB_RECURSE texts CONFIGURE_DEPENDS *.sql *.html *.css *.js)
 
@@ -33,3 +33,4 @@ target_link_options(audit PRIVATE LINKER:--disable-new-dtags)
 
 add_subdirectory(manual)
 add_subdirectory(probe)
+add_subdirectory(witness)

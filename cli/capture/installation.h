@@ -5,6 +5,7 @@
 #define SHIM_LIBRARY "libaudit-shim.so"
 #define DRY_LIBRARY "libaudit-dry.so"
 #define PROBE_PROGRAM "probe"
+#define WITNESS_PROGRAM "signal-witness"
 
 /* The absolute path of one of them, whether or not it is there. The caller frees it. */
 char *installation_file(const char *name);

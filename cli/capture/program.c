@@ -1,5 +1,7 @@
 #include "capture/program.h"
 
+#include "capture/group_signals.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -7,12 +9,18 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-static const int forwarded_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-                                        SIGUSR1, SIGUSR2, SIGALRM};
+/* Job control stops and continues the whole group, and the shell must see audit stop. */
+static const int unforwarded_signals[] = {SIGKILL, SIGSTOP, SIGCHLD, SIGCONT,
+                                          SIGTSTP, SIGTTIN, SIGTTOU};
+static const int fault_signals[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+static const int limit_signals[] = {SIGPIPE, SIGXCPU, SIGXFSZ};
+
+static struct sigaction earlier_actions[NSIG];
 
 static _Atomic pid_t child;
 static _Atomic int64_t ended_ns; /* noted in the handler: an import may be busy at that moment */
@@ -32,28 +40,77 @@ static void note_end(int signal_number, siginfo_t *sender, void *context)
         ended_ns = clock_ns();
 }
 
-static void forward(int signal_number, siginfo_t *sender, void *context)
+#define IS_AMONG(signal_number, list) is_among(signal_number, list, G_N_ELEMENTS(list))
+
+static bool is_among(int signal_number, const int *list, size_t count)
+{
+    while (count > 0 && list[count - 1] != signal_number)
+        count--;
+    return count > 0;
+}
+
+static bool has_reached_program(const siginfo_t *received)
+{
+    int signal_number = received->si_signo;
+    /* The terminal signals the whole group. A hang-up goes only to the session's leader. */
+    bool from_terminal =
+        received->si_code == SI_KERNEL &&
+        (signal_number == SIGINT || signal_number == SIGQUIT || signal_number == SIGWINCH ||
+         (signal_number == SIGHUP && getsid(0) != getpid()));
+    bool to_group = group_signals_include(received) || from_terminal;
+    return received->si_pid == child || (to_group && getpgid(child) == getpgrp());
+}
+
+static void pass_on(const siginfo_t *received)
+{
+    if (received->si_code == SI_QUEUE)
+        sigqueue(child, received->si_signo, received->si_value);
+    else
+        kill(child, received->si_signo);
+}
+
+static void forward(int signal_number, siginfo_t *received, void *context)
 {
     (void)context;
     int saved_errno = errno;
-    /* The terminal signals the whole group, so the program has had those already. A hang-up goes
-     * only to the session's leader. */
-    bool reached_program = sender->si_code == SI_KERNEL
-                               ? signal_number == SIGINT || signal_number == SIGQUIT ||
-                                     (signal_number == SIGHUP && getsid(0) != getpid())
-                               : sender->si_pid == child;
-    if (child > 0 && !reached_program)
-        kill(child, signal_number);
-    else if (child == 0 && signal_number == SIGINT)
-        interrupted = true;
+    bool sent_by_another = received->si_code <= 0 && received->si_pid != getpid();
+    if (!sent_by_another && IS_AMONG(signal_number, fault_signals)) {
+        sigaction(signal_number, &earlier_actions[signal_number], NULL);
+        raise(signal_number);
+    } else if (child == 0) {
+        if (signal_number == SIGINT)
+            interrupted = true;
+    } else if ((sent_by_another || !IS_AMONG(signal_number, limit_signals)) &&
+               !has_reached_program(received)) {
+        pass_on(received);
+    }
     errno = saved_errno;
 }
 
-static void handle(int signal_number, void (*handler)(int, siginfo_t *, void *))
+static void handle(int signal_number, void (*handler)(int, siginfo_t *, void *), sigset_t *blocked)
 {
     struct sigaction action = {.sa_sigaction = handler,
                                .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP};
-    sigaction(signal_number, &action, NULL);
+    sigfillset(&action.sa_mask);
+    if (sigaction(signal_number, &action, &earlier_actions[signal_number]) == 0)
+        sigdelset(blocked, signal_number);
+}
+
+static void forward_signals(sigset_t *blocked)
+{
+    group_signals_watch();
+    for (int signal_number = 1; signal_number < NSIG; signal_number++) {
+        if (!IS_AMONG(signal_number, unforwarded_signals))
+            handle(signal_number, forward, blocked);
+    }
+}
+
+void program_reserve_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) < 0)
+            (void)open("/dev/null", O_RDWR | O_CLOEXEC);
+    }
 }
 
 static ProgramStart explain_failure(const char *program, int cause, GError **error)
@@ -80,31 +137,37 @@ static ProgramStart explain_failure(const char *program, int cause, GError **err
 ProgramStart program_start(char **command, char **environment, GError **error)
 {
     int report[2];
-    if (pipe2(report, O_CLOEXEC) != 0) {
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, report) != 0) {
         fail(error, "cannot start a process: %s", g_strerror(errno));
         return PROGRAM_NO_PROCESS;
     }
     /* Held back until the handlers know the child. The child keeps the inherited dispositions. */
     sigset_t every, inherited;
-    struct sigaction inherited_for_children;
     sigfillset(&every);
     sigprocmask(SIG_BLOCK, &every, &inherited);
-    sigaction(SIGCHLD, NULL, &inherited_for_children);
-    handle(SIGCHLD, note_end);
+    sigset_t blocked = inherited;
+    handle(SIGCHLD, note_end, &blocked);
     pid_t pid = fork();
     int cause = errno;
     if (pid == 0) {
-        sigaction(SIGCHLD, &inherited_for_children, NULL);
+        /* The witness must come after the child, to have no signal that the child has not, and
+         * before the program, to have every one that the program has. */
+        char go;
+        close(report[0]);
+        if (read(report[1], &go, sizeof go) < 0)
+            _exit(125);
+        sigaction(SIGCHLD, &earlier_actions[SIGCHLD], NULL);
         sigprocmask(SIG_SETMASK, &inherited, NULL);
         execvpe(command[0], command, environment);
         cause = errno;
         _exit(write(report[1], &cause, sizeof cause) == sizeof cause ? 127 : 125);
     }
-    child = pid;
-    for (size_t i = 0; pid > 0 && i < G_N_ELEMENTS(forwarded_signals); i++)
-        handle(forwarded_signals[i], forward);
-    sigdelset(&inherited, SIGCHLD);
-    sigprocmask(SIG_SETMASK, &inherited, NULL);
+    if (pid > 0) {
+        child = pid;
+        forward_signals(&blocked);
+    }
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    shutdown(report[0], SHUT_WR);
     close(report[1]);
     bool refused = pid > 0 && read(report[0], &cause, sizeof cause) == sizeof cause;
     close(report[0]);
@@ -116,6 +179,7 @@ ProgramStart program_start(char **command, char **environment, GError **error)
         return PROGRAM_STARTED;
     waitpid(pid, NULL, 0);
     child = 0;
+    group_signals_stop();
     return explain_failure(command[0], cause, error);
 }
 
@@ -127,6 +191,7 @@ bool program_has_ended(Manifest *manifest, unsigned wait_ms)
     if (waitpid(child, &status, WNOHANG) <= 0)
         return false;
     child = 0;
+    group_signals_stop();
     manifest->ended_ns = ended_ns != 0 ? ended_ns : clock_ns();
     if (WIFSIGNALED(status))
         manifest->exit_signal = WTERMSIG(status);

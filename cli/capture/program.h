@@ -1,5 +1,5 @@
 /* The one program that `audit run` starts. It keeps audit's descriptors, signal dispositions and
- * process group, and gets the signals that are sent to audit. */
+ * process group, and gets once each signal that is sent to audit or to the group. */
 #ifndef AUDIT_PROGRAM_H
 #define AUDIT_PROGRAM_H
 
@@ -13,6 +13,10 @@ typedef enum {
     PROGRAM_NOT_EXECUTABLE,
     PROGRAM_NO_PROCESS
 } ProgramStart;
+
+/* Before audit opens anything: keeps its files out of the standard streams that are closed, which
+ * the program then finds closed. */
+void program_reserve_streams(void);
 
 /* Sets `error` unless it started. */
 ProgramStart program_start(char **command, char **environment, GError **error);

@@ -173,6 +173,7 @@ static int record(char **command, Measure *exit_signal, GError **error)
 
 static int run(char **command, GError **error)
 {
+    program_reserve_streams();
     Measure exit_signal = NOT_MEASURED;
     int status = record(command, &exit_signal, error);
     if (is_measured(exit_signal))

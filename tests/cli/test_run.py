@@ -102,6 +102,14 @@ def test_standard_streams_and_arguments_are_the_programs_own():
     assert result.stdout == "typed\n-o --help\n"
 
 
+@pytest.mark.parametrize("closed", [[0], [1], [2], [0, 1], [0, 1, 2]])
+def test_a_closed_standard_stream_stays_closed(closed):
+    script = "s=0; for n in 0 1 2; do [ -e /proc/$$/fd/$n ] || s=$((s + (1 << n))); done; exit $s"
+    status = sum(1 << stream for stream in closed)
+    audit("run", "sh", "-c", script, status=status, preexec_fn=lambda: list(map(os.close, closed)))
+    assert report()["run"]["exit_status"] == status
+
+
 def test_a_program_that_never_uses_cuda_is_not_zero_bytes():
     result = profile("true")
     assert caveat_kinds(result) == {"no-cuda"} and not result["run"]["trusted"]

@@ -1,0 +1,6 @@
+add_executable(audit_witness witness.c)
+set_target_properties(audit_witness PROPERTIES OUTPUT_NAME signal-witness)
+target_include_directories(audit_witness PRIVATE ..)
+target_link_libraries(audit_witness PRIVATE audit_c_settings)
+audit_place(audit_witness ${AUDIT_LIB_DIR})
+add_dependencies(audit audit_witness)
