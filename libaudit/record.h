@@ -20,6 +20,7 @@
 #define SPOOL_UNFINISHED_FILE "unfinished" /* any file, until it has its full size */
 #define SPOOL_SPARE_FILE "spare.seg"       /* the next segment, made ahead of need */
 #define SPOOL_DISCARDED_FILE "discarded"   /* `audit run` has deleted segments that it had read */
+#define SPOOL_UNWRITABLE_LINK "unwritable" /* in place of a folder that found no room */
 #define SPOOL_SEGMENT_FORMAT "%06u.seg"
 #define SPOOL_SEGMENT_BYTES (2U << 20)
 #define SPOOL_MAX_RECORD_BYTES (64U << 10)
@@ -28,6 +29,7 @@
 /* How `audit run` instructs the shim. Only the first is always set. */
 #define ENV_SPOOL "AUDIT_SPOOL"                  /* the spool's absolute path */
 #define ENV_DISK_RESERVE "AUDIT_DISK_RESERVE"    /* bytes of its disk to leave free */
+#define ENV_ALARM "AUDIT_ALARM"                  /* see SpoolAlarm */
 #define ENV_CUPTI "AUDIT_CUPTI"                  /* a libcupti to use in place of any other */
 #define ENV_CONTENT "AUDIT_CONTENT"              /* "all" or "none"; unset hashes some copies */
 #define ENV_COUNTERS "AUDIT_COUNTERS"            /* launches to count for each kernel and shape */
@@ -78,6 +80,16 @@ typedef struct {
     SpoolExtent written;
     uint64_t pid_namespace; /* its inode; 0 if not known */
 } SpoolProcess;
+
+#define ALARM_NAME_BYTES 22
+#define ALARM_KEY_BYTES 16
+
+/* A process that can make nothing in the spool sends this datagram to `audit run`. ENV_ALARM holds
+ * the abstract name of its socket, and then a key that other users cannot know. */
+typedef struct {
+    char key[ALARM_KEY_BYTES];
+    SpoolProcess process; /* PROCESS_STOPPED */
+} SpoolAlarm;
 
 /* The variables that launchers set, in the order to try. Slurm's come last because every rank of
  * an mpirun or torchrun inside one Slurm task inherits the same value. */
@@ -324,7 +336,8 @@ typedef struct {
     X(CAVEAT_PYTHON_UNKNOWN, "python-unknown", false)             \
     X(CAVEAT_COUNTERS_UNAVAILABLE, "counters-unavailable", false) \
     X(CAVEAT_CUPTI_UNTESTED, "cupti-untested", false)             \
-    X(CAVEAT_STACKS_UNAVAILABLE, "stacks-unavailable", false)
+    X(CAVEAT_STACKS_UNAVAILABLE, "stacks-unavailable", false)     \
+    X(CAVEAT_LEFT_RUNNING, "left-running", false)
 
 #define CAVEAT_CONSTANT(constant, name, blocking) constant,
 typedef enum {

@@ -1,12 +1,12 @@
 #include "capture/environment.h"
 
 #include "capture/installation.h"
+#include "capture/room.h"
 #include "record.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define LINK_NAME "lib"
@@ -75,16 +75,6 @@ static void allow_preload_under_asan(Environment *environment)
     environment_set(environment, "ASAN_OPTIONS", with_ours);
 }
 
-/* The last of a disk is the program's, for its own results. */
-static Measure disk_reserve_bytes(const char *spool)
-{
-    const uint64_t most_bytes = UINT64_C(1) << 30;
-    struct statvfs disk;
-    if (statvfs(spool, &disk) != 0)
-        return NOT_MEASURED;
-    return (Measure)MIN(MIN(disk.f_blocks / 20, disk.f_bavail / 2) * disk.f_frsize, most_bytes);
-}
-
 bool environment_prepare(Environment *environment, const Manifest *manifest, const char *spool,
                          GError **error)
 {
@@ -116,7 +106,7 @@ bool environment_prepare(Environment *environment, const Manifest *manifest, con
         environment_set(environment, "CUDA_VISIBLE_DEVICES", "");
     allow_preload_under_asan(environment);
     environment_set(environment, ENV_SPOOL, spool);
-    set_number(environment, ENV_DISK_RESERVE, disk_reserve_bytes(spool));
+    set_number(environment, ENV_DISK_RESERVE, room_spool_floor_bytes(spool));
     environment_set(environment, ENV_WINDOW_API, manifest->window_follows_api ? "1" : NULL);
     set_number(environment, ENV_WINDOW_OPEN, manifest->window_open_ns);
     set_number(environment, ENV_WINDOW_CLOSE, manifest->window_close_ns);

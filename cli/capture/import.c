@@ -1,6 +1,7 @@
 #include "capture/import.h"
 
 #include "capture/process_import.h"
+#include "capture/room.h"
 #include "capture/run_record.h"
 #include "capture/spool_folder.h"
 
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 #define SECOND_NS INT64_C(1000000000)
+#define EVENTS_PER_DISK_CHECK 4096
 
 struct Import {
     char *spool;
@@ -19,7 +21,9 @@ struct Import {
     Catalog *catalog;
     GPtrArray *processes;
     GHashTable *folders_seen;
-    Measure followed_ns; /* what is known of the processes is no older than this */
+    Measure followed_ns;     /* what is known of the processes is no older than this */
+    Measure floor_bytes;     /* of the capture's disk */
+    int64_t next_disk_check; /* in events stored */
     uint64_t pid_namespace;
     bool keeps_spool, has_discarded, has_emptied_folder;
 };
@@ -43,6 +47,7 @@ Import *import_new(const char *spool, const Manifest *manifest, Store *store)
         .catalog = catalog_new(store, manifest->directory),
         .processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_import_free),
         .folders_seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .floor_bytes = NOT_MEASURED,
         .pid_namespace = own_pid_namespace(),
     };
     return import;
@@ -62,6 +67,31 @@ void import_free(Import *import)
     catalog_free(import->catalog);
     g_free(import->spool);
     g_free(import);
+}
+
+void import_leave_free(Import *import, Measure floor_bytes)
+{
+    import->floor_bytes = floor_bytes;
+}
+
+static void cap_events_if_short_of_disk(Import *import)
+{
+    RunContext *run = &import->run;
+    if (!is_measured(import->floor_bytes) || run->events_stored >= run->max_events)
+        return;
+    Measure free_bytes = room_free_bytes(store_partial_path(run->store));
+    if (is_measured(free_bytes) && free_bytes < import->floor_bytes)
+        run->max_events = run->events_stored;
+}
+
+/* Asks about the disk only now and then: on a shared one, that is a call to its server. */
+static bool step(Import *import, ProcessImport *process)
+{
+    if (import->run.events_stored >= import->next_disk_check) {
+        cap_events_if_short_of_disk(import);
+        import->next_disk_check = import->run.events_stored + EVENTS_PER_DISK_CHECK;
+    }
+    return process_import_step(process);
 }
 
 static int by_name(const void *a, const void *b)
@@ -129,7 +159,7 @@ bool import_follow(Import *import)
             !import->keeps_spool && import->run.events_seen > import->run.max_events;
         import->has_discarded |= process->discards;
         bool was_gone = is_gone(import, &process->description);
-        if (process_import_step(process))
+        if (step(import, process))
             is_behind |= process->is_behind;
         else if (was_gone)
             retire(import, process);
@@ -137,9 +167,12 @@ bool import_follow(Import *import)
     return is_behind;
 }
 
-bool import_has_discarded(const Import *import)
+const char *import_discarded_since(const Import *import)
 {
-    return import->has_discarded;
+    if (!import->has_discarded)
+        return NULL;
+    return import->run.max_events < import->manifest->max_events ? "the disk ran short"
+                                                                 : "--max-events was reached";
 }
 
 bool import_window_is_over(const Import *import)
@@ -169,11 +202,12 @@ static unsigned backlog(const ProcessImport *process)
 }
 
 /* A process that outlives the program may write for ever. */
-static bool import_rest(ProcessImport *process, double *done, double total, ImportProgress progress)
+static bool import_rest(Import *import, ProcessImport *process, double *done, double total,
+                        ImportProgress progress)
 {
     unsigned segments = backlog(process);
     unsigned first = process->reader != NULL ? spool_reader_segment(process->reader) : 0;
-    while (process_import_step(process)) {
+    while (step(import, process)) {
         unsigned read = spool_reader_segment(process->reader) - first;
         if (!progress((*done + MIN(read, segments)) / total))
             return false;
@@ -194,7 +228,7 @@ bool import_finish(Import *import, ImportProgress progress)
     for (guint i = 0; i < import->processes->len; i++) {
         ProcessImport *process = import->processes->pdata[i];
         if (!process->finished) {
-            if (!import_rest(process, &done, total, progress))
+            if (!import_rest(import, process, &done, total, progress))
                 return false;
             process_import_finish(process, false);
         }
@@ -203,6 +237,16 @@ bool import_finish(Import *import, ImportProgress progress)
     }
     store_run(&import->run, import->manifest, &outcome);
     return true;
+}
+
+bool import_saw_unfinished_process(const Import *import)
+{
+    for (guint i = 0; i < import->processes->len; i++) {
+        const ProcessImport *process = import->processes->pdata[i];
+        if (process->description.state == PROCESS_RECORDING)
+            return true;
+    }
+    return false;
 }
 
 const GError *import_damage(const Import *import)

@@ -63,6 +63,16 @@ static char *process_name(const SpoolProcess *description)
     return g_strdup_printf("process %d (%s)", description->pid, name);
 }
 
+static const char *remedy_for_stop(int cause)
+{
+    if (cause == EFBIG)
+        return "raise `ulimit -f`";
+    if (cause == EACCES || cause == EPERM)
+        return "the spool is private, so start `audit run` as the user that this process becomes";
+    return cause == ENOSPC || cause == EDQUOT ? "make room, or choose another folder with --spool"
+                                              : "choose another folder with --spool";
+}
+
 /* True if it did end early. */
 static bool explain_early_end(ProcessImport *process, bool has_gap)
 {
@@ -77,9 +87,7 @@ static bool explain_early_end(ProcessImport *process, bool has_gap)
                      "%s ran on, but its recording stopped: %s; %s", name,
                      description->stop_errno == ENOSPC ? "the disk is full, or nearly"
                                                        : g_strerror(description->stop_errno),
-                     description->stop_errno == EFBIG
-                         ? "raise `ulimit -f`"
-                         : "make room, or choose another folder with --spool");
+                     remedy_for_stop(description->stop_errno));
     } else if (has_gap) {
         store_caveat(
             store, CAVEAT_RECORDS_LOST, process->id, 0,

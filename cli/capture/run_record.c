@@ -93,7 +93,10 @@ void store_run(const RunContext *run, const Manifest *manifest, const RunOutcome
     if (run->events_seen > run->events_stored) {
         store_caveat(store, CAVEAT_EVENTS_CAPPED, 0, 0,
                      "only the first %s of %s events were kept one by one, for export and SQL; "
-                     "totals, sites and findings cover them all. --max-events sets the cap",
-                     show_count(run->events_stored).text, show_count(run->events_seen).text);
+                     "totals, sites and findings cover them all. %s",
+                     show_count(run->events_stored).text, show_count(run->events_seen).text,
+                     run->max_events < manifest->max_events
+                         ? "The disk was nearly full; make room, or choose another place with -o"
+                         : "--max-events sets the cap");
     }
 }

@@ -1,7 +1,10 @@
 #include "capture/import.h"
 #include "base/interrupt.h"
+#include "base/text.h"
 #include "capture/rank_names.h"
+#include "capture/room.h"
 #include "capture/spool_folder.h"
+#include "capture/survivors.h"
 #include "commands/command.h"
 #include "commands/finish.h"
 #include "commands/input.h"
@@ -19,12 +22,17 @@ static const GOptionEntry options[] = {
     {0},
 };
 
+/* `writer` gets the name of what may still add to the spool, if anything. */
 static bool import_spool(const char *spool, const Manifest *manifest, const char *path,
-                         GError **error)
+                         char **writer, GError **error)
 {
     if (!spool_claim(spool))
         return fail(error, "cannot import %s: another audit is still using it; let that one end",
                     spool);
+    /* Asked first, since one that ends during the import may have written behind it. */
+    bool ran_here = g_strcmp0(manifest->host, g_get_host_name()) == 0;
+    if (ran_here)
+        *writer = survivors_describe(spool, manifest, SURVIVORS_ALL);
     g_autoptr(Store) store = store_create(path, error);
     if (store == NULL)
         return false;
@@ -35,7 +43,12 @@ static bool import_spool(const char *spool, const Manifest *manifest, const char
     const GError *damage = import_damage(import);
     if (damage != NULL)
         return fail(error, "%s; nothing was imported, and the spool is as it was", damage->message);
-    return store_commit(store, error);
+    if (!ran_here && !is_measured(manifest->ended_ns) && import_saw_unfinished_process(import))
+        *writer = g_strdup("a process on another machine");
+    if (store_commit(store, error))
+        return true;
+    room_blame_file_limit(error, path);
+    return false;
 }
 
 static int run(char **operands, GError **error)
@@ -49,12 +62,20 @@ static int run(char **operands, GError **error)
         return EXIT_USAGE;
     g_autofree char *path = output_path != NULL ? g_strdup(output_path)
                                                 : rank_capture_path(DEFAULT_CAPTURE, manifest.rank);
-    if (!import_spool(operands[0], &manifest, path, error))
+    g_autofree char *writer = NULL;
+    if (!import_spool(operands[0], &manifest, path, &writer, error))
         return EXIT_USAGE;
     spool_remove_partial(manifest.partial_path);
-    if (!keep_spool)
+    if (!keep_spool && writer == NULL)
         spool_remove(operands[0]);
     say_summary(path, NULL);
+    if (writer != NULL) {
+        g_autofree char *shown = text_printable(operands[0]);
+        fprintf(stderr,
+                "audit: %s is kept, because %s may still write to it; import it again once the "
+                "program has ended\n",
+                shown, writer);
+    }
     return 0;
 }
 
@@ -65,7 +86,8 @@ const Command import_command = {
     .description =
         "A program's records go to a folder named FILE.spool-XXXXXX, which `audit run` turns into "
         "the capture and removes. If audit itself is killed, the folder stays, and this command "
-        "finishes the job and clears away what was left.\n\n"
+        "finishes the job and clears away what was left. While the program still runs, the folder "
+        "is kept.\n\n"
         "Import where the program's binaries and sources still are: lines are looked up now.",
     .examples = (const char *const[]){"audit import audit.db.spool-Xk3p9Q",
                                       "audit import job.3.db.spool-a81Lm0 -o job.3.db", NULL},

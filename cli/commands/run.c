@@ -1,9 +1,12 @@
 #include "base/text.h"
+#include "capture/alarms.h"
 #include "capture/caveats.h"
 #include "capture/import.h"
 #include "capture/program.h"
 #include "capture/rank_names.h"
+#include "capture/room.h"
 #include "capture/spool_folder.h"
+#include "capture/survivors.h"
 #include "commands/command.h"
 #include "commands/finish.h"
 #include "commands/run_options.h"
@@ -24,10 +27,13 @@ typedef struct {
     Environment environment;
     char *path, *spool;
     Store *store;
+    Alarms *alarms;
+    Measure capture_floor_bytes;
 } Recording;
 
 static void recording_clear(Recording *recording)
 {
+    alarms_free(recording->alarms);
     store_free(recording->store);
     environment_clear(&recording->environment);
     manifest_clear(&recording->manifest);
@@ -84,11 +90,17 @@ static bool prepare(Recording *recording, char **command, GError **error)
         !make_spool(recording, error))
         return false;
     describe(recording, command);
-    if (!manifest_save(&recording->manifest, recording->spool, error) ||
-        !environment_prepare(&recording->environment, &recording->manifest, recording->spool,
+    if (!manifest_save(&recording->manifest, recording->spool, error)) {
+        room_blame_file_limit(error, recording->path);
+        return false;
+    }
+    if (!environment_prepare(&recording->environment, &recording->manifest, recording->spool,
                              error))
         return false;
     run_options_export(&recording->environment);
+    recording->capture_floor_bytes = room_capture_floor_bytes(store_partial_path(recording->store));
+    recording->alarms = alarms_new();
+    environment_set(&recording->environment, ENV_ALARM, alarms_setting(recording->alarms));
     if (recording->environment.rival != NULL) {
         store_caveat(recording->store, CAVEAT_CUPTI_UNAVAILABLE, 0, 0,
                      "CUDA_INJECTION64_PATH already names %s, and CUDA loads only one such tool; "
@@ -103,7 +115,35 @@ static bool show_progress_until_interrupted(double share)
     return progress_show(share) && !program_interrupted_since_end();
 }
 
-static bool write_capture(Recording *recording, Import *import, GError **error)
+/* Not blocking: a compiler's cache or an SSH agent looks just like a job that has yet to start. */
+static void warn_of_survivors(Recording *recording)
+{
+    const Manifest *manifest = &recording->manifest;
+    if (is_measured(manifest->window_close_ns) && manifest->ended_ns >= manifest->window_close_ns)
+        return;
+    g_autofree char *survivors =
+        survivors_describe(recording->spool, manifest, SURVIVORS_UNRECORDED);
+    if (survivors == NULL)
+        return;
+    g_autofree char *message =
+        g_strdup_printf("%s outlived the program, and any CUDA work from then on is not counted; "
+                        "if there is any, have the program wait for it",
+                        survivors);
+    store_caveat(recording->store, CAVEAT_LEFT_RUNNING, 0, 0, "%s", message);
+    fprintf(stderr, "audit: %s\n", message);
+}
+
+static bool fail_with_recovery(const Recording *recording, const Import *import, const char *cause,
+                               GError **error)
+{
+    const char *const words[] = {"audit", "import", recording->spool, "-o", recording->path, NULL};
+    g_autofree char *recovery = text_shell_command(words);
+    const char *since = import_discarded_since(import);
+    return fail(error, "%s. The records%s%s are kept: %s", cause,
+                since != NULL ? " from before " : "", since != NULL ? since : "", recovery);
+}
+
+static bool write_capture(Recording *recording, Import *import, bool ended, GError **error)
 {
     /* The terminal has echoed ^C and left the cursor after it. */
     if (recording->manifest.exit_signal == SIGINT && !recording->options.quiet &&
@@ -111,16 +151,18 @@ static bool write_capture(Recording *recording, Import *import, GError **error)
         fputc('\n', stderr);
     /* If this fails the capture may still be written; only recovery would know less. */
     manifest_save(&recording->manifest, recording->spool, NULL);
-    g_autoptr(GError) cause = NULL;
+    /* In this order, a process that starts CUDA at any moment is seen by one of the three. */
+    if (ended)
+        warn_of_survivors(recording);
+    alarms_collect(recording->alarms, recording->spool, recording->store);
     bool imported = import_finish(import, show_progress_until_interrupted);
     progress_clear();
-    if (!imported || !store_commit(recording->store, &cause)) {
-        const char *const words[] = {"audit", "import",        recording->spool,
-                                     "-o",    recording->path, NULL};
-        g_autofree char *recovery = text_shell_command(words);
-        return fail(
-            error, "%s. The records%s are kept: %s", imported ? cause->message : "interrupted",
-            import_has_discarded(import) ? " from before --max-events was reached" : "", recovery);
+    if (!imported)
+        return fail_with_recovery(recording, import, "interrupted", error);
+    g_autoptr(GError) cause = NULL;
+    if (!store_commit(recording->store, &cause)) {
+        room_blame_file_limit(&cause, recording->path);
+        return fail_with_recovery(recording, import, cause->message, error);
     }
     if (!recording->options.keep_spool)
         spool_remove(recording->spool);
@@ -137,14 +179,17 @@ static bool record_until_end(Recording *recording, GError **error)
 {
     Manifest *manifest = &recording->manifest;
     g_autoptr(Import) import = import_new(recording->spool, manifest, recording->store);
+    import_leave_free(import, recording->capture_floor_bytes);
     if (recording->options.keep_spool)
         import_keep_spool(import);
     bool ended = false;
-    while (!ended && !import_window_is_over(import))
+    while (!ended && !import_window_is_over(import)) {
+        alarms_collect(recording->alarms, recording->spool, recording->store);
         ended = program_has_ended(manifest, import_follow(import) ? 0 : IDLE_WAIT_MS);
+    }
     if (!ended)
         manifest->ended_ns = g_get_real_time() * 1000;
-    bool written = write_capture(recording, import, error);
+    bool written = write_capture(recording, import, ended, error);
     g_clear_pointer(&import, import_free);
     while (!ended)
         ended = program_has_ended(manifest, UNWATCHED_WAIT_MS);

@@ -2,6 +2,7 @@
 
 #include "identity.h"
 #include "recorder.h"
+#include "spool_alarm.h"
 #include "spool_file.h"
 
 #include <errno.h>
@@ -14,7 +15,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define UNWRITABLE_LINK "unwritable"
 #define SMALL_RUN_BYTES (SPOOL_SEGMENT_BYTES / 8) /* until then, no spare is made */
 #define CACHE_LINE_BYTES 64
 #define PREFETCH_BYTES 512
@@ -158,8 +158,10 @@ static bool make_folder(const char *root, const SpoolProcess *description)
         unique = recorder_now_ns();
     int length = snprintf(folder, sizeof folder, "%s/%s-%d-%016" PRIx64, root, description->host,
                           description->pid, unique);
-    if (length < 0 || (size_t)length >= sizeof folder)
+    if (length < 0 || (size_t)length >= sizeof folder) {
+        errno = ENAMETOOLONG;
         return false;
+    }
     for (char *slash = folder + strlen(root) + 1; (slash = strchr(slash, '/')) != NULL;)
         *slash = '_';
     if (mkdir(folder, 0700) != 0)
@@ -172,7 +174,7 @@ static bool make_folder(const char *root, const SpoolProcess *description)
  * process file, which is how a reader learns that records were lost. */
 static bool mark_unwritable(const char *root)
 {
-    int length = snprintf(folder, sizeof folder, "%s/" UNWRITABLE_LINK, root);
+    int length = snprintf(folder, sizeof folder, "%s/" SPOOL_UNWRITABLE_LINK, root);
     return length > 0 && (size_t)length < sizeof folder && symlink(".", folder) == 0;
 }
 
@@ -189,7 +191,9 @@ static bool write_description(const SpoolProcess *description)
 bool spool_open(const char *root, const SpoolProcess *description, void (*wake_preparer)(void))
 {
     if (!make_folder(root, description)) {
-        (void)mark_unwritable(root);
+        int cause = errno;
+        if (!mark_unwritable(root))
+            spool_alarm_raise(description, cause);
         return false;
     }
     if (!write_description(description))

@@ -155,6 +155,7 @@ def test_a_process_with_no_room_for_its_folder_is_missed_aloud():
     result = run("sh", "-c", script, PRELOAD, SCENARIOS, "uploads", 1, 4)[1]
     assert uploaded(result) == (1, 4)
     assert "records-lost" in caveat_kinds(result, blocking=True)
+    assert os.listdir() == ["audit.db"]
 
 
 @pytest.mark.parametrize(("limit", "calls"), [(0, 0), (100 * 1024, 0), (100 * 1024, MANY)])

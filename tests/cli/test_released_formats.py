@@ -1,4 +1,4 @@
-"""Files of every released format, recorded on a GPU, still open whole. Never replace one."""
+"""Files of every released format still open whole. Never replace one."""
 
 import sqlite3
 import subprocess
@@ -53,6 +53,14 @@ def test_a_spool_imports_without_its_binary():
     subprocess.run(["tar", "-xf", FIXTURES / "spool-1.tar.xz"], check=True)
     audit("import", "spool")
     check_products(report())
+    assert caveat_kinds(report(), blocking=True) == set()
+
+
+def test_a_spool_that_states_its_extent_imports_whole():
+    """From the fake driver, where the others are from a GPU."""
+    subprocess.run(["tar", "-xf", FIXTURES / "spool-2.tar.xz"], check=True)
+    audit("import", "spool")
+    assert report()["totals"]["h2d"] == {"count": 3, "bytes": 3 * 100}
     assert caveat_kinds(report(), blocking=True) == set()
 
 

@@ -182,6 +182,7 @@ def test_import_waits_for_a_live_run_and_clears_up_after_a_killed_one(tmp_path):
         [spool] = tmp_path.glob("*.spool-*")
         assert "still using it" in audit("import", spool, status=2).stderr
         run.kill()
+        run.communicate()
     assert len(files()) == 2
     audit("import", spool)
     assert files() == ["audit.db"] and report()["totals"]["h2d"]["count"] == 5

@@ -1,10 +1,13 @@
 """What `audit run` keeps on the disk, and what it leaves to the program."""
 
+import os
+import resource
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support import KIB, MIB, audit, caveat_kinds, fake, report
+from support import AUDIT, KIB, MIB, audit, caveat_kinds, fake, report
 from support.recorder import SCENARIOS, run, uploaded, whole_uploads
 
 PAST_THE_WINDOW = 100_000  # calls, so that some are counted before their process ends
@@ -57,3 +60,44 @@ def test_a_kept_spool_is_whole_past_the_cap():
     run("sh", "-c", script, SCENARIOS, PAST_THE_WINDOW, options=options, timeout=60)
     audit("import", *Path().glob("*.spool-*"), "-o", "again.db")
     assert whole_uploads(report("again.db")) == (PAST_THE_WINDOW, 4 * PAST_THE_WINDOW)
+
+
+def limit_files_to(size):
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+@pytest.mark.parametrize("limit", [0, 16 * KIB, 2 * MIB])
+def test_a_limit_on_audits_own_files_is_named(limit):
+    command = SCENARIOS, "uploads", 2 * PAST_THE_WINDOW, 4
+    limited = {"preexec_fn": limit_files_to(limit), "env": fake.environment()}
+    result = audit("run", *command, status=125, **limited)
+    assert "raise `ulimit -f`" in result.stderr
+    if limit == 2 * MIB:
+        [spool] = Path().glob("*.spool-*")
+        assert "raise `ulimit -f`" in audit("import", spool, status=2, **limited).stderr
+        audit("import", spool)
+        assert whole_uploads(report())[0] == 2 * PAST_THE_WINDOW
+
+
+# The disk is a sixteenth free when the calls are made, and the capture would need more than all of
+# that. The spool is on another.
+ON_A_SMALL_DISK = """
+mount -t tmpfs -o size=64m none small
+"$0" run -o small/audit.db --spool . sh -c '
+    head -c 60M /dev/zero > small/ballast
+    "$0" uploads 400000 4
+    while [ -e "$AUDIT_SPOOL"/*/spare.seg ]; do sleep 0.02; done
+    head -c 3M /dev/zero > small/result' "$1" && cp small/audit.db .
+"""
+
+
+def test_the_capture_leaves_the_last_of_a_disk_to_the_program():
+    os.mkdir("small")
+    if subprocess.run(["unshare", "-rm", "mount", "-t", "tmpfs", "none", "small"]).returncode != 0:
+        pytest.skip("no file system can be mounted here")
+    command = ["unshare", "-rm", "sh", "-c", ON_A_SMALL_DISK, AUDIT, SCENARIOS]
+    subprocess.run(command, env={**os.environ, **fake.environment()}, check=True, timeout=120)
+    result = report()
+    assert whole_uploads(result) == (400_000, 1_600_000)
+    [capped] = [each for each in result["run"]["caveats"] if each["kind"] == "events-capped"]
+    assert "nearly full" in capped["message"]

@@ -6,7 +6,7 @@
     result = spool.report()
 
 Times count from the run's start. A stack is (file, line, function) tuples, innermost first. The
-layouts are those of libaudit/record.h.
+layouts are those of libaudit/record.h at version 1, whose processes do not state their extent.
 """
 
 import itertools

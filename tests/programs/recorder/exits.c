@@ -147,6 +147,13 @@ static void late(char **arguments)
     UPLOAD(100);
 }
 
+/* as-user UID: changes user before it starts CUDA. */
+static void as_user(char **arguments)
+{
+    REQUIRE(setuid((uid_t)strtoul(arguments[0], NULL, 10)) == 0);
+    UPLOAD(100);
+}
+
 static void *outlive_main(void *main_thread)
 {
     pthread_join(*(pthread_t *)main_thread, NULL);
@@ -193,6 +200,7 @@ const Scenario exit_scenarios[] = {
     {"failed-exec", failed_exec},
     {"children", children},
     {"late", late},
+    {"as-user", as_user},
     {"main-leaves", main_leaves},
     {"serve", serve},
     {NULL, NULL},
