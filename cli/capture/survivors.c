@@ -78,7 +78,9 @@ static Standing standing_of(const Search *search, const char *pid)
         return PROCESS_IS_SOUGHT;
     size_t bytes = 0;
     g_autofree char *variables = read_about(pid, "environ", &bytes);
-    if (variables != NULL && bytes == 0)
+    if (variables == NULL)
+        return PROCESS_IS_OTHER;
+    if (bytes == 0)
         return is_in_exec(pid) ? PROCESS_IS_UNCLEAR : PROCESS_IS_OTHER;
     for (size_t at = 0; at < bytes; at += strlen(variables + at) + 1) {
         if (strcmp(variables + at, search->variable) == 0)

@@ -33,7 +33,9 @@ FORWARDED = sorted(signal.valid_signals() - NOT_FORWARDED - {signal.SIGRTMAX})
 def listener(*arguments):
     """Yields `audit run`, and fails if its program has a signal that the test has not heard."""
     command = [*COMMAND, *arguments]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as run:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, start_new_session=True
+    ) as run:
         heard(run)
         yield run
         run.send_signal(signal.SIGRTMAX)
