@@ -105,15 +105,10 @@ static Reader line_section(Dwarf_Die *unit)
     return (Reader){0};
 }
 
-GPtrArray *line_table_checksums(Dwarf_Die *unit)
+GPtrArray *line_table_read(const uint8_t *table, size_t most_bytes)
 {
     GPtrArray *checksums = g_ptr_array_new();
-    Dwarf_Attribute found;
-    Dwarf_Word offset;
-    if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &found), &offset) != 0)
-        return checksums;
-    Reader reader = line_section(unit);
-    take(&reader, offset);
+    Reader reader = {table, table + most_bytes, 4};
     if (read_fixed(&reader, 4) == DWARF3_LENGTH_64_BIT) {
         reader.offset_bytes = 8;
         take(&reader, 8);
@@ -129,4 +124,15 @@ GPtrArray *line_table_checksums(Dwarf_Die *unit)
     if (reader.at == NULL)
         g_ptr_array_set_size(checksums, 0);
     return checksums;
+}
+
+GPtrArray *line_table_checksums(Dwarf_Die *unit)
+{
+    Dwarf_Attribute found;
+    Dwarf_Word offset;
+    Reader section = line_section(unit);
+    if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &found), &offset) != 0 ||
+        take(&section, offset) == NULL)
+        return g_ptr_array_new();
+    return line_table_read(section.at, (size_t)(section.end - section.at));
 }

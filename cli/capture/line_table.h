@@ -13,4 +13,7 @@ enum {
  * if the table cannot be read. The caller frees it; the digests live as long as the unit. */
 GPtrArray *line_table_checksums(Dwarf_Die *unit);
 
+/* The same, from the bytes at which a table begins. */
+GPtrArray *line_table_read(const uint8_t *table, size_t most_bytes);
+
 #endif
