@@ -325,8 +325,7 @@ static void compare_source(Contents *contents, const Copy *upload, uint64_t addr
                         g_memdup2(upload, sizeof *upload));
 }
 
-/* The host can read managed memory with no call, and a kernel that is still running can read any.
- */
+/* The host can read managed memory with no call, and a running kernel can read any. */
 static bool may_be_read_unseen(const Contents *contents, const Event *upload)
 {
     if (upload->is_managed)

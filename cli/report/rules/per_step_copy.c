@@ -148,8 +148,7 @@ static void mark_exchanges(Inquiry *inquiry)
 }
 
 /* A checkpoint with a kernel of its own on each side looks like a step, and its loop like an inner
- * one. A Python model's layers launch from one line too, but its checkpoints have no such kernels.
- */
+ * one. Python is left out, because a model's layers all launch from one line. */
 static void mark_checkpoints(Inquiry *inquiry)
 {
     for (guint i = 0; i < inquiry->report->tallies->len; i++) {
