@@ -94,6 +94,8 @@ const Rule leak_rule = {
         "line kept allocating while the main loop ran; that is reported for pinned memory too, and "
         "even if cudaDeviceReset cleared up or the program ran out of memory. The finding gives "
         "bytes, and has no saving of time.\n\n"
+        "The main loop is the one with the most frequent launch, so a set-up loop that launches "
+        "more often is mistaken for it.\n\n"
         "What a caching allocator keeps, such as PyTorch's, CuPy's or JAX's, is never a leak. "
         "Leaks are not known for a window, a range or a run that was cut short.",
     .find = find,
