@@ -312,10 +312,9 @@ const Rule per_step_copy_rule = {
     .explanation =
         "A quarter or more of a buffer is copied on each of at least four steps. Set-up and output "
         "copies, checkpoints, halos of a larger buffer, successive chunks of one buffer and copies "
-        "hidden behind "
-        "kernels do not count. An upload and the download that it sends back make one finding, "
-        "however many launches a step has. The finding says whether uploads bring new data, or the "
-        "same host arrays again.\n\n"
+        "hidden behind kernels do not count. An upload and the download that it sends back make "
+        "one finding, however many launches a step has. The finding says whether uploads bring new "
+        "data, or the same host arrays again.\n\n"
         "If the data comes back unchanged, the saving is the time of all but one copy each way. "
         "Otherwise the host may need the data, and the saving is an upper bound.",
     .find = find,

@@ -55,8 +55,7 @@ const Rule unused_upload_rule = {
     .summary = "An upload that is overwritten or freed before any kernel could read it",
     .explanation =
         "Between the upload and the copies, memsets or free that destroyed all of it, no kernel "
-        "was "
-        "launched and no copy read it. Any launch is taken to read every live allocation. The "
+        "was launched and no copy read it. Any launch is taken to read every live allocation. The "
         "finding names both lines.\n\n"
         "A reader outside the process cannot be seen: another process through IPC, or a network "
         "card under CUDA-aware MPI.",
