@@ -133,10 +133,15 @@ static bool read_chunk(SpoolReader *reader, int file, const char *path, bool fin
     return true;
 }
 
-/* Leaves a mark, by which a later import tells this from damage. */
+/* By this mark, a later import tells discarded segments from damage. */
+static char *discard_mark_path(const SpoolReader *reader)
+{
+    return g_build_filename(reader->folder, SPOOL_DISCARDED_FILE, NULL);
+}
+
 static void discard(const SpoolReader *reader, const char *segment)
 {
-    g_autofree char *mark = g_build_filename(reader->folder, SPOOL_DISCARDED_FILE, NULL);
+    g_autofree char *mark = discard_mark_path(reader);
     int file = open(mark, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file >= 0)
         close(file);
@@ -150,7 +155,7 @@ static bool is_to_be_discarded(const SpoolReader *reader)
 
 static bool was_discarded_earlier(const SpoolReader *reader)
 {
-    g_autofree char *mark = g_build_filename(reader->folder, SPOOL_DISCARDED_FILE, NULL);
+    g_autofree char *mark = discard_mark_path(reader);
     return !reader->discarding && access(mark, F_OK) == 0;
 }
 
