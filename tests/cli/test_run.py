@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import AUDIT, PROGRAMS, WORKLOADS, audit, caveat_kinds, profile, report
+from support import AUDIT, PROGRAMS, WORKLOADS, audit, caveat_kinds, profile, report, spools
 from support.spool import Spool
 
 PROGRAM = PROGRAMS / "sites_O2"
@@ -79,11 +79,11 @@ def test_a_file_in_the_way_of_the_earlier_capture_is_not_replaced():
     assert Path("audit.db.old").read_text() == "mine"
 
 
-def test_records_are_kept_when_the_program_takes_the_captures_name(tmp_path):
+def test_records_are_kept_when_the_program_takes_the_captures_name():
     script = f"'{PROGRAM}' && echo mine > audit.db"
     assert "audit import" in audit("run", "--dry-run", "sh", "-c", script, status=125).stderr
     assert Path("audit.db").read_text() == "mine\n"
-    audit("import", *tmp_path.glob("*.spool-*"), "-o", "saved.db")
+    audit("import", *spools(), "-o", "saved.db")
     assert report("saved.db")["totals"]["h2d"]["count"] == 5
 
 
@@ -169,17 +169,17 @@ def test_a_capture_holds_no_environment():
     assert b"hunter2" not in Path("audit.db").read_bytes()
 
 
-def test_a_spool_is_private_to_its_user(tmp_path):
+def test_a_spool_is_private_to_its_user():
     audit("run", "--dry-run", "--keep-spool", PROGRAM, umask=0)
-    [spool] = tmp_path.glob("*.spool-*")
+    [spool] = spools()
     assert {path.stat().st_mode & 0o077 for path in [spool, *spool.rglob("*")]} == {0}
 
 
-def test_import_waits_for_a_live_run_and_clears_up_after_a_killed_one(tmp_path):
+def test_import_waits_for_a_live_run_and_clears_up_after_a_killed_one():
     command = [AUDIT, "run", "--dry-run", "sh", "-c", f"'{PROGRAM}'; echo; read line"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
         run.stdout.readline()
-        [spool] = tmp_path.glob("*.spool-*")
+        [spool] = spools()
         assert "still using it" in audit("import", spool, status=2).stderr
         run.kill()
         run.communicate()

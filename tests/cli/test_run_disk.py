@@ -4,10 +4,9 @@ import os
 import resource
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from support import AUDIT, KIB, MIB, audit, caveat_kinds, fake, report
+from support import AUDIT, KIB, MIB, audit, caveat_kinds, fake, report, spools
 from support.recorder import SCENARIOS, run, uploaded, whole_uploads
 
 PAST_THE_WINDOW = 100_000  # calls, so that some are counted before their process ends
@@ -48,7 +47,7 @@ def test_a_spool_that_was_emptied_past_the_cap_imports_as_incomplete():
     script = 'for i in 1 2 3 4; do "$0" uploads 20 4; done; echo mine > audit.db'
     command = shrinks_to(MIB, 2, script)
     audit("run", "--max-events", 10, *command, env=fake.environment(), status=125)
-    audit("import", *Path().glob("*.spool-*"), "-o", "saved.db")
+    audit("import", *spools(), "-o", "saved.db")
     assert uploaded(report("saved.db")) == (20, 80)
     assert caveat_kinds(report("saved.db"), blocking=True) == {"records-lost"}
 
@@ -58,7 +57,7 @@ def test_a_kept_spool_is_whole_past_the_cap():
     script = '"$0" uploads "$1" 4; while [ -e *.spool-*/*/spare.seg ]; do sleep 0.02; done'
     options = ["--keep-spool", "--max-events", 10]
     run("sh", "-c", script, SCENARIOS, PAST_THE_WINDOW, options=options, timeout=60)
-    audit("import", *Path().glob("*.spool-*"), "-o", "again.db")
+    audit("import", *spools(), "-o", "again.db")
     assert whole_uploads(report("again.db")) == (PAST_THE_WINDOW, 4 * PAST_THE_WINDOW)
 
 
@@ -73,7 +72,7 @@ def test_a_limit_on_audits_own_files_is_named(limit):
     result = audit("run", *command, status=125, **limited)
     assert "raise `ulimit -f`" in result.stderr
     if limit == 2 * MIB:
-        [spool] = Path().glob("*.spool-*")
+        [spool] = spools()
         assert "raise `ulimit -f`" in audit("import", spool, status=2, **limited).stderr
         audit("import", spool)
         assert whole_uploads(report())[0] == 2 * PAST_THE_WINDOW

@@ -5,15 +5,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import AUDIT, audit, caveat_kinds, fake, report
+from support import AUDIT, audit, caveat_kinds, fake, report, spools
 from support.recorder import SCENARIOS, run, uploaded, whole_uploads
 from support.spool import Spool
 
 NOBODY = 65534
-
-
-def spools():
-    return list(Path().glob("*.spool-*"))
 
 
 def test_a_child_that_outlives_the_program_is_named_and_blocks_nothing():

@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import PROGRAMS, audit, caveat_kinds, fake, profile, report, site_at, sites
+from support import PROGRAMS, audit, caveat_kinds, fake, profile, report, site_at, sites, spools
 from support.spool import Spool
 
 
@@ -18,11 +18,11 @@ def test_without_debug_information_functions_stand_in():
     sites.check_function_names(profile("./bare", options=["--dry-run"]))
 
 
-def test_a_binary_rebuilt_before_import_gives_no_lines(tmp_path):
+def test_a_binary_rebuilt_before_import_gives_no_lines():
     shutil.copy(PROGRAMS / "sites_O0", "program")
     audit("run", "--dry-run", "--keep-spool", "./program")
     shutil.copy(PROGRAMS / "sites_O2", "program")
-    audit("import", *tmp_path.glob("*.spool-*"))
+    audit("import", *spools())
     result = report()
     assert "binary-changed" in caveat_kinds(result)
     assert {site["line"] for site in result["sites"]} == {None}

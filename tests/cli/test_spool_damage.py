@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from support import audit, recording, report
+from support import audit, recording, report, spools
 from support.recorder import SCENARIOS, run, whole_uploads
 from support.spool import SEGMENT_BYTES
 
@@ -25,7 +25,7 @@ def zero(path, offset, size=BLOCK_BYTES):
 
 
 def refusal():
-    [spool] = Path().glob("*.spool-*")
+    [spool] = spools()
     before = sorted(Path().rglob("*"))
     message = audit("import", spool, status=2).stderr
     assert sorted(Path().rglob("*")) == before
@@ -68,7 +68,7 @@ def test_zeros_in_place_of_a_processs_description_are_damage():
 
 def test_records_from_after_the_end_are_imported_and_missed():
     [segment] = kept_segments(SCENARIOS, "late")
-    [spool] = Path().glob("*.spool-*")
+    [spool] = spools()
     audit("import", "--keep-spool", spool)
     assert whole_uploads(report()) == (2, 107)
     sizes = [len(body) + 8 for _, body in recording.records(segment.parent)]

@@ -51,6 +51,11 @@ def caveat_kinds(result, blocking=None):
     return {each["kind"] for each in caveats if blocking in (None, each["blocking"])}
 
 
+def spools():
+    """Those that runs have left in the current folder."""
+    return list(Path().glob("*.spool-*"))
+
+
 def line_of(source, text):
     """The number of the only line of a file, given from the root, that holds the text."""
     lines = (ROOT / source).read_text().splitlines()
