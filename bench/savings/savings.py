@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Compares each finding's predicted saving with what its fix saves, on a GPU.
 
-The broken program is profiled once, for the prediction. Then it and its fixed twin run in turn,
-unprofiled, and the difference between their best times is the measured saving. Exits 1 if a
+Each round profiles the broken program, for a prediction, then times it and its fixed twin
+unprofiled. A host's speed of copying wanders, so medians over the rounds are compared. Exits 1 if a
 prediction is missing or off by more than 15%, or an upper bound is exceeded.
 """
 
@@ -15,9 +15,10 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 TOLERANCE = 0.15
-ROW = "{:<17}{:>11}{:>11}{:>11}{:>14}{:>9}  {}"
+ROW = "{:<17}{:>10}{:>10}{:>22}{:>25}{:>7}  {}"
 
 
 class BenchError(Exception):
@@ -95,23 +96,36 @@ def predict(prefix: Path, pair: Pair) -> Prediction | None:
     )
 
 
+def with_range(values: list[float]) -> str:
+    return f"{median(values):.1f} ({min(values):.0f}-{max(values):.0f})"
+
+
 def compare(prefix: Path, pair: Pair, rounds: int) -> bool:
     """Prints the pair's row, and says whether its prediction held."""
-    prediction = predict(prefix, pair)
-    if prediction is None:
-        outcome = "FAILED: no prediction" if pair.must_predict else "no saving claimed"
-        print(ROW.format(pair.rule, *"-----", outcome), flush=True)
-        return not pair.must_predict
+    predictions: list[Prediction] = []
+    broken_ms: list[float] = []
+    fixed_ms: list[float] = []
+    for _ in range(rounds):
+        prediction = predict(prefix, pair)
+        if prediction is None:
+            outcome = "FAILED: no prediction" if pair.must_predict else "no saving claimed"
+            print(ROW.format(pair.rule, *"-----", outcome), flush=True)
+            return not pair.must_predict
+        predictions.append(prediction)
+        broken_ms.append(time_ms(pair.command(prefix, "broken")))
+        fixed_ms.append(time_ms(pair.command(prefix, "fixed")))
 
-    commands = [pair.command(prefix, version) for version in ("broken", "fixed")]
-    turns = [[time_ms(command) for command in commands] for _ in range(rounds)]
-    broken_ms, fixed_ms = (min(times) for times in zip(*turns, strict=True))
-    saved_ms = broken_ms - fixed_ms
-    held = prediction.holds(saved_ms)
+    saved_ms = [broken - fixed for broken, fixed in zip(broken_ms, fixed_ms, strict=True)]
+    predicted_ms = [each.saving_ms for each in predictions]
+    typical = Prediction(median(predicted_ms), all(each.is_upper_bound for each in predictions))
+    measured_ms = median(saved_ms)
+    held = typical.holds(measured_ms)
     cells = (
-        *(f"{each:.1f}" for each in (broken_ms, fixed_ms, saved_ms)),
-        f"{'<= ' if prediction.is_upper_bound else ''}{prediction.saving_ms:.1f}",
-        f"{prediction.saving_ms / saved_ms:.2f}" if saved_ms > 0 else "-",
+        f"{median(broken_ms):.1f}",
+        f"{median(fixed_ms):.1f}",
+        with_range(saved_ms),
+        f"{'<= ' if typical.is_upper_bound else ''}{with_range(predicted_ms)}",
+        f"{typical.saving_ms / measured_ms:.2f}" if measured_ms > 0 else "-",
     )
     print(ROW.format(pair.rule, *cells, "ok" if held else "FAILED"), flush=True)
     return held
@@ -123,7 +137,7 @@ def main() -> int:
     rules = [pair.rule for pair in PAIRS]
     add = parser.add_argument
     add("--prefix", type=Path, default=build, help="audit's build or installation")
-    add("--rounds", type=int, default=2, help="runs of each program (default: 2)")
+    add("--rounds", type=int, default=7, help="rounds for each pair (default: 7)")
     add("--rule", action="append", choices=rules, metavar="RULE", help="only this; can be repeated")
     arguments = parser.parse_args()
     if arguments.rounds < 1:
