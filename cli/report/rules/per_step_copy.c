@@ -205,10 +205,10 @@ static void word_both_ways(Report *report, Draft *draft, const Suspect *suspect,
         suspect_subject(report, suspect), unchanged ? " unchanged" : "", show_count(steps).text);
     draft->finding.evidence = report_text(
         report, "%s goes up in all; %s.%s", show_bytes(suspect->bytes).text,
-        checked == 0
-            ? "its content was not checked"
-            : report_text(report, "%s of the %s round trips checked came back unchanged",
-                          show_count(facts[FACT_RETURN].count).text, show_count(checked).text),
+        checked == 0 ? "its content was not checked"
+                     : report_text(report, "%s of the %s round trip%s checked came back unchanged",
+                                   show_count(facts[FACT_RETURN].count).text,
+                                   show_count(checked).text, plural(checked)),
         unchanged ? sampling_caution(checked, facts[FACT_RESENT].count) : "");
     draft->finding.advice =
         report_text(report, "%s: 2 crossings, not %s.%s%s", in_idiom(keep_advice, suspect),
