@@ -1,6 +1,6 @@
 /* Summarises each lane of each device, so that a timeline can be drawn without reading events. */
 #include "analysis/pass.h"
-#include "base/spans.h"
+#include "base/time_cells.h"
 
 enum {
     CELLS_PER_LANE = 4096

@@ -1,6 +1,6 @@
 /* Follows NVTX ranges, and gives each event to at most one occurrence of each name. */
+#include "analysis/occurrences.h"
 #include "analysis/pass.h"
-#include "analysis/spans.h"
 #include "base/figures.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef AUDIT_GATE_OPTIONS_H
 #define AUDIT_GATE_OPTIONS_H
 
-#include "report/budget.h"
+#include "gate/budget.h"
 
 extern const GOptionEntry budget_options[];
 

@@ -3,7 +3,7 @@
 #define AUDIT_HELP_H
 
 #include "commands/command.h"
-#include "report/findings.h"
+#include "findings/findings.h"
 
 extern const Command help_command;
 

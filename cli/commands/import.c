@@ -1,13 +1,13 @@
-#include "capture/import.h"
+#include "import/import.h"
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "capture/rank_names.h"
-#include "capture/room.h"
-#include "capture/spool_folder.h"
-#include "capture/survivors.h"
 #include "commands/command.h"
 #include "commands/finish.h"
 #include "commands/input.h"
+#include "launch/disk_reserve.h"
+#include "launch/rank_names.h"
+#include "launch/spool_folder.h"
+#include "launch/survivors.h"
 
 static char *output_path;
 static gboolean keep_spool;

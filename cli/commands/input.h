@@ -2,8 +2,8 @@
 #ifndef AUDIT_INPUT_H
 #define AUDIT_INPUT_H
 
-#include "report/paths.h"
-#include "report/settings.h"
+#include "base/paths.h"
+#include "settings/settings.h"
 
 #define DEFAULT_CAPTURE "audit.db"
 

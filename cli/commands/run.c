@@ -1,15 +1,15 @@
 #include "base/text.h"
-#include "capture/alarms.h"
-#include "capture/caveats.h"
-#include "capture/import.h"
-#include "capture/program.h"
-#include "capture/rank_names.h"
-#include "capture/room.h"
-#include "capture/spool_folder.h"
-#include "capture/survivors.h"
 #include "commands/command.h"
 #include "commands/finish.h"
 #include "commands/run_options.h"
+#include "import/import.h"
+#include "launch/alarms.h"
+#include "launch/disk_reserve.h"
+#include "launch/program.h"
+#include "launch/rank_names.h"
+#include "launch/spool_folder.h"
+#include "launch/survivors.h"
+#include "store/caveats.h"
 
 #include <errno.h>
 #include <signal.h>

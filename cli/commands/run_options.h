@@ -2,7 +2,7 @@
 #ifndef AUDIT_RUN_OPTIONS_H
 #define AUDIT_RUN_OPTIONS_H
 
-#include "capture/environment.h"
+#include "launch/environment.h"
 
 typedef struct {
     const char *output, *spool_folder;

@@ -2,8 +2,8 @@
 #ifndef AUDIT_RENDER_DIFF_H
 #define AUDIT_RENDER_DIFF_H
 
+#include "compare/diff.h"
 #include "render/page.h"
-#include "report/diff.h"
 
 /* Each describes rows of Change. */
 extern const TableLayout total_change_layout, site_change_layout, kernel_change_layout;

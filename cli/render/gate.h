@@ -2,8 +2,8 @@
 #ifndef AUDIT_RENDER_GATE_H
 #define AUDIT_RENDER_GATE_H
 
+#include "gate/gate.h"
 #include "render/page.h"
-#include "report/gate.h"
 
 typedef void GateWriter(FILE *out, const Gate *gate);
 GateWriter gate_write_text, gate_write_markdown, gate_write_json, gate_write_github,

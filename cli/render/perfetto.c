@@ -3,8 +3,8 @@
 #include "base/json_io.h"
 #include "render/stacks.h"
 #include "render/table.h"
-#include "report/ceilings.h"
-#include "report/moments.h"
+#include "report/roofline/ceilings.h"
+#include "report/timeline/events.h"
 
 #include <inttypes.h>
 

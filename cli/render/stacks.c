@@ -1,7 +1,7 @@
 #include "render/stacks.h"
 
-#include "base/spans.h"
 #include "base/text.h"
+#include "base/time_cells.h"
 
 #include <string.h>
 

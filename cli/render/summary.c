@@ -1,7 +1,7 @@
 /* The few lines that `run` and `import` end with. */
 #include "base/text.h"
+#include "findings/findings.h"
 #include "render/formats.h"
-#include "report/findings.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Findings: for people a ranked list with the lines to change, and for scripts a table. */
 #include "base/text.h"
 #include "base/units.h"
+#include "findings/findings.h"
 #include "render/views.h"
-#include "report/findings.h"
 
 enum {
     SHOWN_IN_OVERVIEW = 5,

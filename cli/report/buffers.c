@@ -3,7 +3,7 @@
 
 #include "report/buffer_origin.h"
 #include "report/memory.h"
-#include "report/steps.h"
+#include "report/stages.h"
 
 #include <inttypes.h>
 

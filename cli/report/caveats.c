@@ -1,7 +1,7 @@
 /* The capture's caveats, and those that show only when its parts are put together. */
 #include "base/units.h"
 #include "report/owners.h"
-#include "report/steps.h"
+#include "report/stages.h"
 
 #include <string.h>
 

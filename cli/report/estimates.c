@@ -1,6 +1,6 @@
 /* What a dry run's copies and kernels might have taken on the device that it stood in for. */
-#include "report/ceilings.h"
-#include "report/steps.h"
+#include "report/roofline/ceilings.h"
+#include "report/stages.h"
 
 static double ns_at(double amount, double per_s)
 {

@@ -1,6 +1,6 @@
 #include "report/model.h"
 
-#include "report/steps.h"
+#include "report/stages.h"
 
 typedef struct {
     void *object;

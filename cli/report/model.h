@@ -5,9 +5,9 @@
 #ifndef AUDIT_MODEL_H
 #define AUDIT_MODEL_H
 
-#include "base/frame.h"
+#include "attribution/frame.h"
 #include "base/kinds.h"
-#include "report/work.h"
+#include "report/roofline/work.h"
 #include "store/capture.h"
 
 typedef struct Site Site;

@@ -1,7 +1,7 @@
 #include "report/owners.h"
 
-#include "report/paths.h"
-#include "report/steps.h"
+#include "base/paths.h"
+#include "report/stages.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>

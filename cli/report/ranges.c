@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "report/steps.h"
+#include "report/stages.h"
 
 enum {
     NAMES_LISTED = 8

@@ -1,5 +1,5 @@
 /* Loads the capture's rows into the model. */
-#include "report/steps.h"
+#include "report/stages.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Gathers tallies into one site for each kind of call on each of the user's lines. */
 #include "report/owners.h"
-#include "report/steps.h"
+#include "report/stages.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Adds tallies up for the whole report, for each process and for each kernel. */
-#include "report/steps.h"
+#include "report/stages.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Says what limits the run: kernels, transfers or the host. */
 #include "base/units.h"
-#include "report/steps.h"
-#include "report/timelines.h"
+#include "report/device_time.h"
+#include "report/stages.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* A baseline. One that is accepted must also be accepted once it has been written out again. */
 #include "support.h"
 
-#include "report/baseline.h"
+#include "gate/baseline.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* The header of a DWARF line table. */
 #include "support.h"
 
-#include "capture/line_table.h"
+#include "symbols/line_table.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

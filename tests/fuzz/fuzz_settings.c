@@ -1,7 +1,7 @@
 /* audit.yml. */
 #include "support.h"
 
-#include "report/settings.h"
+#include "settings/settings.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,4 +1,4 @@
-#include "report/match.h"
+#include "compare/match.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

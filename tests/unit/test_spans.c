@@ -1,4 +1,4 @@
-#include "base/spans.h"
+#include "base/time_cells.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

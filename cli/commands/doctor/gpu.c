@@ -2,7 +2,7 @@
 #include "commands/doctor/checks.h"
 
 #include "base/units.h"
-#include "capture/installation.h"
+#include "launch/installation.h"
 #include "probe/probe.h"
 #include "report/model.h"
 

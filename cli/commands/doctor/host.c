@@ -2,7 +2,7 @@
 #include "commands/doctor/checks.h"
 
 #include "base/units.h"
-#include "capture/installation.h"
+#include "launch/installation.h"
 
 #include <errno.h>
 #include <fcntl.h>

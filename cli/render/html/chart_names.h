@@ -2,7 +2,7 @@
 #ifndef AUDIT_CHART_NAMES_H
 #define AUDIT_CHART_NAMES_H
 
-#include "base/spans.h"
+#include "base/time_cells.h"
 
 #include <glib.h>
 #include <jansson.h>

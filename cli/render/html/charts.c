@@ -3,7 +3,7 @@
 
 #include "render/html/chart_names.h"
 #include "render/stacks.h"
-#include "report/ceilings.h"
+#include "report/roofline/ceilings.h"
 
 enum {
     MOST_FLAME_STACKS = 2000,

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "findings/findings.h"
 #include "render/formats.h"
-#include "report/findings.h"
 
 static void write_figure(Html *html, const char *name, const char *figure, const char *detail)
 {

@@ -4,8 +4,8 @@
 #include "render/html/chart_names.h"
 #include "render/stacks.h"
 #include "report/buffers.h"
-#include "report/moments.h"
-#include "report/tracks.h"
+#include "report/timeline/events.h"
+#include "report/timeline/tracks.h"
 
 /* What the timeline's tracks refer to by number. */
 typedef struct {

@@ -1,0 +1,186 @@
+#include "analysis/occurrences.h"
+
+#include "base/figures.h"
+
+enum {
+    /* Kept apart even when alike, so that skipping a short warm-up leaves exact times. */
+    WARM_UP_OCCURRENCES = 5,
+    MAX_SPANS_OF_A_NAME = 128,
+    MAX_ROWS_OF_A_PROCESS = 50000,
+};
+
+/* A row of range_tallies. */
+typedef struct {
+    int64_t tally_id;
+    CallKind summed_as; /* KIND_OTHER for failed calls, which are in no figure */
+    Measure count, bytes, most_count, most_bytes, min_bytes, max_bytes;
+    Measure host_ns, device_ns, timed_count, timed_bytes, declared;
+    double declared_flops, declared_bytes;
+} Part;
+
+struct Span {
+    GHashTable *parts; /* tally id -> Part */
+    int64_t occurrences;
+    bool uniform;
+    Measure length_ns;
+    Measure most[FIGURE_SUMS_END];
+};
+
+Span *span_new(void)
+{
+    Span *span = g_new0(Span, 1);
+    span->parts = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    span->occurrences = 1;
+    span->uniform = true;
+    return span;
+}
+
+static void span_free(Span *span)
+{
+    g_hash_table_unref(span->parts);
+    g_free(span);
+}
+
+static void add_part(Span *span, const Part *part)
+{
+    Part *sum = g_hash_table_lookup(span->parts, &part->tally_id);
+    if (sum == NULL) {
+        sum = g_memdup2(part, sizeof *part);
+        g_hash_table_insert(span->parts, &sum->tally_id, sum);
+        return;
+    }
+    sum->count = measure_add(sum->count, part->count);
+    sum->bytes = measure_add(sum->bytes, part->bytes);
+    sum->most_count = MAX(sum->most_count, part->most_count);
+    sum->most_bytes = MAX(sum->most_bytes, part->most_bytes);
+    sum->min_bytes = MIN(sum->min_bytes, part->min_bytes);
+    sum->max_bytes = MAX(sum->max_bytes, part->max_bytes);
+    sum->host_ns = measure_add(sum->host_ns, part->host_ns);
+    sum->device_ns = measure_add(sum->device_ns, part->device_ns);
+    sum->timed_count = measure_add(sum->timed_count, part->timed_count);
+    sum->timed_bytes = measure_add(sum->timed_bytes, part->timed_bytes);
+    sum->declared += part->declared;
+    sum->declared_flops += part->declared_flops;
+    sum->declared_bytes += part->declared_bytes;
+}
+
+void span_observe(Span *occurrence, const Event *event)
+{
+    Measure bytes = measure_from_unsigned(event->bytes);
+    Measure each_bytes = bytes / MAX(event->count, 1);
+    Measure device_ns = interval_length_ns(event->device);
+    Part part = {
+        .tally_id = event->tally->id,
+        .summed_as = event->error == NULL ? event->kind : KIND_OTHER,
+        .count = event->count,
+        .bytes = bytes,
+        .min_bytes = each_bytes,
+        .max_bytes = each_bytes,
+        .host_ns = interval_length_ns(event->host),
+        .device_ns = device_ns,
+        .timed_count = is_measured(device_ns) ? event->count : 0,
+        .timed_bytes = is_measured(device_ns) ? bytes : 0,
+        .declared = event->declared,
+        .declared_flops = event->declared ? (double)event->declared_flops : 0,
+        .declared_bytes = event->declared ? (double)event->declared_bytes : 0,
+    };
+    add_part(occurrence, &part);
+}
+
+#define FOR_EACH_PART(part, span)                        \
+    GHashTableIter part##_iter;                          \
+    g_hash_table_iter_init(&part##_iter, (span)->parts); \
+    for (Part * (part); g_hash_table_iter_next(&part##_iter, NULL, (void **)&(part));)
+
+static void set_maxima(Span *occurrence)
+{
+    FOR_EACH_PART(part, occurrence)
+    {
+        part->most_count = part->count;
+        part->most_bytes = part->bytes;
+        for (size_t i = 0; i < FIGURE_SUMS_END; i++) {
+            if (figure_sums(&figures[i], part->summed_as))
+                occurrence->most[i] = measure_add(occurrence->most[i],
+                                                  figures[i].is_bytes ? part->bytes : part->count);
+        }
+    }
+}
+
+static bool repeats(const Span *span, const Span *occurrence)
+{
+    if (!span->uniform || g_hash_table_size(span->parts) != g_hash_table_size(occurrence->parts))
+        return false;
+    FOR_EACH_PART(part, occurrence)
+    {
+        const Part *usual = g_hash_table_lookup(span->parts, &part->tally_id);
+        if (usual == NULL || usual->most_count != part->count || usual->most_bytes != part->bytes)
+            return false;
+    }
+    return true;
+}
+
+static void absorb(Span *span, const Span *occurrence)
+{
+    FOR_EACH_PART(part, occurrence)
+    {
+        add_part(span, part);
+    }
+    for (size_t i = 0; i < FIGURE_SUMS_END; i++)
+        span->most[i] = MAX(span->most[i], occurrence->most[i]);
+    span->length_ns = measure_add(span->length_ns, occurrence->length_ns);
+    span->occurrences++;
+}
+
+static void write_span(SpanList *list, const Span *span)
+{
+    int64_t id = store_next_id(list->store, "range_spans");
+    Field fields[] = {
+        [FIGURE_SUMS_END] = INT_FIELD("id", id),     INT_FIELD("range_id", list->range_id),
+        INT_FIELD("occurrences", span->occurrences), INT_FIELD("uniform", span->uniform),
+        INT_FIELD("length_ns", span->length_ns),
+    };
+    for (size_t i = 0; i < FIGURE_SUMS_END; i++)
+        fields[i] = INT_FIELD(figures[i].column, span->most[i]);
+    store_insert(list->store, "range_spans", fields, G_N_ELEMENTS(fields));
+
+    FOR_EACH_PART(part, span)
+    {
+        STORE_INSERT(
+            list->store, "range_tallies", INT_FIELD("span_id", id),
+            INT_FIELD("tally_id", part->tally_id), INT_FIELD("count", part->count),
+            INT_FIELD("bytes", part->bytes), INT_FIELD("most_count", part->most_count),
+            INT_FIELD("most_bytes", part->most_bytes), INT_FIELD("min_bytes", part->min_bytes),
+            INT_FIELD("max_bytes", part->max_bytes), INT_FIELD("host_ns", part->host_ns),
+            INT_FIELD("device_ns", part->device_ns), INT_FIELD("timed_count", part->timed_count),
+            INT_FIELD("timed_bytes", part->timed_bytes), INT_FIELD("declared", part->declared),
+            REAL_FIELD("declared_flops", part->declared_flops),
+            REAL_FIELD("declared_bytes", part->declared_bytes));
+    }
+    list->spans_written++;
+    *list->rows_written += 1 + g_hash_table_size(span->parts);
+}
+
+void span_list_append(SpanList *list, Span *occurrence, Measure length_ns)
+{
+    occurrence->length_ns = length_ns;
+    set_maxima(occurrence);
+    bool warming_up = list->occurrences++ <= WARM_UP_OCCURRENCES;
+    bool full = list->spans_written + 1 >= MAX_SPANS_OF_A_NAME ||
+                *list->rows_written >= MAX_ROWS_OF_A_PROCESS;
+    bool alike = list->last != NULL && repeats(list->last, occurrence);
+    if (list->last != NULL && (full || (alike && !warming_up))) {
+        absorb(list->last, occurrence);
+        list->last->uniform = alike;
+        span_free(occurrence);
+        return;
+    }
+    span_list_finish(list);
+    list->last = occurrence;
+}
+
+void span_list_finish(SpanList *list)
+{
+    if (list->last != NULL)
+        write_span(list, list->last);
+    g_clear_pointer(&list->last, span_free);
+}

@@ -1,0 +1,61 @@
+/* A timeline of any number of events in a fixed number of cells.
+ *
+ * An event joins the cell in which it starts, and the cells double in width whenever the run
+ * outgrows them. So adding costs the same however long an event is, and one that has a cell to
+ * itself keeps its exact times. */
+#ifndef AUDIT_TIME_CELLS_H
+#define AUDIT_TIME_CELLS_H
+
+#include "record.h"
+
+#include <stddef.h>
+
+/* The rows in which a timeline draws a device. */
+typedef enum {
+    LANE_NONE,
+    LANE_H2D,
+    LANE_KERNELS,
+    LANE_D2H,
+    LANE_ON_DEVICE,
+    LANE_WAITS, /* this and the next are the host's time in the call */
+    LANE_MEMORY,
+    LANE_END
+} Lane;
+
+static inline Lane lane_of(CallKind kind)
+{
+    static const Lane lanes[KIND_END] = {
+        [KIND_H2D] = LANE_H2D,        [KIND_D2H] = LANE_D2H,          [KIND_D2D] = LANE_ON_DEVICE,
+        [KIND_PEER] = LANE_ON_DEVICE, [KIND_MEMSET] = LANE_ON_DEVICE, [KIND_LAUNCH] = LANE_KERNELS,
+        [KIND_SYNC] = LANE_WAITS,     [KIND_ALLOC] = LANE_MEMORY,     [KIND_FREE] = LANE_MEMORY,
+    };
+    return kind < KIND_END ? lanes[kind] : LANE_NONE;
+}
+
+static inline int lane_is_on_host(Lane lane)
+{
+    return lane >= LANE_WAITS;
+}
+
+/* One event, or several neighbours. A count of 0 marks an empty cell. */
+typedef struct {
+    uint64_t start_ns, end_ns;
+    uint64_t busy_ns; /* the sum of the events' lengths */
+    uint64_t count, bytes;
+    uint64_t longest_ns;
+    int64_t tally_id; /* of the longest event */
+} Span;
+
+typedef struct {
+    Span *cells;
+    size_t cell_count;
+    uint64_t origin_ns;
+    unsigned width_log2;
+} SpanGrid;
+
+/* Anything before `origin_ns` joins the first cell. `cell_count` is at least 2. */
+SpanGrid span_grid_new(size_t cell_count, uint64_t origin_ns);
+void span_grid_add(SpanGrid *grid, const Span *span);
+void span_grid_clear(SpanGrid *grid);
+
+#endif

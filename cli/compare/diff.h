@@ -1,0 +1,36 @@
+/* What changed between two reports. A Diff borrows both, and its memory belongs to the newer. */
+#ifndef AUDIT_DIFF_H
+#define AUDIT_DIFF_H
+
+#include "base/paths.h"
+#include "compare/usage.h"
+#include "report/model.h"
+
+/* A side that lacks the row has 0; `change` is after - before, if both were measured. */
+typedef struct {
+    Measure before, after, change;
+} Delta;
+
+/* A total, a site or a kernel. What does not apply is NULL or NOT_MEASURED. */
+typedef struct {
+    const char *status; /* "added", "gone", "grown", "shrunk" or "same" */
+    const char *name;   /* of a kernel or a total */
+    const char *kind_name, *kind_label;
+    Frame frame;      /* the newer site's, unless it is gone */
+    const Site *site; /* likewise */
+    Delta count, bytes, time_ns;
+    const char *count_shown, *bytes_shown, *time_shown; /* for people: "2 → 2,000" */
+} Change;
+
+typedef struct {
+    const Report *before, *after;
+    bool times_compared; /* false if either is a dry run */
+    GPtrArray *totals;   /* Change */
+    GPtrArray *sites;    /* Change, largest first, without those that are the same */
+    GPtrArray *kernels;  /* likewise */
+    const Spread *spread_before, *spread_after; /* of bytes across the bus; NULL for one process */
+} Diff;
+
+Diff *diff_build(const Report *before, Report *after, Paths *paths);
+
+#endif

@@ -1,0 +1,23 @@
+/* What a line of source works on: its names, without those that any CUDA call might have. They tell
+ * an edited copy from a different one. */
+#ifndef AUDIT_LINE_NAMES_H
+#define AUDIT_LINE_NAMES_H
+
+#include <glib.h>
+
+enum {
+    MAX_OPERANDS = 12
+};
+
+typedef struct {
+    guint count;
+    guint hashes[MAX_OPERANDS];
+} Operands;
+
+/* `source` may be NULL. */
+Operands operands_of(const char *source);
+
+/* From 0 to 1: the share of the two lines' names that both have. */
+double operands_shared(const Operands *a, const Operands *b);
+
+#endif

@@ -1,0 +1,140 @@
+#include "compare/usage.h"
+
+#include <stdlib.h>
+
+static Unit *unit_new(Report *report, GPtrArray *units, const Process *process)
+{
+    Unit *unit = REPORT_NEW(report, Unit);
+    unit->process = process;
+    unit->uses = report_own(report, g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                            (GDestroyNotify)g_hash_table_unref);
+    g_ptr_array_add(units, unit);
+    return unit;
+}
+
+static void unit_add(Unit *unit, const Tally *tally, Measure count, Measure bytes)
+{
+    if (unit == NULL || tally->site == NULL || tally->error != NULL || count == 0)
+        return;
+    SiteUse *use = g_hash_table_lookup(unit->uses, tally->site);
+    if (use == NULL) {
+        use = g_new0(SiteUse, 1);
+        use->site = tally->site;
+        g_hash_table_insert(unit->uses, tally->site, use);
+    }
+    use->count = measure_add(use->count, count);
+    use->bytes = measure_add(use->bytes, bytes);
+}
+
+static void add_occurrences(Report *report, GPtrArray *units, const Range *range, Measure skip)
+{
+    for (guint i = 0; i < range->spans->len; i++) {
+        const RangeSpan *span = range->spans->pdata[i];
+        if (span_kept(span, skip) == 0)
+            continue;
+        Unit *unit = unit_new(report, units, span->process);
+        unit->span = span;
+        for (guint j = 0; j < span->tallies->len; j++) {
+            const RangeTally *part = span->tallies->pdata[j];
+            unit_add(unit, part->tally, part->most_count, part->most_bytes);
+        }
+    }
+}
+
+GPtrArray *units_build(Report *report, const Range *range, Measure skip, Per per)
+{
+    GPtrArray *units = report_array(report);
+    if (per == PER_OCCURRENCE && range != NULL) {
+        add_occurrences(report, units, range, skip);
+        return units;
+    }
+    g_autoptr(GHashTable) unit_of = g_hash_table_new(NULL, NULL);
+    Unit *whole = per == PER_PROCESS ? NULL : unit_new(report, units, NULL);
+    for (guint i = 0; i < report->active_processes->len; i++) {
+        Process *process = report->active_processes->pdata[i];
+        g_hash_table_insert(unit_of, process,
+                            whole != NULL ? whole : unit_new(report, units, process));
+    }
+    for (guint i = 0; range == NULL && i < report->tallies->len; i++) {
+        const Tally *tally = report->tallies->pdata[i];
+        unit_add(g_hash_table_lookup(unit_of, tally->device->process), tally, tally->count,
+                 tally->bytes);
+    }
+    for (guint i = 0; range != NULL && i < range->spans->len; i++) {
+        const RangeSpan *span = range->spans->pdata[i];
+        for (guint j = 0; j < span->tallies->len; j++) {
+            const RangeTally *part = span->tallies->pdata[j];
+            unit_add(g_hash_table_lookup(unit_of, span->process), part->tally,
+                     span_share(span, skip, part->count), span_share(span, skip, part->bytes));
+        }
+    }
+    return units;
+}
+
+Measure site_use_figure(const SiteUse *use, FigureId figure)
+{
+    if (!figure_sums(&figures[figure], use->site->kind))
+        return 0;
+    return figures[figure].is_bytes ? use->bytes : use->count;
+}
+
+static Measure totals_figure(const Totals *totals, FigureId figure)
+{
+    if (figure == FIGURE_MIGRATED_BYTES)
+        return measure_add(totals->migrated_h2d_bytes, totals->migrated_d2h_bytes);
+    return figure == FIGURE_PEAK_BYTES ? totals->peak_device_bytes : totals->leaked_bytes;
+}
+
+Measure unit_figure(const Report *report, const Unit *unit, FigureId figure, GHashTable *waived)
+{
+    if (!report->recorded)
+        return NOT_MEASURED;
+    if (figure >= FIGURE_SUMS_END)
+        return totals_figure(unit->process != NULL ? &unit->process->totals : &report->totals,
+                             figure);
+    Measure sum = 0;
+    GHashTableIter uses;
+    g_hash_table_iter_init(&uses, unit->uses);
+    for (SiteUse *use; g_hash_table_iter_next(&uses, NULL, (void **)&use);) {
+        if (!g_hash_table_contains(waived, use->site))
+            sum = measure_add(sum, site_use_figure(use, figure));
+    }
+    /* In a folded span the sites need not have had their worst in the same occurrence. */
+    return unit->span != NULL ? MIN(sum, unit->span->most[figure]) : sum;
+}
+
+static int compare_values(const void *a, const void *b)
+{
+    return (*(const Measure *)a > *(const Measure *)b) -
+           (*(const Measure *)a < *(const Measure *)b);
+}
+
+Spread *spread_of(Report *report, const GPtrArray *processes, const Measure *values, bool is_bytes)
+{
+    Spread *spread = REPORT_NEW(report, Spread);
+    g_autofree Measure *sorted = g_new(Measure, processes->len + 1);
+    for (guint i = 0; i < processes->len; i++) {
+        if (!is_measured(values[i]))
+            continue;
+        sorted[spread->processes++] = values[i];
+        if (spread->worst == NULL || values[i] > spread->most) {
+            spread->worst = processes->pdata[i];
+            spread->most = values[i];
+        }
+    }
+    if (spread->processes < 2)
+        return NULL;
+    qsort(sorted, (size_t)spread->processes, sizeof *sorted, compare_values);
+    spread->least = sorted[0];
+    spread->median = sorted[(spread->processes - 1) / 2];
+    spread->worst_label = process_label(report, spread->worst);
+    spread->is_bytes = is_bytes;
+    return spread;
+}
+
+const char *process_label(Report *report, const Process *process)
+{
+    bool ranked = is_measured(process->rank);
+    return report_text(report, "%s %" G_GINT64_FORMAT " on %s", ranked ? "rank" : "process",
+                       ranked ? process->rank : process->pid, process->host);
+}

@@ -1,0 +1,306 @@
+#include "findings/draft.h"
+
+#include "report/owners.h"
+
+enum {
+    MOST_LINES = 6,
+    /* The most that tracing is taken to add to a copy. */
+    TRACING_ASYNC_COPY_NS = 1000,
+    TRACING_BLOCKING_COPY_NS = 3000,
+    BARE_WAIT_NS = 10000, /* a wait with nothing to wait for */
+};
+
+/* Of a small copy's time. Both are the host's work, so a slower host stretches them alike. */
+static const double TRACING_SHARE = 0.24;
+
+/* A finding is covered by others once they have left it less than this share of its calls. */
+static const double COVERED_BELOW = 0.1;
+
+typedef enum {
+    CLAIM_CALLS,
+    CLAIM_PART,
+    CLAIM_SPEEDUP
+} ClaimKind;
+
+typedef struct {
+    Witness *witness;
+    double share;
+    ClaimKind kind;
+} Claim;
+
+static void add_frame(Draft *draft, const Frame *frame)
+{
+    GPtrArray *frames = draft->finding.frames;
+    for (guint i = 0; i < frames->len; i++)
+        if (frame_equal(frames->pdata[i], frame))
+            return;
+    if (frames->len < MOST_LINES)
+        g_ptr_array_add(frames, (void *)frame);
+}
+
+Draft *draft_raise_at(Inquiry *inquiry, const Frame *frame)
+{
+    Report *report = inquiry->report;
+    Draft *draft = REPORT_NEW(report, Draft);
+    *draft = (Draft){
+        .finding = {.rule = inquiry->rule,
+                    .rule_name = inquiry->rule->name,
+                    .frame = *frame,
+                    .frames = report_array(report),
+                    .sites = report_array(report),
+                    .processes = 1},
+        .urgency = URGENCY_WASTE,
+        .claims = g_array_new(FALSE, FALSE, sizeof(Claim)),
+        .extra_ns = NOT_MEASURED,
+        .most_ns = NOT_MEASURED,
+    };
+    add_frame(draft, &draft->finding.frame);
+    g_ptr_array_add(inquiry->drafts, draft);
+    return draft;
+}
+
+static const Frame *users_caller(const Tally *tally)
+{
+    if (tally->stack == NULL || tally->depth + 1 >= tally->stack->frames->len)
+        return NULL;
+    const Frame *frame = tally->stack->frames->pdata[tally->depth + 1];
+    return frame->owner == OWNER_USER && frame->file != NULL ? frame : NULL;
+}
+
+/* A wrapper's line says little, so the calls to it that are at fault are named too. */
+static const GPtrArray *callers_at_fault(Report *report, const Suspect *suspect)
+{
+    const Site *site = suspect->chief->tally->site;
+    const Frame *first = users_caller(suspect->chief->tally);
+    bool shared = false;
+    for (guint i = 0; site != NULL && first != NULL && i < site->tallies->len && !shared; i++) {
+        const Frame *other = users_caller(site->tallies->pdata[i]);
+        shared = other != NULL && !frame_equal(first, other);
+    }
+    if (!shared)
+        return NULL;
+    GPtrArray *callers = report_array(report);
+    g_ptr_array_add(callers, (void *)first);
+    for (guint i = 0; i < suspect->witnesses->len; i++) {
+        const Frame *frame = users_caller(((const Witness *)suspect->witnesses->pdata[i])->tally);
+        if (frame != NULL)
+            g_ptr_array_add(callers, (void *)frame);
+    }
+    return callers;
+}
+
+Draft *draft_raise(Inquiry *inquiry, const Suspect *suspect)
+{
+    Draft *draft = draft_raise_at(inquiry, suspect->chief->tally->frame);
+    draft_name(draft, suspect->chief);
+    draft->callers = callers_at_fault(inquiry->report, suspect);
+    draft->finding.count = suspect->count;
+    draft->finding.bytes = suspect->bytes;
+    draft->finding.processes = suspect->processes;
+    if (!inquiry->report->dry && witness_is_per_step(suspect->chief))
+        draft->loop_ns = suspect->chief->tally->last_ns - suspect->chief->tally->first_ns;
+    const Buffer *buffer = suspect->buffers->len > 0 ? suspect->buffers->pdata[0] : NULL;
+    if (buffer != NULL && !buffer->is_pool)
+        draft->finding.buffer = buffer->name;
+    return draft;
+}
+
+Draft *draft_raise_wait(Inquiry *inquiry, const Suspect *suspect)
+{
+    Draft *draft = draft_raise(inquiry, suspect);
+    draft->finding.saving_is_upper_bound = draft->needs_times = true;
+    draft_claim_all(draft, suspect, 1);
+    Measure host_ns = NOT_MEASURED, copy_ns = 0, idle_ns = NOT_MEASURED;
+    for (guint i = 0; i < draft->claims->len; i++) {
+        const Tally *tally = g_array_index(draft->claims, Claim, i).witness->tally;
+        host_ns = measure_add(host_ns, tally->host_ns);
+        copy_ns = measure_add(copy_ns, tally->exposed_ns);
+        idle_ns = measure_add(idle_ns, tally->idle_after_ns);
+    }
+    Report *report = inquiry->report;
+    const char *copying = copy_ns > 0
+                              ? report_text(report, ", %s of it copying with no kernel running",
+                                            show_ns(copy_ns).text)
+                              : "";
+    const char *idling = is_measured(idle_ns) ? report_text(report, "The GPU then sat idle for %s.",
+                                                            show_ns(idle_ns).text)
+                                              : "The GPU's idle time is not measured for a range.";
+    draft->finding.evidence = is_measured(host_ns)
+                                  ? report_text(report, "It waited %s in all%s. %s",
+                                                show_ns(host_ns).text, copying, idling)
+                                  : "How long the GPU sits idle can be measured only on a device.";
+    return draft;
+}
+
+void draft_name(Draft *draft, const Witness *witness)
+{
+    if (witness == NULL)
+        return;
+    add_frame(draft, witness->tally->frame);
+    GPtrArray *sites = draft->finding.sites;
+    Site *site = witness->tally->site;
+    if (site != NULL && sites->len < MOST_LINES && !g_ptr_array_find(sites, site, NULL))
+        g_ptr_array_add(sites, site);
+}
+
+static void add_claim(Draft *draft, Witness *witness, double share, ClaimKind kind)
+{
+    Claim claim = {witness, fmin(fmax(share, 0), 1), kind};
+    g_array_append_val(draft->claims, claim);
+}
+
+void draft_claim(Draft *draft, Witness *witness, double share)
+{
+    add_claim(draft, witness, share, CLAIM_CALLS);
+    for (guint i = 0; witness->waits != NULL && i < witness->waits->len; i++)
+        add_claim(draft, witness->waits->pdata[i], share, CLAIM_CALLS);
+}
+
+void draft_claim_all(Draft *draft, const Suspect *suspect, double share)
+{
+    for (guint i = 0; i < suspect->witnesses->len; i++)
+        draft_claim(draft, suspect->witnesses->pdata[i], share);
+}
+
+void draft_claim_part(Draft *draft, Witness *witness, double share)
+{
+    add_claim(draft, witness, share, CLAIM_PART);
+}
+
+void draft_claim_speedup(Draft *draft, Witness *witness, double share)
+{
+    add_claim(draft, witness, share, CLAIM_SPEEDUP);
+}
+
+/* Returns the part of the claim that no earlier one had taken. */
+static double take(double *claimed, const Claim *claim)
+{
+    const double fresh[] = {
+        [CLAIM_CALLS] = fmax(claim->share - *claimed, 0),
+        [CLAIM_PART] = fmin(claim->share, 1 - *claimed),
+        [CLAIM_SPEEDUP] = claim->share * (1 - *claimed),
+    };
+    *claimed += fresh[claim->kind];
+    return fresh[claim->kind];
+}
+
+static void add_time(Measure *sum_ns, Measure time_ns, double share)
+{
+    if (is_measured(time_ns))
+        *sum_ns = measure_add(*sum_ns, measure_from_real((double)time_ns * share));
+}
+
+/* What the calls would cost unprofiled. An upper bound keeps the time that was seen. */
+static Measure untraced_cost_ns(const Draft *draft, const Witness *witness)
+{
+    const Tally *tally = witness->tally;
+    if (draft->finding.saving_is_upper_bound || !call_kind_is_copy(tally->kind) ||
+        tally->in_graph || !is_measured(tally->exposed_ns))
+        return witness_cost_ns(witness);
+    double most_ns =
+        (double)tally->count * (tally->is_async ? TRACING_ASYNC_COPY_NS : TRACING_BLOCKING_COPY_NS);
+    return tally->exposed_ns -
+           measure_from_real(fmin(most_ns, TRACING_SHARE * (double)tally->exposed_ns));
+}
+
+/* Without a wait the host gets ahead by no more than the time that it took. The rest of the idle
+ * time after it is the host's own work, such as a framework starting up. */
+static Measure regained_idle_ns(const Draft *draft, const Tally *tally)
+{
+    if (!is_measured(tally->idle_after_ns) || draft->frees_the_host)
+        return tally->idle_after_ns;
+    if (draft->finding.saving_is_upper_bound)
+        return tally_idle_caused_ns(tally);
+    double most_ns =
+        fmin((double)measure_or_zero(tally->host_ns), (double)tally->count * BARE_WAIT_NS);
+    return MIN(tally->idle_after_ns, measure_from_real(most_ns));
+}
+
+static Measure for_one_process(const Draft *draft, Measure sum_ns)
+{
+    if (!is_measured(sum_ns))
+        return sum_ns;
+    return (is_measured(draft->most_ns) ? MIN(sum_ns, draft->most_ns) : sum_ns) /
+           MAX(draft->finding.processes, 1);
+}
+
+static int by_witness(const void *left, const void *right)
+{
+    const Claim *a = left, *b = right;
+    if (a->witness != b->witness)
+        return a->witness < b->witness ? -1 : 1;
+    return (a->share < b->share) - (a->share > b->share);
+}
+
+static void settle(Draft *draft, bool dry, double *again_shares, const Witness *first_witness)
+{
+    Finding *finding = &draft->finding;
+    Measure saving_ns = draft->extra_ns, alone_ns = draft->extra_ns;
+    double asked_calls = 0, granted_calls = 0;
+    const Finding *rival = NULL;
+    g_array_sort(draft->claims, by_witness);
+    for (guint i = 0; i < draft->claims->len; i++) {
+        const Claim *claim = &g_array_index(draft->claims, Claim, i);
+        Witness *witness = claim->witness;
+        if (i > 0 && claim[-1].witness == witness && claim->kind != CLAIM_PART)
+            continue;
+        double fresh = take(&witness->claimed_calls, claim);
+        Measure cost_ns = untraced_cost_ns(draft, witness);
+        add_time(&saving_ns, cost_ns, fresh);
+        add_time(&alone_ns, cost_ns, claim->share);
+        if (finding->saving_is_upper_bound || witness->completes_copy) {
+            Measure idle_ns = regained_idle_ns(draft, witness->tally);
+            add_time(&saving_ns, idle_ns, take(&witness->claimed_idle, claim));
+            add_time(&alone_ns, idle_ns, claim->share);
+        }
+        asked_calls += claim->share * (double)witness->tally->count;
+        granted_calls += fresh * (double)witness->tally->count;
+        if (rival == NULL)
+            rival = witness->claimant;
+        if (witness->claimant == NULL && fresh > 0)
+            witness->claimant = finding;
+        double *again = &again_shares[witness - first_witness];
+        *again = draft->crosses_again ? fmax(*again, claim->share) : *again;
+    }
+    if (granted_calls < asked_calls * COVERED_BELOW && !is_measured(draft->extra_ns))
+        finding->covered_by = rival;
+    if (dry && draft->needs_times)
+        saving_ns = alone_ns = NOT_MEASURED;
+    finding->saving_ns = for_one_process(draft, saving_ns);
+    finding->saving_alone_ns = for_one_process(draft, alone_ns);
+    g_clear_pointer(&draft->claims, g_array_unref);
+    for (guint i = 0; draft->callers != NULL && i < draft->callers->len; i++)
+        add_frame(draft, draft->callers->pdata[i]);
+}
+
+static guint turn_of(const Draft *draft)
+{
+    const Rule *rule =
+        draft->yields_to != NULL ? rule_named(draft->yields_to) : draft->finding.rule;
+    guint index = 0;
+    while (rules[index] != rule)
+        index++;
+    return 2 * index + (draft->yields_to != NULL);
+}
+
+static int by_turn(const void *a, const void *b)
+{
+    return (int)turn_of(*(Draft *const *)a) - (int)turn_of(*(Draft *const *)b);
+}
+
+double drafts_settle(Inquiry *inquiry)
+{
+    const GPtrArray *tallies = inquiry->report->tallies;
+    double *again_shares = g_new0(double, tallies->len + 1);
+    g_ptr_array_sort(inquiry->drafts, by_turn);
+    for (guint i = 0; i < inquiry->drafts->len; i++)
+        settle(inquiry->drafts->pdata[i], inquiry->report->dry, again_shares, inquiry->witnesses);
+    double again_bytes = 0;
+    for (guint i = 0; i < tallies->len; i++) {
+        const Tally *tally = tallies->pdata[i];
+        if (call_kind_crosses_bus(tally->kind))
+            again_bytes += again_shares[i] * (double)tally->bytes;
+    }
+    g_free(again_shares);
+    return again_bytes;
+}

@@ -1,0 +1,74 @@
+#include "findings/draft.h"
+
+static const Idioms zero_advice = {
+    [OWNER_CUDA] = "Clear it on the device with cudaMemset or cudaMemsetAsync.",
+    [OWNER_THRUST] = "Construct the device_vector from a size, or use thrust::fill on it.",
+    [OWNER_OPENACC] = "Use create for this array, and clear it in a parallel loop.",
+    [OWNER_OPENMP] = "Use map(alloc:) for this array, and clear it in a target loop.",
+    [OWNER_PYTORCH] = "Make it on the device: torch.zeros(..., device=\"cuda\"), or zero_().",
+    [OWNER_CUPY] = "Make it on the device: cupy.zeros, or fill(0).",
+    [OWNER_JAX] = "Make it with jax.numpy.zeros, not numpy.zeros.",
+};
+
+static const Idioms value_advice = {
+    [OWNER_CUDA] = "Fill it on the device, with a small kernel or cuMemsetD32.",
+    [OWNER_THRUST] = "Construct the device_vector from a size and a value, or use thrust::fill.",
+    [OWNER_OPENACC] = "Use create for this array, and fill it in a parallel loop.",
+    [OWNER_OPENMP] = "Use map(alloc:) for this array, and fill it in a target loop.",
+    [OWNER_PYTORCH] = "Make it on the device: torch.full(..., device=\"cuda\"), or fill_().",
+    [OWNER_CUPY] = "Make it on the device: cupy.full, or fill().",
+    [OWNER_JAX] = "Make it with jax.numpy.full, not numpy.full.",
+};
+
+static bool picks(const Witness *witness)
+{
+    const Testimony *facts = witness->facts;
+    return facts[FACT_CONSTANT].count > 0 && witness_each_bytes(witness) > SCALAR_BYTES &&
+           facts[FACT_CONSTANT].bytes > facts[FACT_HASHED].bytes / 2 &&
+           facts[FACT_RETURN].count == 0 && facts[FACT_DERIVED].count == 0 &&
+           !witness_is_bookkeeping(witness);
+}
+
+static void accuse(Inquiry *inquiry, const Suspect *suspect)
+{
+    Report *report = inquiry->report;
+    const Testimony *facts = suspect->facts;
+    bool zeros = facts[FACT_ZERO].count == facts[FACT_CONSTANT].count;
+    Measure checked = facts[FACT_HASHED].count;
+    Draft *draft = draft_raise(inquiry, suspect);
+    draft->finding.message =
+        report_text(report, "%s is filled with %s from the host", suspect_subject(report, suspect),
+                    zeros ? "zeros" : "one repeated value");
+    draft->finding.evidence = report_text(
+        report, "%s upload%s, %s in all; %s of the %s checked held nothing else.%s",
+        show_count(suspect->count).text, plural(suspect->count), show_bytes(suspect->bytes).text,
+        show_count(facts[FACT_CONSTANT].count).text, show_count(checked).text,
+        sampling_caution(facts[FACT_HASHED].count, suspect->count));
+    draft->finding.advice = report_text(
+        report, "%s%s", in_idiom(zeros ? zero_advice : value_advice, suspect),
+        facts[FACT_CONSTANT].count < checked ? " Keep the uploads that hold other data." : "");
+    for (guint i = 0; i < suspect->witnesses->len; i++) {
+        Witness *witness = suspect->witnesses->pdata[i];
+        const Tally *tally = witness->tally;
+        double fill_ns = 1e9 * measure_ratio(tally->bytes, tally->device->memory_bytes_per_s);
+        double kept = fmax(fill_ns / (double)witness_cost_ns(witness), 0);
+        draft_claim(draft, witness,
+                    witness_share(witness, FACT_CONSTANT, FACT_HASHED, FACT_EVENT) *
+                        (kept < 0.5 ? 1 - kept : 1));
+    }
+}
+
+static void find(Inquiry *inquiry)
+{
+    inquiry_each_site(inquiry, KIND_H2D, picks, accuse);
+}
+
+const Rule constant_upload_rule = {
+    .name = "constant-upload",
+    .summary = "An upload of zeros or of one repeated value, which the device could set itself",
+    .explanation =
+        "Most of the uploads checked at this line held one value of 1, 2, 4 or 8 bytes from end to "
+        "end. The device writes its own memory many times faster than the bus can. The saving is "
+        "the time of the uploads, less that of filling the memory in place.",
+    .find = find,
+};

@@ -1,0 +1,101 @@
+#include "findings/draft.h"
+
+#include <string.h>
+
+static const char *advice_for(const Tally *tally)
+{
+    static const struct {
+        CallKind kind; /* 0 for any */
+        const char *error_part, *advice;
+    } causes[] = {
+        {0, "illegal",
+         "An earlier kernel went wrong, and every call fails from then on. Find it with "
+         "compute-sanitizer."},
+        {KIND_ALLOC, "memory",
+         "Ask for less, or see what held the memory: audit report --by buffer."},
+        {KIND_LAUNCH, "resources",
+         "The block needs more registers than there are: use fewer threads, or __launch_bounds__."},
+        {KIND_LAUNCH, "invalid",
+         "The kernel never ran. A block takes at most 1,024 threads, and 48 KiB of shared memory "
+         "unless it asks for more. Call cudaGetLastError after each launch."},
+        {KIND_LAUNCH, "", "The kernel never ran. Call cudaGetLastError after each launch."},
+    };
+    g_autofree char *error = g_ascii_strdown(tally->error, -1);
+    for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)
+        if ((causes[i].kind == 0 || causes[i].kind == tally->kind) &&
+            strstr(error, causes[i].error_part) != NULL)
+            return causes[i].advice;
+    return "The call did nothing. Check its arguments, and its result.";
+}
+
+static const char *evidence_for(Report *report, const Tally *tally)
+{
+    const Shape *shape = tally->shape;
+    if (shape == NULL && tally->max_bytes > 0)
+        return report_text(report, "%s, for %s.", tally->error, show_bytes(tally->max_bytes).text);
+    if (shape == NULL)
+        return report_text(report, "%s.", tally->error);
+    return report_text(report, "%s, for a grid of %s x %s x %s blocks of %s x %s x %s threads.",
+                       tally->error, show_count(shape->grid[0]).text,
+                       show_count(shape->grid[1]).text, show_count(shape->grid[2]).text,
+                       show_count(shape->block[0]).text, show_count(shape->block[1]).text,
+                       show_count(shape->block[2]).text);
+}
+
+static void accuse(Inquiry *inquiry, const Suspect *suspect)
+{
+    Report *report = inquiry->report;
+    const Tally *tally = suspect->chief->tally;
+    Draft *draft = draft_raise(inquiry, suspect);
+    Measure times = suspect_each(suspect, suspect->count);
+    const char *often = times == 1 ? "" : report_text(report, " %s times", show_count(times).text);
+    draft->urgency = URGENCY_FAULT;
+    draft->finding.message =
+        tally->shape != NULL
+            ? report_text(report, "the launch of %s was refused%s", tally->shape->kernel->name,
+                          often)
+            : report_text(report, "%s failed%s", tally->api ? tally->api : "a call", often);
+    draft->finding.evidence = evidence_for(report, tally);
+    draft->finding.advice = advice_for(tally);
+    /* Libraries try calls to learn what the system can do, and expect some to fail. */
+    draft->finding.minor = tally->kind == KIND_OTHER &&
+                           (tally->through != OWNER_CUDA || tally->frame->owner > OWNER_WRAPPER);
+}
+
+/* Not by site, since most kinds of call have none. */
+static void find(Inquiry *inquiry)
+{
+    const GPtrArray *tallies = inquiry->report->tallies;
+    g_autoptr(GHashTable) by_fault = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) faults = g_ptr_array_new();
+    for (guint i = 0; i < tallies->len; i++) {
+        const Tally *tally = tallies->pdata[i];
+        if (tally->error == NULL || tally->count <= 0)
+            continue;
+        char *key = g_strdup_printf("%d %s %s %s", tally->kind, tally->error, tally->frame->place,
+                                    tally->frame->file != NULL ? tally->frame->file : "");
+        GPtrArray *witnesses = g_hash_table_lookup(by_fault, key);
+        if (witnesses == NULL) {
+            witnesses = g_ptr_array_new();
+            g_ptr_array_add(faults, witnesses);
+        }
+        g_hash_table_insert(by_fault, key, witnesses);
+        g_ptr_array_add(witnesses, inquiry_witness(inquiry, tally));
+    }
+    for (guint i = 0; i < faults->len; i++) {
+        Suspect suspect = suspect_new(faults->pdata[i]);
+        accuse(inquiry, &suspect);
+        suspect_clear(&suspect);
+    }
+}
+
+const Rule failed_call_rule = {
+    .name = "failed-call",
+    .summary = "A refused launch or a failed call, whether or not the program checked",
+    .explanation =
+        "A kernel whose launch is refused never runs, and nothing says so unless the program asks. "
+        "Its results are then wrong and its timings absurdly good, so these findings come first. "
+        "They have no saving.\n\n"
+        "Calls that a library makes only to learn what the system supports are folded away.",
+    .find = find,
+};

@@ -1,0 +1,88 @@
+#include "findings/draft.h"
+
+enum {
+    LEAST_BOUNCES = LEAST_STEPS - 1
+};
+
+static const Idioms advice = {
+    [OWNER_CUDA] =
+        "Keep the host away from it until the loop ends. What the host must read on every "
+        "step belongs in a buffer of its own, copied with cudaMemcpyAsync; or move it in "
+        "bulk with cudaMemPrefetchAsync.",
+    [OWNER_THRUST] = "Work on the universal_vector with device algorithms until the loop ends.",
+    [OWNER_OPENACC] = "Offload the host code that touches this array inside the loop.",
+    [OWNER_OPENMP] = "Offload the host code that touches this array inside the loop.",
+    [OWNER_CUPY] =
+        "Use the default memory pool, or keep NumPy away from the array inside the loop.",
+};
+
+/* The host's faults fall in the idle time after the wait that lets it look. */
+static void claim_waits(Inquiry *inquiry, Draft *draft, const Buffer *buffer)
+{
+    Measure bounces = buffer->bounces / MAX(buffer->processes, 1), loop_ns = 0;
+    for (guint i = 0; i < inquiry->report->tallies->len; i++) {
+        Witness *wait = &inquiry->witnesses[i];
+        const Tally *tally = wait->tally;
+        if (tally->kind != KIND_SYNC || !witness_is_per_step(wait) ||
+            tally->last_ns < buffer->first_ns || tally->count / 2 > bounces ||
+            tally->device->process->totals.migrated_d2h_bytes <= 0)
+            continue;
+        draft_name(draft, wait);
+        draft_claim(draft, wait, 1);
+        double span_ns = (double)(tally->last_ns - tally->first_ns);
+        loop_ns = MAX(loop_ns, measure_from_real(span_ns * (1 + 2 / (double)tally->count) *
+                                                 (double)buffer->processes));
+    }
+    if (loop_ns > 0)
+        draft->most_ns = MAX(loop_ns, buffer->migration_ns);
+}
+
+static void accuse(Inquiry *inquiry, const Buffer *buffer)
+{
+    Report *report = inquiry->report;
+    Draft *draft = draft_raise_at(inquiry, &buffer->frame);
+    Finding *finding = &draft->finding;
+    finding->buffer = buffer->name;
+    finding->processes = MAX(buffer->processes, 1);
+    finding->count = buffer->bounces;
+    finding->bytes = measure_add(buffer->migrated_h2d_bytes, buffer->migrated_d2h_bytes);
+    finding->saving_is_upper_bound = true;
+    finding->message =
+        report_text(report, "pages of %s bounce between host and device %s times", buffer->name,
+                    show_count(buffer->bounces / finding->processes).text);
+    finding->evidence = report_text(
+        report,
+        "%s migrated to the device and %s back, for %s of managed memory; %s host faults "
+        "and %s groups of device faults.",
+        show_bytes(buffer->migrated_h2d_bytes).text, show_bytes(buffer->migrated_d2h_bytes).text,
+        show_bytes(buffer->bytes).text, show_count(buffer->cpu_faults).text,
+        show_count(buffer->gpu_faults).text);
+    finding->advice = advice[advice[buffer->through] != NULL ? buffer->through : OWNER_CUDA];
+    draft->frees_the_host = true;
+    draft->extra_ns = buffer->migration_ns;
+    claim_waits(inquiry, draft, buffer);
+}
+
+static void find(Inquiry *inquiry)
+{
+    const GPtrArray *buffers = inquiry->report->buffers;
+    for (guint i = 0; i < buffers->len; i++) {
+        const Buffer *buffer = buffers->pdata[i];
+        if (buffer->bounces / MAX(buffer->processes, 1) >= LEAST_BOUNCES)
+            accuse(inquiry, buffer);
+    }
+}
+
+const Rule managed_thrash_rule = {
+    .name = "managed-thrash",
+    .summary = "Managed memory whose pages bounce between host and device",
+    .explanation =
+        "The host touches a page, which migrates to it, and a kernel then faults it back, at least "
+        "three times. No copy appears in the source, so the finding is on the allocating line. "
+        "Migrations that the program asked for with a prefetch do not count.\n\n"
+        "The saving is an upper bound: the time in which any of its pages were faulting or moving, "
+        "and the idle time after the loop's waits. Migrations are measured only on a device whose "
+        "platform reports them, never in a dry run.",
+    .needs_device = true,
+    .find = find,
+};

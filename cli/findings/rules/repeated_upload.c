@@ -1,0 +1,89 @@
+#include "findings/draft.h"
+
+static const Idioms advice = {
+    [OWNER_CUDA] = "Upload it once, before the loop.",
+    [OWNER_THRUST] = "Assign the device_vector once, before the loop, and keep it.",
+    [OWNER_OPENACC] =
+        "Put it in the copyin clause of one data region around the loop, and drop the "
+        "update.",
+    [OWNER_OPENMP] = "Map it once with target enter data map(to:), and drop the update.",
+    [OWNER_PYTORCH] = "Call .to(device) once, before the loop, and keep the result; in a module, "
+                      "use register_buffer.",
+    [OWNER_CUPY] = "Call cupy.asarray once, before the loop, and keep the result.",
+    [OWNER_JAX] = "Call jax.device_put once and pass its result, not the NumPy array.",
+};
+
+static bool picks(const Witness *witness)
+{
+    const Testimony *facts = witness->facts;
+    return facts[FACT_REPEAT].count > 0 &&
+           facts[FACT_REPEAT].bytes >=
+               measure_add(facts[FACT_COMPARED].bytes, facts[FACT_UNKNOWN].bytes) / 2 &&
+           !witness_is_bookkeeping(witness);
+}
+
+static void claim(Draft *draft, Witness *witness)
+{
+    double share = witness_share(witness, FACT_REPEAT, FACT_COMPARED, FACT_REVISIT);
+    const Testimony *unread = &witness->facts[FACT_REPEAT_UNREAD];
+    /* With no kernel between them either upload can go. The earlier is the one that unused-upload
+     * claims, so claiming the same keeps the pair from counting twice. */
+    if (unread->other != NULL && unread->count == witness->facts[FACT_REPEAT].count)
+        draft_claim(draft, unread->other,
+                    share * measure_ratio(witness->tally->bytes, unread->other->tally->bytes));
+    else
+        draft_claim(draft, witness, share);
+}
+
+static void accuse(Inquiry *inquiry, const Suspect *suspect)
+{
+    Report *report = inquiry->report;
+    const Testimony *facts = suspect->facts;
+    bool kernel_between = facts[FACT_REPEAT_UNREAD].count < facts[FACT_REPEAT].count;
+    Measure again = suspect_each(suspect, facts[FACT_REVISIT].count);
+    bool always = facts[FACT_REPEAT].count == facts[FACT_COMPARED].count &&
+                  facts[FACT_CHANGED].count == 0 && facts[FACT_UNKNOWN].count == 0;
+    Draft *draft = draft_raise(inquiry, suspect);
+    draft_name(draft, facts[FACT_REPEAT].other);
+    draft->crosses_again = true;
+    draft->finding.message = report_text(
+        report, "%s is %suploaded again with the same content%s", suspect_subject(report, suspect),
+        again > 1 && !always ? "often " : "",
+        again > 1 && always ? report_text(report, ", %s times", show_count(again).text) : "");
+    draft->finding.evidence = report_text(
+        report, "%s upload%s, %s in all; %s of the %s checked hashed the same as the one before.%s",
+        show_count(suspect->count).text, plural(suspect->count), show_bytes(suspect->bytes).text,
+        show_count(facts[FACT_REPEAT].count).text, show_count(facts[FACT_COMPARED].count).text,
+        sampling_caution(measure_add(facts[FACT_COMPARED].count, facts[FACT_UNKNOWN].count),
+                         facts[FACT_REVISIT].count));
+    const char *fix = always ? in_idiom(advice, suspect)
+                      : facts[FACT_UNKNOWN].count > 0
+                          ? "Its content may change at times: upload it only when it has."
+                          : "Its content does change at times: upload it only when it has.";
+    draft->finding.advice = report_text(
+        report, "%s%s", again > 1 ? fix : "Remove the second upload.",
+        kernel_between ? " A kernel ran in between, so this holds only if it does not write there; "
+                         "if it does, restore it from a copy kept on the device."
+                       : "");
+    for (guint i = 0; i < suspect->witnesses->len; i++)
+        claim(draft, suspect->witnesses->pdata[i]);
+}
+
+static void find(Inquiry *inquiry)
+{
+    inquiry_each_site(inquiry, KIND_H2D, picks, accuse);
+}
+
+const Rule repeated_upload_rule = {
+    .name = "repeated-upload",
+    .summary = "The same content sent to the same range of device memory again",
+    .explanation =
+        "At least half of the uploads checked at this line hashed the same as the previous upload "
+        "to that range, with no other copy or memset there in between. Every byte is hashed, so "
+        "data in which one element changes is not a repeat.\n\n"
+        "What a kernel writes is not known. If one ran in between, the advice holds only if it "
+        "does "
+        "not write to that range. A blocking upload may also be the only thing that waits for "
+        "earlier kernels: if the host relied on that, add a wait.",
+    .find = find,
+};

@@ -1,0 +1,89 @@
+#include "findings/draft.h"
+
+static const Idioms advice = {
+    [OWNER_CUDA] = "Leave it on the device: pass the device pointer on, or copy device to device.",
+    [OWNER_THRUST] = "Pass the device_vector on, or assign one device_vector to the other.",
+    [OWNER_OPENACC] = "Put one data region around both directives, and use present inside it.",
+    [OWNER_OPENMP] = "Put one target data region around both target regions.",
+    [OWNER_PYTORCH] = "Pass the device tensor on, without .cpu() or .numpy(); use .clone() for a "
+                      "copy, or from_dlpack between libraries.",
+    [OWNER_CUPY] = "Pass the CuPy array on, without .get() or asnumpy; use from_dlpack between "
+                   "libraries.",
+    [OWNER_JAX] = "Pass the jax.Array on, without numpy.asarray or jax.device_get.",
+};
+
+static const Idioms peer_advice = {
+    [OWNER_CUDA] = "Copy it from one GPU to the other directly, with cudaMemcpyPeer.",
+    [OWNER_PYTORCH] = "Call .to(other_device) on the device tensor, without .cpu().",
+    [OWNER_CUPY] = "Call cupy.asarray on the CuPy array with the other device current.",
+    [OWNER_JAX] = "Call jax.device_put on the jax.Array, with the other device.",
+};
+
+static bool picks(const Witness *witness)
+{
+    const Testimony *facts = witness->facts;
+    return facts[FACT_RETURN].count > 0 && facts[FACT_RETURN].other != NULL &&
+           facts[FACT_RETURN].bytes >= facts[FACT_RESENT_COMPARED].bytes / 2 &&
+           !witness_is_bookkeeping(witness);
+}
+
+static void accuse(Inquiry *inquiry, const Suspect *suspect)
+{
+    Report *report = inquiry->report;
+    const Testimony *facts = suspect->facts;
+    Measure trips = suspect_each(suspect, facts[FACT_RESENT].count);
+    bool changes_gpu =
+        suspect->chief->facts[FACT_RETURN].other->tally->device != suspect->chief->tally->device &&
+        facts[FACT_MOVES].count > 0;
+    Draft *draft = draft_raise(inquiry, suspect);
+    draft->crosses_again = true;
+    draft->finding.message =
+        report_text(report, "%s %s%s", suspect_subject(report, suspect),
+                    changes_gpu ? "comes from another GPU by way of the host"
+                                : "is downloaded and sent back unchanged",
+                    trips > 1 && facts[FACT_RETURN].count == facts[FACT_RESENT_COMPARED].count
+                        ? report_text(report, ", %s times", show_count(trips).text)
+                        : "");
+    draft->finding.evidence =
+        report_text(report, "%s of the %s checked hashed the same as the download at %s.%s",
+                    show_count(facts[FACT_RETURN].count).text,
+                    show_count(facts[FACT_RESENT_COMPARED].count).text,
+                    facts[FACT_RETURN].other->tally->frame->place,
+                    sampling_caution(facts[FACT_RESENT_COMPARED].count, facts[FACT_RESENT].count));
+    draft->finding.advice = report_text(
+        report, "%s If the host reads it, keep the download and %s only the upload.%s%s",
+        in_idiom(changes_gpu ? peer_advice : advice, suspect),
+        facts[FACT_MOVES].count > 0 || facts[FACT_RESTORES].count > 0 ? "replace" : "drop",
+        restore_caution(suspect),
+        facts[FACT_RETURN].count < facts[FACT_RESENT_COMPARED].count
+            ? " The host does change it at times, and those trips must stay."
+            : "");
+    for (guint i = 0; i < suspect->witnesses->len; i++) {
+        Witness *upload = suspect->witnesses->pdata[i],
+                *download = upload->facts[FACT_RETURN].other;
+        double share = witness_share(upload, FACT_RETURN, FACT_RESENT_COMPARED, FACT_RESENT);
+        draft_name(draft, download);
+        draft_claim(draft, upload, share);
+        draft_claim(draft, download,
+                    share * measure_ratio(upload->tally->bytes, download->tally->bytes));
+    }
+}
+
+static void find(Inquiry *inquiry)
+{
+    inquiry_each_site(inquiry, KIND_H2D, picks, accuse);
+}
+
+const Rule round_trip_rule = {
+    .name = "round-trip",
+    .summary = "A download that is sent back unchanged",
+    .explanation =
+        "An upload hashed the same as an earlier download, so the data was already on the device. "
+        "The finding is on the upload's line and names the download's too. The saving is the time "
+        "of both copies.\n\n"
+        "If a launch came between the two, or a write to the original, the upload may be restoring "
+        "a saved copy, and the advice says so.\n\n"
+        "In a dry run kernels write nothing, so a change that the host would make only to real "
+        "results, such as scaling them, can be missed.",
+    .find = find,
+};

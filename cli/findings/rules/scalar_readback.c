@@ -1,0 +1,57 @@
+#include "findings/draft.h"
+
+static const Idioms advice = {
+    [OWNER_CUDA] =
+        "Keep the value on the device, and read it every so many steps or after the loop.",
+    [OWNER_THRUST] = "Reading an element or calling thrust::reduce waits for the GPU. Leave the "
+                     "result on the device (cub::DeviceReduce), or read it every so many steps.",
+    [OWNER_OPENACC] = "Keep the scalar in the enclosing data region, and use update self every so "
+                      "many steps.",
+    [OWNER_OPENMP] = "Keep the scalar in the enclosing target data region, and use target update "
+                     "from every so many steps.",
+    [OWNER_PYTORCH] =
+        ".item(), float(), print() and `if tensor:` all wait for the GPU. Accumulate in "
+        "a tensor, branch with torch.where, and read every so many steps.",
+    [OWNER_CUPY] =
+        ".item(), float(), print() and `if array:` all wait for the GPU. Accumulate in an "
+        "array, branch with cupy.where, and read every so many steps.",
+    [OWNER_JAX] = "float(), print() and `if array:` all wait for the GPU. Keep the value as a "
+                  "jax.Array, branch with jax.lax.cond, and read every so many steps.",
+};
+
+static bool picks(const Witness *witness)
+{
+    const Tally *tally = witness->tally;
+    bool blocks = !tally->is_async || tally->memory == MEMORY_PAGEABLE || witness->waits != NULL;
+    return blocks && witness_each_bytes(witness) <= SCALAR_BYTES && witness_is_per_step(witness);
+}
+
+static void accuse(Inquiry *inquiry, const Suspect *suspect)
+{
+    Report *report = inquiry->report;
+    Draft *draft = draft_raise_wait(inquiry, suspect);
+    const GPtrArray *waits = suspect->chief->waits;
+    draft_name(draft, waits != NULL ? waits->pdata[0] : NULL);
+    draft->finding.message =
+        report_text(report, "the host waits to read %s back on each of %s steps",
+                    show_bytes(witness_each_bytes(suspect->chief)).text,
+                    show_count(suspect_steps(suspect)).text);
+    draft->finding.advice = in_idiom(advice, suspect);
+}
+
+static void find(Inquiry *inquiry)
+{
+    inquiry_each_site(inquiry, KIND_D2H, picks, accuse);
+}
+
+const Rule scalar_readback_rule = {
+    .name = "scalar-readback",
+    .summary = "A few bytes read back on every step, which leaves the GPU idle",
+    .explanation =
+        "The host waits for a download of at most 256 bytes on each of at least four steps. The "
+        "bytes cost nothing, but the host cannot queue the next step until it has them.\n\n"
+        "The time spent waiting for earlier kernels is theirs, and is not counted. The saving is "
+        "the copy and the GPU's idle time from then to its next kernel. It is an upper bound: if "
+        "the host is the slower side, the GPU will wait for it anyway. A dry run gives none.",
+    .find = find,
+};

@@ -1,0 +1,129 @@
+/* The checks of limits on totals. */
+#include "base/units.h"
+#include "gate/gate.h"
+
+enum {
+    SITES_NAMED = 5
+};
+
+typedef struct {
+    Gate *gate;
+    const Limits *limits;
+    const GPtrArray *units, *processes;
+} Inspection;
+
+static const Spread *spread_of_figure(const Inspection *inspection, FigureId figure)
+{
+    const GPtrArray *processes = inspection->processes;
+    Gate *gate = inspection->gate;
+    g_autofree Measure *values = g_new(Measure, processes->len + 1);
+    for (guint i = 0; i < processes->len; i++)
+        values[i] = unit_figure(gate->report, processes->pdata[i], figure, gate->waived);
+    return spread_of(gate->report, gate->report->active_processes, values,
+                     figures[figure].is_bytes);
+}
+
+static int compare_uses(const void *a, const void *b, void *figure)
+{
+    Measure first = site_use_figure(*(SiteUse *const *)a, *(FigureId *)figure);
+    Measure second = site_use_figure(*(SiteUse *const *)b, *(FigureId *)figure);
+    return (first < second) - (first > second);
+}
+
+static void name_sites(Gate *gate, Check *check, const Unit *unit, FigureId figure)
+{
+    check->uses = report_array(gate->report);
+    for (guint i = 0; i < gate->report->sites->len; i++) {
+        SiteUse *use = g_hash_table_lookup(unit->uses, gate->report->sites->pdata[i]);
+        if (use != NULL && site_use_figure(use, figure) > 0 &&
+            !g_hash_table_contains(gate->waived, use->site))
+            g_ptr_array_add(check->uses, use);
+    }
+    g_ptr_array_sort_with_data(check->uses, compare_uses, &figure);
+    g_ptr_array_set_size(check->uses, (gint)MIN(check->uses->len, SITES_NAMED));
+    if (check->uses->len > 0) {
+        check->site = ((const SiteUse *)check->uses->pdata[0])->site;
+        gate_place(gate, check, &check->site->frame);
+    }
+}
+
+/* Which process or occurrence had the figure, where there are several. */
+static const char *worst_text(const Inspection *inspection, const Unit *unit)
+{
+    Report *report = inspection->gate->report;
+    const char *process = unit->process != NULL && report->active_processes->len > 1
+                              ? process_label(report, unit->process)
+                              : NULL;
+    const RangeSpan *span = unit->span;
+    if (span == NULL)
+        return process != NULL ? report_text(report, " (%s)", process) : "";
+    Measure first = measure_add(MAX(span->first, inspection->limits->scope.skip), 1);
+    return report_text(report, " (occurrence %s%s%s%s)", show_count(first).text,
+                       span->uniform ? "" : " or a later one", process != NULL ? " of " : "",
+                       process != NULL ? process : "");
+}
+
+static void explain(const Inspection *inspection, Check *check, const Unit *worst, FigureId id)
+{
+    Report *report = inspection->gate->report;
+    const Figure *figure = &figures[id];
+    Shown (*show)(Measure) = figure->is_bytes ? show_bytes : show_count;
+    if (check->status == STATUS_PASS) {
+        check->message = report_text(report, "%s: %s, within the limit of %s", check->message,
+                                     show(check->value).text, show(check->limit).text);
+        return;
+    }
+    check->message = report_text(report, "%s: %s%s is over the limit of %s by %s", check->message,
+                                 show(check->value).text, worst_text(inspection, worst),
+                                 show(check->limit).text, show(check->value - check->limit).text);
+    check->advice =
+        report_text(report, "%sTo accept it, raise %s to %" G_GINT64_FORMAT ".",
+                    id >= FIGURE_SUMS_END ? "`audit report --by buffer` shows the buffers. " : "",
+                    figure->limit, check->value);
+    name_sites(inspection->gate, check, worst, id);
+}
+
+static void check_figure(const Inspection *inspection, FigureId figure)
+{
+    Gate *gate = inspection->gate;
+    Report *report = gate->report;
+    const Unit *worst = NULL;
+    Measure value = NOT_MEASURED;
+    for (guint i = 0; i < inspection->units->len; i++) {
+        Measure each = unit_figure(report, inspection->units->pdata[i], figure, gate->waived);
+        worst = each > value ? inspection->units->pdata[i] : worst;
+        value = MAX(value, each);
+    }
+    g_autofree char *scope = scope_describe(&inspection->limits->scope);
+    const char *name = report_text(report, "%s%s", figures[figure].limit, scope);
+    const char *subject = report_text(report, "%s%s", figures[figure].description, scope);
+    Measure limit = inspection->limits->max[figure];
+    if (worst == NULL) {
+        gate_add_unmeasured(gate, "limit", name,
+                            report_text(report, "%s: not measured in this run", subject), figure)
+            ->limit = limit;
+        return;
+    }
+    Check *check =
+        gate_add(gate, "limit", value > limit ? STATUS_FAIL : STATUS_PASS, name, subject);
+    check->value = value;
+    check->limit = limit;
+    if (inspection->processes != NULL)
+        check->spread = spread_of_figure(inspection, figure);
+    explain(inspection, check, worst, figure);
+}
+
+void gate_check_limits(Gate *gate, const Limits *limits, const Range *range)
+{
+    const Scope *scope = &limits->scope;
+    if (!limits_any(limits) || !gate->saw_work)
+        return;
+    Inspection inspection = {gate, limits,
+                             units_build(gate->report, range, scope->skip, scope->per), NULL};
+    if (scope->per != PER_OCCURRENCE && gate->report->active_processes->len > 1)
+        inspection.processes = units_build(gate->report, range, scope->skip, PER_PROCESS);
+    for (FigureId figure = 0; figure < FIGURE_END; figure++) {
+        if (is_measured(limits->max[figure]))
+            check_figure(&inspection, figure);
+    }
+}

@@ -1,0 +1,99 @@
+/* The checks of the rules that the budget names. */
+#include "findings/findings.h"
+#include "gate/gate.h"
+#include "store/facts.h"
+
+#include <string.h>
+
+/* What a rule must have had to look at, for its silence to be a pass. */
+static const struct {
+    const char *rule;
+    FigureId figure;
+} needed_figures[] = {{"leak", FIGURE_LEAKED_BYTES}, {"managed-thrash", FIGURE_MIGRATED_BYTES}};
+
+static const char *const content_rules[] = {"round-trip", "repeated-upload", "constant-upload",
+                                            NULL};
+
+static bool covers_finding(const Waiver *waiver, const void *subject)
+{
+    const Finding *finding = subject;
+    if (waiver->caveat != NULL ||
+        (waiver->rule != NULL && strcmp(waiver->rule, finding->rule_name) != 0))
+        return false;
+    for (guint i = 0; i < finding->sites->len; i++) {
+        const Site *site = finding->sites->pdata[i];
+        if (waiver_covers_site(waiver, site))
+            return true;
+    }
+    return waiver->kind == NULL && waiver_covers_frame(waiver, &finding->frame);
+}
+
+static void check_finding(Gate *gate, const Finding *finding, const Waiver *waiver)
+{
+    Check *check =
+        gate_add(gate, "rule", STATUS_FAIL, finding->rule_name,
+                 report_text(gate->report, "%s: %s", finding->rule_name, finding->message));
+    gate_place(gate, check, &finding->frame);
+    check->advice = finding->advice;
+    for (guint i = finding->sites->len; i-- > 0;) {
+        const Site *site = finding->sites->pdata[i];
+        if (g_strcmp0(site->frame.place, finding->frame.place) == 0)
+            check->site = site;
+    }
+    if (waiver != NULL)
+        gate_waive(gate, check, waiver);
+}
+
+static bool content_was_checked(const Report *report)
+{
+    g_autoptr(Cursor) row = cursor_open(report->capture, "evidence");
+    while (cursor_next(row)) {
+        if (strcmp(cursor_text(row, "fact"), fact_name(FACT_HASHED)) == 0)
+            return true;
+    }
+    return report->totals.h2d.count == 0;
+}
+
+static bool check_silence(Gate *gate, const char *rule, GError **error)
+{
+    Report *report = gate->report;
+    if (g_strv_contains(content_rules, rule) && !content_was_checked(report))
+        return fail(error,
+                    "cannot gate on %s: no upload's content was checked; record with "
+                    "--content all, or leave the rule out",
+                    rule);
+    for (size_t i = 0; i < G_N_ELEMENTS(needed_figures); i++) {
+        FigureId figure = needed_figures[i].figure;
+        if (strcmp(needed_figures[i].rule, rule) != 0 ||
+            is_measured(unit_figure(report, &(Unit){0}, figure, gate->waived)))
+            continue;
+        if (report->options.range != NULL)
+            return fail(error, "%s covers a whole process; gate it apart from the range", rule);
+        gate_add_unmeasured(gate, "rule", rule,
+                            report_text(report, "%s: not measured in this run", rule), figure);
+        return true;
+    }
+    gate_add(gate, "rule", STATUS_PASS, rule, report_text(report, "%s: not found", rule));
+    return true;
+}
+
+bool gate_check_rules(Gate *gate, GError **error)
+{
+    const GPtrArray *findings = gate->report->findings;
+    for (const Rule *const *rule = rules; *rule != NULL; rule++) {
+        bool gated = budget_lists(gate->budget->fail_on, (*rule)->name);
+        bool found = false;
+        for (guint i = 0; i < findings->len; i++) {
+            const Finding *finding = findings->pdata[i];
+            if (finding->rule != *rule)
+                continue;
+            found = true;
+            const Waiver *waiver = gate_find_waiver(gate, covers_finding, finding);
+            if (gated)
+                check_finding(gate, finding, waiver);
+        }
+        if (gated && !found && gate->saw_work && !check_silence(gate, (*rule)->name, error))
+            return false;
+    }
+    return true;
+}

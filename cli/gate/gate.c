@@ -1,0 +1,208 @@
+/* The checks of caveats and waivers, and the verdict of them all. */
+#include "gate/gate.h"
+
+#include "base/units.h"
+
+const char *const status_names[STATUS_END] = {"pass",     "shrunk", "unused",   "waived",
+                                              "accepted", "fail",   "untrusted"};
+
+Check *gate_add(Gate *gate, const char *type, Status status, const char *name, const char *message)
+{
+    Check *check = REPORT_NEW(gate->report, Check);
+    *check = (Check){.type = type, .status = status, .name = name, .message = message};
+    check->value = check->limit = check->count = check->bytes = NOT_MEASURED;
+    check->baseline_count = check->baseline_bytes = NOT_MEASURED;
+    g_ptr_array_add(gate->checks, check);
+    return check;
+}
+
+void gate_place(Gate *gate, Check *check, const Frame *frame)
+{
+    check->frame = frame;
+    check->path = frame != NULL ? paths_portable(gate->paths, frame->file) : NULL;
+}
+
+const char *use_text(Report *report, CallKind kind, Measure count, Measure bytes)
+{
+    if (call_kind_is_copy(kind))
+        return report_text(report, "%s %s, %s", show_count(count).text,
+                           count == 1 ? "copy" : "copies", show_bytes(bytes).text);
+    return report_text(report, "%s %s%s", show_count(count).text,
+                       kind == KIND_SYNC ? "sync" : "allocation", plural(count));
+}
+
+Check *gate_add_unmeasured(Gate *gate, const char *type, const char *name, const char *message,
+                           FigureId figure)
+{
+    CaveatKind caveat = figure == FIGURE_MIGRATED_BYTES  ? CAVEAT_MANAGED_UNMEASURED
+                        : gate->report->summary.windowed ? CAVEAT_WINDOW
+                                                         : CAVEAT_CUT_SHORT;
+    const char *kind = caveat_kind_name(caveat);
+    bool accepted = budget_lists(gate->budget->accept, kind);
+    Check *check =
+        gate_add(gate, type, accepted ? STATUS_ACCEPTED : STATUS_UNTRUSTED, name, message);
+    if (!accepted)
+        check->advice = report_text(gate->report, "To pass without it, add --accept %s.", kind);
+    return check;
+}
+
+const Waiver *gate_find_waiver(Gate *gate, Covers *covers, const void *subject)
+{
+    const Waiver *first = NULL;
+    for (guint i = gate->budget->waivers->len; i-- > 0;) {
+        const Waiver *waiver = &g_array_index(gate->budget->waivers, Waiver, i);
+        if (covers(waiver, subject)) {
+            g_hash_table_add(gate->waivers_used, (void *)waiver);
+            first = waiver;
+        }
+    }
+    return first;
+}
+
+static bool covers_site(const Waiver *waiver, const void *subject)
+{
+    const Site *site = subject;
+    return waiver->rule == NULL && waiver->caveat == NULL && baseline_holds(site->kind) &&
+           waiver_covers_site(waiver, site);
+}
+
+static bool covers_caveat(const Waiver *waiver, const void *subject)
+{
+    const Caveat *caveat = subject;
+    return g_strcmp0(waiver->caveat, caveat->kind) == 0 &&
+           waiver_covers_frame(waiver, caveat->frame);
+}
+
+void gate_waive(Gate *gate, Check *check, const Waiver *waiver)
+{
+    check->status = STATUS_WAIVED;
+    check->advice = report_text(gate->report, "Reason: %s", waiver->reason);
+}
+
+static void waive_sites(Gate *gate)
+{
+    Report *report = gate->report;
+    for (guint i = 0; i < report->sites->len; i++) {
+        Site *site = report->sites->pdata[i];
+        const Waiver *waiver = gate_find_waiver(gate, covers_site, site);
+        if (waiver == NULL)
+            continue;
+        g_hash_table_insert(gate->waived, site, (void *)waiver);
+        const char *name = report_text(report, "%s at %s", site->kind_name, site->frame.place);
+        Check *check =
+            gate_add(gate, "waiver", STATUS_WAIVED, name,
+                     report_text(report, "%s left out: %s", site->kind_label,
+                                 use_text(report, site->kind, site->count, site->bytes)));
+        gate_place(gate, check, &site->frame);
+        gate_waive(gate, check, waiver);
+    }
+}
+
+static void check_caveat(Gate *gate, const Caveat *caveat)
+{
+    Report *report = gate->report;
+    Check *check = gate_add(gate, "caveat", STATUS_UNTRUSTED, caveat->kind,
+                            report_text(report, "%s: %s", caveat->kind, caveat->message));
+    gate_place(gate, check, caveat->frame);
+    const Waiver *waiver = gate_find_waiver(gate, covers_caveat, caveat);
+    if (waiver != NULL)
+        gate_waive(gate, check, waiver);
+    else if (budget_lists(gate->budget->accept, caveat->kind))
+        check->status = STATUS_ACCEPTED;
+    else if (caveat->frame != NULL)
+        check->advice = report_text(report,
+                                    "If it is harmless here, add a waiver with "
+                                    "'caveat: %s' to audit.yml; --accept %s lifts it everywhere.",
+                                    caveat->kind, caveat->kind);
+}
+
+static void check_caveats(Gate *gate)
+{
+    for (guint i = 0; i < gate->report->caveats->len; i++) {
+        const Caveat *caveat = gate->report->caveats->pdata[i];
+        if (caveat->blocking)
+            check_caveat(gate, caveat);
+    }
+    for (guint i = 0; i < gate->report->tallies->len; i++) {
+        const Tally *tally = gate->report->tallies->pdata[i];
+        gate->saw_work |= tally->error == NULL && call_kind_has_site(tally->kind);
+    }
+    if (!gate->saw_work && gate->report->trusted)
+        check_caveat(
+            gate,
+            &(Caveat){.kind = caveat_kind_name(CAVEAT_NO_CUDA),
+                      .message = "no CUDA call succeeded; `audit report` says how they failed"});
+}
+
+static void check_waivers(Gate *gate)
+{
+    for (guint i = 0; gate->saw_work && i < gate->budget->waivers->len; i++) {
+        const Waiver *waiver = &g_array_index(gate->budget->waivers, Waiver, i);
+        if (g_hash_table_contains(gate->waivers_used, waiver))
+            continue;
+        const char *place =
+            report_text(gate->report, "%s:%" G_GINT64_FORMAT, gate->settings_path, waiver->line);
+        gate_add(gate, "waiver", STATUS_UNUSED, place,
+                 report_text(gate->report,
+                             "The waiver at %s (%s) is unused in this run; correct "
+                             "or remove it",
+                             place, waiver->reason));
+    }
+}
+
+static bool find_scope(const Gate *gate, const Scope *scope, const Range **range, GError **error)
+{
+    *range = NULL;
+    if (scope->range == NULL || (gate->report->tallies->len == 0 && gate->report->ranges->len == 0))
+        return true;
+    return (*range = range_find(gate->report, scope->range, scope->skip, error)) != NULL;
+}
+
+static bool check_budgets(Gate *gate, GError **error)
+{
+    const Range *range;
+    if (!find_scope(gate, &gate->budget->limits.scope, &range, error))
+        return false;
+    gate_check_sites(gate, range);
+    gate_check_limits(gate, &gate->budget->limits, range);
+    for (guint i = 0; i < gate->budget->range_limits->len; i++) {
+        const Limits *limits = &g_array_index(gate->budget->range_limits, Limits, i);
+        if (!find_scope(gate, &limits->scope, &range, error)) {
+            g_prefix_error(error, "%s: ", gate->settings_path);
+            return false;
+        }
+        gate_check_limits(gate, limits, range);
+    }
+    return true;
+}
+
+static int compare_statuses(const void *a, const void *b)
+{
+    return (int)(*(Check *const *)b)->status - (int)(*(Check *const *)a)->status;
+}
+
+static GHashTable *table_new(Report *report)
+{
+    return report_own(report, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref);
+}
+
+bool gate_judge(Gate *gate, GError **error)
+{
+    gate->checks = report_array(gate->report);
+    gate->waived = table_new(gate->report);
+    gate->waivers_used = table_new(gate->report);
+    check_caveats(gate);
+    waive_sites(gate);
+    if (!check_budgets(gate, error) || !gate_check_rules(gate, error))
+        return false;
+    check_waivers(gate);
+
+    g_ptr_array_sort(gate->checks, compare_statuses);
+    for (guint i = 0; i < gate->checks->len; i++) {
+        const Check *check = gate->checks->pdata[i];
+        gate->counts[check->status]++;
+        if (check->status >= STATUS_FAIL)
+            gate->status = MAX(gate->status, check->status);
+    }
+    return true;
+}

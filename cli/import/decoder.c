@@ -1,0 +1,381 @@
+#include "import/decoder.h"
+
+#include "base/id_table.h"
+#include "base/kinds.h"
+#include "import/devices.h"
+#include "store/caveats.h"
+
+#include <string.h>
+
+enum {
+    MOST_DEVICES = 256,
+    USES_REMEMBERED = 4
+};
+
+/* No copy or kernel lasts a month, and no device's clock is a day from its call's. */
+#define LONGEST_NS (UINT64_C(30) * 24 * 3600 * 1000000000)
+#define CLOCK_SLACK_NS (UINT64_C(24) * 3600 * 1000000000)
+#define LARGEST_BYTES (UINT64_C(1) << 56)
+
+typedef struct {
+    /* One stack can end in different calls, where the function that made them jumped to them. */
+    struct {
+        const char *api;
+        int64_t id;
+    } uses[USES_REMEMBERED];
+    unsigned use_count;
+    uint16_t flags, count;
+    FrameKey frames[];
+} DefinedStack;
+
+typedef struct {
+    LaunchShape shape;
+    int64_t id;
+} KnownShape;
+
+struct Decoder {
+    RunContext *run;
+    Catalog *catalog;
+    int64_t process_id;
+    bool dry;
+    Analysis *analysis;
+    Join *join;
+    IdTable strings, modules, stacks;
+    IdTable latest_shapes; /* KnownShape, by the kernel's string */
+    DefinedDevice *devices[MOST_DEVICES];
+    uint64_t latest_call_ns;
+    const char *fault;
+    DecodedProcess result;
+};
+
+Decoder *decoder_new(RunContext *run, Catalog *catalog, int64_t process_id, bool dry)
+{
+    Decoder *decoder = g_new(Decoder, 1);
+    Analysis *analysis = analysis_begin(run, process_id);
+    *decoder = (Decoder){.run = run,
+                         .catalog = catalog,
+                         .process_id = process_id,
+                         .dry = dry,
+                         .analysis = analysis,
+                         .join = join_new(analysis, run->windowed),
+                         .strings = id_table_new(NULL),
+                         .modules = id_table_new(NULL),
+                         .stacks = id_table_new(g_free),
+                         .latest_shapes = id_table_new(g_free),
+                         .latest_call_ns = run->started_ns};
+    return decoder;
+}
+
+static bool require(Decoder *decoder, bool condition, const char *fault)
+{
+    if (!condition && decoder->fault == NULL)
+        decoder->fault = fault;
+    return decoder->fault == NULL;
+}
+
+static bool in_range(Decoder *decoder, bool condition)
+{
+    return require(decoder, condition, "a record holds an impossible value");
+}
+
+static inline void *defined(Decoder *decoder, IdTable *definitions, uint32_t id)
+{
+    if (id == 0)
+        return NULL;
+    void *definition = id_table_get(definitions, id);
+    require(decoder, definition != NULL, "a record refers to something that was never defined");
+    return definition;
+}
+
+static const char *text_of(Decoder *decoder, uint32_t id)
+{
+    return defined(decoder, &decoder->strings, id);
+}
+
+static const char *text_or(Decoder *decoder, uint32_t id, const char *otherwise)
+{
+    const char *text = text_of(decoder, id);
+    return text != NULL ? text : catalog_text(decoder->catalog, otherwise);
+}
+
+static int64_t stack_id_of(Decoder *decoder, uint32_t id, StackUse use)
+{
+    DefinedStack *stack = defined(decoder, &decoder->stacks, id);
+    if (stack == NULL)
+        return 0;
+    for (unsigned i = 0; i < MIN(stack->use_count, USES_REMEMBERED); i++) {
+        if (stack->uses[i].api == use.api)
+            return stack->uses[i].id;
+    }
+    unsigned place = stack->use_count++ % USES_REMEMBERED;
+    stack->uses[place].api = use.api;
+    stack->uses[place].id =
+        catalog_stack(decoder->catalog, stack->frames, stack->count, stack->flags, use);
+    return stack->uses[place].id;
+}
+
+static int64_t shape_id_of(Decoder *decoder, const LaunchShape *shape)
+{
+    KnownShape *latest = id_table_obtain(&decoder->latest_shapes, shape->kernel, sizeof *latest);
+    if (latest->id == 0 || memcmp(&latest->shape, shape, sizeof *shape) != 0) {
+        const char *symbol = text_or(decoder, shape->kernel, "(unnamed kernel)");
+        *latest = (KnownShape){*shape, catalog_shape(decoder->catalog, symbol, shape)};
+    }
+    return latest->id;
+}
+
+static DefinedDevice *device_at(Decoder *decoder, uint32_t ordinal)
+{
+    if (!in_range(decoder, ordinal < MOST_DEVICES))
+        ordinal = 0;
+    if (decoder->devices[ordinal] == NULL)
+        decoder->devices[ordinal] = g_new0(DefinedDevice, 1);
+    return decoder->devices[ordinal];
+}
+
+/* Only the devices that are used get a row. */
+static int64_t device_id_of(Decoder *decoder, uint32_t ordinal)
+{
+    DefinedDevice *device = device_at(decoder, ordinal);
+    if (device->id == 0)
+        device->id = store_next_id(decoder->run->store, "devices");
+    return device->id;
+}
+
+/* A bad time makes an event untimed; it never loses its bytes. */
+static Interval interval_of(const Decoder *decoder, uint64_t start_ns, uint64_t end_ns)
+{
+    bool sound = !decoder->dry && start_ns != 0 && start_ns <= end_ns && end_ns <= INT64_MAX &&
+                 end_ns - start_ns < LONGEST_NS;
+    return sound ? (Interval){start_ns, end_ns} : (Interval){0, 0};
+}
+
+static Interval device_interval_of(const Decoder *decoder, uint64_t start_ns, uint64_t end_ns)
+{
+    Interval interval = interval_of(decoder, start_ns, end_ns);
+    bool near_the_run = interval.start_ns + CLOCK_SLACK_NS > decoder->run->started_ns &&
+                        interval.start_ns < decoder->latest_call_ns + LONGEST_NS;
+    return near_the_run ? interval : (Interval){0, 0};
+}
+
+static void take_string(Decoder *decoder, const void *record)
+{
+    const StringRecord *string = record;
+    if (!in_range(decoder, string->length <= string->header.size - sizeof *string))
+        return;
+    g_autofree char *text = g_strndup(string->text, string->length);
+    id_table_set(&decoder->strings, string->id, (void *)catalog_text(decoder->catalog, text));
+}
+
+static void take_module(Decoder *decoder, const void *record)
+{
+    const ModuleRecord *module = record;
+    const char *path = text_or(decoder, module->path, "(unknown)");
+    if (in_range(decoder, module->build_id_length <= sizeof module->build_id)) {
+        id_table_set(&decoder->modules, module->id, catalog_module(decoder->catalog, path, module));
+    }
+}
+
+static void take_stack(Decoder *decoder, const void *record)
+{
+    const StackRecord *stack = record;
+    if (!in_range(decoder,
+                  sizeof *stack + stack->frame_count * sizeof(StackFrame) <= stack->header.size))
+        return;
+    DefinedStack *kept = g_malloc0(sizeof *kept + stack->frame_count * sizeof(FrameKey));
+    kept->flags = stack->flags;
+    for (size_t i = 0; i < stack->frame_count; i++) {
+        const StackFrame *frame = &stack->frames[i];
+        FrameKey key = {.module = defined(decoder, &decoder->modules, frame->module),
+                        .address = frame->address};
+        if (key.module == NULL)
+            key = (FrameKey){NULL, frame->line, text_of(decoder, frame->file),
+                             text_of(decoder, frame->function)};
+        /* Code made at run time is in no file, and has nothing to tell. */
+        if (key.module != NULL || key.file != NULL)
+            kept->frames[kept->count++] = key;
+    }
+    id_table_set(&decoder->stacks, stack->id, kept);
+}
+
+static void take_device(Decoder *decoder, const void *record)
+{
+    const DeviceRecord *described = record;
+    DefinedDevice *device = device_at(decoder, described->ordinal);
+    device->record = *described;
+    device->name = text_of(decoder, described->name);
+}
+
+static void add_detail(Decoder *decoder, const CallRecord *call, Event *event)
+{
+    if (call->kind == KIND_LAUNCH) {
+        const LaunchDetail *launch = &call->launch;
+        in_range(decoder, launch->precision <= PRECISION_FP64);
+        event->bytes = 0;
+        event->shape_id = shape_id_of(decoder, &launch->shape);
+        event->declared = launch->declared != 0;
+        event->precision = (Precision)launch->precision;
+        event->declared_flops = launch->declared_flops;
+        event->declared_bytes = launch->declared_bytes;
+    } else if (call->kind == KIND_ALLOC || call->kind == KIND_FREE) {
+        event->destination = call->memory.address;
+        event->memory = (MemoryKind)call->memory.memory;
+    } else if (call_kind_is_copy(call->kind) || call->kind == KIND_MEMSET) {
+        event->destination = call->copy.destination;
+        event->source = call->copy.source;
+        event->hash = call->copy.hash;
+        event->content = call->copy.content;
+        event->memory = (MemoryKind)call->copy.host_memory;
+    }
+}
+
+static void take_call(Decoder *decoder, const void *record)
+{
+    const CallRecord *call = record;
+    if (!in_range(decoder, call->kind >= KIND_H2D && call->kind < KIND_END))
+        return;
+    const char *kernel =
+        call->kind == KIND_LAUNCH ? text_of(decoder, call->launch.shape.kernel) : NULL;
+    const char *api = text_of(decoder, call->api);
+    if (call->start_ns != 0 && call->start_ns <= INT64_MAX)
+        decoder->latest_call_ns = call->start_ns;
+    Event event = {.kind = call->kind,
+                   .flags = call->flags,
+                   .api = api,
+                   .error = text_of(decoder, call->error),
+                   .stack_id = stack_id_of(decoder, call->stack, (StackUse){api, kernel}),
+                   .device_id = device_id_of(decoder, call->device),
+                   .thread = call->thread,
+                   .stream = call->stream,
+                   .count = 1,
+                   .bytes = call->bytes,
+                   .time_ns = decoder->latest_call_ns,
+                   .host = interval_of(decoder, call->start_ns, call->end_ns)};
+    add_detail(decoder, call, &event);
+    if (!in_range(decoder, event.memory < MEMORY_END &&
+                               (event.error != NULL || event.bytes < LARGEST_BYTES)))
+        return;
+    decoder->result.saw_work |= !(call->flags & (CALL_OUTSIDE_WINDOW | CALL_DEFINES_NODE));
+    join_call(decoder->join, &event, call->correlation);
+}
+
+static void take_activity(Decoder *decoder, const void *record)
+{
+    const ActivityRecord *activity = record;
+    bool is_kernel = activity->kind == KIND_LAUNCH;
+    if (!in_range(decoder, ((activity->kind >= KIND_H2D && activity->kind <= KIND_LAUNCH) ||
+                            activity->kind == KIND_H2H) &&
+                               activity->host_memory < MEMORY_END &&
+                               activity->bytes < LARGEST_BYTES))
+        return;
+    Interval device = device_interval_of(decoder, activity->start_ns, activity->end_ns);
+    Event work = {.kind = activity->kind,
+                  .memory = activity->host_memory,
+                  .device_id = device_id_of(decoder, activity->device),
+                  .stream = activity->stream,
+                  .count = MAX(activity->copies, 1),
+                  .bytes = is_kernel ? 0 : activity->bytes,
+                  .time_ns = device.end_ns != 0 ? device.start_ns : decoder->latest_call_ns,
+                  .device = device,
+                  .shape_id = is_kernel ? shape_id_of(decoder, &activity->shape) : 0};
+    if (decoder->fault != NULL)
+        return;
+    decoder->result.saw_work |= !decoder->run->windowed;
+    join_activity(decoder->join, &work, activity->correlation, activity->node);
+}
+
+static void take_caveat(Decoder *decoder, const void *record)
+{
+    const CaveatRecord *caveat = record;
+    const char *message = text_or(decoder, caveat->message, "no cause was recorded");
+    int64_t stack_id = stack_id_of(decoder, caveat->stack, (StackUse){0});
+    if (!in_range(decoder, caveat->kind < CAVEAT_END))
+        return;
+    decoder->result.says_untrusted |= caveat_kind_blocks(caveat->kind);
+    store_caveat(decoder->run->store, caveat->kind, decoder->process_id, stack_id, "%s", message);
+}
+
+static void complete_note(Decoder *decoder, Note *note)
+{
+    if (note->type == RECORD_RANGE) {
+        in_range(decoder, note->range.action >= RANGE_PUSH && note->range.action <= RANGE_END);
+        note->text = text_or(decoder, note->range.name, "");
+    } else if (note->type == RECORD_LABEL) {
+        note->text = text_or(decoder, note->label.label, "");
+    } else if (note->type == RECORD_MIGRATION) {
+        MigrationRecord *migration = &note->migration;
+        in_range(decoder, migration->kind >= MIGRATION_MEASURED &&
+                              migration->kind <= MIGRATION_GPU_FAULT &&
+                              migration->amount < LARGEST_BYTES);
+        Interval interval = device_interval_of(decoder, migration->start_ns, migration->end_ns);
+        migration->start_ns = interval.start_ns;
+        migration->end_ns = interval.end_ns;
+        note->device_id = device_id_of(decoder, migration->device);
+    } else if (note->type == RECORD_COUNTERS) {
+        note->device_id = device_id_of(decoder, note->counters.device);
+        note->shape_id = shape_id_of(decoder, &note->counters.shape);
+    } else if (note->type == RECORD_OVERHEAD) {
+        Interval interval = interval_of(decoder, note->overhead.start_ns, note->overhead.end_ns);
+        note->overhead.start_ns = interval.start_ns;
+        note->overhead.end_ns = interval.end_ns;
+    }
+}
+
+static void take_note(Decoder *decoder, const void *record)
+{
+    const RecordHeader *header = record;
+    Note note = {.type = header->type};
+    memcpy(&note.counters, record, MIN(header->size, sizeof note - offsetof(Note, counters)));
+    complete_note(decoder, &note);
+    if (decoder->fault == NULL)
+        join_note(decoder->join, &note);
+}
+
+static const struct {
+    size_t least_bytes;
+    void (*take)(Decoder *decoder, const void *record);
+} record_types[] = {
+    [RECORD_STRING] = {sizeof(StringRecord), take_string},
+    [RECORD_MODULE] = {sizeof(ModuleRecord), take_module},
+    [RECORD_STACK] = {sizeof(StackRecord), take_stack},
+    [RECORD_DEVICE] = {sizeof(DeviceRecord), take_device},
+    [RECORD_CALL] = {sizeof(CallRecord), take_call},
+    [RECORD_ACTIVITY] = {sizeof(ActivityRecord), take_activity},
+    [RECORD_CAVEAT] = {sizeof(CaveatRecord), take_caveat},
+    [RECORD_RANGE] = {sizeof(RangeRecord), take_note},
+    [RECORD_LABEL] = {sizeof(LabelRecord), take_note},
+    [RECORD_CONTENT] = {sizeof(ContentRecord), take_note},
+    [RECORD_MIGRATION] = {sizeof(MigrationRecord), take_note},
+    [RECORD_COUNTERS] = {sizeof(CountersRecord), take_note},
+    [RECORD_OVERHEAD] = {sizeof(OverheadRecord), take_note},
+};
+
+const char *decoder_take(Decoder *decoder, const RecordHeader *record)
+{
+    bool known =
+        record->type < G_N_ELEMENTS(record_types) && record_types[record->type].take != NULL;
+    if (require(decoder, known, "a record is of no known type") &&
+        require(decoder, record->size >= record_types[record->type].least_bytes,
+                "a record is too short"))
+        record_types[record->type].take(decoder, record);
+    return decoder->fault;
+}
+
+DecodedProcess decoder_finish(Decoder *decoder, bool complete)
+{
+    DecodedProcess result = decoder->result;
+    result.losses = join_finish(decoder->join);
+    analysis_finish(decoder->analysis, complete);
+    for (uint32_t ordinal = 0; ordinal < MOST_DEVICES; ordinal++) {
+        if (decoder->devices[ordinal] != NULL && decoder->devices[ordinal]->id != 0)
+            store_device(decoder->run->store, decoder->process_id, ordinal,
+                         decoder->devices[ordinal]);
+        g_free(decoder->devices[ordinal]);
+    }
+    id_table_clear(&decoder->strings);
+    id_table_clear(&decoder->modules);
+    id_table_clear(&decoder->stacks);
+    id_table_clear(&decoder->latest_shapes);
+    g_free(decoder);
+    return result;
+}

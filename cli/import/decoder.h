@@ -1,0 +1,25 @@
+/* Checks one process's records and turns them into the analysis's events. */
+#ifndef AUDIT_DECODER_H
+#define AUDIT_DECODER_H
+
+#include "analysis/join.h"
+#include "import/catalog.h"
+
+typedef struct Decoder Decoder;
+
+typedef struct {
+    JoinLosses losses;
+    bool saw_work;       /* any call or device record inside the window */
+    bool says_untrusted; /* the process gave a blocking caveat of its own */
+} DecodedProcess;
+
+/* A dry run's host times are the stand-in's, so they are left out. */
+Decoder *decoder_new(RunContext *run, Catalog *catalog, int64_t process_id, bool dry);
+
+/* Returns what is wrong with the record, or NULL. */
+const char *decoder_take(Decoder *decoder, const RecordHeader *record);
+
+/* Ends the analysis and frees the decoder. */
+DecodedProcess decoder_finish(Decoder *decoder, bool complete);
+
+#endif

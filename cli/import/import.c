@@ -1,0 +1,260 @@
+#include "import/import.h"
+
+#include "import/process_import.h"
+#include "import/run_record.h"
+#include "launch/disk_reserve.h"
+#include "launch/spool_folder.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SECOND_NS INT64_C(1000000000)
+#define EVENTS_PER_DISK_CHECK 4096
+
+struct Import {
+    char *spool;
+    const Manifest *manifest;
+    RunContext run;
+    Catalog *catalog;
+    GPtrArray *processes;
+    GHashTable *folders_seen;
+    Measure followed_ns;     /* what is known of the processes is no older than this */
+    Measure floor_bytes;     /* of the capture's disk */
+    int64_t next_disk_check; /* in events stored */
+    uint64_t pid_namespace;
+    bool keeps_spool, has_discarded, has_emptied_folder;
+};
+
+static uint64_t own_pid_namespace(void)
+{
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
+
+Import *import_new(const char *spool, const Manifest *manifest, Store *store)
+{
+    Import *import = g_new(Import, 1);
+    *import = (Import){
+        .spool = g_strdup(spool),
+        .manifest = manifest,
+        .run = {.store = store,
+                .started_ns = (uint64_t)manifest->started_ns,
+                .windowed = manifest_is_windowed(manifest),
+                .max_events = manifest->max_events},
+        .catalog = catalog_new(store, manifest->directory),
+        .processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_import_free),
+        .folders_seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .floor_bytes = NOT_MEASURED,
+        .pid_namespace = own_pid_namespace(),
+    };
+    return import;
+}
+
+void import_keep_spool(Import *import)
+{
+    import->keeps_spool = true;
+}
+
+void import_free(Import *import)
+{
+    if (import == NULL)
+        return;
+    g_ptr_array_unref(import->processes);
+    g_hash_table_unref(import->folders_seen);
+    catalog_free(import->catalog);
+    g_free(import->spool);
+    g_free(import);
+}
+
+void import_leave_free(Import *import, Measure floor_bytes)
+{
+    import->floor_bytes = floor_bytes;
+}
+
+static void cap_events_if_short_of_disk(Import *import)
+{
+    RunContext *run = &import->run;
+    if (!is_measured(import->floor_bytes) || run->events_stored >= run->max_events)
+        return;
+    Measure free_bytes = room_free_bytes(store_partial_path(run->store));
+    if (is_measured(free_bytes) && free_bytes < import->floor_bytes)
+        run->max_events = run->events_stored;
+}
+
+/* Asks about the disk only now and then: on a shared one, that is a call to its server. */
+static bool step(Import *import, ProcessImport *process)
+{
+    if (import->run.events_stored >= import->next_disk_check) {
+        cap_events_if_short_of_disk(import);
+        import->next_disk_check = import->run.events_stored + EVENTS_PER_DISK_CHECK;
+    }
+    return process_import_step(process);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void find_new_processes(Import *import)
+{
+    g_autoptr(GDir) spool = g_dir_open(import->spool, 0, NULL);
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+    for (const char *name; spool != NULL && (name = g_dir_read_name(spool)) != NULL;) {
+        if (g_hash_table_add(import->folders_seen, g_strdup(name)))
+            g_ptr_array_add(found, g_build_filename(import->spool, name, NULL));
+    }
+    g_ptr_array_sort(found, by_name);
+    for (guint i = 0; i < found->len; i++) {
+        if (g_file_test(found->pdata[i], G_FILE_TEST_IS_DIR))
+            g_ptr_array_add(import->processes,
+                            process_import_new(&import->run, import->catalog, found->pdata[i]));
+    }
+}
+
+static Measure now_ns(void)
+{
+    return g_get_real_time() * 1000;
+}
+
+static bool ended_long_ago(const SpoolProcess *process)
+{
+    return process->end_ns != 0 &&
+           now_ns() - measure_from_unsigned(process->end_ns) > 2 * SECOND_NS;
+}
+
+/* A process in another pid namespace always looks gone from here, so it must have said so too. */
+static bool is_gone(const Import *import, const SpoolProcess *process)
+{
+    bool is_in_sight =
+        import->pid_namespace != 0 && process->pid_namespace == import->pid_namespace;
+    return (is_in_sight || (process->state == PROCESS_ENDED && ended_long_ago(process))) &&
+           process->pid > 0 && g_strcmp0(process->host, import->manifest->host) == 0 &&
+           kill(process->pid, 0) != 0 && errno == ESRCH;
+}
+
+/* Frees its memory and disk, in a job of many short processes. */
+static void retire(Import *import, ProcessImport *process)
+{
+    process_import_finish(process, true);
+    /* One such folder stays, to tell `audit import` that records are missing. */
+    if (process->is_emptied && import->has_emptied_folder)
+        spool_remove_process(process->folder);
+    import->has_emptied_folder |= process->is_emptied;
+}
+
+bool import_follow(Import *import)
+{
+    import->followed_ns = now_ns();
+    find_new_processes(import);
+    bool is_behind = false;
+    for (guint i = 0; i < import->processes->len; i++) {
+        ProcessImport *process = import->processes->pdata[i];
+        if (process->finished)
+            continue;
+        process->discards =
+            !import->keeps_spool && import->run.events_seen > import->run.max_events;
+        import->has_discarded |= process->discards;
+        bool was_gone = is_gone(import, &process->description);
+        if (step(import, process))
+            is_behind |= process->is_behind;
+        else if (was_gone)
+            retire(import, process);
+    }
+    return is_behind;
+}
+
+const char *import_discarded_since(const Import *import)
+{
+    if (!import->has_discarded)
+        return NULL;
+    return import->run.max_events < import->manifest->max_events ? "the disk ran short"
+                                                                 : "--max-events was reached";
+}
+
+bool import_window_is_over(const Import *import)
+{
+    bool any_recording = false, any_closed = false;
+    for (guint i = 0; i < import->processes->len; i++) {
+        const SpoolProcess *process = &((ProcessImport *)import->processes->pdata[i])->description;
+        any_recording |= process->state <= PROCESS_RECORDING;
+        /* One that has gone may be followed by another with a window of its own. */
+        any_closed |= process->state == PROCESS_WINDOW_CLOSED && ended_long_ago(process) &&
+                      process->pid > 0 && kill(process->pid, 0) == 0;
+    }
+    Measure close_ns = import->manifest->window_close_ns;
+    if (is_measured(close_ns) && import->followed_ns > close_ns)
+        return !any_recording || import->followed_ns - close_ns > 10 * SECOND_NS;
+    return import->manifest->window_follows_api && any_closed && !any_recording;
+}
+
+static unsigned backlog(const ProcessImport *process)
+{
+    if (process->finished)
+        return 0;
+    SpoolReader *fresh = process->reader == NULL ? spool_reader_new(process->folder) : NULL;
+    unsigned segments = spool_reader_backlog(fresh != NULL ? fresh : process->reader);
+    g_clear_pointer(&fresh, spool_reader_free);
+    return segments;
+}
+
+/* A process that outlives the program may write for ever. */
+static bool import_rest(Import *import, ProcessImport *process, double *done, double total,
+                        ImportProgress progress)
+{
+    unsigned segments = backlog(process);
+    unsigned first = process->reader != NULL ? spool_reader_segment(process->reader) : 0;
+    while (step(import, process)) {
+        unsigned read = spool_reader_segment(process->reader) - first;
+        if (!progress((*done + MIN(read, segments)) / total))
+            return false;
+        if (read > segments && process->description.state == PROCESS_RECORDING)
+            break;
+    }
+    *done += segments;
+    return true;
+}
+
+bool import_finish(Import *import, ImportProgress progress)
+{
+    find_new_processes(import);
+    double done = 0, total = 1;
+    for (guint i = 0; i < import->processes->len; i++)
+        total += backlog(import->processes->pdata[i]);
+    RunOutcome outcome = {.processes = import->processes->len};
+    for (guint i = 0; i < import->processes->len; i++) {
+        ProcessImport *process = import->processes->pdata[i];
+        if (!process->finished) {
+            if (!import_rest(import, process, &done, total, progress))
+                return false;
+            process_import_finish(process, false);
+        }
+        outcome.saw_work |= process->result.saw_work;
+        outcome.explained |= process->result.says_untrusted;
+    }
+    store_run(&import->run, import->manifest, &outcome);
+    return true;
+}
+
+bool import_saw_unfinished_process(const Import *import)
+{
+    for (guint i = 0; i < import->processes->len; i++) {
+        const ProcessImport *process = import->processes->pdata[i];
+        if (process->description.state == PROCESS_RECORDING)
+            return true;
+    }
+    return false;
+}
+
+const GError *import_damage(const Import *import)
+{
+    for (guint i = 0; i < import->processes->len; i++) {
+        const ProcessImport *process = import->processes->pdata[i];
+        if (process->damage != NULL)
+            return process->damage;
+    }
+    return NULL;
+}

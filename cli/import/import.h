@@ -1,0 +1,44 @@
+/* Turns a spool into a capture, while its program runs or afterwards. */
+#ifndef AUDIT_IMPORT_H
+#define AUDIT_IMPORT_H
+
+#include "launch/manifest.h"
+#include "store/store.h"
+
+typedef struct Import Import;
+
+/* The manifest and the store must outlive the import, and the manifest may change until the end. */
+Import *import_new(const char *spool, const Manifest *manifest, Store *store);
+void import_free(Import *import);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Import, import_free)
+
+/* No record will be deleted from the spool, even past the cap on events. */
+void import_keep_spool(Import *import);
+
+/* The cap on events comes early if the capture's disk has less than this free. */
+void import_leave_free(Import *import, Measure floor_bytes);
+
+/* Takes some of what a running program has written; true if more is waiting. Otherwise the caller
+ * should rest: reading right behind the program would contend for the cache lines that it writes.
+ * Once the run is past its cap on events, what is taken is deleted from the spool. */
+bool import_follow(Import *import);
+
+/* What made it begin to delete records, such as "the disk ran short"; NULL if it has not. */
+const char *import_discarded_since(const Import *import);
+
+/* Whether the window has closed in every process, so that the capture can be finished now. */
+bool import_window_is_over(const Import *import);
+
+/* Called often while the rest is read, with the share that is done. False abandons the import. */
+typedef bool (*ImportProgress)(double share);
+
+/* Takes the rest and stores the run, leaving the store ready to commit. False if abandoned. */
+bool import_finish(Import *import, ImportProgress progress);
+
+/* Whether a process had not ended when it was read: it was killed, or is still running. */
+bool import_saw_unfinished_process(const Import *import);
+
+/* The first damage that was met, or NULL. The capture has a caveat for it. */
+const GError *import_damage(const Import *import);
+
+#endif

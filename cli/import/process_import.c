@@ -1,0 +1,174 @@
+#include "import/process_import.h"
+
+#include "base/units.h"
+#include "store/caveats.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum {
+    RECORDS_PER_STEP = 1 << 14
+};
+
+ProcessImport *process_import_new(RunContext *run, Catalog *catalog, const char *folder)
+{
+    ProcessImport *process = g_new(ProcessImport, 1);
+    *process = (ProcessImport){.run = run, .catalog = catalog, .folder = g_strdup(folder)};
+    return process;
+}
+
+void process_import_free(ProcessImport *process)
+{
+    if (!process->finished)
+        process_import_finish(process, false);
+    g_clear_error(&process->damage);
+    g_free(process->folder);
+    g_free(process);
+}
+
+bool process_import_step(ProcessImport *process)
+{
+    SpoolProcess description;
+    if (process->damage != NULL ||
+        !spool_read_process(process->folder, &description, &process->damage))
+        return false;
+    process->description = description;
+    if (process->reader == NULL) {
+        process->id = store_next_id(process->run->store, "processes");
+        process->reader = spool_reader_new(process->folder);
+        process->decoder =
+            decoder_new(process->run, process->catalog, process->id, description.mode == MODE_DRY);
+    }
+    if (process->discards)
+        spool_reader_discard_as_read(process->reader);
+    size_t taken = 0;
+    for (const RecordHeader *record;
+         taken < RECORDS_PER_STEP &&
+         (record = spool_reader_next(process->reader, &process->damage)) != NULL;
+         taken++) {
+        const char *fault = decoder_take(process->decoder, record);
+        if (fault != NULL)
+            return fail(&process->damage, "cannot read %s: it is damaged (%s)", process->folder,
+                        fault);
+    }
+    process->is_behind = taken == RECORDS_PER_STEP;
+    return taken > 0;
+}
+
+/* "process 4711 (heat)" */
+static char *process_name(const SpoolProcess *description)
+{
+    g_autofree char *program = g_strndup(description->command, strcspn(description->command, " "));
+    g_autofree char *name = g_path_get_basename(program);
+    return g_strdup_printf("process %d (%s)", description->pid, name);
+}
+
+static const char *remedy_for_stop(int cause)
+{
+    if (cause == EFBIG)
+        return "raise `ulimit -f`";
+    if (cause == EACCES || cause == EPERM)
+        return "the spool is private, so start `audit run` as the user that this process becomes";
+    return cause == ENOSPC || cause == EDQUOT ? "make room, or choose another folder with --spool"
+                                              : "choose another folder with --spool";
+}
+
+/* True if it did end early. */
+static bool explain_early_end(ProcessImport *process, bool has_gap)
+{
+    Store *store = process->run->store;
+    const SpoolProcess *description = &process->description;
+    g_autofree char *name = process_name(description);
+    if (process->damage != NULL) {
+        store_caveat(store, CAVEAT_RECORDS_LOST, process->id, 0, "%s; record the program again",
+                     process->damage->message);
+    } else if (description->state == PROCESS_STOPPED) {
+        store_caveat(store, CAVEAT_RECORDS_LOST, process->id, 0,
+                     "%s ran on, but its recording stopped: %s; %s", name,
+                     description->stop_errno == ENOSPC ? "the disk is full, or nearly"
+                                                       : g_strerror(description->stop_errno),
+                     remedy_for_stop(description->stop_errno));
+    } else if (has_gap) {
+        store_caveat(
+            store, CAVEAT_RECORDS_LOST, process->id, 0,
+            "part of the spool of %s is missing, as it is once a run passes --max-events or "
+            "runs short of disk, so only what came before is counted",
+            name);
+    } else if (description->state == PROCESS_RECORDING) {
+        store_caveat(
+            store, CAVEAT_CUT_SHORT, process->id, 0,
+            "%s crashed, was killed or was still running: its calls so far are counted, but "
+            "not what it would have done next; let it end, or record a window with --duration",
+            name);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void explain_losses(const ProcessImport *process, bool ended_early)
+{
+    Store *store = process->run->store;
+    const JoinLosses *losses = &process->result.losses;
+    g_autofree char *name = process_name(&process->description);
+    if (losses->calls_without_record > 0 && !ended_early) {
+        store_caveat(
+            store, CAVEAT_RECORDS_LOST, process->id, 0,
+            "%s call%s of %s got no record from the device, and count as requested, untimed. "
+            "The records came from %s. A kernel that faulted, work still running at exit, another "
+            "profiler or a CUPTI older than the GPU can each cause this",
+            show_count(losses->calls_without_record).text, plural(losses->calls_without_record),
+            name, process->description.source);
+    }
+    if (losses->records_without_call > 0) {
+        store_caveat(store, CAVEAT_UNATTRIBUTED, process->id, 0,
+                     "%s operation%s on the device matched no call of %s; the totals include them, "
+                     "under \"(no call seen)\"",
+                     show_count(losses->records_without_call).text,
+                     plural(losses->records_without_call), name);
+    }
+    if (losses->untimed_records > 0) {
+        store_caveat(
+            store, CAVEAT_UNTIMED, process->id, 0,
+            "%s device record%s of %s had no usable time: counts and bytes include them, times "
+            "and the verdict do not",
+            show_count(losses->untimed_records).text, plural(losses->untimed_records), name);
+    }
+}
+
+static Measure known(int32_t number)
+{
+    return number >= 0 ? number : NOT_MEASURED;
+}
+
+void process_import_finish(ProcessImport *process, bool trim)
+{
+    Store *store = process->run->store;
+    process->finished = true;
+    if (process->reader == NULL) {
+        store_caveat(store, CAVEAT_RECORDS_LOST, 0, 0, "%s",
+                     process->damage != NULL ? process->damage->message
+                                             : "a process used CUDA but could write nothing; check "
+                                               "the free space and `ulimit -f`, "
+                                               "or choose another folder with --spool");
+        process->result.says_untrusted = true;
+        return;
+    }
+    if (process->damage == NULL && !process->is_behind)
+        spool_reader_reached(process->reader, process->description.written, &process->damage);
+    bool ended_early = explain_early_end(process, spool_reader_stopped_at_gap(process->reader));
+    if (trim && process->damage == NULL)
+        process->is_emptied = !spool_reader_trim(process->reader);
+    g_clear_pointer(&process->reader, spool_reader_free);
+    process->result = decoder_finish(g_steal_pointer(&process->decoder), !ended_early);
+    process->result.says_untrusted |= ended_early;
+    explain_losses(process, ended_early);
+    const SpoolProcess *description = &process->description;
+    STORE_INSERT(
+        store, "processes", INT_FIELD("id", process->id), INT_FIELD("run_id", IMPORTED_RUN_ID),
+        TEXT_FIELD("host", description->host), INT_FIELD("pid", MAX(description->pid, 0)),
+        INT_FIELD("parent_pid", MAX(description->parent_pid, 0)),
+        INT_FIELD("rank", known(description->rank)),
+        INT_FIELD("world_size", known(description->world_size)),
+        TEXT_FIELD("command", description->command), TEXT_FIELD("source", description->source));
+}

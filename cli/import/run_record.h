@@ -1,0 +1,16 @@
+/* Stores a run's own row, and the caveats that come from how it went as a whole. */
+#ifndef AUDIT_RUN_RECORD_H
+#define AUDIT_RUN_RECORD_H
+
+#include "analysis/pass.h"
+#include "launch/manifest.h"
+
+typedef struct {
+    size_t processes;
+    bool saw_work;
+    bool explained; /* a process has already said why it cannot be trusted */
+} RunOutcome;
+
+void store_run(const RunContext *run, const Manifest *manifest, const RunOutcome *outcome);
+
+#endif

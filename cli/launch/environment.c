@@ -1,0 +1,191 @@
+#include "launch/environment.h"
+
+#include "launch/disk_reserve.h"
+#include "launch/installation.h"
+#include "record.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LINK_NAME "lib"
+#define LIST_SEPARATORS " :" /* the dynamic loader has no way to escape these */
+
+void environment_set(Environment *environment, const char *name, const char *value)
+{
+    environment->variables = value != NULL
+                                 ? g_environ_setenv(environment->variables, name, value, TRUE)
+                                 : g_environ_unsetenv(environment->variables, name);
+}
+
+static void set_number(Environment *environment, const char *name, Measure value)
+{
+    g_autofree char *text = is_measured(value) ? g_strdup_printf("%" PRId64, value) : NULL;
+    environment_set(environment, name, text);
+}
+
+static bool is_ours(const char *library)
+{
+    return g_str_has_suffix(library, "/" SHIM_LIBRARY) ||
+           g_str_has_suffix(library, "/" DRY_LIBRARY);
+}
+
+/* The user's own entries stay, and stay first: a sanitizer's runtime must be. */
+static void add_preload(Environment *environment, const char *library)
+{
+    const char *inherited = g_getenv("LD_PRELOAD");
+    g_auto(GStrv) entries = g_strsplit_set(inherited != NULL ? inherited : "", LIST_SEPARATORS, -1);
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (char **entry = entries; *entry != NULL; entry++) {
+        if (**entry != '\0' && !is_ours(*entry))
+            g_string_append_printf(list, "%s:", *entry);
+    }
+    environment_set(environment, "LD_PRELOAD", g_string_append(list, library)->str);
+}
+
+static char *loadable_folder(Environment *environment, const char *folder, GError **error)
+{
+    if (strpbrk(folder, LIST_SEPARATORS "$") == NULL)
+        return g_strdup(folder);
+    const char *const places[] = {g_get_tmp_dir(), "/tmp", "/dev/shm"};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        g_autofree char *made = g_build_filename(places[i], "audit-XXXXXX", NULL);
+        if (*made != '/' || strpbrk(made, LIST_SEPARATORS "$") != NULL || g_mkdtemp(made) == NULL)
+            continue;
+        g_autofree char *link = g_build_filename(made, LINK_NAME, NULL);
+        if (symlink(folder, link) == 0) {
+            environment->link_folder = g_steal_pointer(&made);
+            return g_steal_pointer(&link);
+        }
+        rmdir(made);
+    }
+    fail(error,
+         "cannot preload from %s: the dynamic loader cannot take that path, and no link to it "
+         "could be made; set TMPDIR to a writable folder with a plain name",
+         folder);
+    return NULL;
+}
+
+static void allow_preload_under_asan(Environment *environment)
+{
+    const char *options = g_getenv("ASAN_OPTIONS");
+    g_autofree char *with_ours =
+        g_strconcat("verify_asan_link_order=0", options != NULL ? ":" : NULL, options, NULL);
+    environment_set(environment, "ASAN_OPTIONS", with_ours);
+}
+
+bool environment_prepare(Environment *environment, const Manifest *manifest, const char *spool,
+                         GError **error)
+{
+    const char *name = manifest->dry ? DRY_LIBRARY : SHIM_LIBRARY;
+    g_autofree char *expected = installation_file(name);
+    g_autofree char *installed = g_path_get_dirname(expected);
+    if (access(expected, R_OK) != 0) {
+        return fail(error,
+                    "cannot record: %s is missing. An audit built with no CUDA toolkit only reads "
+                    "captures; build it again with one",
+                    expected);
+    }
+    g_autofree char *folder = loadable_folder(environment, installed, error);
+    if (folder == NULL)
+        return false;
+    g_autofree char *library = g_build_filename(folder, name, NULL);
+    const char *injected = g_getenv("CUDA_INJECTION64_PATH");
+    if (!manifest->dry && injected != NULL && *injected != '\0' && !is_ours(injected))
+        environment->rival = g_strdup(injected);
+
+    environment->variables = g_get_environ();
+    add_preload(environment, library);
+    if (environment->rival == NULL) {
+        environment_set(environment, "CUDA_INJECTION64_PATH", manifest->dry ? NULL : library);
+        environment_set(environment, "NVTX_INJECTION64_PATH", library);
+    }
+    /* Whatever gets past the stand-in runtime must find no GPU. */
+    if (manifest->dry)
+        environment_set(environment, "CUDA_VISIBLE_DEVICES", "");
+    allow_preload_under_asan(environment);
+    environment_set(environment, ENV_SPOOL, spool);
+    set_number(environment, ENV_DISK_RESERVE, room_spool_floor_bytes(spool));
+    environment_set(environment, ENV_WINDOW_API, manifest->window_follows_api ? "1" : NULL);
+    set_number(environment, ENV_WINDOW_OPEN, manifest->window_open_ns);
+    set_number(environment, ENV_WINDOW_CLOSE, manifest->window_close_ns);
+    return true;
+}
+
+void environment_clear(Environment *environment)
+{
+    if (environment->link_folder != NULL) {
+        g_autofree char *link = g_build_filename(environment->link_folder, LINK_NAME, NULL);
+        unlink(link);
+        rmdir(environment->link_folder);
+    }
+    g_strfreev(environment->variables);
+    g_free(environment->link_folder);
+    g_free(environment->rival);
+    *environment = (Environment){0};
+}
+
+static char *stub_driver_folder(void)
+{
+    const char *path = g_getenv("LD_LIBRARY_PATH");
+    g_auto(GStrv) folders = g_strsplit(path != NULL ? path : "", ":", -1);
+    for (char **folder = folders; *folder != NULL; folder++) {
+        g_autofree char *driver = g_build_filename(*folder, "libcuda.so.1", NULL);
+        g_autofree char *real = realpath(driver, NULL);
+        if (real != NULL)
+            return strstr(real, "/stubs/") != NULL ? g_strdup(*folder) : NULL;
+    }
+    return NULL;
+}
+
+char *environment_obstacle(void)
+{
+    static const char *const device_files[] = {"/dev/nvidiactl", "/dev/dxg", "/dev/nvgpu",
+                                               "/dev/nvhost-gpu"};
+    g_autofree char *stubs = stub_driver_folder();
+    if (stubs != NULL) {
+        return g_strdup_printf("no process used CUDA: LD_LIBRARY_PATH leads to the toolkit's stub "
+                               "driver in %s, which cannot run anything; take that folder out",
+                               stubs);
+    }
+    bool has_gpu = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(device_files); i++)
+        has_gpu |= access(device_files[i], F_OK) == 0;
+    const char *visible = g_getenv("CUDA_VISIBLE_DEVICES");
+    if (has_gpu && (visible == NULL || (*visible != '\0' && *visible != '-')))
+        return NULL;
+    return g_strdup_printf(
+        "no process used CUDA, and %s. To count transfers with no GPU, use `audit run --dry-run`",
+        has_gpu ? "CUDA_VISIBLE_DEVICES hides every GPU"
+                : "this machine has no NVIDIA GPU or driver");
+}
+
+static Measure number_in(const char *variable)
+{
+    const char *text = g_getenv(variable);
+    guint64 number;
+    if (text == NULL || !g_ascii_string_to_unsigned(text, 10, 0, INT32_MAX, &number, NULL))
+        return NOT_MEASURED;
+    return (Measure)number;
+}
+
+#define RANK_PAIR(rank, size) {rank, size},
+
+void environment_rank(Measure *rank, Measure *world_size)
+{
+    static const char *const pairs[][2] = {RANK_VARIABLES(RANK_PAIR)};
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+        if (!is_measured(number_in(pairs[i][0])))
+            continue;
+        /* Slurm also sets its rank for a batch script, which is no parallel step. */
+        bool in_batch_script = g_str_has_prefix(pairs[i][0], "SLURM_") &&
+                               g_getenv("SLURM_JOB_ID") != NULL &&
+                               g_getenv("SLURM_STEP_ID") == NULL && g_getenv(pairs[i][1]) == NULL;
+        if (!in_batch_script && number_in(pairs[i][1]) != 1) {
+            *rank = number_in(pairs[i][0]);
+            *world_size = number_in(pairs[i][1]);
+        }
+        return;
+    }
+}

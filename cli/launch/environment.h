@@ -1,0 +1,30 @@
+/* The environment in which a program is recorded. */
+#ifndef AUDIT_ENVIRONMENT_H
+#define AUDIT_ENVIRONMENT_H
+
+#include "launch/manifest.h"
+
+typedef struct {
+    char **variables;
+    char *link_folder; /* made only where the libraries' own path cannot be preloaded */
+    char *rival;       /* another tool that holds CUDA's one injection slot, or NULL */
+} Environment;
+
+/* This process's environment, plus what makes a program record into `spool`. */
+bool environment_prepare(Environment *environment, const Manifest *manifest, const char *spool,
+                         GError **error);
+
+/* A NULL value unsets the variable, so that nothing is inherited from an outer `audit run`. */
+void environment_set(Environment *environment, const char *name, const char *value);
+
+void environment_clear(Environment *environment);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Environment, environment_clear)
+
+/* Why no program could reach a GPU from here, if that shows without starting CUDA; else NULL. The
+ * caller frees it. */
+char *environment_obstacle(void);
+
+/* This process's place in a parallel job. Both are left as they are outside one. */
+void environment_rank(Measure *rank, Measure *world_size);
+
+#endif

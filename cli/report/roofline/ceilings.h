@@ -1,0 +1,24 @@
+/* The most that a device can compute and move. What is not known is NaN. */
+#ifndef AUDIT_CEILINGS_H
+#define AUDIT_CEILINGS_H
+
+#include "report/model.h"
+#include "report/roofline/work.h"
+
+/* Of all the devices of one model. */
+typedef struct {
+    const char *device;
+    double flops_per_s[PIPE_END]; /* these three are from the device's properties */
+    double memory_bytes_per_s;
+    double link_bytes_per_s;
+    double bus_bytes_per_s; /* what this run's copies achieved; in a dry run, an estimate */
+} Ceilings;
+
+const char *pipe_name(Pipe pipe); /* "fp32" */
+const char *device_model(const Device *device);
+double device_flops_per_s(const Device *device, Pipe pipe);
+
+/* One Ceilings for each model that copied or launched. The caller frees the array. */
+GArray *ceilings_list(const Report *report);
+
+#endif

@@ -1,0 +1,39 @@
+/* Turns addresses in one executable or library into functions, files and lines. */
+#ifndef AUDIT_SYMBOLS_H
+#define AUDIT_SYMBOLS_H
+
+#include "attribution/frame.h"
+#include "record.h"
+
+#include <elfutils/libdw.h>
+
+typedef struct Symbols Symbols;
+
+/* NULL if the file is gone, or is not the build that `module` describes. Without `with_lines` only
+ * names are looked up, which spares reading a large library's debug information. */
+Symbols *symbols_open(const char *path, const ModuleRecord *module, bool with_lines);
+void symbols_free(Symbols *symbols);
+
+/* Appends to `frames` the call at this return address, then each call that it was inlined into:
+ * at least one Frame, with only its function, signature, file and line set, kept in `texts`. */
+void symbols_resolve(Symbols *symbols, uint64_t return_address, GArray *frames,
+                     GStringChunk *texts);
+
+/* When the file was last written. */
+int64_t symbols_built_ns(const Symbols *symbols);
+
+/* The MD5 that the compiler gave for a file that symbols_resolve named at this address, or NULL. */
+const uint8_t *symbols_source_md5(Symbols *symbols, uint64_t return_address, const char *file);
+
+/* Of the function that holds an address; NULL if there is none. */
+const char *symbols_name_at(Symbols *symbols, uint64_t address);
+Dwarf_Die *symbols_function_at(Symbols *symbols, uint64_t address);
+
+/* Where the function with this symbol starts; 0 if it is not in this file. */
+uint64_t symbols_entry(Symbols *symbols, const char *symbol);
+
+/* The symbol of a function that debug information refers to, or NULL. If its code is in this file,
+ * also sets `entry`. */
+const char *symbols_target(Symbols *symbols, Dwarf_Die *function, uint64_t *entry);
+
+#endif
