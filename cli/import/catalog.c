@@ -169,10 +169,8 @@ static char *source_of(Catalog *catalog, const Frame *frame, const FrameKey *key
         return NULL;
     SourceOrigin origin = {0};
     Symbols *symbols = key->module != NULL ? key->module->symbols : NULL;
-    if (symbols != NULL) {
-        origin = (SourceOrigin){key->module->path, symbols_built_ns(symbols),
-                                symbols_source_md5(symbols, key->address, frame->file)};
-    }
+    if (symbols != NULL)
+        origin = (SourceOrigin){key->module->path, symbols_built_ns(symbols)};
     return source_lines_get(catalog->sources, frame->file, frame->line, origin);
 }
 

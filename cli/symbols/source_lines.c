@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "store/caveats.h"
-#include "symbols/line_table.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -15,7 +14,6 @@ enum {
 
 typedef struct {
     GPtrArray *lines;
-    uint8_t md5[MD5_BYTES];
     Measure modified_ns; /* not of a moved file, whose time is that of the move */
 } SourceFile;
 
@@ -71,16 +69,12 @@ static SourceFile *read_source(SourceLines *sources, const char *path, bool move
 {
     struct stat status;
     g_autofree char *text = NULL;
-    size_t length = 0, md5_length = MD5_BYTES;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0 ||
-        status.st_size > LARGEST_FILE_BYTES || !g_file_get_contents(path, &text, &length, NULL))
+        status.st_size > LARGEST_FILE_BYTES || !g_file_get_contents(path, &text, NULL, NULL))
         return NULL;
     SourceFile *file = g_new(SourceFile, 1);
     file->lines = split_lines(sources, text);
     file->modified_ns = moved ? NOT_MEASURED : file_modified_ns(&status);
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
-    g_checksum_update(checksum, (const guchar *)text, (gssize)length);
-    g_checksum_get_digest(checksum, file->md5, &md5_length);
     return file;
 }
 
@@ -112,25 +106,14 @@ static const SourceFile *file_named(SourceLines *sources, const char *name)
     return file;
 }
 
-/* The GNU assembler writes a digest backwards. */
-static bool same_md5(const uint8_t *actual, const uint8_t *recorded)
-{
-    bool reversed = true;
-    for (size_t i = 0; i < MD5_BYTES; i++)
-        reversed &= actual[i] == recorded[MD5_BYTES - 1 - i];
-    return reversed || memcmp(actual, recorded, MD5_BYTES) == 0;
-}
-
-static void doubt(SourceLines *sources, const char *name, const char *binary, bool surely)
+static void doubt(SourceLines *sources, const char *name, const char *binary)
 {
     if (!g_hash_table_add(sources->doubted, g_strdup(name)))
         return;
     g_autofree char *source = g_path_get_basename(name), *built = g_path_get_basename(binary);
     store_caveat(sources->store, CAVEAT_SOURCE_CHANGED, 0, 0,
-                 surely ? "%s has changed since %s was built, so its source text is left out; "
-                          "rebuild, and record again"
-                        : "%s is newer than %s, so its source text may be from the wrong lines; "
-                          "if it was edited, rebuild and record again",
+                 "%s is newer than %s, so its source text may be from the wrong lines; "
+                 "if it was edited, rebuild and record again",
                  source, built);
 }
 
@@ -139,12 +122,8 @@ char *source_lines_get(SourceLines *sources, const char *name, Measure line, Sou
     const SourceFile *file = name != NULL && line >= 1 ? file_named(sources, name) : NULL;
     if (file == NULL)
         return NULL;
-    if (origin.md5 != NULL && !same_md5(file->md5, origin.md5)) {
-        doubt(sources, name, origin.binary, true);
-        return NULL;
-    }
     /* A fresh checkout is newer than a cached binary too, so a time never costs the text. */
-    if (origin.md5 == NULL && origin.binary != NULL && file->modified_ns > origin.built_ns)
-        doubt(sources, name, origin.binary, false);
+    if (origin.binary != NULL && file->modified_ns > origin.built_ns)
+        doubt(sources, name, origin.binary);
     return line <= file->lines->len ? g_strdup(file->lines->pdata[line - 1]) : NULL;
 }

@@ -13,15 +13,14 @@ typedef struct SourceLines SourceLines;
 typedef struct {
     const char *binary; /* NULL for a script, of which nothing is known */
     int64_t built_ns;
-    const uint8_t *md5; /* NULL if the compiler gave none */
 } SourceOrigin;
 
 /* Relative names are taken from `directory`, which may be NULL. Caveats go to `store`. */
 SourceLines *source_lines_new(Store *store, const char *directory);
 void source_lines_free(SourceLines *sources);
 
-/* Without its indentation; NULL if it cannot be had, or the file is surely not the one that was
- * compiled. A file that is or may be another gets one caveat. The caller frees the text. */
+/* Returns the line without its indentation, or NULL if it cannot be had. A file that is newer than
+ * its binary gets one caveat. The caller frees the text. */
 char *source_lines_get(SourceLines *sources, const char *name, Measure line, SourceOrigin origin);
 
 #endif

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/names.h"
 #include "symbols/address_index.h"
-#include "symbols/line_table.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
@@ -24,7 +23,6 @@ struct Symbols {
     Dwarf_Addr debug_bias;
     GHashTable *functions_of_unit;
     GHashTable *names_by_symbol; /* made when first needed */
-    GHashTable *checksums_of_unit;
     int64_t built_ns;
 };
 
@@ -86,8 +84,6 @@ Symbols *symbols_open(const char *path, const ModuleRecord *module, bool with_li
         .names = address_index_new(),
         .units = address_index_new(),
         .functions_of_unit = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-        .checksums_of_unit =
-            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
         .built_ns = file_modified_ns(&status),
     };
     index_names(symbols, file);
@@ -100,7 +96,6 @@ void symbols_free(Symbols *symbols)
 {
     if (symbols == NULL)
         return;
-    g_hash_table_unref(symbols->checksums_of_unit);
     g_hash_table_unref(symbols->functions_of_unit);
     g_clear_pointer(&symbols->names_by_symbol, g_hash_table_unref);
     g_array_unref(symbols->units);
@@ -248,34 +243,6 @@ void symbols_resolve(Symbols *symbols, uint64_t return_address, GArray *frames, 
 int64_t symbols_built_ns(const Symbols *symbols)
 {
     return symbols->built_ns;
-}
-
-/* By path. Each unit has its own, since two may have been built from different edits of a header.
- */
-static GHashTable *checksums_of(Symbols *symbols, Dwarf_Die *unit)
-{
-    GHashTable *by_path = g_hash_table_lookup(symbols->checksums_of_unit, unit->addr);
-    if (by_path != NULL)
-        return by_path;
-    by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_hash_table_insert(symbols->checksums_of_unit, unit->addr, by_path);
-    Dwarf_Files *files;
-    if (dwarf_getsrcfiles(unit, &files, NULL) != 0)
-        return by_path;
-    g_autoptr(GPtrArray) checksums = line_table_checksums(unit);
-    for (guint i = 0; i < checksums->len; i++) {
-        const char *file = dwarf_filesrc(files, i, NULL, NULL);
-        if (file != NULL && checksums->pdata[i] != NULL)
-            g_hash_table_insert(by_path, source_path(unit, file), checksums->pdata[i]);
-    }
-    return by_path;
-}
-
-const uint8_t *symbols_source_md5(Symbols *symbols, uint64_t return_address, const char *file)
-{
-    AddressRange *unit =
-        address_index_find(symbols->units, return_address - 1 - symbols->debug_bias);
-    return unit != NULL ? g_hash_table_lookup(checksums_of(symbols, &unit->die), file) : NULL;
 }
 
 const char *symbols_name_at(Symbols *symbols, uint64_t address)

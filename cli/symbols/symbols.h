@@ -22,9 +22,6 @@ void symbols_resolve(Symbols *symbols, uint64_t return_address, GArray *frames,
 /* When the file was last written. */
 int64_t symbols_built_ns(const Symbols *symbols);
 
-/* The MD5 that the compiler gave for a file that symbols_resolve named at this address, or NULL. */
-const uint8_t *symbols_source_md5(Symbols *symbols, uint64_t return_address, const char *file);
-
 /* Of the function that holds an address; NULL if there is none. */
 const char *symbols_name_at(Symbols *symbols, uint64_t address);
 Dwarf_Die *symbols_function_at(Symbols *symbols, uint64_t address);

@@ -34,7 +34,7 @@ SOURCES = {
     "wait.h": f"int cuInit(int), cuCtxSynchronize(void);\nstatic void wait(void) {{\n{WAIT}\n}}\n",
     "main.c": f'#include "wait.h"\nint main(void) {{\ncuInit(0);\nwait();\n{WAIT}\n}}\n',
 }
-needs_clang = pytest.mark.skipif(not shutil.which("clang"), reason="only Clang gives checksums")
+needs_clang = pytest.mark.skipif(not shutil.which("clang"), reason="no Clang")
 
 
 def build(*compiler):
@@ -57,25 +57,15 @@ def texts_and_doubts():
 
 
 @needs_clang
-@pytest.mark.parametrize("flag", ["-O0", "-O2", "-gz", "-gdwarf64", "-gsplit-dwarf"])
-def test_a_checksum_tells_an_edited_source_from_a_touched_one(flag):
-    build("clang", "-gdwarf-5", flag)
-    Path("wait.h").write_text("\n" + SOURCES["wait.h"])
-    date("wait.h", -60)
-    date("main.c", 60)
-    texts, [doubt] = texts_and_doubts()
-    assert texts == {"main.c": WAIT, "wait.h": None}
-    assert doubt.startswith("wait.h has changed since program was built")
-
-
-@needs_clang
-@pytest.mark.parametrize("flag", ["-save-temps", "-fno-integrated-as"])
+@pytest.mark.parametrize(
+    "flag", ["-O0", "-O2", "-gz", "-gdwarf64", "-gsplit-dwarf", "-save-temps", "-fno-integrated-as"]
+)
 def test_an_unchanged_source_keeps_its_text_however_it_was_compiled(flag):
     build("clang", "-gdwarf-5", flag)
     assert texts_and_doubts() == ({"main.c": WAIT, "wait.h": WAIT}, [])
 
 
-def test_without_a_checksum_a_newer_source_is_a_note_and_keeps_its_text():
+def test_a_newer_source_is_a_note_and_keeps_its_text():
     build("cc", "-gdwarf-4")
     assert texts_and_doubts() == ({"main.c": WAIT, "wait.h": WAIT}, [])
     audit("gate", "--baseline", "baseline.json", "--update")

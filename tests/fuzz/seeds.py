@@ -80,21 +80,12 @@ def baselines():
         yield Path(name).read_bytes()
 
 
-def line_tables():
-    """DWARF 5, with one folder and two files that have a name, a folder and an MD5."""
-    header = struct.pack("<IHBBI5BB12x", 0, 5, 8, 0, 0, 1, 1, 1, 251, 14, 13)
-    folders = bytes([1, 1, 0x08, 1]) + b"/src\0"
-    files = bytes([3, 1, 0x1F, 2, 0x0F, 5, 0x1E, 2]) + 2 * (bytes(5) + bytes(range(16)))
-    return [header + folders + files]
-
-
 SEEDS = {
     "sizes": lambda: map(str.encode, SIZES),
     "settings": lambda: [SETTINGS.encode(), SETTINGS.encode("utf-16")],
     "baseline": baselines,
     "spool": spools,
     "capture": captures,
-    "lines": line_tables,
 }
 
 if __name__ == "__main__":
