@@ -46,9 +46,9 @@ static void warn(const Report *report, int format, Weight weight)
             fprintf(stderr, "audit: this export is incomplete: %s\n", message);
         }
     }
-    if (report->dry && format == FORMAT_PERFETTO)
+    if (!report->timed && format == FORMAT_PERFETTO)
         fputs("audit: this is a dry run, so the trace has calls but no device times\n", stderr);
-    if (report->dry && weight == WEIGHT_TIME)
+    if (report->estimated && weight == WEIGHT_TIME)
         fputs("audit: this is a dry run, so the times are estimates\n", stderr);
 }
 

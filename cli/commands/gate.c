@@ -66,11 +66,11 @@ static bool check_scope(const Baseline *baseline, const Budget *budget, GError *
 static bool check_mode(const Baseline *baseline, const Gate *gate, GError **error)
 {
     static const char *const modes[] = {"a run on a GPU", "a dry run"};
-    return baseline->dry == gate->report->dry || any_mode_option ||
+    return baseline->dry == gate->report->simulated || any_mode_option ||
            fail(error,
                 "%s is from %s, and this capture is from %s; keep a baseline for each, or "
                 "add --any-mode",
-                gate->budget->baseline, modes[baseline->dry], modes[gate->report->dry]);
+                gate->budget->baseline, modes[baseline->dry], modes[gate->report->simulated]);
 }
 
 /* Leaves `baseline` NULL where --update starts afresh. */

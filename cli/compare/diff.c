@@ -235,7 +235,7 @@ Diff *diff_build(const Report *before, Report *after, Paths *paths)
     Diff *diff = REPORT_NEW(after, Diff);
     *diff = (Diff){.before = before,
                    .after = after,
-                   .times_compared = !before->dry && !after->dry,
+                   .times_compared = before->timed && after->timed,
                    .totals = report_array(after),
                    .sites = report_array(after),
                    .kernels = report_array(after),

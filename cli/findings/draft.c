@@ -97,7 +97,7 @@ Draft *draft_raise(Inquiry *inquiry, const Suspect *suspect)
     draft->finding.count = suspect->count;
     draft->finding.bytes = suspect->bytes;
     draft->finding.processes = suspect->processes;
-    if (!inquiry->report->dry && witness_is_per_step(suspect->chief))
+    if (inquiry->report->timed && witness_is_per_step(suspect->chief))
         draft->loop_ns = suspect->chief->tally->last_ns - suspect->chief->tally->first_ns;
     const Buffer *buffer = suspect->buffers->len > 0 ? suspect->buffers->pdata[0] : NULL;
     if (buffer != NULL && !buffer->is_pool)
@@ -232,7 +232,7 @@ static int by_witness(const void *left, const void *right)
     return (a->share < b->share) - (a->share > b->share);
 }
 
-static void settle(Draft *draft, bool dry, double *again_shares, const Witness *first_witness)
+static void settle(Draft *draft, bool timed, double *again_shares, const Witness *first_witness)
 {
     Finding *finding = &draft->finding;
     Measure saving_ns = draft->extra_ns, alone_ns = draft->extra_ns;
@@ -264,7 +264,7 @@ static void settle(Draft *draft, bool dry, double *again_shares, const Witness *
     }
     if (granted_calls < asked_calls * COVERED_BELOW && !is_measured(draft->extra_ns))
         finding->covered_by = rival;
-    if (dry && draft->needs_times)
+    if (!timed && draft->needs_times)
         saving_ns = alone_ns = NOT_MEASURED;
     finding->saving_ns = for_one_process(draft, saving_ns);
     finding->saving_alone_ns = for_one_process(draft, alone_ns);
@@ -294,7 +294,7 @@ double drafts_settle(Inquiry *inquiry)
     double *again_shares = g_new0(double, tallies->len + 1);
     g_ptr_array_sort(inquiry->drafts, by_turn);
     for (guint i = 0; i < inquiry->drafts->len; i++)
-        settle(inquiry->drafts->pdata[i], inquiry->report->dry, again_shares, inquiry->witnesses);
+        settle(inquiry->drafts->pdata[i], inquiry->report->timed, again_shares, inquiry->witnesses);
     double again_bytes = 0;
     for (guint i = 0; i < tallies->len; i++) {
         const Tally *tally = tallies->pdata[i];

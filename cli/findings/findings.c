@@ -60,12 +60,12 @@ static void word_saving(Report *report, Finding *finding)
 {
     if (!is_measured(finding->saving_ns))
         return;
-    finding->saving_basis = report->dry ? "estimated" : "measured";
+    finding->saving_basis = report->estimated ? "estimated" : "measured";
     finding->saving_text = report_text(
         report, "saves %s %s%s%s%s", finding->saving_is_upper_bound ? "at most" : "about",
         show_ns(finding->saving_ns).text,
         finding->saving_ns < finding->saving_alone_ns ? " more" : "",
-        finding->processes > 1 ? " a process" : "", report->dry ? " (estimated)" : "");
+        finding->processes > 1 ? " a process" : "", report->estimated ? " (estimated)" : "");
 }
 
 static int most_important_first(const void *left, const void *right)

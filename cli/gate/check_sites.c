@@ -8,7 +8,7 @@
 /* Each site's largest figures in any one unit. */
 static void observe_sites(Gate *gate, const GPtrArray *units)
 {
-    gate->observed = (Baseline){.dry = gate->report->dry,
+    gate->observed = (Baseline){.dry = gate->report->simulated,
                                 .scope = gate->budget->limits.scope,
                                 .keys = report_array(gate->report)};
     g_autoptr(GHashTable) key_of = g_hash_table_new(NULL, NULL);

@@ -37,7 +37,7 @@ struct Decoder {
     RunContext *run;
     Catalog *catalog;
     int64_t process_id;
-    bool dry;
+    bool simulated;
     Analysis *analysis;
     Join *join;
     IdTable strings, modules, stacks;
@@ -48,14 +48,14 @@ struct Decoder {
     DecodedProcess result;
 };
 
-Decoder *decoder_new(RunContext *run, Catalog *catalog, int64_t process_id, bool dry)
+Decoder *decoder_new(RunContext *run, Catalog *catalog, int64_t process_id, bool simulated)
 {
     Decoder *decoder = g_new(Decoder, 1);
     Analysis *analysis = analysis_begin(run, process_id);
     *decoder = (Decoder){.run = run,
                          .catalog = catalog,
                          .process_id = process_id,
-                         .dry = dry,
+                         .simulated = simulated,
                          .analysis = analysis,
                          .join = join_new(analysis, run->windowed),
                          .strings = id_table_new(NULL),
@@ -145,8 +145,8 @@ static int64_t device_id_of(Decoder *decoder, uint32_t ordinal)
 /* A bad time makes an event untimed; it never loses its bytes. */
 static Interval interval_of(const Decoder *decoder, uint64_t start_ns, uint64_t end_ns)
 {
-    bool sound = !decoder->dry && start_ns != 0 && start_ns <= end_ns && end_ns <= INT64_MAX &&
-                 end_ns - start_ns < LONGEST_NS;
+    bool sound = !decoder->simulated && start_ns != 0 && start_ns <= end_ns &&
+                 end_ns <= INT64_MAX && end_ns - start_ns < LONGEST_NS;
     return sound ? (Interval){start_ns, end_ns} : (Interval){0, 0};
 }
 

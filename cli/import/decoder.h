@@ -14,7 +14,7 @@ typedef struct {
 } DecodedProcess;
 
 /* A dry run's host times are the stand-in's, so they are left out. */
-Decoder *decoder_new(RunContext *run, Catalog *catalog, int64_t process_id, bool dry);
+Decoder *decoder_new(RunContext *run, Catalog *catalog, int64_t process_id, bool simulated);
 
 /* Returns what is wrong with the record, or NULL. */
 const char *decoder_take(Decoder *decoder, const RecordHeader *record);

@@ -107,7 +107,7 @@ char *diff_verdict_text(const Diff *diff)
                                show_ns(before->transfer_ns).text, show_ns(after->transfer_ns).text,
                                show_ns(before->kernel_ns).text, show_ns(after->kernel_ns).text,
                                show_ns(before->idle_ns).text, show_ns(after->idle_ns).text);
-    if (diff->before->dry != diff->after->dry)
+    if (diff->before->simulated != diff->after->simulated)
         g_string_append(text, " Only one is a dry run, so times are not compared, and counts may "
                               "differ for that reason alone.");
     return g_string_free(text, FALSE);
@@ -117,7 +117,7 @@ static void page_side(Page *page, const char *side, const Report *report, const 
 {
     g_autofree char *command =
         text_shell_command((const char *const *)report->summary.command->pdata);
-    page_say(page, 0, TONE_STRONG, side, "%s%s", command, report->dry ? " (dry run)" : "");
+    page_say(page, 0, TONE_STRONG, side, "%s%s", command, report->simulated ? " (dry run)" : "");
     if (spread != NULL) {
         g_autofree char *text = spread_text(spread);
         page_say(page, 3, TONE_PLAIN, NULL, "Bytes across the bus. %s", text);
@@ -165,7 +165,7 @@ static json_t *side_json(const Report *report, const Spread *spread)
     for (void **word = report->summary.command->pdata; *word != NULL; word++)
         json_array_append_new(command, json_text(*word));
     return json_pack("{s:o, s:s, s:b, s:o, s:o, s:o}", "command", command, "mode",
-                     report->dry ? "dry" : "gpu", "trusted", report->trusted, "caveats",
+                     report->simulated ? "dry" : "gpu", "trusted", report->trusted, "caveats",
                      caveats_json(report), "verdict", verdict_json(&report->verdict), "spread",
                      spread_json(spread));
 }

@@ -80,7 +80,7 @@ void gate_write_json(FILE *out, const Gate *gate)
     json_write(out,
                json_pack("{s:i, s:s, s:b, s:s, s:o, s:o, s:o, s:o, s:o}", "schema", GATE_SCHEMA,
                          "status", status_names[gate->status], "warn_only", gate->budget->warn_only,
-                         "mode", gate->report->dry ? "dry" : "gpu", "caveats",
+                         "mode", gate->report->simulated ? "dry" : "gpu", "caveats",
                          caveats_json(gate->report), "settings", json_text(gate->settings_path),
                          "baseline", json_text(gate->budget->baseline), "update_command",
                          json_text(gate->update_command), "checks",

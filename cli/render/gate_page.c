@@ -69,7 +69,7 @@ char *gate_summary(const Gate *gate)
             g_string_append_printf(text, "; %s %s", show_count(counts[status]).text,
                                    status_names[status]);
     }
-    g_string_append(text, gate->report->dry ? " (dry run)" : "");
+    g_string_append(text, gate->report->simulated ? " (dry run)" : "");
     return g_string_free(text, FALSE);
 }
 

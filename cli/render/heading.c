@@ -42,8 +42,8 @@ static void add_devices(GString *facts, const Report *report)
     g_autofree char *count =
         devices->len > 1 ? g_strdup_printf("%u × ", devices->len) : g_strdup("");
     if (name != NULL)
-        add_fact(facts, "%s%s%s", report->dry ? "DRY RUN as " : "", count, name);
-    else if (report->dry)
+        add_fact(facts, "%s%s%s", report->simulated ? "DRY RUN as " : "", count, name);
+    else if (report->simulated)
         add_fact(facts, "DRY RUN");
 }
 
@@ -54,7 +54,7 @@ char *report_facts(const Report *report)
     add_devices(facts, report);
     if (report->active_processes->len > 1)
         add_fact(facts, "%s processes", show_count(report->active_processes->len).text);
-    if (!report->dry && is_measured(run->wall_ns))
+    if (!report->simulated && is_measured(run->wall_ns))
         add_fact(facts, "%s%s", show_ns(run->wall_ns).text, run->windowed ? " window" : "");
     else if (run->windowed)
         add_fact(facts, "a window only");

@@ -16,7 +16,7 @@ Measure tally_weight(const Report *report, const Tally *tally, Weight weight)
         return tally->count;
     return lane_is_on_host(lane)
                ? 0
-               : measure_or_zero(report->dry ? tally->estimated_ns : tally->device_ns);
+               : measure_or_zero(report->estimated ? tally->estimated_ns : tally->device_ns);
 }
 
 char *tally_title(const Tally *tally)

@@ -17,7 +17,8 @@ static char *traffic_line(const Report *report, bool brief)
         report->runs->len == 1 && is_measured(report->summary.rank)
             ? g_strdup_printf("Rank %" G_GINT64_FORMAT ": ", report->summary.rank)
             : g_strdup("");
-    return g_strconcat(rank, traffic, report->dry ? " Dry run: results mean nothing." : "", NULL);
+    return g_strconcat(rank, traffic, report->simulated ? " Dry run: results mean nothing." : "",
+                       NULL);
 }
 
 static void say_traffic(Page *page, const Report *report)

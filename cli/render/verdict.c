@@ -29,7 +29,7 @@ void page_verdict_headline(Page *page, const Report *report)
     const Verdict *verdict = &report->verdict;
     if (verdict->basis == NULL) {
         page_say(page, 0, TONE_WARNING, "NO VERDICT", "  %s",
-                 report->dry ? "a dry run cannot tell for this program"
+                 report->simulated ? "a dry run cannot tell for this program"
                  : report->options.range != NULL
                      ? "time is divided for the whole run, not for a range"
                      : "no copy or kernel was timed");
@@ -107,7 +107,7 @@ void page_verdict_sentences(Page *page, const Report *report)
                                show_real(verdict->free_kernels_speedup).text,
                                show_real(verdict->free_transfers_speedup).text);
     }
-    if (report->dry && is_measured(verdict->break_even_launch_ns)) {
+    if (report->estimated && is_measured(verdict->break_even_launch_ns)) {
         g_string_append_printf(text, " Kernels would have to average %s to match the copies.",
                                show_ns(verdict->break_even_launch_ns).text);
     }

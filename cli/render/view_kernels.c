@@ -266,7 +266,7 @@ static void add_ceilings(json_t *root, const Report *report)
     g_autoptr(GArray) all = ceilings_list(report);
     for (guint i = 0; i < all->len; i++) {
         const Ceilings *each = &g_array_index(all, Ceilings, i);
-        const char *bus_basis = report->dry ? "estimated" : "achieved";
+        const char *bus_basis = report->estimated ? "estimated" : "achieved";
         json_array_append_new(
             list, json_pack("{so ss so so so so so}", "device", json_text(each->device), "basis",
                             "properties", "flops_per_s", json_pipes(each->flops_per_s),

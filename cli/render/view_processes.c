@@ -88,7 +88,7 @@ static void add_spread(json_t *root, const Report *report)
 static void write_processes(Page *page, const Report *report, const Table *table, bool detailed)
 {
     page_table(page, table, detailed);
-    if (report->dry && table->rows->len > 0)
+    if (report->estimated && table->rows->len > 0)
         page_say(page, 0, TONE_FAINT, NULL, "These times are estimates.");
 }
 

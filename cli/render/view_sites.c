@@ -86,7 +86,7 @@ static char **notes(const void *row)
 static void write_sites(Page *page, const Report *report, const Table *table, bool detailed)
 {
     page_table(page, table, detailed);
-    if (detailed && !report->dry && table->rows->len > 0) {
+    if (detailed && report->timed && table->rows->len > 0) {
         page_gap(page);
         page_say(
             page, 0, TONE_FAINT, NULL,

@@ -248,7 +248,7 @@ static void finish_buffer(Report *report, Buffer *buffer)
     merge_uses(buffer->uses);
     buffer->frees = MAX(buffer->allocations - buffer->held, 0);
     buffer->most_live = MIN(buffer->most_live, buffer->allocations);
-    buffer->life_ns = report->dry || buffer->is_pool
+    buffer->life_ns = report->simulated || buffer->is_pool
                           ? NOT_MEASURED
                           : measure_from_real(measure_ratio(buffer->life_ns, buffer->allocations));
     buffer->crossings = measure_add(buffer->uploads, buffer->downloads);

@@ -181,7 +181,7 @@ bool caveats_build(Report *report, GError **error)
 {
     (void)error;
     report->trusted = true;
-    if (report->dry) {
+    if (report->simulated) {
         report_add_caveat(report, CAVEAT_DRY_RUN, NULL,
                           "no kernel ran, so the program's computed results mean nothing, and any "
                           "time is an estimate");

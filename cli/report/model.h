@@ -172,8 +172,10 @@ struct Report {
 
     GPtrArray *runs, *processes, *devices, *frames, *stacks, *shapes, *tallies; /* by id */
 
-    bool dry;
-    bool recorded; /* false if no process attached: the totals are then not measured */
+    bool simulated; /* The device was imagined, so no kernel ran and results mean nothing. */
+    bool timed;     /* The device measured its copies and kernels. */
+    bool estimated; /* A device profile's estimates stand in for those times. */
+    bool recorded;  /* false if no process attached: the totals are then not measured */
     bool trusted;
     Run summary;        /* the first run, with the longest time and the worst ending of them all */
     GPtrArray *caveats; /* Caveat, blocking ones first */

@@ -245,7 +245,7 @@ static void total_range(const Report *report, Range *range, Measure skip)
     }
     range->occurrences = MAX(range->occurrences - range->skipped, 0);
     range->bus_bytes = measure_add(range->h2d.bytes, range->d2h.bytes);
-    if (report->dry || parts_a_span(range, skip))
+    if (!report->timed || parts_a_span(range, skip))
         range->length_ns = range->copy_ns = range->kernel_ns = NOT_MEASURED;
     if (range->name == NULL) {
         range->h2d = range->d2h = (Traffic){NOT_MEASURED, NOT_MEASURED};

@@ -206,7 +206,9 @@ static bool summarise_runs(Report *report, GError **error)
 {
     Run *summary = &report->summary;
     *summary = *(Run *)report->runs->pdata[0];
-    report->dry = strcmp(summary->mode, "dry") == 0;
+    report->simulated = strcmp(summary->mode, "dry") == 0;
+    report->timed = !report->simulated;
+    report->estimated = report->simulated;
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < report->runs->len; i++) {
         const Run *run = report->runs->pdata[i];

@@ -72,9 +72,9 @@ bool verdict_build(Report *report, GError **error)
                          .free_kernels_speedup = NAN,
                          .free_transfers_speedup = NAN,
                          .break_even_launch_ns = NOT_MEASURED};
-    if (report->dry && !has_caveat(report, CAVEAT_UNSUPPORTED_CALL))
+    if (report->estimated && !has_caveat(report, CAVEAT_UNSUPPORTED_CALL))
         estimate(report);
-    else if (!report->dry && report->options.range == NULL) /* a timeline is for the whole run */
+    else if (report->timed && report->options.range == NULL) /* a timeline is for the whole run */
         timelines_measure(report);
     if (verdict->basis == NULL)
         return true;

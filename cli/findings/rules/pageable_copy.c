@@ -60,7 +60,7 @@ static void accuse(Inquiry *inquiry, const Suspect *suspect)
     draft->finding.evidence =
         report_text(report, "%s in %s %s, at %s%s GB/s; pinned memory would reach about %s.",
                     show_bytes(suspect->bytes).text, show_count(suspect->count).text,
-                    suspect->count == 1 ? "copy" : "copies", report->dry ? "an assumed " : "",
+                    suspect->count == 1 ? "copy" : "copies", report->estimated ? "an assumed " : "",
                     show_real(rate).text, show_real(pinned_rate).text);
     bool seldom = copies < LEAST_STEPS;
     draft->finding.minor = seldom && !was_meant_to_overlap(suspect->chief);

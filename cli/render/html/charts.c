@@ -81,7 +81,7 @@ void html_flame(Html *html, const Report *report)
         json_array_append_new(stacks, stack_json(json_pack("[i]", 0), left_out, NULL));
     json_object_set_new(html->data, "flame",
                         json_pack("{so so sb}", "stacks", stacks, "names", names_end(&names),
-                                  "estimated", report->dry));
+                                  "estimated", report->estimated));
     html_section(html, "flame", "Stacks", "Call stacks");
     HTML_MARKUP(html, "<div class=\"chart\" id=\"flame-chart\"></div>\n");
 }
@@ -123,7 +123,7 @@ static json_t *roofline_json(const Report *report, const Ceilings *ceilings)
                                  json_figure(ceilings->memory_bytes_per_s / 1e9), "link",
                                  json_figure(ceilings->link_bytes_per_s / 1e9), "bus",
                                  json_figure(ceilings->bus_bytes_per_s / 1e9), "bus_basis",
-                                 report->dry ? "estimated" : "achieved");
+                                 report->estimated ? "estimated" : "achieved");
     if (json_array_size(points) == 0)
         g_clear_pointer(&roofline, json_decref);
     return roofline;
@@ -145,8 +145,9 @@ void html_roofline(Html *html, const Report *report)
     page_say(&html->page, 0, TONE_FAINT, NULL,
              "A circle is a kernel alone, against device memory. A square is that kernel with its "
              "share of the copies, against the bus. %s",
-             report->dry ? "A dry run has no times, so each sits on the roof that would bound it."
-                         : "The roofs are from the device's properties, except for the bus rate "
-                           "that this run achieved.");
+             report->estimated
+                 ? "A dry run has no times, so each sits on the roof that would bound it."
+                 : "The roofs are from the device's properties, except for the bus rate "
+                   "that this run achieved.");
     HTML_MARKUP(html, "<div id=\"roofline-charts\"></div>\n");
 }

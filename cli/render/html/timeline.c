@@ -126,14 +126,15 @@ bool html_timeline(Html *html, const Report *report, GError **error)
     json_object_set_new(html->data, "timeline",
                         json_pack("{so so so sb}", "tracks", list, "labels",
                                   names_end(&drawing.names), "memory", memory_json(report), "timed",
-                                  !report->dry));
+                                  report->timed));
 
     Page *page = &html->page;
     html_section(html, "timeline", "Timeline", "Timeline");
     page_say(page, 0, TONE_FAINT, NULL, "%s%s",
-             report->dry ? "A dry run has no device times: each mark is the moment of a call."
-                         : "Where events are too close to tell apart, height is the share of the "
-                           "time that was busy.",
+             !report->timed
+                 ? "A dry run has no device times: each mark is the moment of a call."
+                 : "Where events are too close to tell apart, height is the share of the "
+                   "time that was busy.",
              report->options.range != NULL ? " This is the whole run, not only the range." : "");
     if (tracks->devices_left_out > 0) {
         page_say(page, 0, TONE_FAINT, NULL,

@@ -50,10 +50,10 @@ static double achieved_bus_rate(const Report *report, const char *model)
         const Tally *tally = report->tallies->pdata[i];
         /* A pageable copy holds the host for longer than it holds the bus. */
         Measure time_ns =
-            report->dry ? tally->estimated_ns : MAX(tally->device_ns, tally->exposed_ns);
+            report->estimated ? tally->estimated_ns : MAX(tally->device_ns, tally->exposed_ns);
         if (call_kind_crosses_bus(tally->kind) && tally->error == NULL && time_ns > 0 &&
             strcmp(device_model(tally->device), model) == 0) {
-            bytes += (double)(report->dry ? tally->bytes : tally->timed_bytes);
+            bytes += (double)(report->estimated ? tally->bytes : tally->timed_bytes);
             ns += (double)time_ns;
         }
     }

@@ -59,8 +59,8 @@ static void gather_loads(const Builder *builder)
             load->overlap_ns += (double)measure_or_zero(tally->device_ns);
         } else if (call_kind_crosses_bus(tally->kind) && tally->error == NULL) {
             load->bus_bytes += (double)tally->bytes;
-            load->bus_ns +=
-                (double)measure_or_zero(report->dry ? tally->estimated_ns : tally->exposed_ns);
+            load->bus_ns += (double)measure_or_zero(report->estimated ? tally->estimated_ns
+                                                                      : tally->exposed_ns);
             if (load->heaviest_copy == NULL || tally->bytes > load->heaviest_copy->bytes)
                 load->heaviest_copy = tally;
         }
@@ -164,24 +164,24 @@ static Cost whole_cost(const Builder *builder, const Kernel *kernel, Work *work)
     return cost;
 }
 
-static void set_rates(Work *work, const Cost *cost, bool dry)
+static void set_rates(Work *work, const Cost *cost, bool timed)
 {
     const Amounts *amounts = &work->amounts;
     work->flops = measure_from_real(round(amounts->flops));
     work->intensity = quotient(amounts->flops, amounts->bytes);
     work->dram_intensity = quotient(amounts->flops, amounts->dram_bytes);
     work->bus_intensity = quotient(amounts->flops, cost->bus_bytes);
-    work->gflops_per_s = dry ? NAN : quotient(amounts->flops, cost->time_ns);
+    work->gflops_per_s = timed ? quotient(amounts->flops, cost->time_ns) : NAN;
     work->gflops_per_s_with_copies =
-        dry ? NAN : quotient(amounts->flops, cost->time_ns + cost->bus_ns);
+        timed ? quotient(amounts->flops, cost->time_ns + cost->bus_ns) : NAN;
 }
 
-static void set_device_limit(Work *work, const Cost *cost, bool dry)
+static void set_device_limit(Work *work, const Cost *cost, bool timed)
 {
     work->ceiling_gflops_per_s = work->ceiling_share = NAN;
     if (work->basis == NULL || !(cost->compute_ns + cost->memory_ns > 0))
         return;
-    double longest_ns = dry || isnan(cost->time_ns) ? INFINITY : cost->time_ns * CEILING_SLACK;
+    double longest_ns = !timed || isnan(cost->time_ns) ? INFINITY : cost->time_ns * CEILING_SLACK;
     /* Loads that outran device memory came from the caches, and so prove no limit by themselves. */
     bool cached = cost->memory_ns > longest_ns;
     bool compute = cost->compute_ns > (cached ? cost->time_ns / 2 : cost->memory_ns);
@@ -189,30 +189,30 @@ static void set_device_limit(Work *work, const Cost *cost, bool dry)
     work->device_limited_by = compute ? "compute" : "memory";
     if (ideal_ns <= longest_ns) {
         work->ceiling_gflops_per_s = work->amounts.flops / ideal_ns;
-        work->ceiling_share = dry ? NAN : quotient(ideal_ns, cost->time_ns);
+        work->ceiling_share = timed ? quotient(ideal_ns, cost->time_ns) : NAN;
     }
 }
 
 static void set_limit(Work *work, const Cost *whole, const Report *report)
 {
     /* A dry run can only bound the time of a kernel whose work it was not told. */
-    bool time_known = whole->elapsed_ns > 0 && (!report->dry || work->basis != NULL);
+    bool time_known = whole->elapsed_ns > 0 && (!report->estimated || work->basis != NULL);
     bool bus_wins = time_known ? whole->bus_ns > whole->elapsed_ns
-                               : report->dry && whole->bus_ns > whole->elapsed_ns &&
+                               : report->estimated && whole->bus_ns > whole->elapsed_ns &&
                                      g_strcmp0(report->verdict.bound, "transfer") == 0;
     work->bus_bytes = whole->time_ns > 0 ? whole->bus_bytes : NAN;
     work->break_even_steps =
         time_known ? ceil(work->steps_per_copy * whole->bus_ns / whole->elapsed_ns) : NAN;
     work->limited_by = bus_wins ? "bus" : work->device_limited_by;
     if (work->limited_by != NULL)
-        work->limit_basis = report->dry ? "estimated" : "measured";
+        work->limit_basis = report->estimated ? "estimated" : "measured";
 }
 
 static const char *limit_label(Report *report, const Work *work)
 {
     if (work->limited_by == NULL)
         return NULL;
-    const char *estimated = report->dry ? " (estimated)" : "";
+    const char *estimated = report->estimated ? " (estimated)" : "";
     if (strcmp(work->limited_by, "bus") == 0) {
         if (isnan(work->break_even_steps))
             return report_text(report, "the bus%s", estimated);
@@ -268,8 +268,8 @@ bool work_build(Report *report, GError **error)
         *work = (Work){.amounts = amounts_unknown(), .declared = amounts_unknown()};
         Cost whole = whole_cost(&builder, kernel, work);
         Cost known = choose_source(&builder, kernel, work);
-        set_rates(work, &known, report->dry);
-        set_device_limit(work, &known, report->dry);
+        set_rates(work, &known, report->timed);
+        set_device_limit(work, &known, report->timed);
         set_limit(work, &whole, report);
         work->basis_label = work->scaled ? "measured, scaled" : work->basis;
         work->limit_label = limit_label(report, work);

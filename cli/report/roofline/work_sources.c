@@ -119,7 +119,7 @@ Amounts sources_amounts(const Sources *sources, WorkSource source, const Tally *
 
 double sources_time_ns(const Sources *sources, const Tally *tally)
 {
-    if (sources->report->dry)
+    if (sources->report->estimated)
         return measure_ratio(tally->estimated_ns, 1);
     double each_ns = measure_ratio(tally->device_ns, tally->timed_count);
     return isnan(each_ns) ? scaled_counter(sources, tally, COUNTER_DURATION_NS)
