@@ -104,9 +104,9 @@ Report *input_report(const char *const *paths, GError **error)
     if (settings == NULL)
         return NULL;
     ReportOptions options = {
-        .skip_functions = (const char *const *)settings->skip_functions->pdata,
-        .skip_folders = (const char *const *)settings->skip_folders->pdata,
-        .project = settings->project,
+        .skips = {.functions = (const char *const *)settings->skip_functions->pdata,
+                  .folders = (const char *const *)settings->skip_folders->pdata,
+                  .project = settings->project},
         .declared_work = settings->declared_work,
         .range = settings->budget.limits.scope.range,
         .skip_occurrences = settings->budget.limits.scope.skip,

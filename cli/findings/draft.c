@@ -1,7 +1,5 @@
 #include "findings/draft.h"
 
-#include "report/owners.h"
-
 enum {
     MOST_LINES = 6,
     /* The most that tracing is taken to add to a copy. */
@@ -64,7 +62,7 @@ static const Frame *users_caller(const Tally *tally)
     if (tally->stack == NULL || tally->depth + 1 >= tally->stack->frames->len)
         return NULL;
     const Frame *frame = tally->stack->frames->pdata[tally->depth + 1];
-    return frame->owner == OWNER_USER && frame->file != NULL ? frame : NULL;
+    return frame->owner.role == ROLE_USER && frame->file != NULL ? frame : NULL;
 }
 
 /* A wrapper's line says little, so the calls to it that are at fault are named too. */

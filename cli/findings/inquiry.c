@@ -1,7 +1,5 @@
 #include "findings/inquiry.h"
 
-#include "report/owners.h"
-
 #include <string.h>
 
 enum {
@@ -265,10 +263,10 @@ const char *restore_caution(const Suspect *suspect)
 
 const char *suspect_subject(Report *report, const Suspect *suspect)
 {
-    static const Idioms nouns = {
-        [OWNER_CUDA] = "a buffer",   [OWNER_THRUST] = "a vector",  [OWNER_OPENACC] = "an array",
-        [OWNER_OPENMP] = "an array", [OWNER_PYTORCH] = "a tensor", [OWNER_CUPY] = "an array",
-        [OWNER_JAX] = "an array"};
+    static const Idioms nouns = {[FRAMEWORK_NONE] = "a buffer",    [FRAMEWORK_THRUST] = "a vector",
+                                 [FRAMEWORK_OPENACC] = "an array", [FRAMEWORK_OPENMP] = "an array",
+                                 [FRAMEWORK_PYTORCH] = "a tensor", [FRAMEWORK_CUPY] = "an array",
+                                 [FRAMEWORK_JAX] = "an array"};
     const Buffer *buffer = suspect->buffers->len > 0 ? suspect->buffers->pdata[0] : NULL;
     if (buffer != NULL && !buffer->is_pool && strcmp(buffer->named_by, "site") != 0)
         return named_subject(report, suspect);
@@ -326,7 +324,8 @@ double witness_share(const Witness *witness, Fact found, Fact checked, Fact popu
 
 bool witness_is_offloaded(const Witness *witness)
 {
-    return witness->tally->through == OWNER_OPENACC || witness->tally->through == OWNER_OPENMP;
+    return witness->tally->through == FRAMEWORK_OPENACC ||
+           witness->tally->through == FRAMEWORK_OPENMP;
 }
 
 bool witness_is_bookkeeping(const Witness *witness)

@@ -106,13 +106,14 @@ double witness_share(const Witness *witness, Fact found, Fact checked, Fact popu
 bool witness_is_offloaded(const Witness *witness);
 bool witness_is_bookkeeping(const Witness *witness);
 
-/* A text for each framework that can make a call. OWNER_CUDA's stands in for any that is NULL. */
-typedef const char *Idioms[OWNER_PACKAGE + 1];
+/* A text for each framework that can make a call. FRAMEWORK_NONE's stands in for any that is NULL.
+ */
+typedef const char *Idioms[FRAMEWORK_END];
 
 static inline const char *in_idiom(const Idioms idioms, const Suspect *suspect)
 {
     const char *text = idioms[suspect->chief->tally->through];
-    return text != NULL ? text : idioms[OWNER_CUDA];
+    return text != NULL ? text : idioms[FRAMEWORK_NONE];
 }
 
 #endif

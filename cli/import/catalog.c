@@ -1,5 +1,7 @@
 #include "import/catalog.h"
 
+#include "attribution/owners.h"
+#include "attribution/site.h"
 #include "base/names.h"
 #include "symbols/source_lines.h"
 #include "symbols/tail_calls.h"
@@ -147,7 +149,7 @@ CatalogModule *catalog_module(Catalog *catalog, const char *path, const ModuleRe
 
 static void open_module(Catalog *catalog, CatalogModule *module)
 {
-    bool users_own = frame_owner(&(Frame){.module = module->path}) == OWNER_USER;
+    bool users_own = frame_owner(&(Frame){.module = module->path}).role == ROLE_USER;
     g_autofree char *build_id = build_id_text(&module->record);
     module->symbols = symbols_open(module->path, &module->record, users_own);
     if (users_own && module->symbols != NULL) {
@@ -165,7 +167,7 @@ static void open_module(Catalog *catalog, CatalogModule *module)
 
 static char *source_of(Catalog *catalog, const Frame *frame, const FrameKey *key)
 {
-    if (frame->owner != OWNER_USER || frame->file == NULL)
+    if (frame->owner.role != ROLE_USER || frame->file == NULL)
         return NULL;
     SourceOrigin origin = {0};
     Symbols *symbols = key->module != NULL ? key->module->symbols : NULL;
@@ -281,10 +283,11 @@ int64_t catalog_stack(Catalog *catalog, const FrameKey *keys, size_t count, uint
 
     id = store_next_id(catalog->store, "stacks");
     g_hash_table_insert(catalog->stacks, g_steal_pointer(&identity), GSIZE_TO_POINTER((gsize)id));
-    frames_mark_linked_code(frames, flags);
+    Stack stack = {flags, frames};
+    stack_mark_linked_code(&stack);
     if (use.kernel != NULL)
-        frames_mark_kernel_wrapper(frames, find_kernel(catalog, use.kernel)->signature);
-    const StoredFrame *site = frames->len > 0 ? frames->pdata[frames_site_depth(frames)] : NULL;
+        stack_mark_kernel_wrapper(&stack, find_kernel(catalog, use.kernel)->signature);
+    const StoredFrame *site = frames->len > 0 ? frames->pdata[stack_site_depth(&stack)] : NULL;
     STORE_INSERT(catalog->store, "stacks", INT_FIELD("id", id), INT_FIELD("flags", flags),
                  ID_FIELD("site_frame_id", site != NULL ? site->id : 0));
     for (guint depth = 0; depth < frames->len; depth++) {

@@ -47,8 +47,8 @@ GPtrArray *tally_path(const Tally *tally)
     bool in_library = false;
     for (guint depth = tally->stack != NULL ? tally->stack->frames->len : 0; depth-- > 0;) {
         const Frame *frame = tally->stack->frames->pdata[depth];
-        bool library = frame->owner > OWNER_WRAPPER && frame->module != NULL;
-        if (frame->owner == OWNER_CUDA || frame->owner == OWNER_SYSTEM ||
+        bool library = !frame_is_users(frame) && frame->module != NULL;
+        if (frame->owner.role == ROLE_CUDA || frame->owner.role == ROLE_SYSTEM ||
             (library && (in_library || frame->function == NULL)))
             continue;
         in_library = library;

@@ -1,6 +1,6 @@
 #include "report/buffer_origin.h"
 
-#include "report/owners.h"
+#include "attribution/site.h"
 
 #include <string.h>
 
@@ -78,7 +78,7 @@ static const char *find_variable(Report *report, const GPtrArray *frames, guint 
     g_autofree char *best = NULL;
     for (guint last = MIN(frames->len, depth + MOST_WRAPPERS); depth < last; depth++) {
         const Frame *frame = frames->pdata[depth];
-        if (frame->owner != OWNER_USER || frame->source == NULL)
+        if (frame->owner.role != ROLE_USER || frame->source == NULL)
             break;
         char *variable = allocated_variable(frame->source);
         if (variable != NULL) {
@@ -93,7 +93,7 @@ static const char *find_variable(Report *report, const GPtrArray *frames, guint 
 
 static const char *holder_of(Report *report, const Frame *caller)
 {
-    if (caller->owner != OWNER_USER || caller->file == NULL)
+    if (caller->owner.role != ROLE_USER || caller->file == NULL)
         return NULL;
     g_autofree char *variable = allocated_variable(caller->source);
     return variable != NULL ? report_text(report, "%s", variable) : caller->place;
@@ -101,8 +101,8 @@ static const char *holder_of(Report *report, const Frame *caller)
 
 static const char *pool_of(const Frame *frame)
 {
-    static const char *const frameworks[OWNER_PACKAGE + 1] = {
-        [OWNER_PYTORCH] = "PyTorch", [OWNER_CUPY] = "CuPy", [OWNER_JAX] = "JAX"};
+    static const char *const frameworks[FRAMEWORK_END] = {
+        [FRAMEWORK_PYTORCH] = "PyTorch", [FRAMEWORK_CUPY] = "CuPy", [FRAMEWORK_JAX] = "JAX"};
     static const struct {
         const char *function_part, *name;
     } allocators[] = {
@@ -113,10 +113,10 @@ static const char *pool_of(const Frame *frame)
         {"ggml_cuda_pool", "ggml"},
     };
     for (size_t i = 0; frame->function != NULL && i < G_N_ELEMENTS(allocators); i++)
-        if (frameworks[frame->owner] == NULL &&
+        if (frameworks[frame->owner.framework] == NULL &&
             strstr(frame->function, allocators[i].function_part))
             return allocators[i].name;
-    return frameworks[frame->owner];
+    return frameworks[frame->owner.framework];
 }
 
 static uint64_t add_to_identity(uint64_t identity, const Frame *frame)
@@ -132,20 +132,18 @@ static uint64_t add_to_identity(uint64_t identity, const Frame *frame)
 BufferOrigin buffer_origin(Report *report, const Stack *stack)
 {
     guint site_depth;
-    BufferOrigin origin = {.frame = *stack_site(stack, &site_depth), .through = OWNER_CUDA};
+    BufferOrigin origin = {.frame = *stack_site(stack, &site_depth)};
+    origin.allocator = stack_innermost_framework(stack, site_depth);
     if (stack == NULL)
         return origin;
     for (guint depth = 0; depth < stack->frames->len; depth++) {
         const Frame *frame = stack->frames->pdata[depth];
         origin.identity = add_to_identity(origin.identity, frame);
-        if (depth > site_depth)
-            continue;
-        if (origin.pool == NULL)
+        if (depth <= site_depth && origin.pool == NULL)
             origin.pool = pool_of(frame);
-        if (frame->owner >= OWNER_THRUST && origin.through == OWNER_CUDA)
-            origin.through = frame->owner;
     }
-    if (origin.pool == NULL && (origin.through == OWNER_CUDA || origin.through == OWNER_THRUST))
+    if (origin.pool == NULL &&
+        (origin.allocator == FRAMEWORK_NONE || origin.allocator == FRAMEWORK_THRUST))
         origin.variable = find_variable(report, stack->frames, site_depth);
     if (origin.variable != NULL && site_depth + 1 < stack->frames->len)
         origin.holder = holder_of(report, stack->frames->pdata[site_depth + 1]);

@@ -6,7 +6,7 @@
 
 typedef struct {
     Frame frame;
-    Owner through;
+    Framework allocator;
     const char *pool;     /* the name of the caching allocator that asked, or NULL */
     const char *variable; /* NULL if the source does not show one */
     const char *holder;   /* the variable on its caller's line, or that line; or NULL */

@@ -52,7 +52,7 @@ static Buffer *buffer_new(Report *report, const BufferOrigin *origin, Cursor *ro
 {
     Buffer *buffer = REPORT_NEW(report, Buffer);
     buffer->frame = origin->frame;
-    buffer->through = origin->through;
+    buffer->allocator = origin->through;
     buffer->memory = memory_kind_named(cursor_text(row, "memory"));
     buffer->memory_name = memory_kind_name(buffer->memory);
     buffer->is_pool = origin->pool != NULL;
@@ -123,8 +123,8 @@ static void add_leaks(Report *report, Buffer *buffer, Cursor *row, Process *proc
 {
     if (!is_measured(process->totals.leaked_bytes))
         return;
-    bool the_users = !buffer->is_pool && buffer->frame.owner <= OWNER_WRAPPER &&
-                     (buffer->through == OWNER_CUDA || buffer->through == OWNER_THRUST);
+    bool the_users = !buffer->is_pool && frame_is_users(&buffer->frame) &&
+                     (buffer->allocator == FRAMEWORK_NONE || buffer->allocator == FRAMEWORK_THRUST);
     Measure bytes = the_users ? cursor_int(row, "unfreed_bytes") : 0;
     measure_add_to(&buffer->leaked, the_users ? cursor_int(row, "unfreed") : 0);
     measure_add_to(&buffer->leaked_bytes, bytes);

@@ -18,7 +18,7 @@ typedef struct {
     const char *named_by; /* "label", "variable", "site" or "pool" */
     const char *holder;   /* what tells it from other buffers of that variable, or NULL */
     Frame frame;          /* where it was allocated */
-    Owner through;
+    Framework allocator;
     MemoryKind memory;
     const char *memory_name;
     bool is_pool; /* holds many arrays, so has no crossings and cannot leak */

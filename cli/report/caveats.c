@@ -1,6 +1,6 @@
 /* The capture's caveats, and those that show only when its parts are put together. */
+#include "attribution/site.h"
 #include "base/units.h"
-#include "report/owners.h"
 #include "report/stages.h"
 
 #include <string.h>
@@ -131,7 +131,7 @@ static void check_symbols(Report *report)
     g_autoptr(GHashTable) mentioned = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < report->sites->len; i++) {
         const Frame *frame = &((const Site *)report->sites->pdata[i])->frame;
-        if (frame->file != NULL || frame->module == NULL || frame->owner > OWNER_WRAPPER ||
+        if (frame->file != NULL || frame->module == NULL || !frame_is_users(frame) ||
             !g_hash_table_add(mentioned, (void *)frame->module))
             continue;
         g_autofree char *name = g_path_get_basename(frame->module);
@@ -158,8 +158,8 @@ static void check_lost_frames(Report *report)
 {
     for (guint i = 0; i < report->tallies->len; i++) {
         const Tally *tally = report->tallies->pdata[i];
-        if (tally->site == NULL || tally->frame->owner != OWNER_SYSTEM ||
-            tally->frame->module == NULL || tally->through != OWNER_CUDA)
+        if (tally->site == NULL || tally->frame->owner.role != ROLE_SYSTEM ||
+            tally->frame->module == NULL || tally->through != FRAMEWORK_NONE)
             continue;
         report_add_caveat(
             report, CAVEAT_UNATTRIBUTED, NULL,

@@ -8,7 +8,7 @@ typedef struct {
 } Cleanup;
 
 static bool (*const steps[])(Report *report, GError **error) = {
-    rows_build,    owners_build,  ranges_build,  estimates_build, sites_build,    totals_build,
+    rows_build,    places_build,  ranges_build,  estimates_build, sites_build,    totals_build,
     buffers_build, caveats_build, verdict_build, work_build,      findings_build,
 };
 

@@ -5,7 +5,7 @@
 #ifndef AUDIT_MODEL_H
 #define AUDIT_MODEL_H
 
-#include "attribution/frame.h"
+#include "attribution/skips.h"
 #include "base/kinds.h"
 #include "report/roofline/work.h"
 #include "store/capture.h"
@@ -13,11 +13,6 @@
 typedef struct Site Site;
 typedef struct Kernel Kernel;
 typedef struct Report Report;
-
-typedef struct {
-    uint32_t flags;    /* STACK_ flags */
-    GPtrArray *frames; /* Frame, innermost first */
-} Stack;
 
 typedef struct {
     const char *mode;
@@ -87,7 +82,7 @@ typedef struct {
 
     const Frame *frame; /* the user's innermost, or the best there is; never NULL */
     guint depth;        /* of `frame` in the stack */
-    Owner through;      /* the framework or library that made the call; OWNER_CUDA if none */
+    Framework through;  /* This is the framework that the site called into. */
     Site *site;         /* NULL unless call_kind_has_site and the count is above 0 */
 } Tally;
 
@@ -158,12 +153,10 @@ typedef struct {
 
 /* Borrowed for the report's life. All may be NULL or 0. */
 typedef struct {
-    const char *const *skip_functions; /* glob patterns, ending with NULL */
-    const char *const *skip_folders;   /* absolute, or a run of whole path components */
-    const char *project;               /* the folders above it match no relative one of those */
-    const GArray *declared_work;       /* DeclaredWork */
-    const char *range;                 /* count only what is inside this NVTX range */
-    int64_t skip_occurrences;          /* and not its first few occurrences */
+    Skips skips;
+    const GArray *declared_work; /* DeclaredWork */
+    const char *range;           /* count only what is inside this NVTX range */
+    int64_t skip_occurrences;    /* and not its first few occurrences */
 } ReportOptions;
 
 struct Report {

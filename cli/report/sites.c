@@ -1,5 +1,4 @@
 /* Gathers tallies into one site for each kind of call on each of the user's lines. */
-#include "report/owners.h"
 #include "report/stages.h"
 
 #include <string.h>
@@ -49,7 +48,7 @@ static GPtrArray *chain_of(const Tally *tally)
     for (guint depth = tally->depth + 1; tally->stack != NULL && depth < tally->stack->frames->len;
          depth++) {
         Frame *frame = tally->stack->frames->pdata[depth];
-        if (frame->owner != OWNER_SYSTEM && frame->owner != OWNER_CUDA)
+        if (frame->owner.role != ROLE_SYSTEM && frame->owner.role != ROLE_CUDA)
             g_ptr_array_add(chain, frame);
     }
     return chain;

@@ -7,7 +7,7 @@
 /* The "by id" arrays, the kernels and the summary. */
 bool rows_build(Report *report, GError **error);
 /* Frames' owners and places, and each tally's frame. */
-bool owners_build(Report *report, GError **error);
+bool places_build(Report *report, GError **error);
 /* The ranges. With options.range, also cuts every tally down to what is inside it. */
 bool ranges_build(Report *report, GError **error);
 /* A dry run's estimated times. */

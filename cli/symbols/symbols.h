@@ -2,7 +2,7 @@
 #ifndef AUDIT_SYMBOLS_H
 #define AUDIT_SYMBOLS_H
 
-#include "attribution/frame.h"
+#include "base/frame.h"
 #include "record.h"
 
 #include <elfutils/libdw.h>

@@ -1,6 +1,7 @@
 #include "driver.h"
 
 #include "call.h"
+#include "libraries.h"
 #include "modules.h"
 
 #include <dlfcn.h>
@@ -13,59 +14,30 @@ enum {
     FRAMES_SEARCHED = 64,
 };
 
-typedef struct {
-    const char *file_prefix;
-    const char *product; /* NULL: it only looks for a GPU, and works as well with none */
-} Library;
-
-static const Library libraries[] = {
-    {"libcublas", "cuBLAS"},
-    {"libcudnn", "cuDNN"},
-    {"libcufft", "cuFFT"},
-    {"libcurand", "cuRAND"},
-    {"libcusolver", "cuSOLVER"},
-    {"libcusparse", "cuSPARSE"},
-    {"libnccl", "NCCL"},
-    {"libnpp", "NPP"},
-    {"libtorch", "PyTorch"},
-    {"libc10", "PyTorch"},
-    {"libgomp", "GCC's offloading"},
-    {"libmpi.", NULL},
-    {"libopen-pal.", NULL},
-    {"libmca_common_cuda.", NULL},
-    {"mca_", NULL},
-    {"libucm_cuda.", NULL},
-    {"libuct_cuda.", NULL},
-    {"libfabric.", NULL},
-    {"hwloc_", NULL},
-};
-
 static const char *file_name(const Dl_info *module)
 {
     const char *slash = strrchr(module->dli_fname, '/');
     return slash ? slash + 1 : module->dli_fname;
 }
 
-static const Library *library_at(const void *address, Dl_info *module)
+static const KnownLibrary *library_at(const void *address, Dl_info *module)
 {
     if (!dladdr(address, module) || !module->dli_fname) {
         *module = (Dl_info){.dli_fname = "the program"};
         return NULL;
     }
-    for (size_t i = 0; i < COUNT_OF(libraries); i++)
-        if (strncmp(file_name(module), libraries[i].file_prefix,
-                    strlen(libraries[i].file_prefix)) == 0)
-            return &libraries[i];
-    return NULL;
+    const KnownLibrary *library = known_library(file_name(module));
+    return library && library->gpu_use != GPU_USE_NONE ? library : NULL;
 }
 
 /* The function by which the program entered a library, or failing that the library's file. */
-static const char *way_into(const Library *library, const Dl_info *innermost)
+static const char *way_into(const KnownLibrary *library, const Dl_info *innermost)
 {
     void *frames[FRAMES_SEARCHED];
     for (int i = backtrace(frames, FRAMES_SEARCHED) - 1; i >= 0; i--) {
         Dl_info frame;
-        if (library_at(frames[i], &frame) == library)
+        const KnownLibrary *outer = library_at(frames[i], &frame);
+        if (outer && outer->product && strcmp(outer->product, library->product) == 0)
             return frame.dli_sname ? frame.dli_sname : file_name(&frame);
     }
     return file_name(innermost);
@@ -77,7 +49,7 @@ static bool is_runtime_greeting(const char *function)
     return strncmp(function, "cuGetProcAddress", strlen("cuGetProcAddress")) == 0;
 }
 
-static void explain(const char *function, const Library *library, const Dl_info *module)
+static void explain(const char *function, const KnownLibrary *library, const Dl_info *module)
 {
     uint32_t stack = recorder_stack(0);
     if (library)
@@ -113,8 +85,8 @@ int driver_refuse(const char *function, const void *caller)
 
     int saved_errno = errno;
     Dl_info module;
-    const Library *library = library_at(caller, &module);
-    if ((!library || library->product) && start_recording())
+    const KnownLibrary *library = library_at(caller, &module);
+    if ((!library || library->gpu_use != GPU_USE_PROBED) && start_recording())
         explain(function, library, &module);
     errno = saved_errno;
     return DRIVER_ERROR_NO_DEVICE;

@@ -1,5 +1,6 @@
 /* What a program's file says about profiling it. */
 #include "commands/doctor/checks.h"
+#include "libraries.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,38 +14,21 @@ typedef struct {
     const char *needs_gpu_for;
 } Traits;
 
-/* What talks to the driver itself, and so has no stand-in. */
-static const struct {
-    const char *library, *symbol, *name;
-} driver_users[] = {
-    {"libcuda.so", "cuInit", "the driver API"},
-    {"libcublas", "cublasCreate_v2", "cuBLAS"},
-    {"libcudnn", "cudnnCreate", "cuDNN"},
-    {"libcufft", "cufftDestroy", "cuFFT"},
-    {"libcurand", "curandCreateGenerator", "cuRAND"},
-    {"libcusolver", "cusolverDnCreate", "cuSOLVER"},
-    {"libcusparse", "cusparseCreate", "cuSPARSE"},
-    {"libnccl", "ncclCommInitRank", "NCCL"},
-    {"libtorch_cuda", "", "PyTorch"},
-    {"libacchost", "GOMP_offload_register_ver", "OpenACC or OpenMP offloading"},
-};
-
 static void note_symbol(Traits *traits, const char *name)
 {
     traits->has_runtime |= strcmp(name, "cudaMalloc") == 0 || strcmp(name, "cudaGetLastError") == 0;
-    for (size_t i = 0; *name != '\0' && i < G_N_ELEMENTS(driver_users); i++) {
-        if (strcmp(name, driver_users[i].symbol) == 0)
-            traits->needs_gpu_for = driver_users[i].name;
+    for (const KnownLibrary *library = known_libraries; library->files != NULL; library++) {
+        if (g_strcmp0(name, library->symbol) == 0)
+            traits->needs_gpu_for = library->product;
     }
 }
 
 static void note_library(Traits *traits, const char *name)
 {
     traits->has_runtime |= g_str_has_prefix(name, "libcudart.so");
-    for (size_t i = 0; i < G_N_ELEMENTS(driver_users); i++) {
-        if (g_str_has_prefix(name, driver_users[i].library))
-            traits->needs_gpu_for = driver_users[i].name;
-    }
+    const KnownLibrary *library = known_library(name);
+    if (library != NULL && library->gpu_use == GPU_USE_NEEDED)
+        traits->needs_gpu_for = library->product;
 }
 
 static const char *string_at(Elf *elf, size_t table, size_t offset)

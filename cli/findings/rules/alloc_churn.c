@@ -1,17 +1,19 @@
 #include "findings/draft.h"
 
 static const Idioms advice = {
-    [OWNER_CUDA] = "Allocate once, before the loop, and reuse it; or use cudaMallocAsync and "
-                   "cudaFreeAsync, which keep a pool.",
-    [OWNER_THRUST] = "Keep vectors outside the loop, and give algorithms a caching allocator for "
-                     "their scratch memory: thrust::cuda::par(allocator).",
-    [OWNER_VENDOR] = "Make the library's handle or plan once, before the loop, and give it a "
-                     "workspace of its own.",
-    [OWNER_OPENACC] = "Put the arrays in one data region around the loop.",
-    [OWNER_OPENMP] = "Map the arrays in one target data region around the loop.",
-    [OWNER_PYTORCH] = "Do not call torch.cuda.empty_cache() in the loop: it defeats the allocator.",
-    [OWNER_CUPY] = "Leave the memory pool on, and do not call free_all_blocks() in the loop.",
-    [OWNER_JAX] = "Unset XLA_PYTHON_CLIENT_ALLOCATOR, so that JAX keeps its memory.",
+    [FRAMEWORK_NONE] = "Allocate once, before the loop, and reuse it; or use cudaMallocAsync and "
+                       "cudaFreeAsync, which keep a pool.",
+    [FRAMEWORK_THRUST] =
+        "Keep vectors outside the loop, and give algorithms a caching allocator for "
+        "their scratch memory: thrust::cuda::par(allocator).",
+    [FRAMEWORK_VENDOR] = "Make the library's handle or plan once, before the loop, and give it a "
+                         "workspace of its own.",
+    [FRAMEWORK_OPENACC] = "Put the arrays in one data region around the loop.",
+    [FRAMEWORK_OPENMP] = "Map the arrays in one target data region around the loop.",
+    [FRAMEWORK_PYTORCH] =
+        "Do not call torch.cuda.empty_cache() in the loop: it defeats the allocator.",
+    [FRAMEWORK_CUPY] = "Leave the memory pool on, and do not call free_all_blocks() in the loop.",
+    [FRAMEWORK_JAX] = "Unset XLA_PYTHON_CLIENT_ALLOCATOR, so that JAX keeps its memory.",
 };
 
 /* A pool's Buffer holds the blocks of every stack, so this goes by the tally's own count. */

@@ -1,23 +1,24 @@
 #include "findings/draft.h"
 
 static const Idioms zero_advice = {
-    [OWNER_CUDA] = "Clear it on the device with cudaMemset or cudaMemsetAsync.",
-    [OWNER_THRUST] = "Construct the device_vector from a size, or use thrust::fill on it.",
-    [OWNER_OPENACC] = "Use create for this array, and clear it in a parallel loop.",
-    [OWNER_OPENMP] = "Use map(alloc:) for this array, and clear it in a target loop.",
-    [OWNER_PYTORCH] = "Make it on the device: torch.zeros(..., device=\"cuda\"), or zero_().",
-    [OWNER_CUPY] = "Make it on the device: cupy.zeros, or fill(0).",
-    [OWNER_JAX] = "Make it with jax.numpy.zeros, not numpy.zeros.",
+    [FRAMEWORK_NONE] = "Clear it on the device with cudaMemset or cudaMemsetAsync.",
+    [FRAMEWORK_THRUST] = "Construct the device_vector from a size, or use thrust::fill on it.",
+    [FRAMEWORK_OPENACC] = "Use create for this array, and clear it in a parallel loop.",
+    [FRAMEWORK_OPENMP] = "Use map(alloc:) for this array, and clear it in a target loop.",
+    [FRAMEWORK_PYTORCH] = "Make it on the device: torch.zeros(..., device=\"cuda\"), or zero_().",
+    [FRAMEWORK_CUPY] = "Make it on the device: cupy.zeros, or fill(0).",
+    [FRAMEWORK_JAX] = "Make it with jax.numpy.zeros, not numpy.zeros.",
 };
 
 static const Idioms value_advice = {
-    [OWNER_CUDA] = "Fill it on the device, with a small kernel or cuMemsetD32.",
-    [OWNER_THRUST] = "Construct the device_vector from a size and a value, or use thrust::fill.",
-    [OWNER_OPENACC] = "Use create for this array, and fill it in a parallel loop.",
-    [OWNER_OPENMP] = "Use map(alloc:) for this array, and fill it in a target loop.",
-    [OWNER_PYTORCH] = "Make it on the device: torch.full(..., device=\"cuda\"), or fill_().",
-    [OWNER_CUPY] = "Make it on the device: cupy.full, or fill().",
-    [OWNER_JAX] = "Make it with jax.numpy.full, not numpy.full.",
+    [FRAMEWORK_NONE] = "Fill it on the device, with a small kernel or cuMemsetD32.",
+    [FRAMEWORK_THRUST] =
+        "Construct the device_vector from a size and a value, or use thrust::fill.",
+    [FRAMEWORK_OPENACC] = "Use create for this array, and fill it in a parallel loop.",
+    [FRAMEWORK_OPENMP] = "Use map(alloc:) for this array, and fill it in a target loop.",
+    [FRAMEWORK_PYTORCH] = "Make it on the device: torch.full(..., device=\"cuda\"), or fill_().",
+    [FRAMEWORK_CUPY] = "Make it on the device: cupy.full, or fill().",
+    [FRAMEWORK_JAX] = "Make it with jax.numpy.full, not numpy.full.",
 };
 
 static bool picks(const Witness *witness)

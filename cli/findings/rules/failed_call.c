@@ -59,7 +59,7 @@ static void accuse(Inquiry *inquiry, const Suspect *suspect)
     draft->finding.advice = advice_for(tally);
     /* Libraries try calls to learn what the system can do, and expect some to fail. */
     draft->finding.minor = tally->kind == KIND_OTHER &&
-                           (tally->through != OWNER_CUDA || tally->frame->owner > OWNER_WRAPPER);
+                           (tally->through != FRAMEWORK_NONE || !frame_is_users(tally->frame));
 }
 
 /* Not by site, since most kinds of call have none. */

@@ -5,12 +5,12 @@ enum {
 };
 
 static const Idioms advice = {
-    [OWNER_CUDA] = "Free it with cudaFree when it is no longer needed.",
-    [OWNER_THRUST] = "Let the device_vector be destroyed, or call thrust::device_free.",
-    [OWNER_VENDOR] = "Destroy the library's handle or plan when it is no longer needed.",
-    [OWNER_OPENACC] = "Match each enter data with an exit data.",
-    [OWNER_OPENMP] = "Match each target enter data with a target exit data.",
-    [OWNER_PACKAGE] = "Drop the references to it, so that it can be freed.",
+    [FRAMEWORK_NONE] = "Free it with cudaFree when it is no longer needed.",
+    [FRAMEWORK_THRUST] = "Let the device_vector be destroyed, or call thrust::device_free.",
+    [FRAMEWORK_VENDOR] = "Destroy the library's handle or plan when it is no longer needed.",
+    [FRAMEWORK_OPENACC] = "Match each enter data with an exit data.",
+    [FRAMEWORK_OPENMP] = "Match each target enter data with a target exit data.",
+    [FRAMEWORK_PACKAGE] = "Drop the references to it, so that it can be freed.",
 };
 
 static bool holds_memory(const Witness *witness)

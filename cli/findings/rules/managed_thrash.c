@@ -5,14 +5,14 @@ enum {
 };
 
 static const Idioms advice = {
-    [OWNER_CUDA] =
+    [FRAMEWORK_NONE] =
         "Keep the host away from it until the loop ends. What the host must read on every "
         "step belongs in a buffer of its own, copied with cudaMemcpyAsync; or move it in "
         "bulk with cudaMemPrefetchAsync.",
-    [OWNER_THRUST] = "Work on the universal_vector with device algorithms until the loop ends.",
-    [OWNER_OPENACC] = "Offload the host code that touches this array inside the loop.",
-    [OWNER_OPENMP] = "Offload the host code that touches this array inside the loop.",
-    [OWNER_CUPY] =
+    [FRAMEWORK_THRUST] = "Work on the universal_vector with device algorithms until the loop ends.",
+    [FRAMEWORK_OPENACC] = "Offload the host code that touches this array inside the loop.",
+    [FRAMEWORK_OPENMP] = "Offload the host code that touches this array inside the loop.",
+    [FRAMEWORK_CUPY] =
         "Use the default memory pool, or keep NumPy away from the array inside the loop.",
 };
 
@@ -57,7 +57,8 @@ static void accuse(Inquiry *inquiry, const Buffer *buffer)
         show_bytes(buffer->migrated_h2d_bytes).text, show_bytes(buffer->migrated_d2h_bytes).text,
         show_bytes(buffer->bytes).text, show_count(buffer->cpu_faults).text,
         show_count(buffer->gpu_faults).text);
-    finding->advice = advice[advice[buffer->through] != NULL ? buffer->through : OWNER_CUDA];
+    finding->advice =
+        advice[advice[buffer->allocator] != NULL ? buffer->allocator : FRAMEWORK_NONE];
     draft->frees_the_host = true;
     draft->extra_ns = buffer->migration_ns;
     claim_waits(inquiry, draft, buffer);

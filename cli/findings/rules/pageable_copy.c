@@ -7,25 +7,28 @@ enum {
 };
 
 static const Idioms advice = {
-    [OWNER_CUDA] = "Allocate the host buffer with cudaMallocHost, or pin it with cudaHostRegister.",
-    [OWNER_THRUST] = "Give the host_vector a pinned allocator, such as "
-                     "thrust::cuda::universal_host_pinned_memory_resource's.",
-    [OWNER_OPENACC] = "Pin the array: -gpu=pinned with NVIDIA's compilers, or cudaHostRegister.",
-    [OWNER_OPENMP] =
+    [FRAMEWORK_NONE] =
+        "Allocate the host buffer with cudaMallocHost, or pin it with cudaHostRegister.",
+    [FRAMEWORK_THRUST] = "Give the host_vector a pinned allocator, such as "
+                         "thrust::cuda::universal_host_pinned_memory_resource's.",
+    [FRAMEWORK_OPENACC] =
+        "Pin the array: -gpu=pinned with NVIDIA's compilers, or cudaHostRegister.",
+    [FRAMEWORK_OPENMP] =
         "Allocate the array with an allocator that has the pinned trait, or pin it with "
         "cudaHostRegister.",
-    [OWNER_PYTORCH] = "Use a host tensor made with pin_memory=True (DataLoader takes it too), and "
-                      "copy with non_blocking=True.",
-    [OWNER_CUPY] =
+    [FRAMEWORK_PYTORCH] =
+        "Use a host tensor made with pin_memory=True (DataLoader takes it too), and "
+        "copy with non_blocking=True.",
+    [FRAMEWORK_CUPY] =
         "Make the host array with cupyx.empty_pinned, and copy with .set() or .get(out=).",
-    [OWNER_JAX] = "Keep the host copy in a sharding with memory_kind=\"pinned_host\".",
+    [FRAMEWORK_JAX] = "Keep the host copy in a sharding with memory_kind=\"pinned_host\".",
 };
 
 /* Frameworks use the asynchronous call for every copy, and then wait for it. */
 static bool was_meant_to_overlap(const Witness *witness)
 {
     const Tally *tally = witness->tally;
-    return tally->is_async && tally->through == OWNER_CUDA;
+    return tally->is_async && tally->through == FRAMEWORK_NONE;
 }
 
 static bool picks(const Witness *witness)
@@ -66,7 +69,7 @@ static void accuse(Inquiry *inquiry, const Suspect *suspect)
     draft->finding.minor = seldom && !was_meant_to_overlap(suspect->chief);
     draft->finding.advice =
         report_text(report, "%s%s%s", in_idiom(advice, suspect),
-                    was_meant_to_overlap(suspect->chief) || chief->through == OWNER_PYTORCH
+                    was_meant_to_overlap(suspect->chief) || chief->through == FRAMEWORK_PYTORCH
                         ? " The call will then return at once: wait for the copy before the host "
                           "touches that memory."
                         : "",

@@ -10,64 +10,74 @@ enum {
 };
 
 static const Idioms keep_advice = {
-    [OWNER_CUDA] = "Copy it in once before the loop and out once after it",
-    [OWNER_THRUST] = "Keep it in a device_vector through the loop, and assign it to a host_vector "
-                     "once after it",
-    [OWNER_OPENACC] = "Put one data region around the loop (acc data copy), and use present on the "
-                      "directives inside it",
-    [OWNER_OPENMP] = "Put one target data region around the loop (map(tofrom:))",
-    [OWNER_PYTORCH] =
+    [FRAMEWORK_NONE] = "Copy it in once before the loop and out once after it",
+    [FRAMEWORK_THRUST] =
+        "Keep it in a device_vector through the loop, and assign it to a host_vector "
+        "once after it",
+    [FRAMEWORK_OPENACC] =
+        "Put one data region around the loop (acc data copy), and use present on the "
+        "directives inside it",
+    [FRAMEWORK_OPENMP] = "Put one target data region around the loop (map(tofrom:))",
+    [FRAMEWORK_PYTORCH] =
         "Keep the tensor on the device through the loop, and call .cpu() once after it",
-    [OWNER_CUPY] = "Keep it as a CuPy array through the loop, and call .get() once after it",
-    [OWNER_JAX] = "Keep it as a jax.Array through the loop, or use jax.lax.scan, and call "
-                  "jax.device_get once after it",
+    [FRAMEWORK_CUPY] = "Keep it as a CuPy array through the loop, and call .get() once after it",
+    [FRAMEWORK_JAX] = "Keep it as a jax.Array through the loop, or use jax.lax.scan, and call "
+                      "jax.device_get once after it",
 };
 
 static const Idioms upload_advice = {
-    [OWNER_CUDA] =
+    [FRAMEWORK_NONE] =
         "If the device could make this data, make it there. If not, hide the copy behind "
         "the previous step: pinned memory, cudaMemcpyAsync and a second stream.",
-    [OWNER_THRUST] =
+    [FRAMEWORK_THRUST] =
         "If the device could make this data, use thrust::transform or thrust::tabulate "
         "on the device_vector instead of assigning it from the host.",
-    [OWNER_OPENACC] = "Put one data region around the loop (acc data copyin), and send only what "
-                      "changes, with update device async.",
-    [OWNER_OPENMP] = "Put one target data region around the loop, and send only what changes, with "
-                     "target update to nowait.",
-    [OWNER_PYTORCH] =
+    [FRAMEWORK_OPENACC] =
+        "Put one data region around the loop (acc data copyin), and send only what "
+        "changes, with update device async.",
+    [FRAMEWORK_OPENMP] =
+        "Put one target data region around the loop, and send only what changes, with "
+        "target update to nowait.",
+    [FRAMEWORK_PYTORCH] =
         "If the device could make this tensor, pass device=\"cuda\" where it is made. "
         "If it is a batch, use pin_memory=True and .to(device, non_blocking=True).",
-    [OWNER_CUPY] =
+    [FRAMEWORK_CUPY] =
         "If the device could make this array, make it with CuPy, not NumPy. If not, fill "
         "a cupyx.empty_pinned array and .set() it on a second stream.",
-    [OWNER_JAX] =
+    [FRAMEWORK_JAX] =
         "If the device could make this array, make it inside the jitted function. If not, "
         "call jax.device_put a step ahead.",
 };
 
 static const Idioms resident_advice = {
-    [OWNER_CUDA] =
+    [FRAMEWORK_NONE] =
         "If they fit, give each host array a device buffer of its own, and upload it once.",
-    [OWNER_THRUST] = "If they fit, keep a device_vector for each host array, and assign it once.",
-    [OWNER_OPENACC] = "Put these arrays in the copyin clause of one data region around the loop.",
-    [OWNER_OPENMP] = "Map these arrays once, with target enter data map(to:).",
-    [OWNER_PYTORCH] = "If they fit, call .to(device) on each tensor once, before the loop.",
-    [OWNER_CUPY] = "If they fit, call cupy.asarray on each array once, before the loop.",
-    [OWNER_JAX] = "If they fit, call jax.device_put on each array once, before the loop.",
+    [FRAMEWORK_THRUST] =
+        "If they fit, keep a device_vector for each host array, and assign it once.",
+    [FRAMEWORK_OPENACC] =
+        "Put these arrays in the copyin clause of one data region around the loop.",
+    [FRAMEWORK_OPENMP] = "Map these arrays once, with target enter data map(to:).",
+    [FRAMEWORK_PYTORCH] = "If they fit, call .to(device) on each tensor once, before the loop.",
+    [FRAMEWORK_CUPY] = "If they fit, call cupy.asarray on each array once, before the loop.",
+    [FRAMEWORK_JAX] = "If they fit, call jax.device_put on each array once, before the loop.",
 };
 
 static const Idioms download_advice = {
-    [OWNER_CUDA] = "Download it once after the loop, or every so many steps; or reduce it on the "
-                   "device and download only the result.",
-    [OWNER_THRUST] = "Work on the device_vector with Thrust's algorithms, and assign it to a "
-                     "host_vector once after the loop.",
-    [OWNER_OPENACC] = "Put one data region around the loop (acc data copyout), and use update self "
-                      "only on the steps that need it.",
-    [OWNER_OPENMP] = "Put one target data region around the loop, and use target update from only "
-                     "on the steps that need it.",
-    [OWNER_PYTORCH] = "Do this work with torch on the device, and call .cpu() once after the loop.",
-    [OWNER_CUPY] = "Do this work with CuPy, not NumPy, and call .get() once after the loop.",
-    [OWNER_JAX] = "Do this work with jax.numpy, and call jax.device_get once after the loop.",
+    [FRAMEWORK_NONE] =
+        "Download it once after the loop, or every so many steps; or reduce it on the "
+        "device and download only the result.",
+    [FRAMEWORK_THRUST] = "Work on the device_vector with Thrust's algorithms, and assign it to a "
+                         "host_vector once after the loop.",
+    [FRAMEWORK_OPENACC] =
+        "Put one data region around the loop (acc data copyout), and use update self "
+        "only on the steps that need it.",
+    [FRAMEWORK_OPENMP] =
+        "Put one target data region around the loop, and use target update from only "
+        "on the steps that need it.",
+    [FRAMEWORK_PYTORCH] =
+        "Do this work with torch on the device, and call .cpu() once after the loop.",
+    [FRAMEWORK_CUPY] = "Do this work with CuPy, not NumPy, and call .get() once after the loop.",
+    [FRAMEWORK_JAX] = "Do this work with jax.numpy, and call jax.device_get once after the loop.",
 };
 
 /* Not different chunks of a buffer, nor a different buffer each time, nor a sliver. */
@@ -156,7 +166,7 @@ static void mark_checkpoints(Inquiry *inquiry)
         const Tally *tally = witness->tally;
         const Tally *busiest = g_hash_table_lookup(inquiry->busiest, tally->device->process);
         witness->is_periodic =
-            tally->kind == KIND_D2H && tally->through < OWNER_PYTORCH && busiest != NULL &&
+            tally->kind == KIND_D2H && !framework_is_python(tally->through) && busiest != NULL &&
             witness->facts[FACT_MARKED_STEP].count <= witness->facts[FACT_STEP].count / 2 &&
             busiest->count / CHECKPOINT_PERIOD >= witness->facts[FACT_ROUND].count &&
             busiest->first_ns < tally->last_ns && tally->first_ns < busiest->last_ns;

@@ -1,16 +1,17 @@
 #include "findings/draft.h"
 
 static const Idioms advice = {
-    [OWNER_CUDA] = "Upload it once, before the loop.",
-    [OWNER_THRUST] = "Assign the device_vector once, before the loop, and keep it.",
-    [OWNER_OPENACC] =
+    [FRAMEWORK_NONE] = "Upload it once, before the loop.",
+    [FRAMEWORK_THRUST] = "Assign the device_vector once, before the loop, and keep it.",
+    [FRAMEWORK_OPENACC] =
         "Put it in the copyin clause of one data region around the loop, and drop the "
         "update.",
-    [OWNER_OPENMP] = "Map it once with target enter data map(to:), and drop the update.",
-    [OWNER_PYTORCH] = "Call .to(device) once, before the loop, and keep the result; in a module, "
-                      "use register_buffer.",
-    [OWNER_CUPY] = "Call cupy.asarray once, before the loop, and keep the result.",
-    [OWNER_JAX] = "Call jax.device_put once and pass its result, not the NumPy array.",
+    [FRAMEWORK_OPENMP] = "Map it once with target enter data map(to:), and drop the update.",
+    [FRAMEWORK_PYTORCH] =
+        "Call .to(device) once, before the loop, and keep the result; in a module, "
+        "use register_buffer.",
+    [FRAMEWORK_CUPY] = "Call cupy.asarray once, before the loop, and keep the result.",
+    [FRAMEWORK_JAX] = "Call jax.device_put once and pass its result, not the NumPy array.",
 };
 
 static bool picks(const Witness *witness)

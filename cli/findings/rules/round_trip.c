@@ -1,22 +1,24 @@
 #include "findings/draft.h"
 
 static const Idioms advice = {
-    [OWNER_CUDA] = "Leave it on the device: pass the device pointer on, or copy device to device.",
-    [OWNER_THRUST] = "Pass the device_vector on, or assign one device_vector to the other.",
-    [OWNER_OPENACC] = "Put one data region around both directives, and use present inside it.",
-    [OWNER_OPENMP] = "Put one target data region around both target regions.",
-    [OWNER_PYTORCH] = "Pass the device tensor on, without .cpu() or .numpy(); use .clone() for a "
-                      "copy, or from_dlpack between libraries.",
-    [OWNER_CUPY] = "Pass the CuPy array on, without .get() or asnumpy; use from_dlpack between "
-                   "libraries.",
-    [OWNER_JAX] = "Pass the jax.Array on, without numpy.asarray or jax.device_get.",
+    [FRAMEWORK_NONE] =
+        "Leave it on the device: pass the device pointer on, or copy device to device.",
+    [FRAMEWORK_THRUST] = "Pass the device_vector on, or assign one device_vector to the other.",
+    [FRAMEWORK_OPENACC] = "Put one data region around both directives, and use present inside it.",
+    [FRAMEWORK_OPENMP] = "Put one target data region around both target regions.",
+    [FRAMEWORK_PYTORCH] =
+        "Pass the device tensor on, without .cpu() or .numpy(); use .clone() for a "
+        "copy, or from_dlpack between libraries.",
+    [FRAMEWORK_CUPY] = "Pass the CuPy array on, without .get() or asnumpy; use from_dlpack between "
+                       "libraries.",
+    [FRAMEWORK_JAX] = "Pass the jax.Array on, without numpy.asarray or jax.device_get.",
 };
 
 static const Idioms peer_advice = {
-    [OWNER_CUDA] = "Copy it from one GPU to the other directly, with cudaMemcpyPeer.",
-    [OWNER_PYTORCH] = "Call .to(other_device) on the device tensor, without .cpu().",
-    [OWNER_CUPY] = "Call cupy.asarray on the CuPy array with the other device current.",
-    [OWNER_JAX] = "Call jax.device_put on the jax.Array, with the other device.",
+    [FRAMEWORK_NONE] = "Copy it from one GPU to the other directly, with cudaMemcpyPeer.",
+    [FRAMEWORK_PYTORCH] = "Call .to(other_device) on the device tensor, without .cpu().",
+    [FRAMEWORK_CUPY] = "Call cupy.asarray on the CuPy array with the other device current.",
+    [FRAMEWORK_JAX] = "Call jax.device_put on the jax.Array, with the other device.",
 };
 
 static bool picks(const Witness *witness)

@@ -1,22 +1,25 @@
 #include "findings/draft.h"
 
 static const Idioms advice = {
-    [OWNER_CUDA] =
+    [FRAMEWORK_NONE] =
         "Keep the value on the device, and read it every so many steps or after the loop.",
-    [OWNER_THRUST] = "Reading an element or calling thrust::reduce waits for the GPU. Leave the "
-                     "result on the device (cub::DeviceReduce), or read it every so many steps.",
-    [OWNER_OPENACC] = "Keep the scalar in the enclosing data region, and use update self every so "
-                      "many steps.",
-    [OWNER_OPENMP] = "Keep the scalar in the enclosing target data region, and use target update "
-                     "from every so many steps.",
-    [OWNER_PYTORCH] =
+    [FRAMEWORK_THRUST] =
+        "Reading an element or calling thrust::reduce waits for the GPU. Leave the "
+        "result on the device (cub::DeviceReduce), or read it every so many steps.",
+    [FRAMEWORK_OPENACC] =
+        "Keep the scalar in the enclosing data region, and use update self every so "
+        "many steps.",
+    [FRAMEWORK_OPENMP] =
+        "Keep the scalar in the enclosing target data region, and use target update "
+        "from every so many steps.",
+    [FRAMEWORK_PYTORCH] =
         ".item(), float(), print() and `if tensor:` all wait for the GPU. Accumulate in "
         "a tensor, branch with torch.where, and read every so many steps.",
-    [OWNER_CUPY] =
+    [FRAMEWORK_CUPY] =
         ".item(), float(), print() and `if array:` all wait for the GPU. Accumulate in an "
         "array, branch with cupy.where, and read every so many steps.",
-    [OWNER_JAX] = "float(), print() and `if array:` all wait for the GPU. Keep the value as a "
-                  "jax.Array, branch with jax.lax.cond, and read every so many steps.",
+    [FRAMEWORK_JAX] = "float(), print() and `if array:` all wait for the GPU. Keep the value as a "
+                      "jax.Array, branch with jax.lax.cond, and read every so many steps.",
 };
 
 static bool picks(const Witness *witness)

@@ -6,17 +6,20 @@ enum {
 };
 
 static const Idioms advice = {
-    [OWNER_CUDA] = "Wait once, after the loop: work on one stream already runs in order. To time a "
-                   "step, record events and read them afterwards.",
-    [OWNER_THRUST] =
+    [FRAMEWORK_NONE] =
+        "Wait once, after the loop: work on one stream already runs in order. To time a "
+        "step, record events and read them afterwards.",
+    [FRAMEWORK_THRUST] =
         "Thrust waits after each algorithm: pass thrust::cuda::par_nosync as its policy.",
-    [OWNER_OPENACC] = "Add async to the directives in the loop, and one acc wait after it.",
-    [OWNER_OPENMP] = "Add nowait, with depend, to the target regions in the loop, and one taskwait "
-                     "after it.",
-    [OWNER_PYTORCH] = "Call torch.cuda.synchronize() once, after the loop. To time a step, use "
-                      "torch.cuda.Event.",
-    [OWNER_CUPY] = "Call synchronize() once, after the loop. To time a step, use cupy.cuda.Event.",
-    [OWNER_JAX] = "Call block_until_ready() once, after the loop.",
+    [FRAMEWORK_OPENACC] = "Add async to the directives in the loop, and one acc wait after it.",
+    [FRAMEWORK_OPENMP] =
+        "Add nowait, with depend, to the target regions in the loop, and one taskwait "
+        "after it.",
+    [FRAMEWORK_PYTORCH] = "Call torch.cuda.synchronize() once, after the loop. To time a step, use "
+                          "torch.cuda.Event.",
+    [FRAMEWORK_CUPY] =
+        "Call synchronize() once, after the loop. To time a step, use cupy.cuda.Event.",
+    [FRAMEWORK_JAX] = "Call block_until_ready() once, after the loop.",
 };
 
 static bool picks(const Witness *witness)

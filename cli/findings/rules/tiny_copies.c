@@ -6,28 +6,33 @@ enum {
 };
 
 static const Idioms batch_advice = {
-    [OWNER_CUDA] =
+    [FRAMEWORK_NONE] =
         "Gather them on one side and copy once. For evenly spaced rows use cudaMemcpy2D, "
         "and for scattered ones cudaMemcpyBatchAsync.",
-    [OWNER_THRUST] =
+    [FRAMEWORK_THRUST] =
         "Each access to an element of a device_vector is a copy. Work on a host_vector, "
         "and assign it whole.",
-    [OWNER_OPENACC] = "Move one contiguous section with one update directive, outside the loop.",
-    [OWNER_OPENMP] = "Move one contiguous section with one target update, outside the loop.",
-    [OWNER_PYTORCH] = "Move one tensor instead of its elements: torch.stack or torch.tensor, then "
-                      "one .to(device) or .tolist().",
-    [OWNER_CUPY] = "Move one array instead of its elements, with one cupy.asarray or .get().",
-    [OWNER_JAX] = "Stack them, and move them with one jax.device_put or jax.device_get.",
+    [FRAMEWORK_OPENACC] =
+        "Move one contiguous section with one update directive, outside the loop.",
+    [FRAMEWORK_OPENMP] = "Move one contiguous section with one target update, outside the loop.",
+    [FRAMEWORK_PYTORCH] =
+        "Move one tensor instead of its elements: torch.stack or torch.tensor, then "
+        "one .to(device) or .tolist().",
+    [FRAMEWORK_CUPY] = "Move one array instead of its elements, with one cupy.asarray or .get().",
+    [FRAMEWORK_JAX] = "Stack them, and move them with one jax.device_put or jax.device_get.",
 };
 
 static const Idioms argument_advice = {
-    [OWNER_CUDA] = "Pass the values as kernel arguments, or upload those of every step at once.",
-    [OWNER_PYTORCH] = "Pass a Python number instead of making a tensor of it, or upload the values "
-                      "of every step at once.",
-    [OWNER_CUPY] = "Pass a Python number instead of making an array of it, or upload the values of "
-                   "every step at once.",
-    [OWNER_JAX] = "Keep the value in the jitted function's state, or use jax.lax.scan over the "
-                  "values of every step.",
+    [FRAMEWORK_NONE] =
+        "Pass the values as kernel arguments, or upload those of every step at once.",
+    [FRAMEWORK_PYTORCH] =
+        "Pass a Python number instead of making a tensor of it, or upload the values "
+        "of every step at once.",
+    [FRAMEWORK_CUPY] =
+        "Pass a Python number instead of making an array of it, or upload the values of "
+        "every step at once.",
+    [FRAMEWORK_JAX] = "Keep the value in the jitted function's state, or use jax.lax.scan over the "
+                      "values of every step.",
 };
 
 static const char *const nouns[] = {

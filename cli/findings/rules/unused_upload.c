@@ -1,15 +1,16 @@
 #include "findings/draft.h"
 
 static const Idioms advice = {
-    [OWNER_CUDA] =
+    [FRAMEWORK_NONE] =
         "Remove the upload: cudaMalloc alone is enough for memory that the device fills.",
-    [OWNER_THRUST] = "Construct the device_vector from a size, not from host data.",
-    [OWNER_OPENACC] = "Use create or copyout for this array, not copy or copyin.",
-    [OWNER_OPENMP] = "Use map(alloc:) or map(from:) for this array, not map(to:) or map(tofrom:).",
-    [OWNER_PYTORCH] =
+    [FRAMEWORK_THRUST] = "Construct the device_vector from a size, not from host data.",
+    [FRAMEWORK_OPENACC] = "Use create or copyout for this array, not copy or copyin.",
+    [FRAMEWORK_OPENMP] =
+        "Use map(alloc:) or map(from:) for this array, not map(to:) or map(tofrom:).",
+    [FRAMEWORK_PYTORCH] =
         "Make the tensor with torch.empty(..., device=\"cuda\") instead of moving it.",
-    [OWNER_CUPY] = "Make the array with cupy.empty instead of cupy.asarray.",
-    [OWNER_JAX] = "Remove the jax.device_put whose result nothing uses.",
+    [FRAMEWORK_CUPY] = "Make the array with cupy.empty instead of cupy.asarray.",
+    [FRAMEWORK_JAX] = "Remove the jax.device_put whose result nothing uses.",
 };
 
 /* The last pass of a loop often prepares for a step that never comes. */

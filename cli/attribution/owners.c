@@ -1,0 +1,251 @@
+#include "attribution/owners.h"
+
+#include "base/names.h"
+#include "record.h"
+
+#include <string.h>
+
+typedef struct {
+    Owner owner;
+    const char *patterns; /* These are globs, separated by spaces or '|'. */
+} OwnerRule;
+
+// clang-format off
+#define ROLE(role) {ROLE_##role, FRAMEWORK_NONE}
+#define FRAMEWORK(framework) {ROLE_LIBRARY, FRAMEWORK_##framework}
+// clang-format on
+
+/* In each table the first match wins. */
+
+static const OwnerRule package_rules[] = {
+    {FRAMEWORK(PYTORCH), "*-packages/torch/*"},
+    {FRAMEWORK(CUPY), "*-packages/cupy/* *-packages/cupy_backends/* *-packages/cupyx/*"},
+    {FRAMEWORK(JAX), "*-packages/jax/* *-packages/jaxlib/* *-packages/jax_plugins/* "
+                     "*-packages/jax_cuda*"},
+    {FRAMEWORK(PACKAGE), "*/site-packages/* */dist-packages/* */lib/python3/* */lib/python3.* "
+                         "*/lib64/python3.* */lib/python3??.zip/* <frozen*"},
+    {.patterns = NULL},
+};
+
+static const OwnerRule library_rules[] = {
+#define LIBRARY(files, role, framework, ...) {{ROLE_##role, FRAMEWORK_##framework}, files},
+#include "libraries.def"
+#undef LIBRARY
+    {.patterns = NULL},
+};
+
+static const OwnerRule module_path_rules[] = {
+    {FRAMEWORK(PACKAGE), "*/bin/python */bin/python3 */bin/python3.*"},
+    {ROLE(SYSTEM), "/lib64/lib* /usr/lib64/lib* /lib/*-linux-gnu/lib* /usr/lib/*-linux-gnu/lib*"},
+    {.patterns = NULL},
+};
+
+static const OwnerRule file_rules[] = {
+    {FRAMEWORK(THRUST), "*/include/thrust/* */include/cub/* */cccl/thrust/* */cccl/cub/*"},
+    {ROLE(CUDA), "*.cudafe1.stub.c */cuda_runtime.h */cuda_runtime_api.h */include/crt/* "
+                 "*/include/cccl/* */cuda/std/* */include/nvtx3/* */targets/*-linux/include/* "
+                 "/usr/local/cuda*/include/*"},
+    {ROLE(SYSTEM), "/usr/include/* */include/c++/* */lib/gcc/* */lib/clang/*"},
+    {.patterns = NULL},
+};
+
+/* These hold wherever the code's file is: nvcc gives some stubs the kernel's own line. */
+static const OwnerRule function_rules[] = {
+    {ROLE(CUDA), "__device_stub_* *::__device_stub_* __wrapper__device_stub_* "
+                 "*::__wrapper__device_stub_* __nv_hdl_wrapper_t* cuda::std::* cuda::__*"},
+    {FRAMEWORK(THRUST), "thrust::* cub::*"},
+    {FRAMEWORK(OPENACC), "GOACC_* goacc_* __pgi_uacc_*"},
+    {.patterns = NULL},
+};
+
+/* Entry points of libraries that are linked statically and have no debug information. */
+static const OwnerRule entry_point_rules[] = {
+    {ROLE(CUDA), "libcudart_static_* __cudart* __cuda* cudart::* cudaMalloc* cudaMem* cudaLaunch* "
+                 "cudaFree* cudaHost* cudaStream* cudaEvent* cudaDevice* cudaGraph* cudaGetDevice* "
+                 "cudaGetSymbol* cudaSetDevice* cudaFunc* cudaOccupancy* cudaIpc* cudaThread* "
+                 "cudaPointer* cudaCreate*Object cudaDestroy*Object cudaLibrary* cudaCtx*"},
+    {FRAMEWORK(VENDOR), "cublas* cufft* curand* cusolver* cusparse* cudnn* nccl*"},
+    {.patterns = NULL},
+};
+
+/* Those are C functions. A C++ function with such a name is the user's, unless it is one of these,
+ * from cuda_runtime.h. */
+static const OwnerRule overload_rules[] = {
+    {ROLE(CUDA), "__cuda* cudart::* cudaMalloc cudaMallocHost cudaMallocManaged cudaMallocPitch "
+                 "cudaMallocAsync cudaMallocFromPoolAsync cudaHostAlloc cudaMemcpyToSymbol "
+                 "cudaMemcpyToSymbolAsync cudaMemcpyFromSymbol cudaMemcpyFromSymbolAsync "
+                 "cudaMemcpyBatchAsync cudaMemcpy3DBatchAsync cudaMemPrefetchAsync "
+                 "cudaMemPrefetchBatchAsync cudaLaunchKernel cudaLaunchKernelEx "
+                 "cudaLaunchCooperativeKernel cudaGraphInstantiate cudaGraphExecUpdate "
+                 "cudaGraph*Symbol cudaEventCreate cudaFuncSetAttribute cudaGetSymbolAddress"},
+    {.patterns = NULL},
+};
+
+static const OwnerRule undebugged_function_rules[] = {
+    {ROLE(SYSTEM), "std::* __gnu_cxx::* _start __libc_*"},
+    {.patterns = NULL},
+};
+
+typedef struct {
+    GPatternSpec *glob;
+    const OwnerRule *rule;
+} Pattern;
+
+typedef struct {
+    const OwnerRule *rules;
+    GArray *patterns;    /* Pattern */
+    GHashTable *answers; /* the same few texts come up in every process of a large job */
+} Matcher;
+
+static Matcher packages = {.rules = package_rules}, libraries = {.rules = library_rules},
+               module_paths = {.rules = module_path_rules}, files = {.rules = file_rules},
+               functions = {.rules = function_rules}, entry_points = {.rules = entry_point_rules},
+               overloads = {.rules = overload_rules},
+               undebugged_functions = {.rules = undebugged_function_rules};
+
+static void compile(Matcher *matcher)
+{
+    matcher->patterns = g_array_new(FALSE, FALSE, sizeof(Pattern));
+    matcher->answers = g_hash_table_new(g_str_hash, g_str_equal);
+    for (const OwnerRule *rule = matcher->rules; rule->patterns != NULL; rule++) {
+        g_auto(GStrv) patterns = g_strsplit_set(rule->patterns, " |", -1);
+        for (char **pattern = patterns; *pattern != NULL; pattern++) {
+            Pattern compiled = {g_pattern_spec_new(*pattern), rule};
+            g_array_append_val(matcher->patterns, compiled);
+        }
+    }
+}
+
+/* Returns the owner that the first matching rule gives, or NULL if no rule matches. */
+static const Owner *match(Matcher *matcher, const char *text)
+{
+    if (text == NULL)
+        return NULL;
+    if (matcher->patterns == NULL)
+        compile(matcher);
+    void *answer = NULL;
+    if (g_hash_table_lookup_extended(matcher->answers, text, NULL, &answer))
+        return answer;
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    for (guint i = 0; i < matcher->patterns->len && answer == NULL; i++) {
+        const Pattern *pattern = &g_array_index(matcher->patterns, Pattern, i);
+        if (g_pattern_spec_match(pattern->glob, strlen(valid), valid, NULL))
+            answer = (void *)&pattern->rule->owner;
+    }
+    g_hash_table_insert(matcher->answers, g_strdup(text), answer);
+    return answer;
+}
+
+static const Owner *module_owner(const char *path)
+{
+    const char *slash = path != NULL ? strrchr(path, '/') : NULL;
+    const Owner *owner = slash != NULL ? match(&libraries, slash + 1) : NULL;
+    return owner != NULL ? owner : match(&module_paths, path);
+}
+
+static bool has_prefix(const char *text, const char *prefix)
+{
+    return text != NULL && g_str_has_prefix(text, prefix);
+}
+
+static const Owner *entry_point_owner(const Frame *frame)
+{
+    if (frame->signature == NULL || frame->function == NULL)
+        return match(&entry_points, frame->function);
+    g_autofree char *bare = g_strndup(frame->function, strcspn(frame->function, "<"));
+    return match(&overloads, bare);
+}
+
+static const Owner *compiled_code_owner(const Frame *frame)
+{
+    static const Owner openacc = FRAMEWORK(OPENACC);
+    const Owner *owner = module_owner(frame->module);
+    /* GCC has one library for both kinds of directive. */
+    if (owner != NULL && owner->framework == FRAMEWORK_OPENMP &&
+        (has_prefix(frame->function, "GOACC_") || has_prefix(frame->function, "acc_")))
+        return &openacc;
+    if (owner == NULL)
+        owner = match(&packages, frame->module);
+    if (owner == NULL)
+        owner = match(&functions, frame->function);
+    if (owner != NULL)
+        return owner;
+    if (frame->file != NULL)
+        return match(&files, frame->file);
+    owner = entry_point_owner(frame);
+    return owner != NULL ? owner : match(&undebugged_functions, frame->function);
+}
+
+Owner frame_owner(const Frame *frame)
+{
+    const Owner *owner =
+        frame->module != NULL ? compiled_code_owner(frame) : match(&packages, frame->file);
+    return owner != NULL ? *owner : (Owner)ROLE(USER);
+}
+
+static bool is_undebugged_code(const Frame *frame)
+{
+    return frame->module != NULL && frame->file == NULL;
+}
+
+/* Whatever an entry point calls within its own file is that library's too. */
+static void mark_library_insides(const GPtrArray *frames)
+{
+    const Frame *entry = NULL;
+    for (guint depth = frames->len; depth-- > 0;) {
+        Frame *frame = frames->pdata[depth];
+        if (!is_undebugged_code(frame))
+            entry = NULL;
+        else if (entry_point_owner(frame) != NULL)
+            entry = frame;
+        else if (entry != NULL && frame->owner.role == ROLE_USER &&
+                 strcmp(frame->module, entry->module) == 0)
+            frame->owner = entry->owner;
+    }
+}
+
+static void mark_stripped_entry_point(const GPtrArray *frames)
+{
+    for (guint depth = 0; depth < frames->len; depth++) {
+        Frame *frame = frames->pdata[depth];
+        const Owner *module = module_owner(frame->module);
+        if (module != NULL && module->role == ROLE_CUDA && !strstr(frame->module, "/libcudart"))
+            continue;
+        if (frame->owner.role == ROLE_USER && is_undebugged_code(frame) && frame->function == NULL)
+            frame->owner.role = ROLE_CUDA;
+        return;
+    }
+}
+
+static bool bears_kernel_name(const Frame *frame, const char *kernel_signature)
+{
+    if (frame->module == NULL || frame->function == NULL)
+        return false;
+    if (frame->signature != NULL)
+        return strcmp(frame->signature, kernel_signature) == 0;
+    g_autofree char *kernel = name_without_scope(kernel_signature);
+    g_autofree char *function = name_without_scope(frame->function);
+    return strcmp(kernel, function) == 0;
+}
+
+void stack_mark_linked_code(const Stack *stack)
+{
+    mark_library_insides(stack->frames);
+    if (stack->flags & STACK_VIA_RUNTIME)
+        mark_stripped_entry_point(stack->frames);
+}
+
+void stack_mark_kernel_wrapper(const Stack *stack, const char *kernel_signature)
+{
+    /* Only the frame next to CUDA's: a host function further out may share the kernel's name. */
+    for (guint depth = 0; depth < stack->frames->len; depth++) {
+        Frame *frame = stack->frames->pdata[depth];
+        if (bears_kernel_name(frame, kernel_signature)) {
+            if (frame_is_users(frame))
+                frame->owner.role = ROLE_CUDA;
+            return;
+        }
+        if (frame->owner.role != ROLE_CUDA)
+            return;
+    }
+}

@@ -1,0 +1,15 @@
+/* Says whose code a frame is. Nothing outside this folder decides that. */
+#ifndef AUDIT_OWNERS_H
+#define AUDIT_OWNERS_H
+
+#include "base/frame.h"
+
+/* Judges a frame by its own module, file and function. */
+Owner frame_owner(const Frame *frame);
+
+/* These correct the owners that only a whole stack shows: the inside of a statically linked
+ * library, and then the host wrapper that bears the name of the kernel being launched. */
+void stack_mark_linked_code(const Stack *stack);
+void stack_mark_kernel_wrapper(const Stack *stack, const char *kernel_signature);
+
+#endif

@@ -1,0 +1,70 @@
+/* Call stacks and their frames. cli/attribution/ decides whose code each frame is. */
+#ifndef AUDIT_FRAME_H
+#define AUDIT_FRAME_H
+
+#include "base/measure.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef enum {
+    ROLE_USER,    /* This is the user's code, so it can be a site. */
+    ROLE_SKIPPED, /* This is the user's code, but their settings skip it. */
+    ROLE_CUDA,    /* This is the driver, the runtime, CUPTI or a launch stub. */
+    ROLE_SYSTEM,  /* This is the C or C++ library, or another that came with the system. */
+    ROLE_LIBRARY, /* This is a framework or library, which makes CUDA calls for the user. */
+} Role;
+
+typedef enum {
+    FRAMEWORK_NONE,
+    FRAMEWORK_THRUST, /* This includes CUB. */
+    FRAMEWORK_VENDOR, /* These are cuBLAS, MPI and the like. */
+    FRAMEWORK_OPENACC,
+    FRAMEWORK_OPENMP,
+    FRAMEWORK_PYTORCH,
+    FRAMEWORK_CUPY,
+    FRAMEWORK_JAX,
+    FRAMEWORK_PACKAGE, /* This is any other installed Python package, or the interpreter. */
+    FRAMEWORK_END
+} Framework;
+
+typedef struct {
+    Role role;
+    Framework framework; /* It is FRAMEWORK_NONE unless the role is ROLE_LIBRARY. */
+} Owner;
+
+/* Whatever is not known is NULL or NOT_MEASURED. */
+typedef struct {
+    const char *function;
+    const char *signature;
+    const char *file;
+    Measure line;
+    const char *source;
+    const char *module; /* a path; NULL in a script's frame */
+    Measure offset;
+    Owner owner;
+    const char *place; /* for people: "heat.cu:41", or "solve (app+0x1a2b)" */
+} Frame;
+
+typedef struct {
+    uint32_t flags;    /* STACK_ flags */
+    GPtrArray *frames; /* Frame, innermost first */
+} Stack;
+
+/* Says whether the user wrote this code, even if their settings skip it. */
+static inline bool frame_is_users(const Frame *frame)
+{
+    return frame->owner.role == ROLE_USER || frame->owner.role == ROLE_SKIPPED;
+}
+
+static inline bool framework_is_python(Framework framework)
+{
+    return framework == FRAMEWORK_PYTORCH || framework == FRAMEWORK_CUPY ||
+           framework == FRAMEWORK_JAX || framework == FRAMEWORK_PACKAGE;
+}
+
+/* Two frames are equal if they are the same place in the code, even in different processes. */
+guint frame_hash(const void *frame);
+gboolean frame_equal(const void *a, const void *b);
+
+#endif
