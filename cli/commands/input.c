@@ -1,6 +1,7 @@
 #include "commands/input.h"
 
 #include "commands/command.h"
+#include "findings/findings.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -111,7 +112,11 @@ Report *input_report(const char *const *paths, GError **error)
         .range = settings->budget.limits.scope.range,
         .skip_occurrences = settings->budget.limits.scope.skip,
     };
-    return report_build(paths != NULL && paths[0] != NULL ? paths : default_paths, &options, error);
+    Report *report =
+        report_build(paths != NULL && paths[0] != NULL ? paths : default_paths, &options, error);
+    if (report != NULL)
+        findings_build(report);
+    return report;
 }
 
 Paths *input_paths(void)

@@ -2,8 +2,15 @@
 #ifndef AUDIT_USAGE_H
 #define AUDIT_USAGE_H
 
-#include "gate/budget.h"
 #include "report/ranges.h"
+
+/* What a ceiling covers: the sum over everything, or each process or occurrence by itself. */
+typedef enum {
+    PER_RUN,
+    PER_PROCESS,
+    PER_OCCURRENCE,
+    PER_END
+} Per;
 
 typedef struct {
     const Site *site;

@@ -1,6 +1,5 @@
 /* Runs the rules, and ranks what they find. */
 #include "findings/draft.h"
-#include "report/stages.h"
 
 #include <string.h>
 
@@ -88,9 +87,8 @@ static bool is_avoidable(const Report *report, double again_bytes)
     return again_bytes > 0 && again_bytes >= bus_bytes * AVOIDABLE_FROM;
 }
 
-bool findings_build(Report *report, GError **error)
+void findings_build(Report *report)
 {
-    (void)error;
     Inquiry *inquiry = inquiry_new(report);
     for (const Rule *const *rule = rules; *rule != NULL; rule++) {
         inquiry->rule = *rule;
@@ -110,5 +108,4 @@ bool findings_build(Report *report, GError **error)
     for (guint i = 0; i < inquiry->drafts->len; i++)
         g_ptr_array_add(report->findings, &((Draft *)inquiry->drafts->pdata[i])->finding);
     inquiry_free(inquiry);
-    return true;
 }

@@ -42,6 +42,7 @@ struct Finding {
     bool minor;                /* too small to matter, or covered: folded away for people */
 };
 
-/* Report.findings holds the most important first, and the minor ones last. */
+/* Fills Report.findings, with the most important first and the minor ones last. */
+void findings_build(Report *report);
 
 #endif

@@ -3,15 +3,7 @@
 #define AUDIT_BUDGET_H
 
 #include "base/figures.h"
-#include "report/model.h"
-
-/* What a ceiling covers: the sum over everything, or each process or occurrence by itself. */
-typedef enum {
-    PER_RUN,
-    PER_PROCESS,
-    PER_OCCURRENCE,
-    PER_END
-} Per;
+#include "compare/usage.h"
 
 extern const char *const per_names[]; /* ending with NULL */
 

@@ -1,6 +1,6 @@
-/* The checks of limits on totals. */
+#include "gate/check_limits.h"
+
 #include "base/units.h"
-#include "gate/gate.h"
 
 enum {
     SITES_NAMED = 5

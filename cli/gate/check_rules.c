@@ -1,6 +1,6 @@
-/* The checks of the rules that the budget names. */
+#include "gate/check_rules.h"
+
 #include "findings/findings.h"
-#include "gate/gate.h"
 #include "store/facts.h"
 
 #include <string.h>

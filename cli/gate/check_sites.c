@@ -1,7 +1,7 @@
-/* The checks of each site against the baseline. */
+#include "gate/check_sites.h"
+
 #include "base/quantity.h"
 #include "base/units.h"
-#include "gate/gate.h"
 
 #include <string.h>
 

@@ -52,7 +52,7 @@ static Buffer *buffer_new(Report *report, const BufferOrigin *origin, Cursor *ro
 {
     Buffer *buffer = REPORT_NEW(report, Buffer);
     buffer->frame = origin->frame;
-    buffer->allocator = origin->through;
+    buffer->allocator = origin->allocator;
     buffer->memory = memory_kind_named(cursor_text(row, "memory"));
     buffer->memory_name = memory_kind_name(buffer->memory);
     buffer->is_pool = origin->pool != NULL;

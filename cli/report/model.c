@@ -7,9 +7,9 @@ typedef struct {
     GDestroyNotify destroy;
 } Cleanup;
 
-static bool (*const steps[])(Report *report, GError **error) = {
-    rows_build,    places_build,  ranges_build,  estimates_build, sites_build,    totals_build,
-    buffers_build, caveats_build, verdict_build, work_build,      findings_build,
+static bool (*const stages[])(Report *report, GError **error) = {
+    rows_build,   places_build,  ranges_build,  estimates_build, sites_build,
+    totals_build, buffers_build, caveats_build, verdict_build,   work_build,
 };
 
 Report *report_build(const char *const *paths, const ReportOptions *options, GError **error)
@@ -28,8 +28,8 @@ Report *report_build(const char *const *paths, const ReportOptions *options, GEr
         *arrays[i] = report_array(report);
     if ((report->capture = capture_open(paths, error)) == NULL)
         return NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
-        if (!steps[i](report, error))
+    for (size_t i = 0; i < G_N_ELEMENTS(stages); i++) {
+        if (!stages[i](report, error))
             return NULL;
     }
     return g_steal_pointer(&report);

@@ -1,4 +1,4 @@
-/* The steps of report_build, in order. Each may use what the earlier ones made. */
+/* The stages of report_build, in order. Each may use what the earlier ones made. */
 #ifndef AUDIT_STAGES_H
 #define AUDIT_STAGES_H
 
@@ -19,6 +19,5 @@ bool buffers_build(Report *report, GError **error);
 bool caveats_build(Report *report, GError **error);
 bool verdict_build(Report *report, GError **error);
 bool work_build(Report *report, GError **error);
-bool findings_build(Report *report, GError **error);
 
 #endif

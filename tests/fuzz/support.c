@@ -1,5 +1,6 @@
 #include "support.h"
 
+#include "findings/findings.h"
 #include "render/diff.h"
 #include "render/formats.h"
 #include "render/perfetto.h"
@@ -40,6 +41,7 @@ bool use_capture(const char *path, GError **error)
         report_build((const char *[]){path, NULL}, &(ReportOptions){0}, error);
     if (report == NULL)
         return false;
+    findings_build(report);
     g_autoptr(Paths) paths = paths_new(NULL);
     char *text = NULL;
     size_t length = 0;

@@ -1,0 +1,65 @@
+#include "gate/checks.h"
+
+#include "base/units.h"
+
+const char *const status_names[STATUS_END] = {"pass",     "shrunk", "unused",   "waived",
+                                              "accepted", "fail",   "untrusted"};
+
+Check *gate_add(Gate *gate, const char *type, Status status, const char *name, const char *message)
+{
+    Check *check = REPORT_NEW(gate->report, Check);
+    *check = (Check){.type = type, .status = status, .name = name, .message = message};
+    check->value = check->limit = check->count = check->bytes = NOT_MEASURED;
+    check->baseline_count = check->baseline_bytes = NOT_MEASURED;
+    g_ptr_array_add(gate->checks, check);
+    return check;
+}
+
+void gate_place(Gate *gate, Check *check, const Frame *frame)
+{
+    check->frame = frame;
+    check->path = frame != NULL ? paths_portable(gate->paths, frame->file) : NULL;
+}
+
+const char *use_text(Report *report, CallKind kind, Measure count, Measure bytes)
+{
+    if (call_kind_is_copy(kind))
+        return report_text(report, "%s %s, %s", show_count(count).text,
+                           count == 1 ? "copy" : "copies", show_bytes(bytes).text);
+    return report_text(report, "%s %s%s", show_count(count).text,
+                       kind == KIND_SYNC ? "sync" : "allocation", plural(count));
+}
+
+Check *gate_add_unmeasured(Gate *gate, const char *type, const char *name, const char *message,
+                           FigureId figure)
+{
+    CaveatKind caveat = figure == FIGURE_MIGRATED_BYTES  ? CAVEAT_MANAGED_UNMEASURED
+                        : gate->report->summary.windowed ? CAVEAT_WINDOW
+                                                         : CAVEAT_CUT_SHORT;
+    const char *kind = caveat_kind_name(caveat);
+    bool accepted = budget_lists(gate->budget->accept, kind);
+    Check *check =
+        gate_add(gate, type, accepted ? STATUS_ACCEPTED : STATUS_UNTRUSTED, name, message);
+    if (!accepted)
+        check->advice = report_text(gate->report, "To pass without it, add --accept %s.", kind);
+    return check;
+}
+
+const Waiver *gate_find_waiver(Gate *gate, Covers *covers, const void *subject)
+{
+    const Waiver *first = NULL;
+    for (guint i = gate->budget->waivers->len; i-- > 0;) {
+        const Waiver *waiver = &g_array_index(gate->budget->waivers, Waiver, i);
+        if (covers(waiver, subject)) {
+            g_hash_table_add(gate->waivers_used, (void *)waiver);
+            first = waiver;
+        }
+    }
+    return first;
+}
+
+void gate_waive(Gate *gate, Check *check, const Waiver *waiver)
+{
+    check->status = STATUS_WAIVED;
+    check->advice = report_text(gate->report, "Reason: %s", waiver->reason);
+}

@@ -1,0 +1,76 @@
+/* The gate's judgement of a report: one list of checks, from which each of its formats is drawn.
+ * Its memory is the report's. */
+#ifndef AUDIT_CHECKS_H
+#define AUDIT_CHECKS_H
+
+#include "compare/usage.h"
+#include "gate/baseline.h"
+
+/* From the least to the most serious. */
+typedef enum {
+    STATUS_PASS,
+    STATUS_SHRUNK, /* a site that is below its ceiling, or gone */
+    STATUS_UNUSED, /* a waiver that covers nothing */
+    STATUS_WAIVED,
+    STATUS_ACCEPTED,
+    STATUS_FAIL,
+    STATUS_UNTRUSTED,
+    STATUS_END
+} Status;
+
+extern const char *const status_names[STATUS_END];
+
+typedef struct {
+    const char *type; /* "caveat", "limit", "site", "rule" or "waiver" */
+    Status status;
+    const char *name; /* the same from run to run */
+    const char *message;
+    const char *advice; /* or NULL */
+
+    const char *kind;   /* of a site, even one that is gone; or NULL */
+    const Frame *frame; /* the line to look at, or NULL */
+    const char *path;   /* its file's portable name, or NULL */
+    const Site *site;   /* for its callers, or NULL */
+    GPtrArray *uses;    /* SiteUse: what adds most to a limit that is passed; or NULL */
+    const Spread *spread;
+
+    Measure value, limit;                                 /* of a limit */
+    Measure count, bytes, baseline_count, baseline_bytes; /* of a site */
+} Check;
+
+typedef struct {
+    Report *report;
+    const Budget *budget;
+    const char *settings_path; /* or NULL */
+    Paths *paths;
+    const Baseline *baseline;   /* or NULL */
+    const char *update_command; /* that would accept the changes to the sites */
+    const char *written;        /* the baseline that --update wrote, or NULL */
+
+    /* Set by gate_judge. */
+    GPtrArray *checks; /* Check, the most serious first */
+    Measure counts[STATUS_END];
+    bool saw_work;      /* if not, nothing is compared, and a check of a caveat says why */
+    Status status;      /* STATUS_PASS, STATUS_FAIL or STATUS_UNTRUSTED */
+    Baseline observed;  /* what --update would write */
+    GHashTable *waived; /* Site -> Waiver */
+    GHashTable *waivers_used;
+} Gate;
+
+Check *gate_add(Gate *gate, const char *type, Status status, const char *name, const char *message);
+void gate_place(Gate *gate, Check *check, const Frame *frame);
+
+typedef bool Covers(const Waiver *waiver, const void *subject);
+
+/* The first that covers the subject, or NULL. All that do count as used. */
+const Waiver *gate_find_waiver(Gate *gate, Covers *covers, const void *subject);
+void gate_waive(Gate *gate, Check *check, const Waiver *waiver);
+
+/* Adds a check that lacks its figure. It is untrusted unless the caveat behind that is accepted. */
+Check *gate_add_unmeasured(Gate *gate, const char *type, const char *name, const char *message,
+                           FigureId figure);
+
+/* "1,000 copies, 7.8 GiB", "3 syncs". */
+const char *use_text(Report *report, CallKind kind, Measure count, Measure bytes);
+
+#endif
