@@ -2,6 +2,7 @@
 
 #include "commands/command.h"
 #include "findings/findings.h"
+#include "report/report.h"
 
 #include <stdlib.h>
 #include <string.h>

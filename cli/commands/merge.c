@@ -1,6 +1,6 @@
 #include "base/interrupt.h"
 #include "commands/command.h"
-#include "report/model.h"
+#include "report/report.h"
 
 static char *output_path;
 

@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "render/views.h"
 #include "report/buffers.h"
+#include "report/memory.h"
 
 enum {
     NAMED_AT_PEAK = 4,
@@ -154,7 +155,7 @@ static void write_memory(Page *page, const Report *report)
              show_bytes(totals->peak_device_bytes).text,
              report->active_processes->len > 1 ? " in one process" : "", names->str);
 
-    g_autoptr(GArray) levels = buffers_memory_levels(report);
+    g_autoptr(GArray) levels = memory_levels_over_time(report);
     Measure last_bytes =
         levels->len > 0 ? g_array_index(levels, MemoryLevel, levels->len - 1).bytes : NOT_MEASURED;
     page_say(page, 0, TONE_PLAIN, NULL, "Live at the end: %s. Leaked: %s.",

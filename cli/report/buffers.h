@@ -1,4 +1,4 @@
-/* The allocations in Report.buffers, those that moved most first, and device memory over time. */
+/* The allocations in Report.buffers, those that moved most first. */
 #ifndef AUDIT_BUFFERS_H
 #define AUDIT_BUFFERS_H
 
@@ -42,16 +42,5 @@ typedef struct {
 
     GPtrArray *uses; /* BufferUse */
 } Buffer;
-
-/* From time_ns, counted from the run's start, until the next level. */
-typedef struct {
-    Measure time_ns;
-    Measure peak_bytes; /* the most that was live in that time */
-    Measure bytes;      /* what was live at its end */
-} MemoryLevel;
-
-/* At most 256 MemoryLevel in time order, for the process with the highest peak; empty if nothing
- * was allocated. The caller frees the array. */
-GArray *buffers_memory_levels(const Report *report);
 
 #endif

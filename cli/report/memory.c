@@ -1,7 +1,5 @@
 #include "report/memory.h"
 
-#include "report/buffers.h"
-
 enum {
     MOST_LEVELS = 256
 };
@@ -55,7 +53,7 @@ const Process *memory_peak_process(const Report *report)
     return NULL;
 }
 
-GArray *buffers_memory_levels(const Report *report)
+GArray *memory_levels_over_time(const Report *report)
 {
     GArray *levels = g_array_new(FALSE, FALSE, sizeof(MemoryLevel));
     const Process *process = memory_peak_process(report);

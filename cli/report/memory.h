@@ -10,4 +10,15 @@ void memory_totals_build(Report *report);
 /* The first process with the highest peak; NULL if no peak was measured. */
 const Process *memory_peak_process(const Report *report);
 
+/* From time_ns, counted from the run's start, until the next level. */
+typedef struct {
+    Measure time_ns;
+    Measure peak_bytes; /* the most that was live in that time */
+    Measure bytes;      /* what was live at its end */
+} MemoryLevel;
+
+/* At most 256 MemoryLevel in time order, for the process with the highest peak; empty if nothing
+ * was allocated. The caller frees the array. */
+GArray *memory_levels_over_time(const Report *report);
+
 #endif

@@ -1,20 +1,13 @@
 #include "report/model.h"
 
-#include "report/stages.h"
-
 typedef struct {
     void *object;
     GDestroyNotify destroy;
 } Cleanup;
 
-static bool (*const stages[])(Report *report, GError **error) = {
-    rows_build,   places_build,  ranges_build,  estimates_build, sites_build,
-    totals_build, buffers_build, caveats_build, verdict_build,   work_build,
-};
-
-Report *report_build(const char *const *paths, const ReportOptions *options, GError **error)
+Report *report_new(const ReportOptions *options)
 {
-    g_autoptr(Report) report = g_new0(Report, 1);
+    Report *report = g_new0(Report, 1);
     report->cleanups = g_array_new(FALSE, FALSE, sizeof(Cleanup));
     report->texts = g_string_chunk_new(1 << 14);
     report->options = *options;
@@ -26,13 +19,7 @@ Report *report_build(const char *const *paths, const ReportOptions *options, GEr
                                   &report->findings, &report->active_processes};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         *arrays[i] = report_array(report);
-    if ((report->capture = capture_open(paths, error)) == NULL)
-        return NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(stages); i++) {
-        if (!stages[i](report, error))
-            return NULL;
-    }
-    return g_steal_pointer(&report);
+    return report;
 }
 
 void report_free(Report *report)

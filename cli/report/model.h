@@ -187,7 +187,8 @@ struct Report {
     GStringChunk *texts;
 };
 
-Report *report_build(const char *const *paths, const ReportOptions *options, GError **error);
+/* Returns an empty model, which report_build fills. */
+Report *report_new(const ReportOptions *options);
 void report_free(Report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
 

@@ -5,6 +5,7 @@
 #include "render/formats.h"
 #include "render/perfetto.h"
 #include "render/stacks.h"
+#include "report/report.h"
 
 #include <stdlib.h>
 #include <string.h>

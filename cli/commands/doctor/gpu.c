@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "launch/installation.h"
 #include "probe/probe.h"
-#include "report/model.h"
+#include "report/report.h"
 
 #include <signal.h>
 #include <string.h>

@@ -4,6 +4,7 @@
 #include "render/html/chart_names.h"
 #include "render/stacks.h"
 #include "report/buffers.h"
+#include "report/memory.h"
 #include "report/timeline/events.h"
 #include "report/timeline/tracks.h"
 
@@ -95,7 +96,7 @@ static json_t *memory_json(const Report *report)
             process->totals.peak_device_bytes > fullest->totals.peak_device_bytes)
             fullest = process;
     }
-    g_autoptr(GArray) levels = buffers_memory_levels(report);
+    g_autoptr(GArray) levels = memory_levels_over_time(report);
     if (fullest == NULL || levels->len == 0)
         return json_null();
     Clock clock = clock_of(report);

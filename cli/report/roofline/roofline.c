@@ -1,5 +1,4 @@
-#include "report/roofline/work.h"
-
+/* Places each kernel under its ceilings, and says which one limits it. */
 #include "base/units.h"
 #include "report/roofline/ceilings.h"
 #include "report/roofline/work_sources.h"
