@@ -94,7 +94,7 @@ typedef struct {
 typedef struct {
     const OwnerRule *rules;
     GArray *patterns;    /* Pattern */
-    GHashTable *answers; /* the same few texts come up in every process of a large job */
+    GHashTable *answers; /* The same few texts come up in every process of a large job. */
 } Matcher;
 
 static Matcher packages = {.rules = package_rules}, libraries = {.rules = library_rules},

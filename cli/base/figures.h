@@ -45,11 +45,11 @@ typedef enum {
 #undef FIGURE_CONSTANT
 
 typedef struct {
-    const char *limit; /* the option, and the key in audit.yml */
+    const char *limit; /* This names the option, and the key in audit.yml. */
     const char *description;
     bool is_bytes;
-    unsigned kinds;     /* a bit for each CallKind that it sums */
-    const char *column; /* of range_spans */
+    unsigned kinds;     /* There is a bit for each CallKind that it sums. */
+    const char *column; /* The table range_spans has this column. */
 } Figure;
 
 extern const Figure figures[FIGURE_END];

@@ -40,10 +40,10 @@ typedef struct {
     const char *file;
     Measure line;
     const char *source;
-    const char *module; /* a path; NULL in a script's frame */
+    const char *module; /* This is a path, or NULL in a script's frame. */
     Measure offset;
     Owner owner;
-    const char *place; /* for people: "heat.cu:41", or "solve (app+0x1a2b)" */
+    const char *place; /* People see this: "heat.cu:41", or "solve (app+0x1a2b)". */
 } Frame;
 
 typedef struct {

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     GHashTable *all;
-    IdSlot *latest; /* the latest used of the ids with the same low bits */
+    IdSlot *latest; /* Ids with the same low bits share a slot, and the latest keeps it. */
     size_t mask;
 } IdTable;
 

@@ -41,9 +41,9 @@ static const char *skip_operator(const char *at)
 }
 
 typedef struct {
-    const char *start; /* after any return type */
-    const char *last;  /* after the last "::" */
-    const char *end;   /* at the parameters */
+    const char *start; /* The name starts here, after any return type. */
+    const char *last;  /* Its last part starts here, after the last "::". */
+    const char *end;   /* The parameters start here. */
 } NameParts;
 
 static NameParts find_parts(const char *signature)

@@ -5,7 +5,7 @@
 
 struct Paths {
     char *root;
-    GHashTable *known; /* file -> portable name */
+    GHashTable *known; /* This maps a file to its portable name. */
 };
 
 /* Links are followed where the file exists, so that two spellings of one folder agree. */

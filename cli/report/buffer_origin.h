@@ -7,10 +7,10 @@
 typedef struct {
     Frame frame;
     Framework allocator;
-    const char *pool;     /* the name of the caching allocator that asked, or NULL */
+    const char *pool;     /* This names the caching allocator that asked, if one did. */
     const char *variable; /* NULL if the source does not show one */
-    const char *holder;   /* the variable on its caller's line, or that line; or NULL */
-    uint64_t identity;    /* the same for this stack in every process of one program */
+    const char *holder;   /* This is the caller's variable, or else its line, or NULL. */
+    uint64_t identity;    /* A stack has the same one in every process of a program. */
 } BufferOrigin;
 
 /* `stack` may be NULL. */

@@ -10,9 +10,9 @@
 typedef struct {
     Report *report;
     const Process *peak_process;
-    GHashTable *origins;    /* a Stack to its BufferOrigin */
+    GHashTable *origins;    /* This maps a Stack to its BufferOrigin. */
     GHashTable *by_key;     /* Buffer */
-    GHashTable *in_process; /* a key and a process to a Measure: the rows, or a pool's bytes */
+    GHashTable *in_process; /* This counts a key's rows, or a pool's bytes, in each process. */
     GPtrArray *by_id;       /* Buffer */
 } Builder;
 

@@ -8,7 +8,7 @@
 typedef struct {
     Tally *tally;
     Measure count, bytes;
-    Measure whole; /* the copies that covered a whole allocation */
+    Measure whole; /* This many copies covered a whole allocation. */
 } BufferUse;
 
 /* One allocation. Those made over and over at one stack, the same one in several processes, and
@@ -16,29 +16,29 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *named_by; /* "label", "variable", "site" or "pool" */
-    const char *holder;   /* what tells it from other buffers of that variable, or NULL */
-    Frame frame;          /* where it was allocated */
+    const char *holder;   /* This tells it from other buffers of that variable, or is NULL. */
+    Frame frame;          /* It was allocated here. */
     Framework allocator;
     MemoryKind memory;
     const char *memory_name;
-    bool is_pool; /* holds many arrays, so has no crossings and cannot leak */
+    bool is_pool; /* A pool holds many arrays, so it has no crossings and cannot leak. */
 
-    Measure bytes;     /* of the largest allocation; for a pool, all that it held at its largest */
-    Measure most_live; /* allocations at once, in one process */
+    Measure bytes;     /* This is the largest allocation's size, or a pool's peak. */
+    Measure most_live; /* One process held this many allocations at once. */
     Measure allocations, frees, processes;
-    Measure first_ns, life_ns; /* the mean life; not measured in a dry run */
-    Measure at_peak_bytes;     /* its part of Totals.peak_device_bytes */
-    Measure held, held_bytes;  /* never freed by a call of their own */
+    Measure first_ns, life_ns; /* The life is a mean, and a dry run does not measure it. */
+    Measure at_peak_bytes;     /* This is its part of Totals.peak_device_bytes. */
+    Measure held, held_bytes;  /* No call of their own freed these. */
     /* Those still live at a normal end. What a pool or a library keeps for itself is not leaked. */
     Measure leaked, leaked_bytes;
 
-    Measure crossings, uploads, downloads; /* copies of a whole allocation across the bus */
-    Measure partial_copies;                /* and of a part, such as a halo */
-    Measure h2d_bytes, d2h_bytes;          /* of both sorts */
+    Measure crossings, uploads, downloads; /* These count copies of a whole allocation. */
+    Measure partial_copies;                /* These moved only a part, such as a halo. */
+    Measure h2d_bytes, d2h_bytes;          /* Whole and partial copies both count. */
 
     Measure migrated_h2d_bytes, migrated_d2h_bytes, prefetched_bytes, cpu_faults, gpu_faults;
-    Measure bounces;      /* times that a page which the host had touched was faulted back */
-    Measure migration_ns; /* spent on faults and the migrations that they caused */
+    Measure bounces;      /* A page that the host had touched was faulted back this often. */
+    Measure migration_ns; /* Faults and the migrations that they caused took this long. */
 
     GPtrArray *uses; /* BufferUse */
 } Buffer;

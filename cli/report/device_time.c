@@ -3,9 +3,9 @@
 /* One process's use of one device. */
 typedef struct {
     const Device *device;
-    double start_ns; /* on the host's clock */
+    double start_ns; /* This is on the host's clock. */
     double kernel_ns, transfer_ns, idle_ns;
-    double run_ns; /* the whole run's time, less what was ours */
+    double run_ns; /* This is the whole run's time, less the profiler's own. */
 } Use;
 
 typedef struct {
@@ -125,7 +125,7 @@ static double speedup(double run_ns, double saved_ns)
     return run_ns > saved_ns ? run_ns / (run_ns - saved_ns) : NAN;
 }
 
-void timelines_measure(Report *report)
+void device_time_measure(Report *report)
 {
     g_autoptr(GArray) uses = read_uses(report);
     if (uses->len == 0)

@@ -5,6 +5,6 @@
 #include "report/model.h"
 
 /* Sets the measured times and ceilings of the verdict, and each process's own times. */
-void timelines_measure(Report *report);
+void device_time_measure(Report *report);
 
 #endif

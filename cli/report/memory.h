@@ -13,8 +13,8 @@ const Process *memory_peak_process(const Report *report);
 /* From time_ns, counted from the run's start, until the next level. */
 typedef struct {
     Measure time_ns;
-    Measure peak_bytes; /* the most that was live in that time */
-    Measure bytes;      /* what was live at its end */
+    Measure peak_bytes; /* This much was live at most. */
+    Measure bytes;      /* This much was live at its end. */
 } MemoryLevel;
 
 /* At most 256 MemoryLevel in time order, for the process with the highest peak; empty if nothing

@@ -18,7 +18,7 @@ typedef struct {
     const char *mode;
     const char *directory;
     const char *host;
-    GPtrArray *command; /* char, ending with NULL */
+    GPtrArray *command; /* The words end with NULL. */
     Measure rank, world_size;
     Measure started_unix_ns, wall_ns, exit_status, exit_signal;
     bool windowed;
@@ -41,11 +41,11 @@ typedef struct {
     Run *run;
     const char *host, *command, *source;
     Measure pid, parent_pid, rank, world_size;
-    bool active; /* false if it started CUDA and did nothing with it */
+    bool active; /* A process that started CUDA and did nothing with it is not active. */
     Totals totals;
     Measure bus_bytes;
     Measure kernel_ns, transfer_ns, idle_ns;
-    const char *devices; /* their UUIDs */
+    const char *devices; /* This lists their UUIDs. */
 } Process;
 
 typedef struct {
@@ -78,10 +78,10 @@ typedef struct {
     Measure counted, declared;
     double declared_flops, declared_bytes, live_bytes;
     Precision precision;
-    Measure estimated_ns; /* a dry run's stand-in for device_ns and exposed_ns */
+    Measure estimated_ns; /* In a dry run this stands in for device_ns and exposed_ns. */
 
-    const Frame *frame; /* the user's innermost, or the best there is; never NULL */
-    guint depth;        /* of `frame` in the stack */
+    const Frame *frame; /* This is the site's frame, and is never NULL. */
+    guint depth;        /* `frame` lies this deep in the stack. */
     Framework through;  /* This is the framework that the site called into. */
     Site *site;         /* NULL unless call_kind_has_site and the count is above 0 */
 } Tally;
@@ -101,20 +101,20 @@ static inline Measure tally_idle_caused_ns(const Tally *tally)
 typedef struct {
     GPtrArray *frames; /* Frame, from the site's caller outwards, without the system's */
     Measure count, bytes;
-    double share; /* of the site's count */
+    double share; /* This is its share of the site's count. */
 } Caller;
 
 struct Site {
     CallKind kind;
     const char *kind_name, *kind_label;
     Frame frame;
-    const char *api;    /* the most used */
-    const char *memory; /* a name of MemoryKind, "mixed", or NULL */
+    const char *api;    /* This is the function that the site called most. */
+    const char *memory; /* This names a MemoryKind, or is "mixed" or NULL. */
     Measure count, failed;
-    Measure bytes, each_bytes, min_bytes, max_bytes; /* not measured for launches and waits */
-    Measure time_ns; /* on the device for copies, memsets and launches; otherwise in the call */
+    Measure bytes, each_bytes, min_bytes, max_bytes; /* Launches and waits have no bytes. */
+    Measure time_ns; /* Copies, memsets and launches are timed on the device, others in the call. */
     Measure host_ns, exposed_ns, idle_after_ns, estimated_ns, first_ns;
-    Measure lost_ns; /* exposed_ns, or for a wait the idle time after it */
+    Measure lost_ns; /* This is exposed_ns, or for a wait the idle time after it. */
     double gb_per_s;
     GPtrArray *tallies; /* Tally */
     GPtrArray *callers; /* Caller, largest first */
@@ -124,29 +124,29 @@ struct Kernel {
     const char *name, *signature, *symbol;
     Measure launches, failed_launches, time_ns, each_ns, estimated_ns;
     GPtrArray *tallies; /* Tally */
-    Work work;          /* from work_build */
+    Work work;          /* work_build sets this. */
 };
 
 typedef struct {
     const char *kind, *message;
     bool blocking;
-    Measure count;      /* of processes or files that gave it */
+    Measure count;      /* This many processes or files gave it. */
     const Frame *frame; /* NULL unless it has a place */
 } Caveat;
 
 typedef struct {
     const char *bound;      /* "kernel", "transfer", "host" or "unknown" */
     const char *basis;      /* "measured", "estimated" or NULL */
-    const char *assumption; /* of an estimate */
-    bool avoidable;         /* from findings_build */
+    const char *assumption; /* An estimate rests on this. */
+    bool avoidable;         /* findings_build sets this. */
     Measure kernel_ns, transfer_ns, idle_ns, on_device_ns;
     double free_kernels_speedup, free_transfers_speedup; /* Amdahl's ceilings for the whole run */
-    Measure break_even_launch_ns; /* the mean kernel time that would equal the transfers */
+    Measure break_even_launch_ns; /* Kernels this long on average would equal the transfers. */
 } Verdict;
 
 /* Work that the user states for each launch of a kernel. */
 typedef struct {
-    const char *kernel; /* its name, signature or symbol */
+    const char *kernel; /* This is its name, signature or symbol. */
     double flops, bytes;
     Precision precision;
 } DeclaredWork;
@@ -155,8 +155,8 @@ typedef struct {
 typedef struct {
     Skips skips;
     const GArray *declared_work; /* DeclaredWork */
-    const char *range;           /* count only what is inside this NVTX range */
-    int64_t skip_occurrences;    /* and not its first few occurrences */
+    const char *range;           /* Only what is inside this NVTX range counts. */
+    int64_t skip_occurrences;    /* This many of the range's first occurrences are left out. */
 } ReportOptions;
 
 struct Report {
@@ -168,9 +168,9 @@ struct Report {
     bool simulated; /* The device was imagined, so no kernel ran and results mean nothing. */
     bool timed;     /* The device measured its copies and kernels. */
     bool estimated; /* A device profile's estimates stand in for those times. */
-    bool recorded;  /* false if no process attached: the totals are then not measured */
+    bool recorded;  /* If no process attached, this is false and no total is measured. */
     bool trusted;
-    Run summary;        /* the first run, with the longest time and the worst ending of them all */
+    Run summary;        /* This is the first run, with the longest time and worst ending of all. */
     GPtrArray *caveats; /* Caveat, blocking ones first */
     Totals totals;
     Verdict verdict;
@@ -178,10 +178,10 @@ struct Report {
     GPtrArray *kernels; /* Kernel, costliest first */
     GPtrArray *active_processes;
 
-    GPtrArray *ranges;     /* filled by ranges_build */
-    GPtrArray *buffers;    /* filled by buffers_build */
-    GPtrArray *findings;   /* filled by findings_build */
-    Measure working_bytes; /* from buffers_build: the size of the buffers that crossed the bus */
+    GPtrArray *ranges;     /* ranges_build fills this. */
+    GPtrArray *buffers;    /* buffers_build fills this. */
+    GPtrArray *findings;   /* findings_build fills this. */
+    Measure working_bytes; /* This is the size of the buffers that crossed the bus. */
 
     GArray *cleanups;
     GStringChunk *texts;

@@ -40,7 +40,7 @@ static Range *range_new(Report *report, const char *name)
 static GPtrArray *read_names(Report *report)
 {
     GPtrArray *rows = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL); /* a capture interns its texts */
+    g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL); /* A capture interns its texts. */
     g_autoptr(Cursor) cursor = cursor_open(report->capture, "range_names");
     while (cursor_next(cursor)) {
         const char *name = cursor_text(cursor, "name");

@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     Process *process;
-    Measure first; /* how many of the process's occurrences came before */
+    Measure first; /* This many of the process's occurrences came before. */
     Measure occurrences, length_ns;
     bool uniform;
     Measure most[FIGURE_SUMS_END];
@@ -28,7 +28,7 @@ typedef struct {
     Traffic h2d, d2h;
     Measure bus_bytes, most_bytes, most_copies, launches, syncs, allocations, copy_ns, kernel_ns;
     GPtrArray *spans; /* RangeSpan */
-    bool incomplete;  /* some of its occurrences may be among those that were not followed */
+    bool incomplete;  /* Some of its occurrences may not have been followed. */
 } Range;
 
 /* Fails unless the range is known in full, with occurrences that can be told from the first

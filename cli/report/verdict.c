@@ -74,8 +74,8 @@ bool verdict_build(Report *report, GError **error)
                          .break_even_launch_ns = NOT_MEASURED};
     if (report->estimated && !has_caveat(report, CAVEAT_UNSUPPORTED_CALL))
         estimate(report);
-    else if (report->timed && report->options.range == NULL) /* a timeline is for the whole run */
-        timelines_measure(report);
+    else if (report->timed && report->options.range == NULL) /* Time is divided for a whole run. */
+        device_time_measure(report);
     if (verdict->basis == NULL)
         return true;
     Measure busiest_ns = MAX(verdict->kernel_ns, verdict->transfer_ns);

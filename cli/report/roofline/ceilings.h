@@ -8,10 +8,10 @@
 /* Of all the devices of one model. */
 typedef struct {
     const char *device;
-    double flops_per_s[PIPE_END]; /* these three are from the device's properties */
+    double flops_per_s[PIPE_END]; /* The device's properties give these three. */
     double memory_bytes_per_s;
     double link_bytes_per_s;
-    double bus_bytes_per_s; /* what this run's copies achieved; in a dry run, an estimate */
+    double bus_bytes_per_s; /* This run's copies achieved this; a dry run estimates it. */
 } Ceilings;
 
 const char *pipe_name(Pipe pipe); /* "fp32" */

@@ -10,9 +10,9 @@
  * their time. Then no kernel is blamed on the bus unless the device as a whole waits for it. */
 typedef struct {
     double bus_bytes;
-    double bus_ns;     /* not hidden behind any kernel */
-    double kernel_ns;  /* summed over launches */
-    double overlap_ns; /* the part of that sum in which kernels ran side by side */
+    double bus_ns;     /* No kernel hid this time. */
+    double kernel_ns;  /* This is summed over launches. */
+    double overlap_ns; /* Kernels ran side by side for this part of that sum. */
     const Tally *heaviest_copy;
 } Load;
 
@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     double time_ns, elapsed_ns;
     double bus_bytes, bus_ns;
-    double compute_ns, memory_ns; /* what they would take at each ceiling */
+    double compute_ns, memory_ns; /* They would take this long at each ceiling. */
 } Cost;
 
 /* Clocks boost a little above what the properties say. */
@@ -91,7 +91,7 @@ static void add_ideal_times(const Amounts *amounts, const Device *device, Cost *
     for (Pipe pipe = 0; pipe < PIPE_END; pipe++) {
         double flops = amounts->pipe_flops[pipe];
         if (pipe == PIPE_FP32 && isnan(flops))
-            flops = amounts->flops; /* declared with no precision */
+            flops = amounts->flops; /* The work was declared with no precision. */
         double pipe_seconds = flops > 0 ? flops / device_flops_per_s(device, pipe) : 0;
         seconds = isnan(pipe_seconds) || pipe_seconds > seconds ? pipe_seconds : seconds;
     }
