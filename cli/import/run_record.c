@@ -74,7 +74,7 @@ void store_run(const RunContext *run, const Manifest *manifest, const RunOutcome
     STORE_INSERT(
         store, "runs", INT_FIELD("id", store_next_id(store, "runs")),
         TEXT_FIELD("audit_version", AUDIT_VERSION),
-        TEXT_FIELD("mode", manifest->dry ? "dry" : "gpu"),
+        TEXT_FIELD("mode", manifest->dry ? "dry" : "gpu"), INT_FIELD("timed", !manifest->dry),
         TEXT_FIELD("directory", manifest->directory), TEXT_FIELD("host", manifest->host),
         INT_FIELD("rank", manifest->rank), INT_FIELD("world_size", manifest->world_size),
         INT_FIELD("started_unix_ns", manifest->started_ns), INT_FIELD("wall_ns", wall_ns(manifest)),

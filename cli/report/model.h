@@ -21,7 +21,7 @@ typedef struct {
     GPtrArray *command; /* The words end with NULL. */
     Measure rank, world_size;
     Measure started_unix_ns, wall_ns, exit_status, exit_signal;
-    bool windowed;
+    bool windowed, timed;
     Measure events_seen, events_stored;
 } Run;
 

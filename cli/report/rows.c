@@ -4,11 +4,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* These read the column that is named as the member is. */
+/* Each of these sets a member from the column of the same name. A flag that is NULL is false. */
 #define INT(name) .name = cursor_int(row, #name)
 #define REAL(name) .name = cursor_real(row, #name)
 #define TEXT(name) .name = cursor_text(row, #name)
-#define FLAG(name) .name = cursor_int(row, #name) != 0
+#define FLAG(name) .name = cursor_int(row, #name) > 0
 
 static void load_runs(Report *report)
 {
@@ -28,6 +28,8 @@ static void load_runs(Report *report)
                      INT(events_seen),
                      INT(events_stored),
                      .command = report_array(report)};
+        Measure timed = cursor_int(row, "timed");
+        run->timed = is_measured(timed) ? timed > 0 : strcmp(run->mode, "dry") != 0;
         g_ptr_array_add(report->runs, run);
     }
     g_autoptr(Cursor) argument = cursor_open(report->capture, "arguments");
@@ -207,7 +209,6 @@ static bool summarise_runs(Report *report, GError **error)
     Run *summary = &report->summary;
     *summary = *(Run *)report->runs->pdata[0];
     report->simulated = strcmp(summary->mode, "dry") == 0;
-    report->timed = !report->simulated;
     report->estimated = report->simulated;
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < report->runs->len; i++) {
@@ -225,6 +226,7 @@ static bool summarise_runs(Report *report, GError **error)
             continue;
         summary->wall_ns = MAX(summary->wall_ns, run->wall_ns);
         summary->windowed |= run->windowed;
+        summary->timed &= run->timed;
         summary->events_seen = measure_add(summary->events_seen, run->events_seen);
         summary->events_stored = measure_add(summary->events_stored, run->events_stored);
         if (summary->exit_status == 0) {
@@ -232,6 +234,7 @@ static bool summarise_runs(Report *report, GError **error)
             summary->exit_signal = run->exit_signal;
         }
     }
+    report->timed = summary->timed && !report->simulated;
     return true;
 }
 

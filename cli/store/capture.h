@@ -3,7 +3,9 @@
  * A capture may come from anyone. Every row is checked against our own schema before it is handed
  * out: types, NOT NULL, signs, valid UTF-8, and that ids run from 1 to capture_count and every
  * reference is one of them. A table that is loaded must also match its checksum. What the figures
- * mean is not checked. */
+ * mean is not checked.
+ *
+ * In a capture of an older version, a newer column reads as NULL and a newer table has no rows. */
 #ifndef AUDIT_CAPTURE_H
 #define AUDIT_CAPTURE_H
 

@@ -46,7 +46,7 @@ static bool has_plain_tables(CaptureFile *file, sqlite3 *database, const TableFo
         only != NULL || is_plain(file, check, CHECKSUMS_TABLE, &file->has_checksums, error);
     for (size_t i = 0; plain && i < format_table_count(); i++) {
         const TableFormat *table = format_table_at(i);
-        if (only == NULL || table == only)
+        if (table->since <= file->version && (only == NULL || table == only))
             plain = is_plain(file, check, table->name, NULL, error);
     }
     sqlite3_finalize(check);
@@ -55,7 +55,7 @@ static bool has_plain_tables(CaptureFile *file, sqlite3 *database, const TableFo
 
 sqlite3 *capture_file_open(CaptureFile *file, const TableFormat *only, GError **error)
 {
-    if (!format_check_header(file->path, error))
+    if (!format_read_version(file->path, &file->version, error))
         return NULL;
     sqlite3 *database = format_open(file->path, false);
     if (database == NULL) {
@@ -75,9 +75,9 @@ sqlite3 *capture_file_open(CaptureFile *file, const TableFormat *only, GError **
 }
 
 static sqlite3_stmt *select_from(const CaptureFile *file, sqlite3 *database,
-                                 const TableFormat *table, const char *what, GError **error)
+                                 const TableFormat *table, size_t column_count, GError **error)
 {
-    sqlite3_stmt *statement = format_select(database, table, what);
+    sqlite3_stmt *statement = format_select(database, file->version, table, column_count);
     if (statement == NULL)
         damaged(file, table->name, sqlite3_errmsg(database), error);
     return statement;
@@ -87,13 +87,13 @@ bool capture_file_survey(CaptureFile *file, sqlite3 *database, GError **error)
 {
     struct stat status;
     file->bytes = stat(file->path, &status) == 0 ? status.st_size : 0;
-    if (file->has_checksums && !checksums_read(database, file->checksums))
+    if (file->has_checksums && !checksums_read(database, file->version, file->checksums))
         return damaged(file, CHECKSUMS_TABLE, "a row is missing", error);
     for (size_t i = 0; i < format_table_count(); i++) {
         const TableFormat *table = format_table_at(i);
         if (!table->has_id)
             continue;
-        sqlite3_stmt *rows = select_from(file, database, table, "id", error);
+        sqlite3_stmt *rows = select_from(file, database, table, 1, error);
         if (rows == NULL)
             return false;
         int result;
@@ -113,12 +113,11 @@ bool capture_file_survey(CaptureFile *file, sqlite3 *database, GError **error)
 bool row_reader_start(RowReader *reader, const CaptureFile *file, sqlite3 *database,
                       const TableFormat *table, GError **error)
 {
-    g_autofree char *columns = format_column_list(table);
     reader->file = file;
     reader->table = table;
     reader->rows_read = reader->text_bytes_read = 0;
     reader->checksum = 0;
-    reader->statement = select_from(file, database, table, columns, error);
+    reader->statement = select_from(file, database, table, table->column_count, error);
     return reader->statement != NULL;
 }
 
@@ -143,7 +142,7 @@ static const char *read_value(RowReader *reader, int index, Value *value)
     /* One thread has the database, which has no mutex, so the cell is safe to read directly. */
     sqlite3_value *cell = sqlite3_column_value(reader->statement, index);
     int stored = sqlite3_value_type(cell);
-    if (!reader->table->streamed)
+    if (!reader->table->streamed && column->since <= reader->file->version)
         reader->checksum = checksum_add(reader->checksum, cell);
     *value = format_null(column->type);
     if (stored == SQLITE_NULL)
@@ -184,7 +183,7 @@ static const char *check_whole(const RowReader *reader)
     const TableFormat *table = reader->table;
     if (table->has_id && reader->rows_read != file->row_counts[table->index])
         return "a row is missing";
-    if (table->streamed)
+    if (table->streamed || table->since > file->version)
         return NULL;
     if (!file->has_checksums)
         return has_sound_pages(sqlite3_db_handle(reader->statement), table) ? NULL

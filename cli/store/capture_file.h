@@ -7,6 +7,7 @@
 typedef struct {
     char *path;
     int64_t bytes;
+    uint32_t version;
     /* For each table, the rows in this file and in the files before it. */
     int64_t row_counts[FORMAT_MAX_TABLES];
     int64_t id_offsets[FORMAT_MAX_TABLES];

@@ -27,8 +27,7 @@ uint64_t checksum_add(uint64_t checksum, sqlite3_value *cell)
 /* Read back, so that it is of the values as SQLite keeps them and in a reader's order. */
 static bool checksum_of(sqlite3 *database, const TableFormat *table, uint64_t *checksum)
 {
-    g_autofree char *columns = format_column_list(table);
-    sqlite3_stmt *rows = format_select(database, table, columns);
+    sqlite3_stmt *rows = format_select(database, CAPTURE_VERSION, table, table->column_count);
     if (rows == NULL)
         return false;
     while (sqlite3_step(rows) == SQLITE_ROW) {
@@ -59,7 +58,7 @@ bool checksums_write(sqlite3 *database)
     return written;
 }
 
-bool checksums_read(sqlite3 *database, uint64_t checksums[FORMAT_MAX_TABLES])
+bool checksums_read(sqlite3 *database, uint32_t version, uint64_t checksums[FORMAT_MAX_TABLES])
 {
     sqlite3_stmt *rows = NULL;
     if (sqlite3_prepare_v2(database, embedded_stored_checksums_sql, -1, &rows, NULL) != SQLITE_OK)
@@ -78,6 +77,6 @@ bool checksums_read(sqlite3 *database, uint64_t checksums[FORMAT_MAX_TABLES])
     }
     bool whole = sqlite3_finalize(rows) == SQLITE_OK;
     for (size_t i = 0; i < table_count; i++)
-        whole &= found[i] || format_table_at(i)->streamed;
+        whole &= found[i] || format_table_at(i)->streamed || format_table_at(i)->since > version;
     return whole;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -31,6 +32,15 @@ static const char *column_name(sqlite3_stmt *row, int column)
     return g_intern_string((const char *)sqlite3_column_text(row, column));
 }
 
+/* Returns the version that the first line of a definition names, or 1 if it names none. */
+static uint32_t since_of(sqlite3_stmt *row, int column)
+{
+    static const char mark[] = "-- since ";
+    const char *line = (const char *)sqlite3_column_text(row, column);
+    const char *found = g_strstr_len(line, (gssize)strcspn(line, "\n"), mark);
+    return found != NULL ? (uint32_t)strtoul(found + strlen(mark), NULL, 10) : 1;
+}
+
 static const TableFormat *find_table(const char *name)
 {
     for (size_t i = 0; i < table_count; i++) {
@@ -55,6 +65,10 @@ static void learn_columns(sqlite3 *database, TableFormat *table)
                        : strcmp(type, "REAL") == 0 ? COLUMN_REAL
                                                    : COLUMN_INTEGER;
         column->required = sqlite3_column_int(rows, 2) != 0;
+        column->since = MAX(table->since, since_of(rows, 4));
+        if (column->since > CAPTURE_VERSION || (column->required && column->since > table->since))
+            g_error("%s.%s is NOT NULL though added later, or is newer than CAPTURE_VERSION",
+                    table->name, column->name);
         column->ids_of = referenced != NULL ? find_table(referenced) : NULL;
         table->has_text |= column->type == COLUMN_TEXT;
     }
@@ -78,6 +92,7 @@ static void learn_tables(void)
         TableFormat *table = &tables[table_count];
         table->name = column_name(rows, 0);
         table->index = table_count;
+        table->since = since_of(rows, 1);
         table->streamed = g_str_has_suffix(table->name, "events");
     }
     sqlite3_finalize(rows);
@@ -126,19 +141,22 @@ Value format_null(ColumnType type)
     return type == COLUMN_REAL ? (Value){.real = NAN} : (Value){.integer = NOT_MEASURED};
 }
 
-char *format_column_list(const TableFormat *table)
+sqlite3_stmt *format_select(sqlite3 *database, uint32_t version, const TableFormat *table,
+                            size_t column_count)
 {
-    GString *list = g_string_new(NULL);
-    for (size_t i = 0; i < table->column_count; i++)
-        g_string_append_printf(list, "%s[%s]", i == 0 ? "" : ", ", table->columns[i].name);
-    return g_string_free(list, FALSE);
-}
-
-sqlite3_stmt *format_select(sqlite3 *database, const TableFormat *table, const char *columns)
-{
+    g_autoptr(GString) sql = g_string_new("SELECT ");
+    for (size_t i = 0; i < column_count; i++) {
+        const ColumnFormat *column = &table->columns[i];
+        g_string_append(sql, i == 0 ? "" : ", ");
+        g_string_append_printf(sql, column->since <= version ? "[%s]" : "NULL AS [%s]",
+                               column->name);
+    }
+    if (table->since <= version)
+        g_string_append_printf(sql, " FROM %s NOT INDEXED", table->name);
+    else
+        g_string_append(sql, " LIMIT 0");
     sqlite3_stmt *statement = NULL;
-    g_autofree char *sql = g_strdup_printf("SELECT %s FROM %s NOT INDEXED", columns, table->name);
-    sqlite3_prepare_v2(database, sql, -1, &statement, NULL);
+    sqlite3_prepare_v2(database, sql->str, -1, &statement, NULL);
     return statement;
 }
 
@@ -205,20 +223,20 @@ bool format_is_capture(const char *path)
     return read_header(path, &header, &file_bytes, NULL);
 }
 
-bool format_check_header(const char *path, GError **error)
+bool format_read_version(const char *path, uint32_t *version, GError **error)
 {
     FileHeader header = {0};
     off_t file_bytes = 0;
     if (!read_header(path, &header, &file_bytes, error))
         return false;
-    uint32_t version = GUINT32_FROM_BE(header.user_version);
-    if (version > CAPTURE_VERSION) {
+    *version = GUINT32_FROM_BE(header.user_version);
+    if (*version > CAPTURE_VERSION) {
         return fail(error,
                     "cannot read %s: it is format %u, and this audit reads up to %d; "
                     "upgrade audit",
-                    path, version, CAPTURE_VERSION);
+                    path, *version, CAPTURE_VERSION);
     }
-    if (version == 0)
+    if (*version == 0)
         return fail(error, "cannot read %s: it is damaged (no format version); record it again",
                     path);
     if (file_bytes < (off_t)GUINT16_FROM_BE(header.page_bytes) * GUINT32_FROM_BE(header.page_count))

@@ -7,7 +7,7 @@
 #include <sqlite3.h>
 
 #define CAPTURE_APPLICATION_ID 0x41554454 /* "AUDT" */
-#define CAPTURE_VERSION 1
+#define CAPTURE_VERSION 2
 
 enum {
     FORMAT_MAX_TABLES = 64,
@@ -26,12 +26,14 @@ typedef struct {
     const char *name;
     ColumnType type;
     bool required;
+    uint32_t since;            /* This is the first version of the format that has the column. */
     const TableFormat *ids_of; /* the table whose ids it holds, its own included; or NULL */
 } ColumnFormat;
 
 struct TableFormat {
     const char *name;
     size_t index;
+    uint32_t since; /* This is the first version of the format that has the table. */
     bool streamed;
     bool has_id; /* as its first column */
     bool has_text;
@@ -62,11 +64,11 @@ static inline size_t format_column(const TableFormat *table, ColumnCache *cache,
 
 Value format_null(ColumnType type);
 
-/* "a, b, c". The caller frees it. */
-char *format_column_list(const TableFormat *table);
-
-/* Reads `columns` of every row, in the order of ids or of insertion. NULL if SQLite refuses. */
-sqlite3_stmt *format_select(sqlite3 *database, const TableFormat *table, const char *columns);
+/* Selects the first `column_count` columns of every row, in the order of ids or of insertion. A
+ * column that a file of this version lacks is NULL, and a table that it lacks has no rows. Returns
+ * NULL if SQLite refuses. */
+sqlite3_stmt *format_select(sqlite3 *database, uint32_t version, const TableFormat *table,
+                            size_t column_count);
 
 /* Creates the tables and views in an empty database. */
 bool format_create(sqlite3 *database);
@@ -77,7 +79,7 @@ sqlite3 *format_open(const char *path, bool writable);
 /* Whether the file begins as a capture of any version does. */
 bool format_is_capture(const char *path);
 
-/* Whether this audit can read it; if not, why. */
-bool format_check_header(const char *path, GError **error);
+/* Reads a capture's version, and fails if the file is not one that this audit can read. */
+bool format_read_version(const char *path, uint32_t *version, GError **error);
 
 #endif

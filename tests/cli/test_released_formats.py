@@ -1,14 +1,32 @@
 """Files of every released format still open whole. Never replace one."""
 
+import contextlib
+import shutil
 import sqlite3
 import subprocess
 
 import pytest
 from support import FIXTURES, MIB, audit, caveat_kinds, report
+from support.spool import Spool
 
 CAPTURES = FIXTURES / "capture-1"
+# Two ranks, written by hand, with rows in every table. The other captures have no checksums.
+CHECKSUMMED = CAPTURES / "every_table.db"
 FIELD_BYTES, STEPS = 2048 * 2048 * 8, 1000
 N = 1024  # of the products, each made three times by each kernel
+
+
+def query(path, statement):
+    with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as database:
+        return database.execute(statement).fetchall()
+
+
+def columns(path, kind):
+    """The column names of each table, or of each view."""
+    names = query(path, f"SELECT name FROM sqlite_schema WHERE type = '{kind}'")
+    return {
+        name: [row[1] for row in query(path, f"PRAGMA table_info({name})")] for (name,) in names
+    }
 
 
 def test_broken_heat_copies_its_field_each_way_on_every_step():
@@ -73,5 +91,52 @@ def test_every_command_reads_a_capture_and_a_merge_keeps_each_event(name):
     audit("merge", capture, "-o", "copy.db")
     assert report("copy.db") == report(capture)
     counts = "SELECT (SELECT sum(count) FROM v_events), (SELECT sum(count) FROM v_totals)"
-    events, totals = sqlite3.connect("copy.db").execute(counts).fetchone()
+    [(events, totals)] = query("copy.db", counts)
     assert events == totals > 0
+
+
+def test_the_checksums_of_an_older_capture_still_hold_and_still_catch_a_change():
+    assert report(CHECKSUMMED)["totals"]["h2d"] == {"count": 2 * 8, "bytes": 2 * 8 * MIB}
+    shutil.copy(CHECKSUMMED, "changed.db")
+    query("changed.db", "UPDATE runs SET wall_ns = wall_ns + 1")
+    assert "(runs: " in audit("report", "changed.db", status=2).stderr
+
+
+def test_an_older_capture_keeps_every_cell_in_a_merge_and_is_null_in_what_is_newer():
+    audit("merge", CHECKSUMMED, "-o", "copy.db")
+    assert query("copy.db", "PRAGMA user_version") > [(1,)]
+    old, new = columns(CHECKSUMMED, "table"), columns("copy.db", "table")
+    assert "timed" in new["runs"] and "timed" not in old["runs"]
+    for table in (old.keys() | new.keys()) - {"checksums"}:
+        cells = [f"[{name}]" if name in old.get(table, []) else "NULL" for name in new[table]]
+        rows = query(CHECKSUMMED, f"SELECT {', '.join(cells)} FROM {table}") if table in old else []
+        assert query("copy.db", f"SELECT * FROM {table}") == rows, table
+        assert rows or table not in old, table
+
+
+def test_older_and_newer_captures_add_up():
+    spool = Spool(host="another")
+    spool.process().copy("h2d", 5)
+    captures = [CAPTURES / "heat_fixed.db", spool.capture("new.db"), CHECKSUMMED]
+    audit("merge", *captures, "-o", "all.db")
+    assert query("all.db", "SELECT timed FROM runs") == [(None,), (1,), (None,)]
+    result = report("all.db")
+    assert result == report(*captures)
+    assert result["totals"]["h2d"] == {"count": 1 + 1 + 16, "bytes": 32 * MIB + 5 + 16 * MIB}
+    assert result["verdict"]["kernel_ns"] >= report(captures[0])["verdict"]["kernel_ns"] > 0
+
+
+def test_a_users_column_in_an_older_capture_is_not_taken_for_a_newer_one_of_ours():
+    shutil.copy(CHECKSUMMED, "mine.db")
+    query("mine.db", "ALTER TABLE runs ADD timed TEXT")
+    query("mine.db", "UPDATE runs SET timed = 'on Monday'")
+    assert report("mine.db") == report(CHECKSUMMED)
+
+
+def test_every_released_view_keeps_its_columns():
+    audit("merge", CHECKSUMMED, "-o", "copy.db")
+    released, current = columns(CHECKSUMMED, "view"), columns("copy.db", "view")
+    assert len(released) == 8
+    for view, names in released.items():
+        # A script may rely on the order of `SELECT *`.
+        assert current[view][: len(names)] == names

@@ -31,10 +31,11 @@ static char *edit_sql(const Edit *edit, const TableFormat *table, const char *co
     case DELETE_ROW:
         return g_strdup_printf("DELETE FROM %s %s", table->name, row);
     case REPEAT_ROW: {
-        g_autofree char *columns = format_column_list(table);
-        return g_strdup_printf(
-            "INSERT INTO %s SELECT %s%s FROM %s %s", table->name, table->has_id ? "NULL" : "",
-            columns + (table->has_id ? strcspn(columns, ",") : 0), table->name, row);
+        g_autoptr(GString) cells = g_string_new(table->has_id ? "NULL" : table->columns[0].name);
+        for (size_t i = 1; i < table->column_count; i++)
+            g_string_append_printf(cells, ", [%s]", table->columns[i].name);
+        return g_strdup_printf("INSERT INTO %s SELECT %s FROM %s %s", table->name, cells->str,
+                               table->name, row);
     }
     case COPY_CELL:
         return g_strdup_printf("UPDATE %s SET %s = (SELECT %s FROM %s WHERE rowid = %u) %s",

@@ -1,1 +1,1 @@
-SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY rowid;
+SELECT name, sql FROM sqlite_schema WHERE type = 'table' ORDER BY rowid;

@@ -6,12 +6,17 @@
 --   * Columns are INTEGER, REAL or TEXT. No integer is negative. NULL is "not measured" or "none".
 --   * A table whose name ends in "events" grows with the run: it is streamed, never loaded, and
 --     its integers may be negative.
+--   * A table or column that version 1 lacks starts the comment on its first line with "since" and
+--     its version, as runs.timed does. In an older capture the table is empty and the column is
+--     NULL, so a column that is newer than its table cannot be NOT NULL.
+--   * Released columns keep their names, types and order, on which stored checksums depend.
 -- Times are nanoseconds; a moment counts from its run's started_unix_ns.
 
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY,
     audit_version TEXT NOT NULL,
     mode TEXT NOT NULL,
+    timed INTEGER, -- since 2: whether the device timed its work. Before, every run on a GPU did.
     directory TEXT,
     host TEXT,
     rank INTEGER,
