@@ -8,14 +8,17 @@
  *
  * Ids are per process, count up from 1, and are defined by a record before their first use; 0 is
  * "none". Times are CLOCK_REALTIME nanoseconds; 0 is "not measured". Numbers are native-endian.
- * Released enum values and fields keep their place: add at the end. */
+ *
+ * Released enum values and fields keep their place, so add at the end. A field that an older spool
+ * lacks reads as 0, which must therefore mean what was true before the field existed. Strings,
+ * stacks and the structs inside other records cannot grow; add a field to the record itself. */
 #ifndef AUDIT_RECORD_H
 #define AUDIT_RECORD_H
 
 #include <stdint.h>
 
 #define SPOOL_MAGIC UINT64_C(0x4c4f4f5053445541) /* "AUDSPOOL" */
-#define SPOOL_VERSION 2U
+#define SPOOL_VERSION 3U
 #define SPOOL_PROCESS_FILE "process"
 #define SPOOL_UNFINISHED_FILE "unfinished" /* any file, until it has its full size */
 #define SPOOL_SPARE_FILE "spare.seg"       /* the next segment, made ahead of need */
@@ -79,6 +82,7 @@ typedef struct {
     /* Version 1 ends here. */
     SpoolExtent written;
     uint64_t pid_namespace; /* its inode; 0 if not known */
+    /* Version 2 ends here. */
 } SpoolProcess;
 
 #define ALARM_NAME_BYTES 22

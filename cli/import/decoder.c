@@ -332,32 +332,39 @@ static void take_note(Decoder *decoder, const void *record)
 }
 
 static const struct {
-    size_t least_bytes;
     void (*take)(Decoder *decoder, const void *record);
+    size_t bytes;
+    size_t first_bytes; /* This was its size when the type was new. It never changes. */
 } record_types[] = {
-    [RECORD_STRING] = {sizeof(StringRecord), take_string},
-    [RECORD_MODULE] = {sizeof(ModuleRecord), take_module},
-    [RECORD_STACK] = {sizeof(StackRecord), take_stack},
-    [RECORD_DEVICE] = {sizeof(DeviceRecord), take_device},
-    [RECORD_CALL] = {sizeof(CallRecord), take_call},
-    [RECORD_ACTIVITY] = {sizeof(ActivityRecord), take_activity},
-    [RECORD_CAVEAT] = {sizeof(CaveatRecord), take_caveat},
-    [RECORD_RANGE] = {sizeof(RangeRecord), take_note},
-    [RECORD_LABEL] = {sizeof(LabelRecord), take_note},
-    [RECORD_CONTENT] = {sizeof(ContentRecord), take_note},
-    [RECORD_MIGRATION] = {sizeof(MigrationRecord), take_note},
-    [RECORD_COUNTERS] = {sizeof(CountersRecord), take_note},
-    [RECORD_OVERHEAD] = {sizeof(OverheadRecord), take_note},
+    [RECORD_STRING] = {take_string, sizeof(StringRecord), 16},
+    [RECORD_MODULE] = {take_module, sizeof(ModuleRecord), 72},
+    [RECORD_STACK] = {take_stack, sizeof(StackRecord), 16},
+    [RECORD_DEVICE] = {take_device, sizeof(DeviceRecord), 112},
+    [RECORD_CALL] = {take_call, sizeof(CallRecord), 120},
+    [RECORD_ACTIVITY] = {take_activity, sizeof(ActivityRecord), 88},
+    [RECORD_CAVEAT] = {take_caveat, sizeof(CaveatRecord), 24},
+    [RECORD_RANGE] = {take_note, sizeof(RangeRecord), 40},
+    [RECORD_LABEL] = {take_note, sizeof(LabelRecord), 24},
+    [RECORD_CONTENT] = {take_note, sizeof(ContentRecord), 40},
+    [RECORD_MIGRATION] = {take_note, sizeof(MigrationRecord), 56},
+    [RECORD_COUNTERS] = {take_note, sizeof(CountersRecord), 120},
+    [RECORD_OVERHEAD] = {take_note, sizeof(OverheadRecord), 24},
 };
 
 const char *decoder_take(Decoder *decoder, const RecordHeader *record)
 {
     bool known =
         record->type < G_N_ELEMENTS(record_types) && record_types[record->type].take != NULL;
-    if (require(decoder, known, "a record is of no known type") &&
-        require(decoder, record->size >= record_types[record->type].least_bytes,
-                "a record is too short"))
-        record_types[record->type].take(decoder, record);
+    if (!require(decoder, known, "a record is of no known type") ||
+        !require(decoder, record->size >= record_types[record->type].first_bytes,
+                 "a record is too short"))
+        return decoder->fault;
+    /* A record from before its type grew gets zeros for the newer fields. */
+    size_t bytes = record_types[record->type].bytes;
+    g_autofree RecordHeader *padded = NULL;
+    if (record->size < bytes)
+        record = padded = memcpy(g_malloc0(bytes), record, record->size);
+    record_types[record->type].take(decoder, record);
     return decoder->fault;
 }
 

@@ -37,7 +37,10 @@ bool spool_read_process(const char *folder, SpoolProcess *process, GError **erro
     memset(process, 0, sizeof *process);
     ssize_t bytes = pread(file, process, sizeof *process, 0);
     close(file);
-    size_t whole_bytes = process->version > 1 ? sizeof *process : offsetof(SpoolProcess, written);
+    /* Fields that the writer did not have yet stay 0. */
+    size_t least_bytes = process->version > 1
+                             ? offsetof(SpoolProcess, pid_namespace) + sizeof process->pid_namespace
+                             : offsetof(SpoolProcess, written);
     /* The file gets its name only once it is written, so zeros are damage too. */
     if (bytes >= (ssize_t)sizeof process->magic && process->magic != SPOOL_MAGIC)
         return fail(error, "cannot read %s: it is damaged, or not part of a spool", path);
@@ -47,7 +50,7 @@ bool spool_read_process(const char *folder, SpoolProcess *process, GError **erro
                     "upgrade audit",
                     path, process->version, SPOOL_VERSION);
     }
-    if (bytes < (ssize_t)whole_bytes)
+    if (bytes < (ssize_t)least_bytes)
         return fail(error, "cannot read %s: it is truncated", path);
     if (process->version == 0 || process->mode < MODE_GPU || process->mode > MODE_DRY ||
         process->state < PROCESS_RECORDING || process->state > PROCESS_STOPPED)

@@ -15,6 +15,7 @@ from support.spool import Spool
 
 PAGE_BYTES = 4096
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
+SMALL_RUN_UPLOADS = {"count": 50, "bytes": 50 * 4096}
 READERS = [
     ["report"],
     ["gate", "--max-bytes", "1GB"],
@@ -33,6 +34,16 @@ def small_run():
         process.copy("h2d", 4096, at=100 * step)
         process.launch(at=100 * step + 50)
     return spool
+
+
+@pytest.fixture
+def spool():
+    """It imports whole before a test spoils it, so a later refusal is the spoiling's."""
+    folder = small_run().write()
+    audit("import", "--keep-spool", folder, "-o", "whole.db")
+    result = report("whole.db")
+    assert result["totals"]["h2d"] == SMALL_RUN_UPLOADS and result["run"]["trusted"]
+    return folder
 
 
 @pytest.fixture
@@ -91,7 +102,7 @@ def first_page(path, table):
 
 def share_one_long_text(path):
     """Lists one long row 200 times in its page."""
-    edit("DELETE FROM arguments; INSERT INTO arguments VALUES (1, hex(zeroblob(500000)))")(path)
+    edit("UPDATE arguments SET text = hex(zeroblob(500000))")(path)
     page, row = first_page(path, "arguments")
     overwrite(page + 3, struct.pack(">H", 200))(path)
     overwrite(page + 8, struct.pack(">H", row - page) * 200)(path)
@@ -115,6 +126,8 @@ BAD_CAPTURES = {
     "a pipe": (replace_with(os.mkfifo), "not a file"),
     "endless": (replace_with(lambda path: path.symlink_to("/dev/zero")), "not a file"),
     "someone else's database": (sql("PRAGMA application_id = 7"), "not a capture"),
+    "marked as older": (sql("PRAGMA user_version = 1"), "its rows have changed"),
+    "without a column of its version": (loosened("runs", "ALTER TABLE runs DROP timed"), "timed"),
     "newer": (sql("PRAGMA user_version = 999"), "format 999.*upgrade audit"),
     "overwritten": (overwrite(100, b"\xff" * 20000), "damaged"),
     "without a table": (sql("DROP TABLE stacks"), "stacks: missing"),
@@ -163,6 +176,12 @@ BAD_CAPTURES = {
         "not a plain table",
     ),
 }
+
+
+def test_every_reader_accepts_the_capture_that_the_other_tests_spoil(capture):
+    assert report(capture)["totals"]["h2d"] == SMALL_RUN_UPLOADS
+    for command in READERS:
+        audit(*command, capture)
 
 
 @pytest.mark.parametrize("fault", BAD_CAPTURES)
@@ -259,7 +278,8 @@ def test_no_text_of_a_capture_reaches_the_terminal_or_a_spreadsheet_as_code(capt
         f"UPDATE kernels SET name = {text}, signature = {text}; UPDATE devices SET name = {text};"
         f"UPDATE arguments SET text = {text}; UPDATE tallies SET api = {text};"
         f"UPDATE processes SET host = {text}, command = {text};"
-        f"INSERT INTO caveats VALUES (1, 1, 1, {text}, 0, {text})"
+        f"INSERT INTO caveats (run_id, process_id, stack_id, kind, blocking, message)"
+        f" VALUES (1, 1, 1, {text}, 0, {text})"
     )(capture)
     for command in [
         *(["report", "--by", by] for by in ["site", "kernel", "buffer", "process"]),
@@ -317,9 +337,8 @@ BAD_SPOOLS = {
 
 
 @pytest.mark.parametrize("fault", BAD_SPOOLS)
-def test_a_bad_spool_is_refused_and_kept(fault):
+def test_a_bad_spool_is_refused_and_kept(spool, fault):
     name, spoil, cause = BAD_SPOOLS[fault]
-    spool = small_run().write()
     spoil(spool / name)
     before = sorted(spool.rglob("*"))
     assert re.search(cause, audit("import", spool, status=2, timeout=30).stderr)
@@ -332,19 +351,24 @@ def test_brackets_and_commas_in_a_command_are_only_text():
     assert Spool(command=command).report()["run"]["command"] == command
 
 
-@pytest.mark.parametrize("lost", [SEGMENT, PROCESS])
-def test_a_spool_with_a_file_missing_never_passes_the_gate(lost):
-    spool = small_run().write()
+@pytest.mark.parametrize("lost, import_status, gate_status", [(SEGMENT, 2, 2), (PROCESS, 0, 3)])
+def test_a_spool_with_a_file_missing_never_passes_the_gate(spool, lost, import_status, gate_status):
     (spool / lost).unlink()
-    audit("import", spool, status=None)
-    audit("gate", "--max-bytes", "1GB", status=3)
+    audit("import", spool, status=import_status)
+    audit("gate", "--max-bytes", "1GB", status=gate_status)
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_random_damage_to_a_spool_never_makes_a_capture_that_cannot_be_read(seed):
-    chance, spool = random.Random(seed), small_run().write()
-    for _ in range(1 + seed):
-        overwrite(chance.randrange(20000), chance.randbytes(1))(spool / SEGMENT)
-    assert audit("import", spool, status=None, timeout=30).returncode in [0, 2]
-    if Path("audit.db").exists():
-        audit("report", timeout=30)
+def test_random_damage_to_a_spool_never_makes_a_capture_that_cannot_be_read():
+    statuses = set()
+    for seed in range(20):
+        chance, run = random.Random(seed), small_run()
+        spool, capture = run.write(f"{seed}.spool"), Path(f"{seed}.db")
+        used_bytes = sum(map(len, run.processes[0].records))
+        for _ in range(1 + seed):
+            overwrite(chance.randrange(used_bytes), chance.randbytes(1))(spool / SEGMENT)
+        status = audit("import", spool, "-o", capture, status=None, timeout=30).returncode
+        statuses.add(status)
+        if status == 0 or capture.exists():
+            assert not report(capture)["run"]["trusted"] or status == 0, seed
+    # Damage to a figure cannot be seen, and damage to a kind or an id must be.
+    assert statuses == {0, 2}

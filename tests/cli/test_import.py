@@ -174,13 +174,23 @@ def test_totals_stay_exact_past_the_cap_on_events():
     assert caveat_kinds(result) == {"events-capped"} and result["run"]["trusted"]
 
 
-def test_records_after_a_missing_segment_are_reported_lost(spool, process):
+def test_records_after_a_discarded_segment_are_reported_lost(spool, process):
     for _ in range(60_000):
         process.sync()
     folder = spool.write()
     (folder / "host-100/000001.seg").unlink()
+    (folder / "host-100/discarded").touch()  # `audit run` leaves this when it deletes a segment.
     audit("import", folder)
     assert caveat_kinds(report(), blocking=True) == {"records-lost"}
+
+
+@pytest.mark.parametrize("dry", [False, True])
+def test_a_capture_says_whether_its_run_has_device_times(dry):
+    spool = Spool(dry=dry)
+    spool.process().launch()
+    assert sqlite3.connect(spool.capture()).execute("SELECT timed FROM runs").fetchall() == [
+        (not dry,)
+    ]
 
 
 def test_a_grid_that_changes_on_every_launch_makes_a_bounded_number_of_rows(spool, process):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import audit, recording, report, spools
 from support.recorder import SCENARIOS, run, whole_uploads
-from support.spool import SEGMENT_BYTES
+from support.spool import PROCESS_HEAD, SEGMENT_BYTES, VERSION
 
 BLOCK_BYTES = 4096
 CALLS = 25_000  # at about 200 bytes each, they reach a third segment
@@ -30,6 +30,11 @@ def refusal():
     message = audit("import", spool, status=2).stderr
     assert sorted(Path().rglob("*")) == before
     return message
+
+
+def test_spools_written_by_hand_have_the_recorders_version():
+    description = kept_segments(SCENARIOS, "uploads", 1, 4)[0].parent / "process"
+    assert PROCESS_HEAD.unpack_from(description.read_bytes())[1] == VERSION
 
 
 @pytest.mark.parametrize("number", [0, 1, 2])
@@ -80,6 +85,6 @@ def test_the_stated_end_is_only_a_lower_bound():
     description = kept_segments(SCENARIOS, "uploads", CALLS, 4)[0].parent / "process"
     data = description.read_bytes()
     extent = (1).to_bytes(4, "little") + (8).to_bytes(4, "little")
-    description.write_bytes(data[:-16] + extent + data[-8:])
+    description.write_bytes(data[: PROCESS_HEAD.size] + extent + data[PROCESS_HEAD.size + 8 :])
     audit("import", description.parents[1])
     assert whole_uploads(report()) == (CALLS, 4 * CALLS)

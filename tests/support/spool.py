@@ -6,7 +6,7 @@
     result = spool.report()
 
 Times count from the run's start. A stack is (file, line, function) tuples, innermost first. The
-layouts are those of libaudit/record.h at version 1, whose processes do not state their extent.
+layouts are those of libaudit/record.h. Fields that are left off the end of a record read as 0.
 """
 
 import itertools
@@ -16,8 +16,10 @@ from pathlib import Path
 
 from support import audit, report
 
+VERSION = 3
 START_NS = 1_700_000_000 * 10**9
 SEGMENT_BYTES = 2 << 20
+PROCESS_HEAD = struct.Struct("<8s3I5i2Q64s1024s512s")  # A SpoolProcess, up to its extent.
 
 
 def numbered(names, first=1):
@@ -200,10 +202,6 @@ class Process:
 
     def write(self, folder):
         folder.mkdir()
-        numbers = (1, 1 + self.dry, STATES[self.state], 0, self.pid, 1, self.rank, self.world_size)
-        texts = (b"host", b"./program", b"a test")
-        head = struct.pack("<8s3I5i2Q64s1024s512s", b"AUDSPOOL", *numbers, START_NS, 0, *texts)
-        (folder / "process").write_bytes(head)
         segments = [bytearray()]
         for record in self.records:
             if len(segments[-1]) + len(record) > SEGMENT_BYTES:
@@ -213,6 +211,11 @@ class Process:
             with open(folder / f"{number:06}.seg", "wb") as file:
                 file.write(segment)
                 file.truncate(SEGMENT_BYTES)
+        numbers = (1 + self.dry, STATES[self.state], 0, self.pid, 1, self.rank, self.world_size)
+        texts = (b"host", b"./program", b"a test")
+        head = PROCESS_HEAD.pack(b"AUDSPOOL", VERSION, *numbers, START_NS, 0, *texts)
+        extent = struct.pack("<IIQ", len(segments), len(segments[-1]), 0)
+        (folder / "process").write_bytes(head + extent)
 
 
 class Spool:
@@ -222,7 +225,7 @@ class Spool:
         """Other fields of run.json, such as rank, command or max_events, may be given too."""
         self.processes = []
         self.manifest = {
-            "version": 1,
+            "version": VERSION,
             "command": ["./program"],
             "host": f"host{next(self._runs)}",
             "dry": dry,
