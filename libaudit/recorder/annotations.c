@@ -1,11 +1,10 @@
 #include "annotations.h"
 
-#include "recorder.h"
+#include "library.h"
+#include "records.h"
 #include "window.h"
 
 #include <audit/annotate.h>
-
-#pragma weak recorder_library_is_dry
 
 _Static_assert((int)AUDIT_FP16 == PRECISION_FP16 && (int)AUDIT_FP32 == PRECISION_FP32 &&
                    (int)AUDIT_FP64 == PRECISION_FP64,
@@ -47,10 +46,9 @@ void annotations_take_work(LaunchDetail *launch)
     launch->precision = work.precision;
 }
 
-/* A program may ask before its first CUDA call, so this cannot wait for recorder_start. */
 static int is_dry_run(void)
 {
-    return &recorder_library_is_dry != NULL && recorder_library_is_dry;
+    return recorder_is_dry();
 }
 
 AUDIT_EXPORT const AuditAnnotations audit_annotations_v1 = {label, declare_work, is_dry_run};

@@ -14,8 +14,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#pragma weak recorder_library_is_dry
-
 enum {
     TINY_BYTES = 128, /* cheaper to hash than to decide about */
     HUGE_BYTES = 16 << 20,
@@ -95,15 +93,10 @@ static Policy current_policy(void)
     return policy;
 }
 
-static bool is_dry_run(void)
-{
-    return &recorder_library_is_dry != NULL && recorder_library_is_dry;
-}
-
 /* A dry run goes by counts alone, so that its findings are the same every time. */
 static bool can_afford(const CallRecord *call)
 {
-    if (is_dry_run())
+    if (recorder_is_dry())
         return true;
     uint64_t now_ns = recorder_now_ns();
     uint64_t allowed_ns = now_ns > began_ns ? (now_ns - began_ns) / ELAPSED_PER_HASHING : 0;
@@ -273,7 +266,7 @@ void content_arrived(uint64_t queue)
     size_t count = download_count, kept = 0;
     for (size_t i = 0; i < count; i++) {
         Download download = downloads[i];
-        bool is_own = pthread_equal(download.thread, pthread_self()) || is_dry_run();
+        bool is_own = pthread_equal(download.thread, pthread_self()) || recorder_is_dry();
         bool is_awaited = queue == CONTENT_EVERY_QUEUE || queue == download.queue;
         if (!is_own || !is_awaited) {
             /* It may have arrived all the same, for the program to change: queues can wait for

@@ -1,5 +1,4 @@
 /* The ways out of a process that run no exit handler. Each flushes first. */
-#include "lifecycle.h"
 #include "recorder.h"
 
 #include <dlfcn.h>
@@ -41,7 +40,7 @@ static void leave(void)
 
 static int stay(int result)
 {
-    lifecycle_resume();
+    recorder_resume();
     return result;
 }
 

@@ -101,14 +101,9 @@ void flusher_configure(void (*flush)(bool final))
     atomic_store(&completed, atomic_load(&requested));
 }
 
-bool flusher_is_needed(void)
-{
-    return source_flush != NULL;
-}
-
 void flusher_start(void)
 {
-    if (!flusher_is_needed())
+    if (source_flush == NULL)
         return;
     /* The thread inherits this mask, so that the program's signals go to the program's threads. */
     sigset_t all;
@@ -124,7 +119,7 @@ void flusher_start(void)
 
 bool flusher_finish(void)
 {
-    if (!flusher_is_needed())
+    if (source_flush == NULL)
         return true;
     if (spool_is_locked_by_this_thread())
         return false;
@@ -152,6 +147,6 @@ void flusher_resume(void)
 
 void flusher_flush_here(void)
 {
-    if (flusher_is_needed())
+    if (source_flush != NULL)
         source_flush(true);
 }

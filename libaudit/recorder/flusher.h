@@ -7,7 +7,6 @@
 /* Before the spool opens. NULL if the source holds nothing back, and in a forked child. */
 void flusher_configure(void (*flush)(bool final));
 
-bool flusher_is_needed(void);
 void flusher_start(void);
 void flusher_wake(void);
 

@@ -1,6 +1,6 @@
 #include "identity.h"
 
-#include "recorder.h"
+#include "clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #include "modules.h"
 
 #include "intern.h"
-#include "recorder.h"
+#include "records.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "modules.h"
 
 #include "intern.h"
-#include "recorder.h"
+#include "library.h"
 #include "spool.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
 #include "python_builds.h"
 
-#include "recorder.h"
+#include "records.h"
 
 #include <limits.h>
 #include <stdatomic.h>

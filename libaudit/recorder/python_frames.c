@@ -1,6 +1,6 @@
 #include "python_frames.h"
 
-#include "recorder.h"
+#include "records.h"
 #include "utf8.h"
 
 #include <limits.h>

@@ -1,7 +1,9 @@
 #include "ranges.h"
 
-#include "recorder.h"
+#include "clock.h"
+#include "records.h"
 #include "thread.h"
+#include "window.h"
 
 #include <errno.h>
 #include <pthread.h>

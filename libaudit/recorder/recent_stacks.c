@@ -1,7 +1,6 @@
 #include "recent_stacks.h"
 
 #include "thread.h"
-#include "thread_stack.h"
 
 #include <sys/mman.h>
 

@@ -2,50 +2,117 @@
 
 #include "annotations.h"
 #include "flusher.h"
+#include "identity.h"
 #include "intern.h"
-#include "lifecycle.h"
 #include "ranges.h"
 #include "spool.h"
 #include "thread.h"
+#include "unwinder.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
-#include <time.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
 
-#define MAX_MESSAGE_BYTES 2048
+static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool start_tried;
+static _Atomic pid_t owner;
+static _Thread_local bool
+    exiting; /* this thread has run our exit handler, and is now in later ones */
 
-uint64_t recorder_now_ns(void)
+/* A child of vfork shares our memory and runs no fork handler, so only its pid tells. */
+static bool is_owner(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+    return spool_is_open() && getpid() == atomic_load(&owner);
+}
+
+void recorder_finish(void)
+{
+    int saved_errno = errno;
+    if (is_owner() && flusher_finish())
+        spool_set_state(window_phase() == WINDOW_AFTER ? PROCESS_WINDOW_CLOSED : PROCESS_ENDED);
+    errno = saved_errno;
+}
+
+void recorder_resume(void)
+{
+    if (!is_owner())
+        return;
+    spool_set_state(PROCESS_RECORDING);
+    flusher_resume();
+}
+
+static void finish_at_exit(void)
+{
+    recorder_finish();
+    exiting = true;
+}
+
+/* Runs after the program's static destructors, which may have added records. */
+static __attribute__((destructor)) void cover_late_records(void)
+{
+    if (is_owner())
+        spool_state_extent();
+}
+
+static void forget_parent(void)
+{
+    int saved_errno = errno;
+    spool_forget();
+    intern_forget();
+    flusher_configure(NULL);
+    start_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    atomic_store(&start_tried, false);
+    thread_forget_id();
+    errno = saved_errno;
+}
+
+static __attribute__((constructor)) void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_parent);
+}
+
+static bool open_once(const char *root, const RecorderSource *source)
+{
+    bool opened = false;
+    pthread_mutex_lock(&start_lock);
+    if (!atomic_load(&start_tried)) {
+        SpoolProcess description = identity_describe(source->mode);
+        atomic_store(&owner, description.pid);
+        window_configure(source->flush != NULL);
+        flusher_configure(source->flush);
+        opened = spool_open(root, &description, source->flush != NULL ? flusher_wake : NULL);
+        atomic_store(&start_tried, true);
+    }
+    pthread_mutex_unlock(&start_lock);
+    return opened;
+}
+
+bool recorder_start(const RecorderSource *source)
+{
+    if (atomic_load(&start_tried))
+        return spool_is_open();
+    const char *root = getenv(ENV_SPOOL);
+    if (root == NULL || root[0] != '/') {
+        atomic_store(&start_tried, true);
+        return false;
+    }
+    CallerState caller = caller_state_save();
+    unwinder_load();
+    if (open_once(root, source)) {
+        /* Registered this late so as to run before CUDA's own teardown. */
+        atexit(finish_at_exit);
+        at_quick_exit(finish_at_exit);
+        flusher_start();
+    }
+    caller_state_restore(caller);
+    return spool_is_open();
 }
 
 void recorder_describe_source(const char *description)
 {
     spool_set_source(description);
-}
-
-uint32_t recorder_string(const char *text)
-{
-    return text != NULL && spool_is_open() ? intern_text(text, strlen(text)) : 0;
-}
-
-void recorder_append_all(RecordType type, const void *records, size_t size, size_t count)
-{
-    if (count == 0 || !spool_lock())
-        return;
-    for (size_t i = 0; i < count; i++)
-        if (!spool_write(type, (const char *)records + i * size, size))
-            break;
-    spool_unlock();
-}
-
-void recorder_append(RecordType type, const void *record, size_t size)
-{
-    recorder_append_all(type, record, size, 1);
 }
 
 void recorder_call(CallRecord *call)
@@ -57,24 +124,9 @@ void recorder_call(CallRecord *call)
     recorder_append(RECORD_CALL, call, sizeof *call);
 
     /* A static destructor that runs after our exit handler: no later flush is sure to come. */
-    if (lifecycle_is_exiting() && (call->flags & CALL_AWAITS_ACTIVITY) != 0 && spool_is_open()) {
+    if (exiting && (call->flags & CALL_AWAITS_ACTIVITY) != 0 && spool_is_open()) {
         int saved_errno = errno;
         flusher_flush_here();
         errno = saved_errno;
     }
-}
-
-void recorder_caveat(CaveatKind kind, uint32_t stack, const char *format, ...)
-{
-    if (!spool_is_open())
-        return;
-    int saved_errno = errno;
-    char message[MAX_MESSAGE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    CaveatRecord record = {.kind = kind, .message = recorder_string(message), .stack = stack};
-    intern_record(RECORD_CAVEAT, &record, sizeof record, NULL);
-    errno = saved_errno;
 }

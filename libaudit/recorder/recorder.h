@@ -1,16 +1,15 @@
-/* Writes one process's records to its spool. Both sources, CUPTI and the dry run, end here.
+/* Writes one process's records to its spool. Both sources, CUPTI and the dry run, end here. The
+ * headers included below are part of what a source may call.
  *
  * Every function is thread-safe, leaves errno alone, and does nothing once recording has stopped
  * or in a forked child that has not called recorder_start itself. */
 #ifndef AUDIT_RECORDER_H
 #define AUDIT_RECORDER_H
 
-#include "record.h"
-
-#include <stdbool.h>
-#include <stddef.h>
-
-#define AUDIT_EXPORT __attribute__((visibility("default")))
+#include "clock.h"
+#include "library.h"
+#include "records.h"
+#include "window.h"
 
 typedef struct {
     RecordMode mode;
@@ -24,38 +23,20 @@ typedef struct {
  * no thread of ours. Cheap to call again. False if nothing is being recorded. */
 bool recorder_start(const RecorderSource *source);
 
-/* The dry run's library defines this as true; the shim leaves it undefined. */
-extern const bool recorder_library_is_dry __attribute__((visibility("hidden")));
-
-/* Says in the capture what supplied the records. */
+/* Notes in the spool what supplies the records, such as CUPTI's path and version. */
 void recorder_describe_source(const char *description);
 
-uint64_t recorder_now_ns(void);
-
-/* These return an id, having written its definition if it is new. A forked child that starts has
- * ids of its own. */
-uint32_t recorder_string(const char *text);
-uint32_t recorder_stack(uint16_t flags); /* the calling thread's, now */
+/* Returns the id of the calling thread's stack, and writes its definition if it is new. A forked
+ * child that starts recording has ids of its own, for stacks as for strings. */
+uint32_t recorder_stack(uint16_t flags);
 
 /* Fills in the header and thread. For a launch, also takes the work that this thread declared. */
 void recorder_call(CallRecord *call);
 
-/* Any other record. Fills in the header. */
-void recorder_append(RecordType type, const void *record, size_t size);
-void recorder_append_all(RecordType type, const void *records, size_t size, size_t count);
-
-/* Written once for each kind, stack and message. */
-void recorder_caveat(CaveatKind kind, uint32_t stack, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-
-/* False outside the window of --delay, --duration or cudaProfilerStart. A source then records
- * only allocations and frees, marked CALL_OUTSIDE_WINDOW, and graph nodes' definitions. */
-bool recorder_window_is_open(void);
-/* For what has no call and is reported late: whether the window was open when it happened. */
-bool recorder_window_held(uint64_t time_ns);
-void recorder_profiler_api(bool start); /* the program called cudaProfilerStart or Stop */
-
-/* Flushes and marks the process as ended, for a source that must end it. */
+/* Flushes and marks the process as ended, before an exec or an exit that runs no handlers. */
 void recorder_finish(void);
+
+/* Undoes recorder_finish after an exec that failed. */
+void recorder_resume(void);
 
 #endif

@@ -1,7 +1,7 @@
 #include "spool.h"
 
+#include "clock.h"
 #include "identity.h"
-#include "recorder.h"
 #include "spool_alarm.h"
 #include "spool_file.h"
 

@@ -1,12 +1,23 @@
-/* The calling thread: its id, and the state that the recorder must leave as it found it. */
+/* The calling thread: its id, its stack, and the state that the recorder must leave as it found it.
+ */
 #ifndef AUDIT_THREAD_H
 #define AUDIT_THREAD_H
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 
-uint32_t thread_id(void); /* the kernel's */
+/* The id is the kernel's, and is cached, so a forked child must forget it. */
+uint32_t thread_id(void);
+void thread_forget_id(void);
+
+/* Returns the end of the thread's own stack, or 0 if `frame` is on another stack, such as a
+ * coroutine's or a signal handler's. */
+uintptr_t thread_stack_top(const void *frame);
+
+/* Whether the address is in the part of the stack that is in use, and so is safe to read. */
+bool thread_stack_holds(uintptr_t address);
 
 /* Around system calls: errno must come back as it was, and the thread must not be cancelled while
  * it holds a lock of ours. */

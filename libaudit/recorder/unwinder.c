@@ -2,7 +2,7 @@
 
 #include "modules.h"
 #include "readable.h"
-#include "thread_stack.h"
+#include "thread.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,19 +1,19 @@
 #include "window.h"
 
-#include "flusher.h"
+#include "clock.h"
 #include "identity.h"
-#include "recorder.h"
 #include "spool.h"
 
 #include <stdatomic.h>
 
 static int64_t open_ns = -1; /* -1: no such bound */
 static int64_t close_ns = -1;
-static bool follows_api;
+static bool follows_api, has_flusher;
 static _Atomic uint64_t api_start_ns, api_stop_ns; /* 0: not yet */
 
-void window_configure(void)
+void window_configure(bool with_flusher)
 {
+    has_flusher = with_flusher;
     open_ns = environment_number(ENV_WINDOW_OPEN);
     close_ns = environment_number(ENV_WINDOW_CLOSE);
     follows_api = environment_number(ENV_WINDOW_API) == 1;
@@ -40,7 +40,7 @@ bool recorder_window_is_open(void)
     if (!spool_is_open())
         return false;
     WindowPhase phase = window_phase();
-    if (phase == WINDOW_AFTER && !flusher_is_needed())
+    if (phase == WINDOW_AFTER && !has_flusher)
         spool_set_state(PROCESS_WINDOW_CLOSED);
     return phase == WINDOW_OPEN;
 }

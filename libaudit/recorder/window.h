@@ -1,7 +1,8 @@
-/* The span of the run that the user asked to record. It opens once and closes once. */
+/* The part of the run that the user asked to record. It opens once and closes once. */
 #ifndef AUDIT_WINDOW_H
 #define AUDIT_WINDOW_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef enum {
@@ -10,7 +11,19 @@ typedef enum {
     WINDOW_AFTER
 } WindowPhase;
 
-void window_configure(void); /* from the environment */
+/* Reads the bounds from the environment. At the window's end the spool is closed at once, unless
+ * there is a flusher, which closes it after its last flush. */
+void window_configure(bool with_flusher);
 WindowPhase window_phase(void);
+
+/* False outside the window of --delay, --duration or cudaProfilerStart. A source then records
+ * only allocations and frees, marked CALL_OUTSIDE_WINDOW, and graph nodes' definitions. */
+bool recorder_window_is_open(void);
+
+/* Whether the window was open at a past time. It serves events that have no call and come late. */
+bool recorder_window_held(uint64_t time_ns);
+
+/* Notes that the program called cudaProfilerStart or cudaProfilerStop. */
+void recorder_profiler_api(bool start);
 
 #endif

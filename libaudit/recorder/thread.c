@@ -1,12 +1,27 @@
-#include "thread_stack.h"
-
 #include "thread.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static _Thread_local uint32_t cached_thread_id;
 
 static _Thread_local struct {
     uintptr_t bottom;
     uintptr_t top;
     bool looked;
 } bounds;
+
+uint32_t thread_id(void)
+{
+    if (cached_thread_id == 0)
+        cached_thread_id = (uint32_t)syscall(SYS_gettid);
+    return cached_thread_id;
+}
+
+void thread_forget_id(void)
+{
+    cached_thread_id = 0;
+}
 
 static void find_bounds(void)
 {
