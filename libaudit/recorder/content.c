@@ -15,15 +15,15 @@
 #include <xxhash.h>
 
 enum {
-    TINY_BYTES = 128, /* cheaper to hash than to decide about */
-    HUGE_BYTES = 16 << 20,
+    ALWAYS_HASHED_BYTES = 128, /* cheaper to hash than to decide about */
+    LARGE_COPY_BYTES = 16 << 20,
     FIRST_COPIES = 4,
     LONGEST_GAP =
         251, /* copies between samples; prime, so as not to beat with a program's period */
     ELAPSED_PER_HASHING = 100,
     SAMPLE_BYTES_PER_NS = 2, /* a cautious rate, allowing for the copy that follows a sample */
-    SECOND_LOOK_COPIES = 2,
-    LAST_LOOK_COPY = 16, /* past most programs' warm-up */
+    EARLY_RECHECKS = 2,
+    LATE_RECHECK_COPY = 16, /* past most programs' warm-up */
     SCHEDULES = 1 << 14,
     WATCH_BITS = 10,
     MAX_DOWNLOADS = 32,
@@ -51,7 +51,7 @@ typedef struct {
     pthread_t thread;
     uint32_t content;
     bool wanted;
-} Download;
+} PendingDownload;
 
 static _Atomic Policy policy;
 static _Atomic uint64_t began_ns, spent_ns;
@@ -60,7 +60,7 @@ static _Atomic uint64_t watched[1 << WATCH_BITS];
 
 /* Held while a download is hashed, so that its memory cannot be freed meanwhile. */
 static pthread_mutex_t downloads_lock = PTHREAD_MUTEX_INITIALIZER;
-static Download downloads[MAX_DOWNLOADS];
+static PendingDownload downloads[MAX_DOWNLOADS];
 static _Atomic size_t download_count;
 
 /* One more than the queue that was last given a host function, until that is waited for. */
@@ -109,12 +109,12 @@ static Schedule *schedule_of(const CallRecord *call)
 }
 
 /* Whatever it costs, a finding must not rest on a stack's first copies alone. */
-static bool needs_another_look(const Schedule *schedule, uint64_t earlier)
+static bool needs_recheck(const Schedule *schedule, uint64_t earlier)
 {
-    return (earlier <= SECOND_LOOK_COPIES || earlier == LAST_LOOK_COPY) && schedule->looks_wasteful;
+    return (earlier <= EARLY_RECHECKS || earlier == LATE_RECHECK_COPY) && schedule->looks_wasteful;
 }
 
-static void note_looks(const CallRecord *upload)
+static void note_if_wasteful(const CallRecord *upload)
 {
     Schedule *schedule = schedule_of(upload);
     bool is_repeat =
@@ -126,10 +126,9 @@ static bool is_sample(const CallRecord *call)
 {
     Schedule *schedule = schedule_of(call);
     uint64_t earlier = schedule->copies++;
-    if (earlier < (call->bytes >= HUGE_BYTES ? 1U : FIRST_COPIES))
+    if (earlier < (call->bytes >= LARGE_COPY_BYTES ? 1U : FIRST_COPIES))
         return true;
-    if (earlier < schedule->next_sample ||
-        !(needs_another_look(schedule, earlier) || can_afford(call)))
+    if (earlier < schedule->next_sample || !(needs_recheck(schedule, earlier) || can_afford(call)))
         return false;
     uint64_t gap = earlier / 2 + 1;
     schedule->next_sample = earlier + (gap < LONGEST_GAP ? gap : LONGEST_GAP);
@@ -152,7 +151,7 @@ static bool take_watch(uint64_t address)
 
 static bool should_hash(const CallRecord *call)
 {
-    if (call->bytes <= TINY_BYTES || policy == POLICY_ALL)
+    if (call->bytes <= ALWAYS_HASHED_BYTES || policy == POLICY_ALL)
         return true;
     bool same_source = call->kind == KIND_H2D && take_watch(call->copy.source);
     bool same_destination = call->kind == KIND_H2D && take_watch(call->copy.destination);
@@ -177,11 +176,11 @@ static uint32_t constant_flags(const unsigned char *data, size_t bytes)
 static uint32_t hash_memory(uint64_t address, uint64_t bytes, uint64_t *hash)
 {
     const unsigned char *data = (const unsigned char *)(uintptr_t)address;
-    OverheadRecord overhead = {.start_ns = bytes > TINY_BYTES ? recorder_now_ns() : 0};
-    *hash = bytes > TINY_BYTES && wide_hash_can_run() ? wide_hash(data, bytes)
-                                                      : XXH3_64bits(data, bytes);
+    OverheadRecord overhead = {.start_ns = bytes > ALWAYS_HASHED_BYTES ? recorder_now_ns() : 0};
+    *hash = bytes > ALWAYS_HASHED_BYTES && wide_hash_can_run() ? wide_hash(data, bytes)
+                                                               : XXH3_64bits(data, bytes);
     uint32_t content = CONTENT_HASHED | constant_flags(data, bytes);
-    if (bytes > TINY_BYTES) {
+    if (bytes > ALWAYS_HASHED_BYTES) {
         overhead.end_ns = recorder_now_ns();
         if (overhead.end_ns > overhead.start_ns) {
             spent_ns += overhead.end_ns - overhead.start_ns;
@@ -191,7 +190,7 @@ static uint32_t hash_memory(uint64_t address, uint64_t bytes, uint64_t *hash)
     return content;
 }
 
-static bool overlaps(const Download *download, uint64_t address, uint64_t bytes)
+static bool overlaps(const PendingDownload *download, uint64_t address, uint64_t bytes)
 {
     return address < download->address + download->bytes && download->address < address + bytes;
 }
@@ -199,8 +198,8 @@ static bool overlaps(const Download *download, uint64_t address, uint64_t bytes)
 /* It replaces any earlier download into the same memory, or else the oldest if there is no room. */
 static void remember_download(const CallRecord *call, uint64_t queue)
 {
-    Download added = {call->copy.destination, call->bytes,        queue,
-                      pthread_self(),         call->copy.content, should_hash(call)};
+    PendingDownload added = {call->copy.destination, call->bytes,        queue,
+                             pthread_self(),         call->copy.content, should_hash(call)};
     pthread_mutex_lock(&downloads_lock);
     size_t count = download_count, kept = 0;
     for (size_t i = count == MAX_DOWNLOADS; i < count; i++)
@@ -250,8 +249,8 @@ void content_check(CallRecord *call, uint64_t queue)
     } else if (!awaits_download(call, address) && !awaits_host_work(call, queue) &&
                should_hash(call)) {
         call->copy.content |= hash_memory(address, call->bytes, &call->copy.hash);
-        if (call->kind == KIND_H2D && call->bytes > TINY_BYTES)
-            note_looks(call);
+        if (call->kind == KIND_H2D && call->bytes > ALWAYS_HASHED_BYTES)
+            note_if_wasteful(call);
     }
 }
 
@@ -265,7 +264,7 @@ void content_arrived(uint64_t queue)
     pthread_mutex_lock(&downloads_lock);
     size_t count = download_count, kept = 0;
     for (size_t i = 0; i < count; i++) {
-        Download download = downloads[i];
+        PendingDownload download = downloads[i];
         bool is_own = pthread_equal(download.thread, pthread_self()) || recorder_is_dry();
         bool is_awaited = queue == CONTENT_EVERY_QUEUE || queue == download.queue;
         if (!is_own || !is_awaited) {

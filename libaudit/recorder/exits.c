@@ -6,16 +6,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef char *const *Texts;
+typedef char *const *Strings;
 
 static struct {
     void (*exit)(int);
-    int (*execv)(const char *, Texts);
-    int (*execvp)(const char *, Texts);
-    int (*execve)(const char *, Texts, Texts);
-    int (*execvpe)(const char *, Texts, Texts);
-    int (*fexecve)(int, Texts, Texts);
-    int (*execveat)(int, const char *, Texts, Texts, int);
+    int (*execv)(const char *, Strings);
+    int (*execvp)(const char *, Strings);
+    int (*execve)(const char *, Strings, Strings);
+    int (*execvpe)(const char *, Strings, Strings);
+    int (*fexecve)(int, Strings, Strings);
+    int (*execveat)(int, const char *, Strings, Strings, int);
 } next;
 
 /* Done at load, because these are called from signal handlers and children of vfork. */
@@ -32,13 +32,13 @@ static __attribute__((constructor)) void find_next(void)
     next.exit = dlsym(RTLD_NEXT, "_exit");
 }
 
-static void leave(void)
+static void finish_recording(void)
 {
     find_next(); /* an earlier library's constructor may be the caller */
     recorder_finish();
 }
 
-static int stay(int result)
+static int resume_recording(int result)
 {
     recorder_resume();
     return result;
@@ -46,7 +46,7 @@ static int stay(int result)
 
 AUDIT_EXPORT void _exit(int status)
 {
-    leave();
+    finish_recording();
     next.exit(status);
     __builtin_unreachable();
 }
@@ -58,40 +58,40 @@ AUDIT_EXPORT void _Exit(int status)
 
 AUDIT_EXPORT int execv(const char *path, char *const arguments[])
 {
-    leave();
-    return stay(next.execv(path, arguments));
+    finish_recording();
+    return resume_recording(next.execv(path, arguments));
 }
 
 AUDIT_EXPORT int execvp(const char *file, char *const arguments[])
 {
-    leave();
-    return stay(next.execvp(file, arguments));
+    finish_recording();
+    return resume_recording(next.execvp(file, arguments));
 }
 
 AUDIT_EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
 {
-    leave();
-    return stay(next.execve(path, arguments, environment));
+    finish_recording();
+    return resume_recording(next.execve(path, arguments, environment));
 }
 
 AUDIT_EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
 {
-    leave();
-    return stay(next.execvpe(file, arguments, environment));
+    finish_recording();
+    return resume_recording(next.execvpe(file, arguments, environment));
 }
 
 AUDIT_EXPORT int fexecve(int descriptor, char *const arguments[], char *const environment[])
 {
-    leave();
-    return stay(next.fexecve(descriptor, arguments, environment));
+    finish_recording();
+    return resume_recording(next.fexecve(descriptor, arguments, environment));
 }
 
 #if __GLIBC_PREREQ(2, 34)
 AUDIT_EXPORT int execveat(int folder, const char *path, char *const arguments[],
                           char *const environment[], int flags)
 {
-    leave();
-    return stay(next.execveat(folder, path, arguments, environment, flags));
+    finish_recording();
+    return resume_recording(next.execveat(folder, path, arguments, environment, flags));
 }
 #endif
 
@@ -114,10 +114,10 @@ static int exec_list(ListForm form, const char *path, const char *first, va_list
     arguments[0] = (char *)first;
     for (size_t i = 1; i <= count; i++)
         arguments[i] = va_arg(rest, char *);
-    leave();
+    finish_recording();
     if (form == LIST_WITH_ENVIRONMENT)
-        return stay(next.execve(path, arguments, va_arg(rest, Texts)));
-    return stay((form == LIST_BY_SEARCH ? next.execvp : next.execv)(path, arguments));
+        return resume_recording(next.execve(path, arguments, va_arg(rest, Strings)));
+    return resume_recording((form == LIST_BY_SEARCH ? next.execvp : next.execv)(path, arguments));
 }
 
 #define DEFINE_LIST_EXEC(name, form)                                \

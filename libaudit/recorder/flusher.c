@@ -15,7 +15,7 @@
 
 #define PERIOD_MS 100
 #define GRACE_PERIODS 5 /* for work that was queued inside the window to finish on the device */
-#define PATIENCE_MS 5000
+#define FINAL_FLUSH_WAIT_MS 5000
 
 static void (*source_flush)(bool final);
 static atomic_bool running;
@@ -23,7 +23,7 @@ static atomic_bool paused;
 static atomic_uint wakes;
 static atomic_uint requested;
 static atomic_uint completed;
-static sigset_t programs_mask;
+static sigset_t original_signal_mask;
 
 static void wait_for_change(atomic_uint *word, unsigned value)
 {
@@ -80,7 +80,7 @@ static void *flush_until_closed(void *unused)
             if (is_last_thread()) {
                 /* The program's exit handlers now run on this thread, and ours flushes here. */
                 atomic_store(&running, false);
-                pthread_sigmask(SIG_SETMASK, &programs_mask, NULL);
+                pthread_sigmask(SIG_SETMASK, &original_signal_mask, NULL);
                 break;
             }
             due_ms = monotonic_ms() + PERIOD_MS;
@@ -108,13 +108,13 @@ void flusher_start(void)
     /* The thread inherits this mask, so that the program's signals go to the program's threads. */
     sigset_t all;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &programs_mask);
+    pthread_sigmask(SIG_SETMASK, &all, &original_signal_mask);
     pthread_t thread;
     if (pthread_create(&thread, NULL, flush_until_closed, NULL) == 0) {
         pthread_detach(thread);
         atomic_store(&running, true);
     }
-    pthread_sigmask(SIG_SETMASK, &programs_mask, NULL);
+    pthread_sigmask(SIG_SETMASK, &original_signal_mask, NULL);
 }
 
 bool flusher_finish(void)
@@ -130,7 +130,7 @@ bool flusher_finish(void)
     atomic_store(&paused, true);
     unsigned request = atomic_fetch_add(&requested, 1) + 1;
     flusher_wake();
-    for (int64_t deadline_ms = monotonic_ms() + PATIENCE_MS;;) {
+    for (int64_t deadline_ms = monotonic_ms() + FINAL_FLUSH_WAIT_MS;;) {
         unsigned done = atomic_load(&completed);
         if (done >= request)
             return true;

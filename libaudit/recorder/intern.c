@@ -77,7 +77,7 @@ static void *map_zeros(size_t bytes)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-static Table *make_room(Table *old)
+static Table *grow_or_empty(Table *old)
 {
     uint32_t slot_count = old == NULL ? FIRST_SLOT_COUNT : old->slot_count * GROWTH;
     Table *table =
@@ -101,7 +101,7 @@ static void remember(Interner *interner, InternKey key, uint32_t id)
 {
     Table *table = atomic_load(&interner->table);
     if (table == NULL || table->used >= table->slot_count / 2) {
-        table = make_room(table);
+        table = grow_or_empty(table);
         atomic_store(&interner->table, table);
     }
     if (table != NULL)

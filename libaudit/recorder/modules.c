@@ -37,12 +37,12 @@ static uint64_t fingerprint(uintptr_t bias, const char *name)
 
 static void note_seen(const Module *module)
 {
-    uint64_t print = fingerprint(module->bias, module->name);
+    uint64_t identity = fingerprint(module->bias, module->name);
     for (size_t i = 0; i < MAX_SEEN; i++) {
         uint64_t held = atomic_load(&seen[i]);
-        if (held == 0 && atomic_compare_exchange_strong(&seen[i], &held, print))
+        if (held == 0 && atomic_compare_exchange_strong(&seen[i], &held, identity))
             return;
-        if (held == print)
+        if (held == identity)
             return;
     }
 }
@@ -51,12 +51,12 @@ typedef struct {
     uintptr_t address;
     const char *symbol; /* if set, looked for in place of the address */
     Module *found;
-} Search;
+} ModuleSearch;
 
 static int visit_for_search(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
-    const Search *search = data;
+    const ModuleSearch *search = data;
     Module module = describe(info);
     if (search->symbol != NULL ? module_symbol(&module, search->symbol).start == 0
                                : !range_holds(module.range, search->address))
@@ -67,7 +67,7 @@ static int visit_for_search(struct dl_phdr_info *info, size_t size, void *data)
 
 bool module_at(uintptr_t address, Module *module)
 {
-    if (dl_iterate_phdr(visit_for_search, &(Search){address, NULL, module}) == 0)
+    if (dl_iterate_phdr(visit_for_search, &(ModuleSearch){address, NULL, module}) == 0)
         return false;
     note_seen(module);
     return true;
@@ -75,7 +75,7 @@ bool module_at(uintptr_t address, Module *module)
 
 bool module_exporting(const char *name, Module *module)
 {
-    return dl_iterate_phdr(visit_for_search, &(Search){0, name, module}) != 0;
+    return dl_iterate_phdr(visit_for_search, &(ModuleSearch){0, name, module}) != 0;
 }
 
 typedef struct {
@@ -111,10 +111,10 @@ static int visit_for_presence(struct dl_phdr_info *info, size_t size, void *data
 static bool a_seen_module_has_gone(void)
 {
     for (size_t i = 0; i < MAX_SEEN; i++) {
-        uint64_t print = atomic_load(&seen[i]);
-        if (print == 0)
+        uint64_t identity = atomic_load(&seen[i]);
+        if (identity == 0)
             return false;
-        if (dl_iterate_phdr(visit_for_presence, &print) == 0)
+        if (dl_iterate_phdr(visit_for_presence, &identity) == 0)
             return true;
     }
     return true; /* too many to know */

@@ -76,7 +76,7 @@ static void free_pushed(void *unused)
     memset(&pushed, 0, sizeof pushed);
 }
 
-static bool make_room_to_push(void)
+static bool reserve_pushed_range(void)
 {
     if (pushed.count < pushed.capacity)
         return true;
@@ -104,7 +104,7 @@ static PushedRange *innermost_in(nvtxDomainHandle_t domain)
 
 static int push_in(nvtxDomainHandle_t domain, const char *name)
 {
-    if (!make_room_to_push())
+    if (!reserve_pushed_range())
         return -1;
     const PushedRange *outer = innermost_in(domain);
     int level = outer != NULL ? outer->level + 1 : 0;

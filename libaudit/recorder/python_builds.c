@@ -30,7 +30,7 @@ typedef struct {
     unsigned major;
     unsigned minor;
     bool is_prerelease;
-} Version;
+} PythonVersion;
 
 static const Python *_Atomic found;
 static _Atomic uint64_t found_generation;
@@ -42,13 +42,14 @@ static uintptr_t symbol(const char *name)
     return module_exporting(name, &module) ? module_symbol(&module, name).start : 0;
 }
 
-static Version find_version(void)
+static PythonVersion find_version(void)
 {
     const unsigned long *number = (const unsigned long *)symbol("Py_Version");
     if (number != NULL)
-        return (Version){(*number >> 24) & 0xff, (*number >> 16) & 0xff, (*number & 0xf0) < 0xc0};
+        return (PythonVersion){(*number >> 24) & 0xff, (*number >> 16) & 0xff,
+                               (*number & 0xf0) < 0xc0};
     const char *(*get_text)(void) = (const char *(*)(void))symbol("Py_GetVersion");
-    Version version = {0, 0, false};
+    PythonVersion version = {0, 0, false};
     if (get_text != NULL) {
         char *rest;
         version.major = (unsigned)strtoul(get_text(), &rest, 10);
@@ -90,7 +91,7 @@ static void publish(const Python *python)
     }
 }
 
-void python_look(void)
+void python_detect(void)
 {
     Module module;
     if (python_found() != NULL || !module_exporting(MARKER_SYMBOL, &module) ||
@@ -105,7 +106,7 @@ void python_look(void)
         .evaluator = module_symbol(&module, MARKER_SYMBOL),
         .module_is_only_python = is_only_python(&module),
     };
-    Version version = find_version();
+    PythonVersion version = find_version();
     for (size_t i = 0; i < LAYOUT_COUNT && version.major == 3 && !version.is_prerelease; i++)
         if (layouts[i].minor_version == version.minor && has_layout(python.code_type, &layouts[i]))
             python.layout = &layouts[i];

@@ -40,9 +40,9 @@ typedef struct {
 } Python;
 
 /* Looks through the loaded modules. A build that cannot be read gets a caveat. */
-void python_look(void);
+void python_detect(void);
 
-/* NULL until python_look has found a build that can be read, and once that is unloaded. */
+/* NULL until python_detect has found a build that can be read, and once that is unloaded. */
 const Python *python_found(void);
 
 #endif

@@ -15,30 +15,31 @@ typedef struct {
     StackPlace place;
     InternKey key;
     size_t count;
-} Summary;
+} RecentStack;
 
 typedef struct {
     uintptr_t values[MAX_WORDS];
     uint32_t indexes[MAX_WORDS]; /* from the place's frame */
-} Words;
+} ReturnWords;
 
 typedef struct {
     size_t count;
     size_t last_found;
     size_t next_replaced;
     int64_t scan_credit;
-    Summary summaries[STACK_COUNT];
-    Words words[STACK_COUNT];
-} RecentStacks;
+    RecentStack entries[STACK_COUNT];
+    ReturnWords words[STACK_COUNT];
+} StackCache;
 
-static _Thread_local RecentStacks *recent;
+static _Thread_local StackCache *recent;
 static pthread_key_t thread_exit_key;
 static bool has_thread_exit_key;
 
 /* Reading other functions' frames is the point. */
 #define READS_FRAMES __attribute__((no_sanitize("address", "thread")))
 
-static READS_FRAMES bool is_unchanged(const uintptr_t *frame, const Words *words, size_t count)
+static READS_FRAMES bool is_unchanged(const uintptr_t *frame, const ReturnWords *words,
+                                      size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (frame[words->indexes[i]] != words->values[i])
@@ -48,18 +49,18 @@ static READS_FRAMES bool is_unchanged(const uintptr_t *frame, const Words *words
 
 bool recent_stacks_find(StackPlace place, InternKey *key)
 {
-    RecentStacks *stacks = recent;
+    StackCache *stacks = recent;
     if (stacks == NULL)
         return false;
     /* A loop meets its stacks in the order in which they were remembered. */
     for (size_t tried = 0, i = stacks->last_found; tried < stacks->count; tried++, i++) {
         if (i == stacks->count)
             i = 0;
-        const Summary *summary = &stacks->summaries[i];
-        if (summary->place.frame == place.frame && summary->place.generation == place.generation &&
-            is_unchanged(place.frame, &stacks->words[i], summary->count)) {
+        const RecentStack *entry = &stacks->entries[i];
+        if (entry->place.frame == place.frame && entry->place.generation == place.generation &&
+            is_unchanged(place.frame, &stacks->words[i], entry->count)) {
             stacks->last_found = i;
-            *key = summary->key;
+            *key = entry->key;
             return true;
         }
     }
@@ -69,7 +70,7 @@ bool recent_stacks_find(StackPlace place, InternKey *key)
 static void release(void *stacks)
 {
     recent = NULL;
-    munmap(stacks, sizeof(RecentStacks));
+    munmap(stacks, sizeof(StackCache));
 }
 
 static void make_thread_exit_key(void)
@@ -77,7 +78,7 @@ static void make_thread_exit_key(void)
     has_thread_exit_key = pthread_key_create(&thread_exit_key, release) == 0;
 }
 
-static RecentStacks *for_this_thread(void)
+static StackCache *for_this_thread(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (recent != NULL || pthread_once(&once, make_thread_exit_key) != 0 || !has_thread_exit_key)
@@ -108,7 +109,7 @@ static bool is_among(uintptr_t word, const uintptr_t *addresses, size_t count)
 /* A stale copy of a return address cannot be told from the live one, so all copies are kept.
  * Returns their number; 0 if they are too many, or if the addresses are not all there in order. */
 static READS_FRAMES size_t scan(const uintptr_t *frame, size_t frame_words,
-                                const uintptr_t *addresses, size_t count, Words *words)
+                                const uintptr_t *addresses, size_t count, ReturnWords *words)
 {
     bool filter[FILTER_SLOTS] = {false};
     for (size_t i = 0; i < count; i++)
@@ -134,7 +135,7 @@ void recent_stacks_offer(StackPlace place, const uintptr_t *addresses, size_t co
     while (count > 0 && addresses[0] != place.return_address)
         addresses++, count--;
     uintptr_t top = thread_stack_top(place.frame);
-    RecentStacks *stacks = top != 0 && count > 0 && count <= MAX_WORDS ? for_this_thread() : NULL;
+    StackCache *stacks = top != 0 && count > 0 && count <= MAX_WORDS ? for_this_thread() : NULL;
     if (stacks == NULL)
         return;
     size_t frame_words = (size_t)((const uintptr_t *)top - place.frame);
@@ -146,7 +147,7 @@ void recent_stacks_offer(StackPlace place, const uintptr_t *addresses, size_t co
 
     size_t i = stacks->next_replaced;
     size_t kept = scan(place.frame, frame_words, addresses, count, &stacks->words[i]);
-    stacks->summaries[i] = kept != 0 ? (Summary){place, key, kept} : (Summary){0};
+    stacks->entries[i] = kept != 0 ? (RecentStack){place, key, kept} : (RecentStack){0};
     if (kept == 0)
         return;
     stacks->next_replaced = (i + 1) % STACK_COUNT;

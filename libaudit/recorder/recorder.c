@@ -53,7 +53,7 @@ static void finish_at_exit(void)
 static __attribute__((destructor)) void cover_late_records(void)
 {
     if (is_owner())
-        spool_state_extent();
+        spool_publish_extent();
 }
 
 static void forget_parent(void)

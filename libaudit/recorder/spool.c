@@ -78,13 +78,13 @@ _Static_assert(offsetof(SpoolProcess, state) % 8 == 0 &&
 _Static_assert(offsetof(SpoolProcess, written) % 8 == 0 && sizeof(SpoolExtent) == 8,
                "the extent is stored as one word");
 
-static void publish_extent(void)
+static void store_extent(void)
 {
     SpoolExtent written = {segment_count, (uint32_t)tail.used_bytes};
     spool_file_publish(&process_file, offsetof(SpoolProcess, written), &written);
 }
 
-void spool_state_extent(void)
+void spool_publish_extent(void)
 {
     if (holding_lock || !spool_is_open())
         return;
@@ -92,7 +92,7 @@ void spool_state_extent(void)
     /* An exit must not wait for another thread, and the earlier extent is still a lower bound. */
     for (unsigned tries = 0; tries < LOCK_TRIES; tries++) {
         if (pthread_mutex_trylock(&tail.lock) == 0) {
-            publish_extent();
+            store_extent();
             pthread_mutex_unlock(&tail.lock);
             break;
         }
@@ -103,7 +103,7 @@ void spool_state_extent(void)
 
 void spool_set_state(ProcessState state)
 {
-    spool_state_extent();
+    spool_publish_extent();
     change_state(state, 0);
 }
 
@@ -132,7 +132,7 @@ static int start_segment(void)
     segment = next;
     segment_count++;
     tail.used_bytes = 0;
-    publish_extent();
+    store_extent();
 
     if (ask_for_spare != NULL && segment_count > 1 && state != SPARE_WANTED)
         want_spare(full);

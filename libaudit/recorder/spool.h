@@ -27,7 +27,7 @@ bool spool_is_locked_by_this_thread(void);
 bool spool_write(RecordType type, const void *record, size_t size);
 
 /* Says how far the records reach by now, so that a reader can tell a loss from their end. */
-void spool_state_extent(void);
+void spool_publish_extent(void);
 
 /* Also states the extent. Safe in a signal handler. PROCESS_STOPPED and PROCESS_WINDOW_CLOSED are
  * never left. */

@@ -119,7 +119,7 @@ static void look_at_new_modules(void)
     uint64_t loads = modules_load_count();
     if (loads == atomic_load(&loads_seen))
         return;
-    python_look();
+    python_detect();
     Module nccl;
     if (module_exporting("ncclAllReduce", &nccl))
         recorder_caveat(CAVEAT_NCCL, 0,

@@ -11,7 +11,7 @@ STACKS = f"{SOURCES}/stacks.c"
 
 def test_stacks_that_differ_in_one_outer_frame_are_told_apart():
     with open("audit.yml", "w") as settings:
-        settings.write("skip:\n  functions: [shared_helper, with_room]\n")
+        settings.write("skip:\n  functions: [shared_helper, with_padding]\n")
     result = scenario("lookalikes")
     found = {site["line"]: site["bytes"] for site in result["sites"] if site["kind"] == "h2d"}
     lines = [line_of(STACKS, f"{which} lookalike") for which in ("first", "second", "third")]

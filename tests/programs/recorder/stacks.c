@@ -15,9 +15,9 @@ static NOINLINE void shared_helper(size_t bytes)
     UPLOAD(bytes);
 }
 
-static NOINLINE void with_room(size_t room, size_t bytes)
+static NOINLINE void with_padding(size_t padding, size_t bytes)
 {
-    void *unused = alloca(room);
+    void *unused = alloca(padding);
     __asm__ volatile("" : : "r"(unused));
     shared_helper(bytes);
     NOT_A_TAIL_CALL;
@@ -28,9 +28,9 @@ static void lookalikes(char **arguments)
 {
     (void)arguments;
     for (size_t i = 0; i < 1000; i++) {
-        with_room(64, 1);                /* first lookalike */
-        with_room(64, 2);                /* second lookalike */
-        with_room(16 * (1 + i % 40), 3); /* third lookalike */
+        with_padding(64, 1);                /* first lookalike */
+        with_padding(64, 2);                /* second lookalike */
+        with_padding(16 * (1 + i % 40), 3); /* third lookalike */
     }
 }
 

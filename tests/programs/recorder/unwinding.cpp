@@ -7,9 +7,9 @@
 namespace
 {
 
-struct Witness {
+struct Announcer {
     const char *when;
-    ~Witness()
+    ~Announcer()
     {
         UPLOAD(100);
         printf("destroyed by %s\n", when);
@@ -18,7 +18,7 @@ struct Witness {
 
 void *exit_thread(void *)
 {
-    const Witness witness = {"pthread_exit"};
+    const Announcer announcer = {"pthread_exit"};
     pthread_exit(nullptr);
 }
 
@@ -27,7 +27,7 @@ void *exit_thread(void *)
 extern "C" void plugin_upload()
 {
     try {
-        const Witness witness = {"throw"};
+        const Announcer announcer = {"throw"};
         throw std::runtime_error("caught");
     } catch (const std::exception &error) {
         puts(error.what());
