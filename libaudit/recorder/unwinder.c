@@ -5,26 +5,32 @@
 #include "thread.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <execinfo.h>
-#include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 
 #define UNW_LOCAL_ONLY
 #include <libunwind.h>
 
 #define LIBRARY "libunwind.so.8"
 #define PAGE_MASK (~(uintptr_t)4095)
+#define CHILD_STACK_BYTES (64 << 10)
 #define QUOTED(text) #text
 #define SYMBOL_NAME(macro) QUOTED(macro)
 
 typedef int Backtrace(void **addresses, int capacity);
+
+typedef struct {
+    Backtrace *backtrace;
+    unw_accessors_t *(*get_accessors)(unw_addr_space_t);
+    unw_addr_space_t *space;
+} Libunwind;
 
 static Backtrace *_Atomic fast_backtrace;
 static _Thread_local uintptr_t readable_page;
@@ -48,34 +54,36 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
     return 0;
 }
 
-static bool is_private_pipe(int read_end, int write_end)
+/* Runs in the child. libunwind initialises on its first call, and does without the pipe. */
+static int initialise_in_child(void *argument)
 {
-    struct stat first, second;
-    return fstat(read_end, &first) == 0 && fstat(write_end, &second) == 0 &&
-           S_ISFIFO(first.st_mode) && first.st_ino == second.st_ino &&
-           fcntl(read_end, F_GETFD) == FD_CLOEXEC && (fcntl(read_end, F_GETFL) & O_NONBLOCK) != 0;
-}
-
-/* libunwind opens its pipe as it initialises. A program that closed and reused those numbers would
- * have its data read, so the pipe is made needless and closed. It is known by taking the two lowest
- * free numbers, and is left alone if any other thread opened something meanwhile. */
-static void initialise_without_pipe(unw_accessors_t *(*get_accessors)(unw_addr_space_t),
-                                    unw_addr_space_t space)
-{
-    int next[3];
-    for (size_t i = 0; i < 3; i++)
-        next[i] = open("/", O_PATH | O_CLOEXEC);
-    for (size_t i = 0; i < 3; i++)
-        if (next[i] >= 0)
-            close(next[i]);
-    get_accessors(space)->access_mem = access_memory;
-    if (fcntl(next[2], F_GETFD) < 0 && is_private_pipe(next[0], next[1])) {
-        close(next[0]);
-        close(next[1]);
+    const Libunwind *libunwind = argument;
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0}) == 0) {
+        libunwind->get_accessors(*libunwind->space)->access_mem = access_memory;
+        atomic_store(&fast_backtrace, libunwind->backtrace);
     }
+    return 0;
 }
 
-/* Local, because libunwind also defines the functions that C++ exceptions unwind with. */
+/* libunwind opens a pipe as it initialises, and a program that closed and reused those numbers
+ * would have its data read. So it initialises in a child that shares our memory, as posix_spawn's
+ * does, and that may open nothing. The child runs no signal handler and sends no SIGCHLD, and the
+ * program's own calls of wait do not see it. */
+static void initialise_without_pipe(Libunwind *libunwind)
+{
+    static _Alignas(16) char stack[CHILD_STACK_BYTES];
+    sigset_t all, original;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &original);
+    pid_t child =
+        clone(initialise_in_child, stack + sizeof stack, CLONE_VM | CLONE_VFORK, libunwind);
+    if (child > 0)
+        waitpid(child, NULL, (int)__WCLONE);
+    pthread_sigmask(SIG_SETMASK, &original, NULL);
+}
+
+/* The library is opened locally, because it also defines the functions that C++ exceptions unwind
+ * with. */
 static void *open_library(void)
 {
     Dl_info self;
@@ -100,13 +108,12 @@ void unwinder_load(void)
         return;
     void *library = open_library();
     if (library != NULL) {
-        void *trace = dlsym(library, "unw_backtrace");
-        void *get_accessors = dlsym(library, SYMBOL_NAME(unw_get_accessors));
-        unw_addr_space_t *space = dlsym(library, SYMBOL_NAME(unw_local_addr_space));
-        if (trace != NULL && get_accessors != NULL && space != NULL) {
-            initialise_without_pipe(get_accessors, *space);
-            atomic_store(&fast_backtrace, (Backtrace *)trace);
-        }
+        Libunwind libunwind = {dlsym(library, "unw_backtrace"),
+                               dlsym(library, SYMBOL_NAME(unw_get_accessors)),
+                               dlsym(library, SYMBOL_NAME(unw_local_addr_space))};
+        if (libunwind.backtrace != NULL && libunwind.get_accessors != NULL &&
+            libunwind.space != NULL)
+            initialise_without_pipe(&libunwind);
     }
     (void)dlerror();
 }

@@ -1,4 +1,5 @@
-/* Takes the calling thread's return addresses, with libunwind or else with the C library. */
+/* Takes the calling thread's return addresses, with libunwind or else with the C library. The
+ * latter is many times slower, which shows on each stack that recent_stacks.h misses. */
 #ifndef AUDIT_UNWINDER_H
 #define AUDIT_UNWINDER_H
 

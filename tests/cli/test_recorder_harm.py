@@ -29,6 +29,7 @@ def compared(*command, env=None):
         ("descriptors", (MANY + 2, MANY + 120)),
         ("error-state", (MANY + 1, MANY + 100)),
         ("signals", (1, 100)),
+        ("no-children", (1, 100)),
         ("cancelled", (MANY + 2, MANY + 120)),
         ("moves-away", (MANY + 1, MANY + 100)),
     ],
@@ -41,6 +42,10 @@ def test_the_program_notices_nothing(name, uploads):
 def test_a_process_that_never_uses_cuda_has_no_thread_file_or_library_of_ours():
     assert alone(SCENARIOS, "no-cuda").startswith("1 threads")
     assert "no-cuda" in caveat_kinds(compared(SCENARIOS, "no-cuda"), blocking=True)
+
+
+def test_stacks_are_taken_without_the_c_librarys_slow_unwinder():
+    assert run(SCENARIOS, "unwinder")[0].stdout == "libgcc loaded: 0\n"
 
 
 def test_cxx_loaded_by_python_still_unwinds_through_its_destructors():

@@ -8,9 +8,11 @@
 #include <link.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define CALLS_IN_THREE_SEGMENTS 40000
@@ -84,6 +86,29 @@ static void signals(char **arguments)
     printf("\nwaited for signal %d\n", number);
 }
 
+static void no_children(char **arguments)
+{
+    (void)arguments;
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    UPLOAD(100);
+    sigpending(&set);
+    struct rlimit limit;
+    REQUIRE(getrlimit(RLIMIT_NOFILE, &limit) == 0);
+    printf("SIGCHLD pending: %d; wait gives %d; may open %ju files\n", sigismember(&set, SIGCHLD),
+           waitpid(-1, NULL, WNOHANG | __WALL), (uintmax_t)limit.rlim_cur);
+}
+
+/* The C library's backtrace loads libgcc, so that shows whether the slow unwinder was used. */
+static void unwinder(char **arguments)
+{
+    (void)arguments;
+    UPLOAD(100);
+    printf("libgcc loaded: %d\n", dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_NOLOAD) != NULL);
+}
+
 static void *upload_until_cancelled(void *unused)
 {
     pthread_cancel(pthread_self());
@@ -155,7 +180,15 @@ static void forwarded(char **arguments)
 }
 
 const Scenario harm_scenarios[] = {
-    {"descriptors", descriptors}, {"error-state", error_state}, {"signals", signals},
-    {"cancelled", cancelled},     {"moves-away", moves_away},   {"file-limit", file_limit},
-    {"no-cuda", no_cuda},         {"forwarded", forwarded},     {NULL, NULL},
+    {"descriptors", descriptors},
+    {"error-state", error_state},
+    {"signals", signals},
+    {"cancelled", cancelled},
+    {"moves-away", moves_away},
+    {"file-limit", file_limit},
+    {"no-cuda", no_cuda},
+    {"forwarded", forwarded},
+    {"no-children", no_children},
+    {"unwinder", unwinder},
+    {NULL, NULL},
 };
