@@ -15,15 +15,19 @@
 #include <xxhash.h>
 
 enum {
-    ALWAYS_HASHED_BYTES = 128, /* cheaper to hash than to decide about */
-    LARGE_COPY_BYTES = 16 << 20,
+    /* A copy up to this size is cheaper to hash than to decide about. */
+    ALWAYS_HASHED_BYTES = 128,
+    /* A stack's first few copies are all hashed, or only the very first if they are large. */
     FIRST_COPIES = 4,
-    LONGEST_GAP =
-        251, /* copies between samples; prime, so as not to beat with a program's period */
+    LARGE_COPY_BYTES = 16 << 20,
+    /* The most copies between samples. It is prime, so as not to beat with a program's period. */
+    LONGEST_GAP = 251,
+    /* Samples may take one part in this many of the elapsed time. */
     ELAPSED_PER_HASHING = 100,
     SAMPLE_BYTES_PER_NS = 2, /* a cautious rate, allowing for the copy that follows a sample */
+    /* Uploads that look wasteful are hashed again at once, and after most programs' warm-up. */
     EARLY_RECHECKS = 2,
-    LATE_RECHECK_COPY = 16, /* past most programs' warm-up */
+    LATE_RECHECK_COPY = 16,
     SCHEDULES = 1 << 14,
     WATCH_BITS = 10,
     MAX_DOWNLOADS = 32,
@@ -36,6 +40,7 @@ typedef enum {
     POLICY_ALL
 } Policy;
 
+/* When to hash the copies that one stack makes in one direction. */
 typedef struct {
     _Atomic uint64_t copies;
     _Atomic uint64_t next_sample;
@@ -50,15 +55,16 @@ typedef struct {
     uint64_t queue;
     pthread_t thread;
     uint32_t content;
-    bool wanted;
+    bool wanted; /* it is to be hashed when it arrives */
 } PendingDownload;
 
 static _Atomic Policy policy;
 static _Atomic uint64_t began_ns, spent_ns;
 static Schedule schedules[SCHEDULES];
+/* The next upload from or to one of these addresses is hashed, to compare with a sample. */
 static _Atomic uint64_t watched[1 << WATCH_BITS];
 
-/* Held while a download is hashed, so that its memory cannot be freed meanwhile. */
+/* This is held while a download is hashed, so that its memory cannot be freed meanwhile. */
 static pthread_mutex_t downloads_lock = PTHREAD_MUTEX_INITIALIZER;
 static PendingDownload downloads[MAX_DOWNLOADS];
 static _Atomic size_t download_count;
@@ -195,7 +201,7 @@ static bool overlaps(const PendingDownload *download, uint64_t address, uint64_t
     return address < download->address + download->bytes && download->address < address + bytes;
 }
 
-/* It replaces any earlier download into the same memory, or else the oldest if there is no room. */
+/* The download replaces any earlier one into the same memory. A full list loses its oldest. */
 static void remember_download(const CallRecord *call, uint64_t queue)
 {
     PendingDownload added = {call->copy.destination, call->bytes,        queue,
@@ -228,7 +234,7 @@ static bool awaits_download(const CallRecord *call, uint64_t address)
     return awaits;
 }
 
-/* A host function that is ahead of it in the queue may have yet to fill it. */
+/* A host function that is ahead of an upload in its queue may have yet to fill the source. */
 static bool awaits_host_work(const CallRecord *call, uint64_t queue)
 {
     return queue_with_host_work == queue + 1 && (call->flags & CALL_ASYNC) != 0 &&

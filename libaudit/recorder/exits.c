@@ -1,4 +1,4 @@
-/* The ways out of a process that run no exit handler. Each flushes first. */
+/* The ways out of a process that run no exit handler. Each flushes the records first. */
 #include "recorder.h"
 
 #include <dlfcn.h>
@@ -18,7 +18,8 @@ static struct {
     int (*execveat)(int, const char *, Strings, Strings, int);
 } next;
 
-/* Done at load, because these are called from signal handlers and children of vfork. */
+/* The real functions are found at load, because ours are called from signal handlers and children
+ * of vfork. */
 static __attribute__((constructor)) void find_next(void)
 {
     if (next.exit != NULL)

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #define PERIOD_MS 100
-#define GRACE_PERIODS 5 /* for work that was queued inside the window to finish on the device */
+#define GRACE_PERIODS 5 /* lets work that was queued inside the window finish on the device */
 #define FINAL_FLUSH_WAIT_MS 5000
 
 static void (*source_flush)(bool final);
@@ -49,8 +49,9 @@ void flusher_wake(void)
     wake(&wakes);
 }
 
-/* Whether main has called pthread_exit, which takes away the link, and every other thread has ended
- * too. Opens nothing, since that would take a descriptor's number from the program. */
+/* Whether main has called pthread_exit, which takes away the link /proc/self/exe, and every other
+ * thread has ended too. This opens nothing, so as to take no descriptor's number from the program.
+ */
 static bool is_last_thread(void)
 {
     const nlink_t links_with_main_and_this = 2 + 2;

@@ -4,7 +4,8 @@
 
 #include <stdbool.h>
 
-/* Before the spool opens. NULL if the source holds nothing back, and in a forked child. */
+/* Call before the spool opens. With NULL there is no thread: pass that for a source that holds
+ * nothing back, and in a forked child.  */
 void flusher_configure(void (*flush)(bool final));
 
 void flusher_start(void);
@@ -15,9 +16,11 @@ void flusher_wake(void);
  */
 bool flusher_finish(void);
 
-void flusher_resume(void); /* the process did not end after all */
+/* Restarts the timer, in a process that did not end after all. */
+void flusher_resume(void);
 
-/* A final flush on the calling thread, which must be inside a CUDA call that has succeeded. */
+/* Makes a final flush on the calling thread, which must be inside a CUDA call that has succeeded.
+ */
 void flusher_flush_here(void);
 
 #endif

@@ -4,10 +4,10 @@
 
 #include "record.h"
 
-/* Everything but the magic number. */
+/* Fills in all but the magic number, which the spool stores last. */
 SpoolProcess identity_describe(RecordMode mode);
 
-/* The variable's value if it is a whole number that is not negative; otherwise -1. */
+/* Returns the variable's value if it is a whole number of 0 or more, and otherwise -1. */
 int64_t environment_number(const char *name);
 
 #endif

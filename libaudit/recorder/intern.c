@@ -68,7 +68,7 @@ static void place_in(Table *table, InternKey key, uint32_t id)
     table->used++;
 }
 
-/* Mapped, not allocated: the program's allocator may be what called CUDA. */
+/* Tables are mapped, not allocated: the program's allocator may be what called CUDA. */
 static void *map_zeros(size_t bytes)
 {
     int saved_errno = errno;
@@ -77,6 +77,7 @@ static void *map_zeros(size_t bytes)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
+/* Returns a larger table with the same entries, or else the old one, emptied. */
 static Table *grow_or_empty(Table *old)
 {
     uint32_t slot_count = old == NULL ? FIRST_SLOT_COUNT : old->slot_count * GROWTH;
@@ -96,7 +97,7 @@ static Table *grow_or_empty(Table *old)
     return table != NULL ? table : old;
 }
 
-/* With the spool's lock held. */
+/* The caller holds the spool's lock. */
 static void remember(Interner *interner, InternKey key, uint32_t id)
 {
     Table *table = atomic_load(&interner->table);
@@ -150,7 +151,7 @@ uint32_t intern_text(const char *text, size_t length)
         return id;
     id = intern_find(RECORD_STRING, key);
     if (id == 0) {
-        /* Too large for a small thread's stack; the spool's lock guards it. */
+        /* This is too large for a small thread's stack. The spool's lock guards it. */
         static union {
             StringRecord record;
             char bytes[SPOOL_MAX_RECORD_BYTES];

@@ -15,7 +15,8 @@ typedef struct {
 
 InternKey intern_key(const void *data, size_t bytes, uint64_t seed);
 
-/* `type` is RECORD_STRING, RECORD_MODULE, RECORD_STACK or RECORD_CAVEAT. 0 if the key is new. */
+/* Returns the key's id, or 0 if the key is new. `type` is RECORD_STRING, RECORD_MODULE,
+ * RECORD_STACK or RECORD_CAVEAT. */
 uint32_t intern_find(RecordType type, InternKey key);
 
 /* Writes the record unless an equal one was written, and returns its id; 0 if nothing is being
@@ -27,6 +28,7 @@ void intern_alias(RecordType type, InternKey key, uint32_t id);
 
 uint32_t intern_text(const char *text, size_t length);
 
-void intern_forget(void); /* in a forked child */
+/* A forked child calls this, since it has a spool and ids of its own. */
+void intern_forget(void);
 
 #endif

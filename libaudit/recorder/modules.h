@@ -17,7 +17,7 @@ static inline bool range_holds(AddressRange range, uintptr_t address)
     return address >= range.start && address < range.end;
 }
 
-/* Valid while the module stays loaded, as one with a frame on this thread's stack does. */
+/* A Module is valid while it stays loaded, as one with a frame on this thread's stack does. */
 typedef struct {
     AddressRange range;
     uintptr_t bias;
@@ -26,12 +26,14 @@ typedef struct {
     size_t header_count;
 } Module;
 
-/* Also notes that a stack has passed through the module. False for generated code. */
+/* Finds the module that holds an address, and notes that a stack has passed through it. Returns
+ * false for generated code, which is in none. */
 bool module_at(uintptr_t address, Module *module);
 
+/* Returns the module's id, and writes its definition if it is new. */
 uint32_t module_id(const Module *module);
 
-/* What the module itself exports under a name; empty if nothing. */
+/* Returns what the module itself exports under a name, or an empty range. */
 AddressRange module_symbol(const Module *module, const char *name);
 
 /* Finds the first module that exports a name, even one that was loaded locally. */
@@ -39,7 +41,8 @@ bool module_exporting(const char *name, Module *module);
 
 uint64_t modules_load_count(void); /* grows whenever something is loaded */
 
-/* 0 until a module that module_at returned is unloaded; new after each such unloading. */
+/* This is 0 until a module that module_at returned is unloaded, and then grows with each unloading.
+ * An address may mean other code in another generation. */
 uint64_t modules_generation(void);
 
 #endif

@@ -41,7 +41,7 @@ typedef struct RegisteredString {
 
 static RegisteredString *_Atomic registered[STRING_BUCKETS];
 
-/* Lasts until the end of the enclosing block. */
+/* The converted text lasts until the end of the enclosing block. */
 #define NARROW(wide) narrow(wide, (char[MAX_WIDE_NAME_BYTES]){0})
 
 static const char *narrow(const wchar_t *wide, char *buffer)

@@ -35,7 +35,8 @@ typedef struct {
 static const Python *_Atomic found;
 static _Atomic uint64_t found_generation;
 
-/* The first definition, as the loader would choose: a program may hold its own copy of a type. */
+/* Takes the first definition, as the loader would choose: a program may hold its own copy of a
+ * type. */
 static uintptr_t symbol(const char *name)
 {
     Module module;
@@ -78,7 +79,7 @@ static bool is_only_python(const Module *module)
            strncmp(name, "libpython", strlen("libpython")) == 0;
 }
 
-/* Threads that look at once find the same, and each leaves with the answer in place. */
+/* Threads that detect Python at once each store an equal copy, so none has to wait for another. */
 static void publish(const Python *python)
 {
     static Python copies[16];

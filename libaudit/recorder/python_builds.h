@@ -42,7 +42,7 @@ typedef struct {
 /* Looks through the loaded modules. A build that cannot be read gets a caveat. */
 void python_detect(void);
 
-/* NULL until python_detect has found a build that can be read, and once that is unloaded. */
+/* Returns NULL until python_detect has found a readable build, and again once that is unloaded. */
 const Python *python_found(void);
 
 #endif

@@ -10,7 +10,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-/* The same in every version that is read. */
+/* These offsets and flags are the same in every version that is read. */
 #define OBJECT_TYPE 8
 #define OBJECT_LENGTH 16
 #define BYTES_CONTENT 32
@@ -18,9 +18,8 @@
 #define TEXT_STATE 32
 #define TEXT_IS_COMPACT 0x20U
 #define TEXT_IS_ASCII 0x40U
-#define FIRST_INTERNAL_OWNER                                            \
-    3 /* frames that mark a call from C, and hold no code of the user's \
-       */
+/* A frame with this owner or a higher one marks a call from C, and holds no code of the user's. */
+#define FIRST_INTERNAL_OWNER 3
 #define REFERENCE_TAGS ((uintptr_t)3)
 #define INSTRUCTION_BYTES 2
 
@@ -53,7 +52,7 @@ PythonCursor python_cursor(const Python *python)
     return cursor;
 }
 
-/* False for the frames that a traceback leaves out too. */
+/* Returns false for the frames that a traceback leaves out too. */
 static bool read_frame(PythonCursor *cursor, const char *frame)
 {
     const PythonLayout *layout = cursor->python->layout;

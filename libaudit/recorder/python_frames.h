@@ -13,7 +13,8 @@ typedef struct {
     int byte_offset;
 } PythonCursor;
 
-/* Before the innermost frame. `python` may be NULL: then there are no frames. */
+/* A new cursor stands before the innermost frame, and each step moves it outwards. `python` may be
+ * NULL: then there are no frames. */
 PythonCursor python_cursor(const Python *python);
 bool python_step(PythonCursor *cursor);
 

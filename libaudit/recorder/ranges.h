@@ -5,9 +5,11 @@
 
 #include "record.h"
 
-uint64_t range_begin(RangeAction action, const char *name); /* never 0 */
+/* Returns the range's id, which is never 0. */
+uint64_t range_begin(RangeAction action, const char *name);
 void range_end(uint64_t id);
 
-void ranges_write_waiting(void); /* before a call is written */
+/* Writes the ranges that wait in memory. Call it before writing a call. */
+void ranges_write_waiting(void);
 
 #endif

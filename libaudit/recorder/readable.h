@@ -8,8 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* For the 8 bytes there. The kernel reads the mask before it rejects the operation, so this changes
- * nothing but errno. */
+/* Tests the 8 bytes at the address by offering them as a signal mask. The kernel reads the mask
+ * before it rejects the operation, so this changes nothing but errno. */
 static inline bool is_readable(uintptr_t address)
 {
     return address >= 4096 &&

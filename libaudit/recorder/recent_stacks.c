@@ -35,7 +35,7 @@ static _Thread_local StackCache *recent;
 static pthread_key_t thread_exit_key;
 static bool has_thread_exit_key;
 
-/* Reading other functions' frames is the point. */
+/* These functions read other functions' frames on purpose, which a sanitizer would report. */
 #define READS_FRAMES __attribute__((no_sanitize("address", "thread")))
 
 static READS_FRAMES bool is_unchanged(const uintptr_t *frame, const ReturnWords *words,

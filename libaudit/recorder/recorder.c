@@ -101,7 +101,7 @@ bool recorder_start(const RecorderSource *source)
     CallerState caller = caller_state_save();
     unwinder_load();
     if (open_once(root, source)) {
-        /* Registered this late so as to run before CUDA's own teardown. */
+        /* The handlers are registered this late so as to run before CUDA's own teardown. */
         atexit(finish_at_exit);
         at_quick_exit(finish_at_exit);
         flusher_start();
@@ -123,7 +123,8 @@ void recorder_call(CallRecord *call)
     ranges_write_waiting();
     recorder_append(RECORD_CALL, call, sizeof *call);
 
-    /* A static destructor that runs after our exit handler: no later flush is sure to come. */
+    /* For a call from a static destructor, after our exit handler, no later flush is sure to come.
+     */
     if (exiting && (call->flags & CALL_AWAITS_ACTIVITY) != 0 && spool_is_open()) {
         int saved_errno = errno;
         flusher_flush_here();

@@ -150,7 +150,7 @@ void spool_prepare(void)
     atomic_store(&spare_state, error == 0 ? SPARE_READY : SPARE_NONE);
 }
 
-/* An exec keeps the pid, and containers and nodes repeat it. */
+/* The name has a random part, because an exec keeps the pid, and containers and nodes repeat it. */
 static bool make_folder(const char *root, const SpoolProcess *description)
 {
     uint64_t unique;
@@ -256,7 +256,7 @@ bool spool_write(RecordType type, const void *record, size_t size)
     tail.used_bytes += header.size;
     if (was_small && tail.used_bytes >= SMALL_RUN_BYTES && ask_for_spare != NULL)
         want_spare((SpoolFile){0});
-    /* Otherwise the unlock would wait for memory on every record. */
+    /* Without a prefetch, the unlock would wait for memory on every record. */
     uintptr_t ahead = (uintptr_t)segment.mapping + tail.used_bytes + PREFETCH_BYTES;
     __builtin_prefetch((void *)ahead, 1);
     __builtin_prefetch((void *)(ahead + CACHE_LINE_BYTES), 1);

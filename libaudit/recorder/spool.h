@@ -14,28 +14,29 @@ bool spool_open(const char *root, const SpoolProcess *description, void (*wake_p
 /* Makes the next segment ahead of need, so that no call of the program's waits for it. */
 void spool_prepare(void);
 
-/* False before spool_open, after a failure to write, and once the window has closed. */
+/* The spool is not open before spool_open, after a failure to write, or once the window has closed.
+ */
 bool spool_is_open(void);
 
-/* False, with the lock not taken, if the spool is not open or a signal handler has interrupted
- * this thread's own write. */
+/* Returns false, with the lock not taken, if the spool is not open or a signal handler has
+ * interrupted this thread's own write. */
 bool spool_lock(void);
 void spool_unlock(void);
 bool spool_is_locked_by_this_thread(void);
 
-/* With the lock held. `size` need not be a multiple of 8; the record's header is not read. */
+/* Call with the lock held. `size` need not be a multiple of 8. The record's header is not read. */
 bool spool_write(RecordType type, const void *record, size_t size);
 
-/* Says how far the records reach by now, so that a reader can tell a loss from their end. */
+/* Stores how far the records reach by now, so that a reader can tell a loss from their end. */
 void spool_publish_extent(void);
 
-/* Also states the extent. Safe in a signal handler. PROCESS_STOPPED and PROCESS_WINDOW_CLOSED are
- * never left. */
+/* Stores the state and the extent, and is safe in a signal handler. PROCESS_STOPPED and
+ * PROCESS_WINDOW_CLOSED are final. */
 void spool_set_state(ProcessState state);
 
 void spool_set_source(const char *description);
 
-/* In a forked child: lets go of the parent's files. */
+/* A forked child calls this to let go of the parent's files. */
 void spool_forget(void);
 
 #endif

@@ -81,7 +81,7 @@ static void add_native_frames(StackRecord *record, const RawStack *stack)
     Module module = {0};
     for (size_t i = 0; i < stack->native_count; i++) {
         uintptr_t address = stack->addresses[i];
-        /* Looked up even when not wanted, so that the module's unloading is noticed. */
+        /* Even an unwanted frame's module is looked up, so that its unloading is noticed. */
         if (!range_holds(module.range, address - 1) && !module_at(address - 1, &module))
             continue;
         if (i < wanted && !is_left_out(stack, &module))

@@ -19,8 +19,8 @@ uintptr_t thread_stack_top(const void *frame);
 /* Whether the address is in the part of the stack that is in use, and so is safe to read. */
 bool thread_stack_holds(uintptr_t address);
 
-/* Around system calls: errno must come back as it was, and the thread must not be cancelled while
- * it holds a lock of ours. */
+/* This is saved and restored around system calls. errno must come back as it was, and the thread
+ * must not be cancelled while it holds a lock of ours. */
 typedef struct {
     int error_number;
     int cancel_state;
