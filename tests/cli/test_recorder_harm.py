@@ -131,16 +131,10 @@ def on_a_disk_where(setting, *arguments):
     return result
 
 
-def said(result, kind):
-    return " ".join(each["message"] for each in result["run"]["caveats"] if each["kind"] == kind)
-
-
 @pytest.mark.parametrize("files", [0, 1, 2])
 def test_a_full_disk_stops_the_recording_and_not_the_program(files):
     result = on_a_disk_where(f"FILES_THAT_FIT={files}", "uploads", MANY, 4)
     assert "records-lost" in caveat_kinds(result, blocking=True)
-    if files > 0:
-        assert "full, or nearly" in said(result, "records-lost")
     if files > 1:
         assert 0 < uploaded(result)[0] < MANY
 
@@ -151,11 +145,17 @@ def test_the_spool_leaves_the_last_of_a_disk_to_the_program(segments):
     if segments == 100:
         assert whole_uploads(result)[0] == MANY
     else:
-        assert "full, or nearly" in said(result, "records-lost")
+        assert "records-lost" in caveat_kinds(result, blocking=True)
         assert (uploaded(result)[0] or 0) < MANY
 
 
-def test_a_process_with_no_room_for_its_folder_is_missed_aloud():
+@pytest.mark.parametrize("setting", ["FILES_THAT_FIT=1", "SEGMENTS_TO_RESERVE=1"])
+def test_the_message_names_a_full_disk_as_the_cause(setting):
+    caveats = on_a_disk_where(setting, "uploads", MANY, 4)["run"]["caveats"]
+    assert any("full, or nearly" in c["message"] for c in caveats if c["kind"] == "records-lost")
+
+
+def test_a_process_with_no_space_for_its_folder_is_reported_as_lost():
     script = '"$@"; LD_PRELOAD="$LD_PRELOAD:$0" NO_FOLDER_FITS=1 "$@"'
     result = run("sh", "-c", script, PRELOAD, SCENARIOS, "uploads", 1, 4)[1]
     assert uploaded(result) == (1, 4)

@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 import pytest
-from support import KIB, MIB, PROGRAMS, recording
-from support.recorder import PLUGINS, SCENARIOS, alone
+from support import KIB, MIB, PROGRAMS, caveat_kinds, recording
+from support.recorder import PLUGINS, SCENARIOS, alone, scenario
 
 
 def ranges_by_bytes(process):
@@ -132,5 +132,4 @@ def test_fortran_gives_hints_with_nothing_to_link():
 
 @pytest.mark.parametrize(("plugin", "has_nccl"), zip(PLUGINS, [False, True], strict=True))
 def test_nccl_gets_a_caveat_even_when_loaded_locally(plugin, has_nccl):
-    _, (process,) = recording.record(SCENARIOS, "relative-plugin", plugin)
-    assert any("NCCL" in message for message in process.caveats) == has_nccl
+    assert ("nccl" in caveat_kinds(scenario("relative-plugin", plugin))) == has_nccl
