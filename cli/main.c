@@ -1,4 +1,4 @@
-#include "commands/command.h"
+#include "commands/dispatch.h"
 
 #include <malloc.h>
 

@@ -1,10 +1,5 @@
 #include "commands/command.h"
 
-#include "base/text.h"
-#include "commands/help.h"
-#include "commands/options.h"
-
-#include <signal.h>
 #include <string.h>
 
 const Command *const commands[] = {
@@ -20,86 +15,10 @@ const Command *command_named(const char *name)
     return *command;
 }
 
-static int unknown_command(const char *name, GError **error)
+GPtrArray *command_names(void)
 {
-    const char *names[G_N_ELEMENTS(commands)] = {NULL};
-    for (size_t i = 0; commands[i] != NULL; i++)
-        names[i] = commands[i]->name;
-    const char *nearest = text_nearest(name, names);
-    g_autofree char *program = g_find_program_in_path(name);
-    if (nearest != NULL && strchr(name, '/') == NULL)
-        fail(error, "there is no command '%s'; did you mean 'audit %s'?", name, nearest);
-    else if (program != NULL)
-        fail(error, "there is no command '%s'; to profile it, use 'audit run %s'", name, name);
-    else
-        fail(error, "there is no command '%s'; 'audit help' lists them", name);
-    return EXIT_USAGE;
-}
-
-static void do_nothing(int signal_number)
-{
-    (void)signal_number;
-}
-
-/* Lets a write fail where the signal would have ended audit, so that `audit gate | head` keeps its
- * status. Unlike SIG_IGN, a handler is not inherited by the programs that audit starts. */
-static void survive(int signal_number)
-{
-    struct sigaction inherited, harmless = {.sa_handler = do_nothing, .sa_flags = SA_RESTART};
-    if (sigaction(signal_number, NULL, &inherited) == 0 && inherited.sa_handler == SIG_DFL)
-        sigaction(signal_number, &harmless, NULL);
-}
-
-static int dispatch(const Command *command, char **arguments, GError **error)
-{
-    bool wants_help;
-    g_auto(GStrv) operands = options_parse(command, arguments, &wants_help, error);
-    if (operands == NULL)
-        return command->runs_a_program ? EXIT_RUN_FAILED : EXIT_USAGE;
-    if (!wants_help)
-        return command->run(operands, error);
-    help_for_command(stdout, command);
-    return 0;
-}
-
-static int run_arguments(char **arguments, GError **error)
-{
-    const char *first = arguments[0];
-    if (first == NULL) {
-        help_overview(stderr);
-        return EXIT_USAGE;
-    }
-    if (strcmp(first, "--version") == 0 || strcmp(first, "-V") == 0) {
-        puts("audit " AUDIT_VERSION);
-        return 0;
-    }
-    if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0)
-        return dispatch(&help_command, arguments + 1, error);
-    if (first[0] == '-') {
-        const char *nearest =
-            text_nearest(first + strspn(first, "-"), (const char *[]){"help", "version", NULL});
-        if (nearest != NULL)
-            fail(error, "there is no option %s; did you mean --%s?", first, nearest);
-        else
-            fail(error, "a command must come before %s; 'audit help' lists them", first);
-        return EXIT_USAGE;
-    }
-    const Command *command = command_named(first);
-    return command != NULL ? dispatch(command, arguments + 1, error)
-                           : unknown_command(first, error);
-}
-
-int command_main(int argc, char **argv)
-{
-    survive(SIGPIPE);
-    survive(SIGXFSZ);
-    g_autoptr(GError) error = NULL;
-    int status = run_arguments(argv + (argc > 0), &error);
-    if (!output_flush_standard(&error) && status == 0)
-        status = EXIT_USAGE;
-    if (error != NULL) {
-        g_autofree char *message = text_printable(error->message);
-        fprintf(stderr, "audit: %s\n", message);
-    }
-    return status;
+    GPtrArray *names = g_ptr_array_new();
+    for (const Command *const *command = commands; *command != NULL; command++)
+        g_ptr_array_add(names, (gpointer)(*command)->name);
+    return names;
 }

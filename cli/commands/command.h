@@ -3,9 +3,6 @@
 #define AUDIT_COMMAND_H
 
 #include "base/error.h"
-#include "base/measure.h"
-
-#include <stdio.h>
 
 enum {
     EXIT_OVER_BUDGET = 1,
@@ -31,32 +28,12 @@ typedef struct {
 } Command;
 
 extern const Command run_command, report_command, gate_command, diff_command, export_command,
-    import_command, merge_command, doctor_command;
+    import_command, merge_command, doctor_command, help_command;
 
 /* Ends with NULL. */
 extern const Command *const commands[];
 
 const Command *command_named(const char *name); /* NULL if there is none */
-
-/* Parses the arguments of `audit`, runs the command and prints its error. */
-int command_main(int argc, char **argv);
-
-/* The index of `value` among "a|b|c"; -1, with an error that names `option`, if it is not there. */
-int parse_choice(const char *option, const char *value, const char *choices, GError **error);
-
-/* A whole number of 0 or more. A NULL `value` leaves `count` as it is. */
-bool parse_count(const char *option, const char *value, Measure *count, GError **error);
-
-/* Where a command writes: standard output for NULL or "-". A file appears only once it is whole,
- * and never replaces a capture. */
-typedef struct Output Output;
-Output *output_open(const char *path, GError **error);
-FILE *output_stream(Output *output);
-bool output_commit(Output *output, GError **error);
-void output_free(Output *output);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
-
-/* Whether all that was printed has arrived, or its reader has left. */
-bool output_flush_standard(GError **error);
+GPtrArray *command_names(void);                 /* the caller frees the array */
 
 #endif

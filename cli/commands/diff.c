@@ -1,6 +1,7 @@
 #include "render/diff.h"
-#include "commands/command.h"
 #include "commands/input.h"
+#include "commands/options.h"
+#include "commands/output.h"
 
 #include <string.h>
 

@@ -1,6 +1,7 @@
 #include "base/text.h"
-#include "commands/command.h"
 #include "commands/input.h"
+#include "commands/options.h"
+#include "commands/output.h"
 #include "render/perfetto.h"
 #include "render/stacks.h"
 

@@ -1,8 +1,9 @@
 #include "render/gate.h"
 #include "base/text.h"
-#include "commands/command.h"
 #include "commands/gate_options.h"
 #include "commands/input.h"
+#include "commands/options.h"
+#include "commands/output.h"
 
 #include <errno.h>
 #include <string.h>

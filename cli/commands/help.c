@@ -102,9 +102,7 @@ char *help_rule_text(const Rule *rule)
 
 GPtrArray *help_topics(void)
 {
-    GPtrArray *topics = g_ptr_array_new();
-    for (const Command *const *command = commands; *command != NULL; command++)
-        g_ptr_array_add(topics, (gpointer)(*command)->name);
+    GPtrArray *topics = command_names();
     g_ptr_array_add(topics, "rules");
     for (const Rule *const *rule = rules; *rule != NULL; rule++)
         g_ptr_array_add(topics, (gpointer)(*rule)->name);

@@ -5,7 +5,7 @@
 #include "commands/command.h"
 #include "findings/findings.h"
 
-extern const Command help_command;
+#include <stdio.h>
 
 /* What audit is, in paragraphs, and the first commands to try, ending with NULL. */
 extern const char audit_description[];

@@ -9,6 +9,8 @@
 #include "launch/spool_folder.h"
 #include "launch/survivors.h"
 
+#include <stdio.h>
+
 static char *output_path;
 static gboolean keep_spool;
 

@@ -1,6 +1,6 @@
 #include "commands/input.h"
 
-#include "commands/command.h"
+#include "commands/options.h"
 #include "findings/findings.h"
 #include "report/report.h"
 

@@ -1,7 +1,8 @@
-/* Sorts a command's arguments into options and operands. */
+/* Sorts a command's arguments into options and operands, and reads the options' values. */
 #ifndef AUDIT_OPTIONS_H
 #define AUDIT_OPTIONS_H
 
+#include "base/measure.h"
 #include "commands/command.h"
 
 /* The command's visible options and --help, each a const GOptionEntry *. */
@@ -19,5 +20,11 @@ char *option_usage(const GOptionEntry *option);
  * `arguments` ends with NULL. Nothing after --help is looked at. */
 char **options_parse(const Command *command, char *const *arguments, bool *wants_help,
                      GError **error);
+
+/* The index of `value` among "a|b|c"; -1, with an error that names `option`, if it is not there. */
+int parse_choice(const char *option, const char *value, const char *choices, GError **error);
+
+/* A whole number of 0 or more. A NULL `value` leaves `count` as it is. */
+bool parse_count(const char *option, const char *value, Measure *count, GError **error);
 
 #endif

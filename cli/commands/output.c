@@ -1,4 +1,4 @@
-#include "commands/command.h"
+#include "commands/output.h"
 
 #include "base/interrupt.h"
 #include "store/format.h"

@@ -1,5 +1,6 @@
-#include "commands/command.h"
 #include "commands/input.h"
+#include "commands/options.h"
+#include "commands/output.h"
 #include "render/formats.h"
 
 /* In the order of `formats`. */

@@ -1,7 +1,7 @@
 #include "commands/run_options.h"
 
-#include "commands/command.h"
 #include "commands/input.h"
+#include "commands/options.h"
 #include "record.h"
 
 #include <string.h>

@@ -23,7 +23,7 @@ static bool names_a_path(const char *description)
     return false;
 }
 
-static char *command_names(void)
+static char *joined_command_names(void)
 {
     GString *names = g_string_new(NULL);
     for (const Command *const *command = commands; *command != NULL; command++)
@@ -66,7 +66,7 @@ static void bash_command(GString *script, const Command *command)
 void bash_completion(GString *script)
 {
     extern const char embedded_completion_bash[];
-    g_autofree char *names = command_names();
+    g_autofree char *names = joined_command_names();
     g_string_append(script, embedded_completion_bash);
     g_string_append_printf(script, "\n_audit_describe() {\n    commands='%s'\n    case $1 in\n",
                            names);

@@ -1,5 +1,7 @@
 #include "manual/manual.h"
 
+#include <stdio.h>
+
 static const struct {
     const char *path;
     void (*write)(GString *text);
