@@ -57,7 +57,7 @@ bool budget_apply_options(Budget *budget, GError **error)
     if (limits->scope.range != NULL) {
         /* The settings' budgets were written for the whole run, or for their own ranges. */
         Scope scope = limits->scope;
-        budget->set_aside = budget_any(budget);
+        budget->displaced_by_range = budget_any(budget);
         *limits = limits_none();
         limits->scope = scope;
         g_array_set_size(budget->range_limits, 0);
@@ -81,7 +81,7 @@ bool budget_apply_options(Budget *budget, GError **error)
     budget->warn_only |= warn_only_option;
     if (tolerance_option != NULL && budget->baseline == NULL)
         return fail(error, "--tolerance applies to a baseline's sites; name one with --baseline");
-    if (!budget_any(budget) && budget->set_aside)
+    if (!budget_any(budget) && budget->displaced_by_range)
         return fail(error, "--range sets aside the budgets of audit.yml; leave it out to use them, "
                            "or add a limit or --baseline for this range");
     if (!budget_any(budget))

@@ -5,17 +5,17 @@
 
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
 
-static bool holds(const Operands *operands, guint hash)
+static bool holds(const LineNames *names, guint hash)
 {
-    for (guint i = 0; i < operands->count; i++) {
-        if (operands->hashes[i] == hash)
+    for (guint i = 0; i < names->count; i++) {
+        if (names->hashes[i] == hash)
             return true;
     }
     return false;
 }
 
 /* `rest` is what follows the word on its line. */
-static bool is_operand(const char *word, const char *rest)
+static bool is_own_name(const char *word, const char *rest)
 {
     static const char *const keywords[] = {"sizeof", "const", "void",   "char",   "int",
                                            "size_t", "float", "double", "return", NULL};
@@ -24,21 +24,21 @@ static bool is_operand(const char *word, const char *rest)
            !g_strv_contains(keywords, word);
 }
 
-Operands operands_of(const char *source)
+LineNames line_names_of(const char *source)
 {
-    Operands operands = {0};
+    LineNames names = {0};
     const char *at = source != NULL ? source : "";
-    while (*at != '\0' && operands.count < MAX_OPERANDS && !g_str_has_prefix(at, "//")) {
+    while (*at != '\0' && names.count < MAX_LINE_NAMES && !g_str_has_prefix(at, "//")) {
         size_t length = strspn(at, NAME_CHARACTERS);
         g_autofree char *word = g_strndup(at, length);
         at += MAX(length, 1);
-        if (length > 0 && is_operand(word, at) && !holds(&operands, g_str_hash(word)))
-            operands.hashes[operands.count++] = g_str_hash(word);
+        if (length > 0 && is_own_name(word, at) && !holds(&names, g_str_hash(word)))
+            names.hashes[names.count++] = g_str_hash(word);
     }
-    return operands;
+    return names;
 }
 
-double operands_shared(const Operands *a, const Operands *b)
+double line_names_shared(const LineNames *a, const LineNames *b)
 {
     guint shared = 0;
     for (guint i = 0; i < a->count; i++)

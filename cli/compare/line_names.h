@@ -6,18 +6,18 @@
 #include <glib.h>
 
 enum {
-    MAX_OPERANDS = 12
+    MAX_LINE_NAMES = 12
 };
 
 typedef struct {
     guint count;
-    guint hashes[MAX_OPERANDS];
-} Operands;
+    guint hashes[MAX_LINE_NAMES];
+} LineNames;
 
 /* `source` may be NULL. */
-Operands operands_of(const char *source);
+LineNames line_names_of(const char *source);
 
 /* From 0 to 1: the share of the two lines' names that both have. */
-double operands_shared(const Operands *a, const Operands *b);
+double line_names_shared(const LineNames *a, const LineNames *b);
 
 #endif

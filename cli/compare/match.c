@@ -7,7 +7,7 @@ enum {
     MAX_ALIGNED_PAIRS = 250000,
 };
 
-/* Shares of operands. From the first a line is surely an edit of another, whatever their figures;
+/* Shares of names. From the first a line is surely an edit of another, whatever their figures;
  * below the second it is a different call, unless their figures are equal. */
 #define SURELY_EDITED 0.5
 #define MAYBE_EDITED 0.25
@@ -111,7 +111,7 @@ static bool no_larger(const SiteKey *before, const SiteKey *after)
     return after->count <= before->count && after->bytes <= before->bytes;
 }
 
-static bool any(const SiteKey *before, const SiteKey *after)
+static bool always_alike(const SiteKey *before, const SiteKey *after)
 {
     (void)before;
     (void)after;
@@ -120,45 +120,45 @@ static bool any(const SiteKey *before, const SiteKey *after)
 
 static double similarity(const SiteKey *before, const SiteKey *after)
 {
-    return operands_shared(&before->operands, &after->operands);
+    return line_names_shared(&before->names, &after->names);
 }
 
 /* Keeps a new copy from inheriting the ceiling of one that was removed. */
 static bool may_be_edited(const SiteKey *before, const SiteKey *after)
 {
-    return before->operands.count == 0 || after->operands.count == 0 ||
+    return before->names.count == 0 || after->names.count == 0 ||
            similarity(before, after) >= MAYBE_EDITED;
 }
 
-typedef bool Likeness(const SiteKey *before, const SiteKey *after);
+typedef bool KeyTest(const SiteKey *before, const SiteKey *after);
 
-static bool both_free(const SiteKey *before, const SiteKey *after)
+static bool both_unpaired(const SiteKey *before, const SiteKey *after)
 {
     return before->partner == NULL && after->partner == NULL && before->kind == after->kind;
 }
 
 /* Pairs already made, and those that a later round might make, hold the alignment in place. That
  * is what tells which of several identical lines is the new one. */
-static double score(const SiteKey *before, const SiteKey *after, Likeness *alike)
+static double score(const SiteKey *before, const SiteKey *after, KeyTest *alike)
 {
     if (before->partner == after)
         return 16;
-    if (!both_free(before, after))
+    if (!both_unpaired(before, after))
         return 0;
     return (alike(before, after) ? 16 : 1) + 4 * similarity(before, after) +
            0.5 * no_larger(before, after);
 }
 
-static void pair_if(SiteKey *before, SiteKey *after, Likeness *alike)
+static void pair_if(SiteKey *before, SiteKey *after, KeyTest *alike)
 {
-    if (both_free(before, after) && alike(before, after)) {
+    if (both_unpaired(before, after) && alike(before, after)) {
         before->partner = after;
         after->partner = before;
     }
 }
 
 /* The best pairing that keeps both sides' order. */
-static void pair_in_order(const GPtrArray *before, const GPtrArray *after, Likeness *alike)
+static void pair_in_order(const GPtrArray *before, const GPtrArray *after, KeyTest *alike)
 {
     size_t width = after->len + 1;
     g_autofree double *best = g_new0(double, (before->len + 1) * width);
@@ -180,14 +180,15 @@ static void pair_in_order(const GPtrArray *before, const GPtrArray *after, Liken
     }
 }
 
-static void pair_moved(const GPtrArray *before, const GPtrArray *after, Likeness *alike)
+static void pair_moved(const GPtrArray *before, const GPtrArray *after, KeyTest *alike)
 {
-    guint first_free = 0;
+    guint first_unpaired = 0;
     for (guint j = 0; j < after->len; j++) {
         SiteKey *key = after->pdata[j];
-        while (first_free < before->len && ((SiteKey *)before->pdata[first_free])->partner != NULL)
-            first_free++;
-        for (guint i = first_free; i < before->len && key->partner == NULL; i++)
+        while (first_unpaired < before->len &&
+               ((SiteKey *)before->pdata[first_unpaired])->partner != NULL)
+            first_unpaired++;
+        for (guint i = first_unpaired; i < before->len && key->partner == NULL; i++)
             pair_if(before->pdata[i], key, alike);
     }
 }
@@ -195,14 +196,14 @@ static void pair_moved(const GPtrArray *before, const GPtrArray *after, Likeness
 /* One function on both sides. */
 typedef struct {
     const GPtrArray *before, *after;
-} Function;
+} FunctionPair;
 
-static bool can_align(const Function *function)
+static bool can_align(const FunctionPair *function)
 {
     return (size_t)function->before->len * function->after->len <= MAX_ALIGNED_PAIRS;
 }
 
-static void pair_alike(const Function *function, Likeness *alike)
+static void pair_alike(const FunctionPair *function, KeyTest *alike)
 {
     if (can_align(function))
         pair_in_order(function->before, function->after, alike);
@@ -215,7 +216,7 @@ static SiteKey *closest_to(const SiteKey *key, const GPtrArray *others)
     SiteKey *closest = NULL;
     double best = 0;
     for (guint i = 0; i < others->len; i++) {
-        double share = both_free(key, others->pdata[i]) ? similarity(key, others->pdata[i]) : 0;
+        double share = both_unpaired(key, others->pdata[i]) ? similarity(key, others->pdata[i]) : 0;
         if (share >= best)
             closest = share > best ? others->pdata[i] : NULL;
         best = MAX(best, share);
@@ -223,19 +224,19 @@ static SiteKey *closest_to(const SiteKey *key, const GPtrArray *others)
     return best >= SURELY_EDITED ? closest : NULL;
 }
 
-static void pair_edited(const Function *function)
+static void pair_edited(const FunctionPair *function)
 {
     for (guint i = 0; can_align(function) && i < function->after->len; i++) {
         SiteKey *key = function->after->pdata[i];
         SiteKey *old = closest_to(key, function->before);
         if (old != NULL && closest_to(old, function->after) == key)
-            pair_if(old, key, any);
+            pair_if(old, key, always_alike);
     }
 }
 
 /* The surest pairs are made first, so that a new line cannot take the place of one that moved, nor
  * one that grew the ceiling of its neighbour. */
-static void pair_sure(const Function *function)
+static void pair_sure(const FunctionPair *function)
 {
     pair_alike(function, same_text_and_figures);
     pair_alike(function, same_text);
@@ -262,7 +263,7 @@ static bool may_be_same_file(const SiteKey *a, const SiteKey *b)
            path_ends_with(b->file, a->file);
 }
 
-static bool same_file(const SiteKey *a, const SiteKey *b)
+static bool same_function(const SiteKey *a, const SiteKey *b)
 {
     return compare_functions(a, b) == 0;
 }
@@ -283,7 +284,7 @@ static GPtrArray *group_by_function(const GPtrArray *keys)
             g_ptr_array_add(groups, group);
         }
         SiteKey *key = keys->pdata[i];
-        key->operands = operands_of(key->source);
+        key->names = line_names_of(key->source);
         key->function_unpaired = true;
         g_ptr_array_add(group, key);
     }
@@ -297,7 +298,7 @@ static void mark_paired(const GPtrArray *group)
 }
 
 /* Pairs each unpaired group of `after` with one that it takes out of `by_name`. */
-static void pair_groups(GHashTable *by_name, const GPtrArray *after, Likeness *same_place,
+static void pair_groups(GHashTable *by_name, const GPtrArray *after, KeyTest *same_place,
                         GArray *functions)
 {
     for (guint i = 0; i < after->len; i++) {
@@ -307,7 +308,7 @@ static void pair_groups(GHashTable *by_name, const GPtrArray *after, Likeness *s
         GQueue *candidates = g_hash_table_lookup(by_name, name_of(first_of(group)));
         for (GList *link = candidates != NULL ? candidates->head : NULL; link; link = link->next) {
             if (same_place(first_of(link->data), first_of(group))) {
-                Function function = {link->data, group};
+                FunctionPair function = {link->data, group};
                 g_array_append_val(functions, function);
                 mark_paired(function.before);
                 mark_paired(function.after);
@@ -330,14 +331,14 @@ void keys_match(GPtrArray *before, GPtrArray *after, bool across_files)
             g_hash_table_insert(by_name, (void *)name, g_queue_new());
         g_queue_push_tail(g_hash_table_lookup(by_name, name), old_groups->pdata[i]);
     }
-    g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(Function));
-    pair_groups(by_name, new_groups, same_file, functions);
+    g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(FunctionPair));
+    pair_groups(by_name, new_groups, same_function, functions);
     pair_groups(by_name, new_groups, may_be_same_file, functions);
     if (across_files)
-        pair_groups(by_name, new_groups, any, functions);
+        pair_groups(by_name, new_groups, always_alike, functions);
     for (guint i = 0; i < functions->len; i++)
-        pair_sure(&g_array_index(functions, Function, i));
+        pair_sure(&g_array_index(functions, FunctionPair, i));
     pair_moved(before, after, may_be_inlined);
     for (guint i = 0; i < functions->len; i++)
-        pair_alike(&g_array_index(functions, Function, i), may_be_edited);
+        pair_alike(&g_array_index(functions, FunctionPair, i), may_be_edited);
 }

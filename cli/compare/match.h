@@ -22,7 +22,7 @@ struct SiteKey {
 
     /* Set by keys_match. */
     SiteKey *partner;
-    Operands operands;
+    LineNames names;
     bool function_unpaired;
 };
 

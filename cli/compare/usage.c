@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-static Unit *unit_new(Report *report, GPtrArray *units, const Process *process)
+static BudgetUnit *unit_new(Report *report, GPtrArray *units, const Process *process)
 {
-    Unit *unit = REPORT_NEW(report, Unit);
+    BudgetUnit *unit = REPORT_NEW(report, BudgetUnit);
     unit->process = process;
     unit->uses = report_own(report, g_hash_table_new_full(NULL, NULL, NULL, g_free),
                             (GDestroyNotify)g_hash_table_unref);
@@ -12,7 +12,7 @@ static Unit *unit_new(Report *report, GPtrArray *units, const Process *process)
     return unit;
 }
 
-static void unit_add(Unit *unit, const Tally *tally, Measure count, Measure bytes)
+static void unit_add(BudgetUnit *unit, const Tally *tally, Measure count, Measure bytes)
 {
     if (unit == NULL || tally->site == NULL || tally->error != NULL || count == 0)
         return;
@@ -32,7 +32,7 @@ static void add_occurrences(Report *report, GPtrArray *units, const Range *range
         const RangeSpan *span = range->spans->pdata[i];
         if (span_kept(span, skip) == 0)
             continue;
-        Unit *unit = unit_new(report, units, span->process);
+        BudgetUnit *unit = unit_new(report, units, span->process);
         unit->span = span;
         for (guint j = 0; j < span->tallies->len; j++) {
             const RangeTally *part = span->tallies->pdata[j];
@@ -49,7 +49,7 @@ GPtrArray *units_build(Report *report, const Range *range, Measure skip, Per per
         return units;
     }
     g_autoptr(GHashTable) unit_of = g_hash_table_new(NULL, NULL);
-    Unit *whole = per == PER_PROCESS ? NULL : unit_new(report, units, NULL);
+    BudgetUnit *whole = per == PER_PROCESS ? NULL : unit_new(report, units, NULL);
     for (guint i = 0; i < report->active_processes->len; i++) {
         Process *process = report->active_processes->pdata[i];
         g_hash_table_insert(unit_of, process,
@@ -85,7 +85,8 @@ static Measure totals_figure(const Totals *totals, FigureId figure)
     return figure == FIGURE_PEAK_BYTES ? totals->peak_device_bytes : totals->leaked_bytes;
 }
 
-Measure unit_figure(const Report *report, const Unit *unit, FigureId figure, GHashTable *waived)
+Measure unit_figure(const Report *report, const BudgetUnit *unit, FigureId figure,
+                    GHashTable *waived)
 {
     if (!report->recorded)
         return NOT_MEASURED;

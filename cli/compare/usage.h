@@ -22,16 +22,17 @@ typedef struct {
     const Process *process; /* NULL for a run */
     const RangeSpan *span;  /* NULL unless the scope is per occurrence */
     GHashTable *uses;       /* Site -> SiteUse */
-} Unit;
+} BudgetUnit;
 
-/* An array of Unit; per process they are in the order of the active processes. `range` is the
+/* An array of BudgetUnit; per process they are in the order of the active processes. `range` is the
  * scope's, or NULL. */
 GPtrArray *units_build(Report *report, const Range *range, Measure skip, Per per);
 
 Measure site_use_figure(const SiteUse *use, FigureId figure);
 
 /* Leaves out the sites in the set `waived`. */
-Measure unit_figure(const Report *report, const Unit *unit, FigureId figure, GHashTable *waived);
+Measure unit_figure(const Report *report, const BudgetUnit *unit, FigureId figure,
+                    GHashTable *waived);
 
 /* How a figure varies between processes. */
 typedef struct {

@@ -24,7 +24,7 @@ static const struct {
     {"source", offsetof(SiteKey, source)},
 };
 
-bool baseline_holds(CallKind kind)
+bool baseline_has_ceiling(CallKind kind)
 {
     return (kind >= KIND_H2D && kind <= KIND_PEER) || kind == KIND_SYNC || kind == KIND_ALLOC;
 }

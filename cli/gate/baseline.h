@@ -18,7 +18,7 @@ typedef struct {
 } Baseline;
 
 /* Copies, waits and allocations have ceilings; launches, memsets and frees do not. */
-bool baseline_holds(CallKind kind);
+bool baseline_has_ceiling(CallKind kind);
 
 /* Touches no file: `path` is for errors. */
 Baseline *baseline_parse(const char *path, const char *bytes, size_t length, GError **error);

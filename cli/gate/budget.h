@@ -56,7 +56,7 @@ typedef struct {
     GPtrArray *accept;  /* caveats' kinds */
     GArray *waivers;    /* Waiver */
     bool warn_only;
-    bool set_aside; /* whether --range displaced a budget of the settings */
+    bool displaced_by_range; /* whether --range displaced a budget of the settings */
 } Budget;
 
 static inline bool budget_lists(GPtrArray *names, const char *name)

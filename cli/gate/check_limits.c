@@ -10,12 +10,12 @@ typedef struct {
     Gate *gate;
     const Limits *limits;
     const GPtrArray *units, *processes;
-} Inspection;
+} LimitsContext;
 
-static const Spread *spread_of_figure(const Inspection *inspection, FigureId figure)
+static const Spread *spread_of_figure(const LimitsContext *context, FigureId figure)
 {
-    const GPtrArray *processes = inspection->processes;
-    Gate *gate = inspection->gate;
+    const GPtrArray *processes = context->processes;
+    Gate *gate = context->gate;
     g_autofree Measure *values = g_new(Measure, processes->len + 1);
     for (guint i = 0; i < processes->len; i++)
         values[i] = unit_figure(gate->report, processes->pdata[i], figure, gate->waived);
@@ -30,7 +30,7 @@ static int compare_uses(const void *a, const void *b, void *figure)
     return (first < second) - (first > second);
 }
 
-static void name_sites(Gate *gate, Check *check, const Unit *unit, FigureId figure)
+static void list_top_sites(Gate *gate, Check *check, const BudgetUnit *unit, FigureId figure)
 {
     check->uses = report_array(gate->report);
     for (guint i = 0; i < gate->report->sites->len; i++) {
@@ -43,29 +43,30 @@ static void name_sites(Gate *gate, Check *check, const Unit *unit, FigureId figu
     g_ptr_array_set_size(check->uses, (gint)MIN(check->uses->len, SITES_NAMED));
     if (check->uses->len > 0) {
         check->site = ((const SiteUse *)check->uses->pdata[0])->site;
-        gate_place(gate, check, &check->site->frame);
+        gate_set_place(gate, check, &check->site->frame);
     }
 }
 
 /* Which process or occurrence had the figure, where there are several. */
-static const char *worst_text(const Inspection *inspection, const Unit *unit)
+static const char *worst_text(const LimitsContext *context, const BudgetUnit *unit)
 {
-    Report *report = inspection->gate->report;
+    Report *report = context->gate->report;
     const char *process = unit->process != NULL && report->active_processes->len > 1
                               ? process_label(report, unit->process)
                               : NULL;
     const RangeSpan *span = unit->span;
     if (span == NULL)
         return process != NULL ? report_text(report, " (%s)", process) : "";
-    Measure first = measure_add(MAX(span->first, inspection->limits->scope.skip), 1);
+    Measure first = measure_add(MAX(span->first, context->limits->scope.skip), 1);
     return report_text(report, " (occurrence %s%s%s%s)", show_count(first).text,
                        span->uniform ? "" : " or a later one", process != NULL ? " of " : "",
                        process != NULL ? process : "");
 }
 
-static void explain(const Inspection *inspection, Check *check, const Unit *worst, FigureId id)
+static void explain(const LimitsContext *context, Check *check, const BudgetUnit *worst,
+                    FigureId id)
 {
-    Report *report = inspection->gate->report;
+    Report *report = context->gate->report;
     const Figure *figure = &figures[id];
     Shown (*show)(Measure) = figure->is_bytes ? show_bytes : show_count;
     if (check->status == STATUS_PASS) {
@@ -74,30 +75,30 @@ static void explain(const Inspection *inspection, Check *check, const Unit *wors
         return;
     }
     check->message = report_text(report, "%s: %s%s is over the limit of %s by %s", check->message,
-                                 show(check->value).text, worst_text(inspection, worst),
+                                 show(check->value).text, worst_text(context, worst),
                                  show(check->limit).text, show(check->value - check->limit).text);
     check->advice =
         report_text(report, "%sTo accept it, raise %s to %" G_GINT64_FORMAT ".",
                     id >= FIGURE_SUMS_END ? "`audit report --by buffer` shows the buffers. " : "",
                     figure->limit, check->value);
-    name_sites(inspection->gate, check, worst, id);
+    list_top_sites(context->gate, check, worst, id);
 }
 
-static void check_figure(const Inspection *inspection, FigureId figure)
+static void check_figure(const LimitsContext *context, FigureId figure)
 {
-    Gate *gate = inspection->gate;
+    Gate *gate = context->gate;
     Report *report = gate->report;
-    const Unit *worst = NULL;
+    const BudgetUnit *worst = NULL;
     Measure value = NOT_MEASURED;
-    for (guint i = 0; i < inspection->units->len; i++) {
-        Measure each = unit_figure(report, inspection->units->pdata[i], figure, gate->waived);
-        worst = each > value ? inspection->units->pdata[i] : worst;
+    for (guint i = 0; i < context->units->len; i++) {
+        Measure each = unit_figure(report, context->units->pdata[i], figure, gate->waived);
+        worst = each > value ? context->units->pdata[i] : worst;
         value = MAX(value, each);
     }
-    g_autofree char *scope = scope_describe(&inspection->limits->scope);
+    g_autofree char *scope = scope_describe(&context->limits->scope);
     const char *name = report_text(report, "%s%s", figures[figure].limit, scope);
     const char *subject = report_text(report, "%s%s", figures[figure].description, scope);
-    Measure limit = inspection->limits->max[figure];
+    Measure limit = context->limits->max[figure];
     if (worst == NULL) {
         gate_add_unmeasured(gate, "limit", name,
                             report_text(report, "%s: not measured in this run", subject), figure)
@@ -108,9 +109,9 @@ static void check_figure(const Inspection *inspection, FigureId figure)
         gate_add(gate, "limit", value > limit ? STATUS_FAIL : STATUS_PASS, name, subject);
     check->value = value;
     check->limit = limit;
-    if (inspection->processes != NULL)
-        check->spread = spread_of_figure(inspection, figure);
-    explain(inspection, check, worst, figure);
+    if (context->processes != NULL)
+        check->spread = spread_of_figure(context, figure);
+    explain(context, check, worst, figure);
 }
 
 void gate_check_limits(Gate *gate, const Limits *limits, const Range *range)
@@ -118,12 +119,12 @@ void gate_check_limits(Gate *gate, const Limits *limits, const Range *range)
     const Scope *scope = &limits->scope;
     if (!limits_any(limits) || !gate->saw_work)
         return;
-    Inspection inspection = {gate, limits,
+    LimitsContext context = {gate, limits,
                              units_build(gate->report, range, scope->skip, scope->per), NULL};
     if (scope->per != PER_OCCURRENCE && gate->report->active_processes->len > 1)
-        inspection.processes = units_build(gate->report, range, scope->skip, PER_PROCESS);
+        context.processes = units_build(gate->report, range, scope->skip, PER_PROCESS);
     for (FigureId figure = 0; figure < FIGURE_END; figure++) {
         if (is_measured(limits->max[figure]))
-            check_figure(&inspection, figure);
+            check_figure(&context, figure);
     }
 }

@@ -33,7 +33,7 @@ static void check_finding(Gate *gate, const Finding *finding, const Waiver *waiv
     Check *check =
         gate_add(gate, "rule", STATUS_FAIL, finding->rule_name,
                  report_text(gate->report, "%s: %s", finding->rule_name, finding->message));
-    gate_place(gate, check, &finding->frame);
+    gate_set_place(gate, check, &finding->frame);
     check->advice = finding->advice;
     for (guint i = finding->sites->len; i-- > 0;) {
         const Site *site = finding->sites->pdata[i];
@@ -54,7 +54,7 @@ static bool content_was_checked(const Report *report)
     return report->totals.h2d.count == 0;
 }
 
-static bool check_silence(Gate *gate, const char *rule, GError **error)
+static bool check_not_found(Gate *gate, const char *rule, GError **error)
 {
     Report *report = gate->report;
     if (g_strv_contains(content_rules, rule) && !content_was_checked(report))
@@ -65,7 +65,7 @@ static bool check_silence(Gate *gate, const char *rule, GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(needed_figures); i++) {
         FigureId figure = needed_figures[i].figure;
         if (strcmp(needed_figures[i].rule, rule) != 0 ||
-            is_measured(unit_figure(report, &(Unit){0}, figure, gate->waived)))
+            is_measured(unit_figure(report, &(BudgetUnit){0}, figure, gate->waived)))
             continue;
         if (report->options.range != NULL)
             return fail(error, "%s covers a whole process; gate it apart from the range", rule);
@@ -92,7 +92,7 @@ bool gate_check_rules(Gate *gate, GError **error)
             if (gated)
                 check_finding(gate, finding, waiver);
         }
-        if (gated && !found && gate->saw_work && !check_silence(gate, (*rule)->name, error))
+        if (gated && !found && gate->saw_work && !check_not_found(gate, (*rule)->name, error))
             return false;
     }
     return true;

@@ -14,7 +14,7 @@ static void observe_sites(Gate *gate, const GPtrArray *units)
     g_autoptr(GHashTable) key_of = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < gate->report->sites->len; i++) {
         Site *site = gate->report->sites->pdata[i];
-        if (!baseline_holds(site->kind) || site->count == 0)
+        if (!baseline_has_ceiling(site->kind) || site->count == 0)
             continue;
         SiteKey *key = site_key_new(gate->report, site, gate->paths);
         key->count = 0;
@@ -24,7 +24,7 @@ static void observe_sites(Gate *gate, const GPtrArray *units)
     }
     for (guint i = 0; i < units->len; i++) {
         GHashTableIter uses;
-        g_hash_table_iter_init(&uses, ((const Unit *)units->pdata[i])->uses);
+        g_hash_table_iter_init(&uses, ((const BudgetUnit *)units->pdata[i])->uses);
         for (SiteUse *use; g_hash_table_iter_next(&uses, NULL, (void **)&use);) {
             SiteKey *key = g_hash_table_lookup(key_of, use->site);
             if (key == NULL)
@@ -78,7 +78,7 @@ static Check *add_site(Gate *gate, Status status, const SiteKey *before, const S
     }
     if (after != NULL) {
         check->site = after->site;
-        gate_place(gate, check, &after->site->frame);
+        gate_set_place(gate, check, &after->site->frame);
     } else {
         check->frame = frame_of_key(gate->report, before);
         check->path = before->file;
@@ -112,7 +112,7 @@ static const Spread *spread_of_site(Gate *gate, const GPtrArray *processes, cons
     bool is_bytes = is_measured(check->bytes) && check->bytes > check->baseline_bytes;
     g_autofree Measure *values = g_new0(Measure, processes->len + 1);
     for (guint i = 0; i < processes->len; i++) {
-        const Unit *unit = processes->pdata[i];
+        const BudgetUnit *unit = processes->pdata[i];
         const SiteUse *use = g_hash_table_lookup(unit->uses, check->site);
         if (use != NULL)
             values[i] = is_bytes ? use->bytes : use->count;
@@ -121,7 +121,7 @@ static const Spread *spread_of_site(Gate *gate, const GPtrArray *processes, cons
 }
 
 /* The neighbour that could as well be the new site. */
-static const SiteKey *twin_of(const GPtrArray *keys, guint index)
+static const SiteKey *look_alike_of(const GPtrArray *keys, guint index)
 {
     const SiteKey *key = keys->pdata[index];
     for (guint i = index > 0 ? index - 1 : 0; i <= index + 1 && i < keys->len; i++) {
@@ -151,10 +151,10 @@ static bool took_over_neighbour(const GPtrArray *old_keys, const SiteKey *key)
 static const char *advice_for(Gate *gate, guint index, Status status)
 {
     const SiteKey *key = gate->observed.keys->pdata[index], *old = key->partner;
-    const SiteKey *twin = old == NULL ? twin_of(gate->observed.keys, index) : NULL;
-    if (twin != NULL)
+    const SiteKey *look_alike = old == NULL ? look_alike_of(gate->observed.keys, index) : NULL;
+    if (look_alike != NULL)
         return report_text(gate->report, "%s looks the same, and may be the new one.",
-                           twin->site->frame.place);
+                           look_alike->site->frame.place);
     if (status == STATUS_FAIL && old != NULL && took_over_neighbour(gate->baseline->keys, key))
         return "It grew by just what a neighbour had, so the optimiser may have merged the two "
                "calls. GCC keeps them apart with -fno-crossjumping -fno-tree-tail-merge.";

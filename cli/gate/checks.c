@@ -15,7 +15,7 @@ Check *gate_add(Gate *gate, const char *type, Status status, const char *name, c
     return check;
 }
 
-void gate_place(Gate *gate, Check *check, const Frame *frame)
+void gate_set_place(Gate *gate, Check *check, const Frame *frame)
 {
     check->frame = frame;
     check->path = frame != NULL ? paths_portable(gate->paths, frame->file) : NULL;
@@ -45,7 +45,7 @@ Check *gate_add_unmeasured(Gate *gate, const char *type, const char *name, const
     return check;
 }
 
-const Waiver *gate_find_waiver(Gate *gate, Covers *covers, const void *subject)
+const Waiver *gate_find_waiver(Gate *gate, WaiverTest *covers, const void *subject)
 {
     const Waiver *first = NULL;
     for (guint i = gate->budget->waivers->len; i-- > 0;) {

@@ -58,12 +58,12 @@ typedef struct {
 } Gate;
 
 Check *gate_add(Gate *gate, const char *type, Status status, const char *name, const char *message);
-void gate_place(Gate *gate, Check *check, const Frame *frame);
+void gate_set_place(Gate *gate, Check *check, const Frame *frame);
 
-typedef bool Covers(const Waiver *waiver, const void *subject);
+typedef bool WaiverTest(const Waiver *waiver, const void *subject);
 
 /* The first that covers the subject, or NULL. All that do count as used. */
-const Waiver *gate_find_waiver(Gate *gate, Covers *covers, const void *subject);
+const Waiver *gate_find_waiver(Gate *gate, WaiverTest *covers, const void *subject);
 void gate_waive(Gate *gate, Check *check, const Waiver *waiver);
 
 /* Adds a check that lacks its figure. It is untrusted unless the caveat behind that is accepted. */

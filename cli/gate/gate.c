@@ -7,7 +7,7 @@
 static bool covers_site(const Waiver *waiver, const void *subject)
 {
     const Site *site = subject;
-    return waiver->rule == NULL && waiver->caveat == NULL && baseline_holds(site->kind) &&
+    return waiver->rule == NULL && waiver->caveat == NULL && baseline_has_ceiling(site->kind) &&
            waiver_covers_site(waiver, site);
 }
 
@@ -32,7 +32,7 @@ static void waive_sites(Gate *gate)
             gate_add(gate, "waiver", STATUS_WAIVED, name,
                      report_text(report, "%s left out: %s", site->kind_label,
                                  use_text(report, site->kind, site->count, site->bytes)));
-        gate_place(gate, check, &site->frame);
+        gate_set_place(gate, check, &site->frame);
         gate_waive(gate, check, waiver);
     }
 }
@@ -42,7 +42,7 @@ static void check_caveat(Gate *gate, const Caveat *caveat)
     Report *report = gate->report;
     Check *check = gate_add(gate, "caveat", STATUS_UNTRUSTED, caveat->kind,
                             report_text(report, "%s: %s", caveat->kind, caveat->message));
-    gate_place(gate, check, caveat->frame);
+    gate_set_place(gate, check, caveat->frame);
     const Waiver *waiver = gate_find_waiver(gate, covers_caveat, caveat);
     if (waiver != NULL)
         gate_waive(gate, check, waiver);

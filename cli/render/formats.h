@@ -27,7 +27,7 @@ json_t *caveats_json(const Report *report);
 GPtrArray *distinct_devices(const Report *report);
 
 /* The device, time and ending, on one line. The caller frees it. */
-char *report_facts(const Report *report);
+char *report_run_details(const Report *report);
 
 /* What crossed the bus, as a sentence or two. The caller frees it. */
 char *report_traffic(const Report *report, bool brief);

@@ -15,7 +15,7 @@ enum {
 static const struct {
     const char *lead;
     Tone tone;
-} looks[STATUS_END] = {
+} status_styles[STATUS_END] = {
     [STATUS_PASS] = {"ok:", TONE_GOOD},
     [STATUS_SHRUNK] = {"less:", TONE_GOOD},
     [STATUS_UNUSED] = {"unused:", TONE_WARNING},
@@ -50,16 +50,17 @@ static Measure count_sites(const Gate *gate, Status status)
 char *gate_summary(const Gate *gate)
 {
     const Measure *counts = gate->counts;
-    Measure made = counts[STATUS_PASS] + counts[STATUS_SHRUNK] + counts[STATUS_FAIL];
+    Measure judged = counts[STATUS_PASS] + counts[STATUS_SHRUNK] + counts[STATUS_FAIL];
     GString *text = g_string_new(NULL);
     if (gate->status == STATUS_UNTRUSTED)
         g_string_append(text, "this capture cannot show that the run is within its budget");
     else if (gate->status == STATUS_FAIL)
         g_string_printf(text, "%s of %s check%s over budget%s",
-                        show_count(counts[STATUS_FAIL]).text, show_count(made).text, plural(made),
+                        show_count(counts[STATUS_FAIL]).text, show_count(judged).text,
+                        plural(judged),
                         gate->budget->warn_only ? ", which warn-only lets pass" : "");
-    else if (made > 0 || gate->written == NULL)
-        g_string_printf(text, "%s check%s within budget", show_count(made).text, plural(made));
+    else if (judged > 0 || gate->written == NULL)
+        g_string_printf(text, "%s check%s within budget", show_count(judged).text, plural(judged));
     if (gate->written != NULL)
         g_string_append_printf(text, "%swrote %s site%s to %s", text->len > 0 ? "; " : "",
                                show_count(gate->observed.keys->len).text,
@@ -156,7 +157,8 @@ static void page_checks(Page *page, const Gate *gate, Status status)
         }
         if (shown++ == 0 || status >= STATUS_FAIL)
             page_gap(page);
-        page_say(page, 0, looks[status].tone, looks[status].lead, "%s", check->message);
+        page_say(page, 0, status_styles[status].tone, status_styles[status].lead, "%s",
+                 check->message);
         page_details(page, gate, check);
     }
     if (left_out > 0)
@@ -165,7 +167,7 @@ static void page_checks(Page *page, const Gate *gate, Status status)
 }
 
 /* What the result rests on, and what it leaves out. */
-static void page_notes(Page *page, const Gate *gate)
+static void page_gate_notes(Page *page, const Gate *gate)
 {
     page_gap(page);
     for (guint i = 0; i < gate->report->caveats->len; i++) {
@@ -175,20 +177,20 @@ static void page_notes(Page *page, const Gate *gate)
     }
     if (gate->settings_path != NULL)
         page_say(page, 0, TONE_FAINT, NULL, "Settings are from %s%s.", gate->settings_path,
-                 gate->budget->set_aside ? ", but --range sets its budgets aside" : "");
+                 gate->budget->displaced_by_range ? ", but --range sets its budgets aside" : "");
 }
 
 static void page_gate(Page *page, const Gate *gate)
 {
     g_autofree char *summary = gate_summary(gate);
     bool warned = gate->status == STATUS_FAIL && gate->budget->warn_only;
-    page_say(page, 0, warned ? TONE_WARNING : looks[gate->status].tone, gate_outcome(gate), "%s",
-             summary);
+    page_say(page, 0, warned ? TONE_WARNING : status_styles[gate->status].tone, gate_outcome(gate),
+             "%s", summary);
     /* What an untrusted capture lacks could undo any good news. */
     Status least = gate->status == STATUS_UNTRUSTED ? STATUS_WAIVED : STATUS_PASS;
     for (Status status = STATUS_END; status-- > least;)
         page_checks(page, gate, status);
-    page_notes(page, gate);
+    page_gate_notes(page, gate);
     if (gate->status == STATUS_UNTRUSTED)
         return;
     page_gap(page);

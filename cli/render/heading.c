@@ -20,18 +20,18 @@ GPtrArray *distinct_devices(const Report *report)
     return devices;
 }
 
-static void add_fact(GString *facts, const char *format, ...) G_GNUC_PRINTF(2, 3);
-static void add_fact(GString *facts, const char *format, ...)
+static void add_detail(GString *details, const char *format, ...) G_GNUC_PRINTF(2, 3);
+static void add_detail(GString *details, const char *format, ...)
 {
-    if (facts->len > 0)
-        g_string_append(facts, GAP);
+    if (details->len > 0)
+        g_string_append(details, GAP);
     va_list arguments;
     va_start(arguments, format);
-    g_string_append_vprintf(facts, format, arguments);
+    g_string_append_vprintf(details, format, arguments);
     va_end(arguments);
 }
 
-static void add_devices(GString *facts, const Report *report)
+static void add_devices(GString *details, const Report *report)
 {
     g_autoptr(GPtrArray) devices = distinct_devices(report);
     const char *name = devices->len > 0 ? ((const Device *)devices->pdata[0])->name : NULL;
@@ -42,29 +42,29 @@ static void add_devices(GString *facts, const Report *report)
     g_autofree char *count =
         devices->len > 1 ? g_strdup_printf("%u × ", devices->len) : g_strdup("");
     if (name != NULL)
-        add_fact(facts, "%s%s%s", report->simulated ? "DRY RUN as " : "", count, name);
+        add_detail(details, "%s%s%s", report->simulated ? "DRY RUN as " : "", count, name);
     else if (report->simulated)
-        add_fact(facts, "DRY RUN");
+        add_detail(details, "DRY RUN");
 }
 
-char *report_facts(const Report *report)
+char *report_run_details(const Report *report)
 {
     const Run *run = &report->summary;
-    GString *facts = g_string_new(NULL);
-    add_devices(facts, report);
+    GString *details = g_string_new(NULL);
+    add_devices(details, report);
     if (report->active_processes->len > 1)
-        add_fact(facts, "%s processes", show_count(report->active_processes->len).text);
+        add_detail(details, "%s processes", show_count(report->active_processes->len).text);
     if (!report->simulated && is_measured(run->wall_ns))
-        add_fact(facts, "%s%s", show_ns(run->wall_ns).text, run->windowed ? " window" : "");
+        add_detail(details, "%s%s", show_ns(run->wall_ns).text, run->windowed ? " window" : "");
     else if (run->windowed)
-        add_fact(facts, "a window only");
+        add_detail(details, "a window only");
     if (is_measured(run->exit_signal))
-        add_fact(facts, "signal %s", show_count(run->exit_signal).text);
+        add_detail(details, "signal %s", show_count(run->exit_signal).text);
     else if (is_measured(run->exit_status))
-        add_fact(facts, "exit %s", show_count(run->exit_status).text);
+        add_detail(details, "exit %s", show_count(run->exit_status).text);
     if (report->options.range != NULL)
-        add_fact(facts, "range %s only", report->options.range);
-    return g_string_free(facts, FALSE);
+        add_detail(details, "range %s only", report->options.range);
+    return g_string_free(details, FALSE);
 }
 
 /* If it is too wide, the program's folder goes first, since the arguments say more. */
@@ -87,13 +87,13 @@ void page_heading(Page *page, const Report *report)
 {
     size_t width = page_line_width(page);
     g_autofree char *command = fitted_command(&report->summary, width);
-    g_autofree char *raw_facts = report_facts(report);
-    g_autofree char *facts = text_printable(raw_facts);
-    if (text_width(command) + strlen(GAP) + text_width(facts) <= width) {
+    g_autofree char *raw_details = report_run_details(report);
+    g_autofree char *details = text_printable(raw_details);
+    if (text_width(command) + strlen(GAP) + text_width(details) <= width) {
         /* A space already follows the lead. */
-        page_say(page, 0, TONE_STRONG, command, "%s%s", *facts != '\0' ? &GAP[1] : "", facts);
+        page_say(page, 0, TONE_STRONG, command, "%s%s", *details != '\0' ? &GAP[1] : "", details);
         return;
     }
     page_say(page, 0, TONE_STRONG, NULL, "%s", command);
-    page_say(page, 0, TONE_PLAIN, NULL, "%s", facts);
+    page_say(page, 0, TONE_PLAIN, NULL, "%s", details);
 }

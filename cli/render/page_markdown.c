@@ -48,7 +48,7 @@ static void start_line(Page *page, unsigned indent)
     fputs(page->in_quote ? "> " : "", page->out);
 }
 
-/* Rendered, the wide gaps that keep facts apart would close up. */
+/* Rendered, the wide gaps that keep details apart would close up. */
 static char *with_visible_gaps(const char *text)
 {
     GString *marked = g_string_new(text + strspn(text, " "));

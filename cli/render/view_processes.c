@@ -29,7 +29,7 @@ static const Column columns[] = {
 typedef struct {
     Measure least_bytes, median_bytes;
     const Process *worst;
-} Spread;
+} BusSpread;
 
 static int fewer_bytes_first(const void *a_pointer, const void *b_pointer)
 {
@@ -39,20 +39,20 @@ static int fewer_bytes_first(const void *a_pointer, const void *b_pointer)
     return (a->transfer_ns > b->transfer_ns) - (a->transfer_ns < b->transfer_ns);
 }
 
-static Spread spread_of(const GPtrArray *processes)
+static BusSpread bus_spread_of(const GPtrArray *processes)
 {
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
     g_ptr_array_extend(sorted, (GPtrArray *)processes, NULL, NULL);
     g_ptr_array_sort(sorted, fewer_bytes_first);
     const Process *least = sorted->pdata[0], *median = sorted->pdata[(sorted->len - 1) / 2];
-    return (Spread){least->bus_bytes, median->bus_bytes, sorted->pdata[sorted->len - 1]};
+    return (BusSpread){least->bus_bytes, median->bus_bytes, sorted->pdata[sorted->len - 1]};
 }
 
 void say_process_spread(Page *page, const Report *report)
 {
     if (report->active_processes->len < 2)
         return;
-    Spread spread = spread_of(report->active_processes);
+    BusSpread spread = bus_spread_of(report->active_processes);
     const Process *worst = spread.worst;
     bool ranked = is_measured(worst->rank);
     if (strcmp(show_bytes(spread.least_bytes).text, show_bytes(worst->bus_bytes).text) == 0) {
@@ -75,7 +75,7 @@ static void add_spread(json_t *root, const Report *report)
         json_object_set_new(root, "spread", json_null());
         return;
     }
-    Spread spread = spread_of(report->active_processes);
+    BusSpread spread = bus_spread_of(report->active_processes);
     json_object_set_new(
         root, "spread",
         json_pack("{sosososososo}", "min_bus_bytes", json_measure(spread.least_bytes),

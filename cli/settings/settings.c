@@ -19,19 +19,19 @@ static bool read_text(const Node *node, void *text, GError **error)
 }
 
 /* Defines a reader of one value from a parser of its text. */
-#define PARSED_BY(reader, parse)                                                       \
-    static bool reader(const Node *node, void *value, GError **error)                  \
-    {                                                                                  \
-        const char *text = node_text(node, error);                                     \
-        return text != NULL && (parse(text, value, error) || node_blame(node, error)); \
+#define PARSED_BY(reader, parse)                                                              \
+    static bool reader(const Node *node, void *value, GError **error)                         \
+    {                                                                                         \
+        const char *text = node_text(node, error);                                            \
+        return text != NULL && (parse(text, value, error) || node_prefix_error(node, error)); \
     }
 
 /* Defines a reader of a text from a check of it. */
-#define CHECKED_BY(reader, check)                                               \
-    static bool reader(const Node *node, void *text, GError **error)            \
-    {                                                                           \
-        return read_text(node, text, error) &&                                  \
-               (check(*(const char **)text, error) || node_blame(node, error)); \
+#define CHECKED_BY(reader, check)                                                      \
+    static bool reader(const Node *node, void *text, GError **error)                   \
+    {                                                                                  \
+        return read_text(node, text, error) &&                                         \
+               (check(*(const char **)text, error) || node_prefix_error(node, error)); \
     }
 
 static bool parse_flag(const char *text, bool *flag, GError **error)
@@ -89,7 +89,7 @@ static bool read_each(GArray *nodes, NodeReader *read, void *target, GError **er
         const Node *node = &g_array_index(owned, Node, i);
         if (i == MAX_LIST_ITEMS) {
             fail(error, "there are more than %d of these; join some with *", MAX_LIST_ITEMS);
-            return node_blame(node, error);
+            return node_prefix_error(node, error);
         }
         if (!read(node, target, error))
             return false;
@@ -123,23 +123,23 @@ LIST_OF(read_texts, read_text)
 LIST_OF(read_rules, read_rule)
 LIST_OF(read_caveats, read_caveat)
 
-static void set_limit_keys(Key *keys)
+static void set_limit_keys(KeyReader *keys)
 {
     for (size_t i = 0; i < FIGURE_END; i++)
-        keys[i] = (Key){figures[i].limit, figures[i].is_bytes ? read_bytes : read_count,
-                        offsetof(Limits, max) + i * sizeof(Measure)};
+        keys[i] = (KeyReader){figures[i].limit, figures[i].is_bytes ? read_bytes : read_count,
+                              offsetof(Limits, max) + i * sizeof(Measure)};
 }
 
 static bool read_limits(const Node *node, void *limits, GError **error)
 {
-    Key keys[FIGURE_END + 1] = {{0}};
+    KeyReader keys[FIGURE_END + 1] = {{0}};
     set_limit_keys(keys);
     return node_read(node, keys, limits, error);
 }
 
 static bool read_range(const Node *node, void *range_limits, GError **error)
 {
-    Key keys[] = {
+    KeyReader keys[] = {
         [FIGURE_END] = {"per", read_per, offsetof(Limits, scope.per)},
         {"skip", read_count, offsetof(Limits, scope.skip)},
         {0},
@@ -152,8 +152,8 @@ static bool read_range(const Node *node, void *range_limits, GError **error)
     g_array_append_val((GArray *)range_limits, limits);
     if (!limits_any(&limits))
         return fail(error, "this range has no limit; add one, such as max-copies") ||
-               node_blame(node, error);
-    return limits_check(&limits, error) || node_blame(node, error);
+               node_prefix_error(node, error);
+    return limits_check(&limits, error) || node_prefix_error(node, error);
 }
 
 static bool read_ranges(const Node *node, void *range_limits, GError **error)
@@ -176,7 +176,7 @@ static const char *waiver_problem(const Waiver *waiver)
 
 static bool read_waiver(const Node *node, void *waivers, GError **error)
 {
-    static const Key keys[] = {
+    static const KeyReader keys[] = {
         {"function", read_text, offsetof(Waiver, function)},
         {"file", read_text, offsetof(Waiver, file)},
         {"source", read_text, offsetof(Waiver, source)},
@@ -191,7 +191,7 @@ static bool read_waiver(const Node *node, void *waivers, GError **error)
         return false;
     g_array_append_val((GArray *)waivers, waiver);
     const char *problem = waiver_problem(&waiver);
-    return problem == NULL || fail(error, "%s", problem) || node_blame(node, error);
+    return problem == NULL || fail(error, "%s", problem) || node_prefix_error(node, error);
 }
 
 static bool read_waivers(const Node *node, void *waivers, GError **error)
@@ -201,7 +201,7 @@ static bool read_waivers(const Node *node, void *waivers, GError **error)
 
 static bool read_kernel(const Node *node, void *declared_work, GError **error)
 {
-    static const Key keys[] = {
+    static const KeyReader keys[] = {
         {"flops", read_real, offsetof(DeclaredWork, flops)},
         {"bytes", read_real_bytes, offsetof(DeclaredWork, bytes)},
         {"precision", read_precision, offsetof(DeclaredWork, precision)},
@@ -213,7 +213,7 @@ static bool read_kernel(const Node *node, void *declared_work, GError **error)
     g_array_append_val((GArray *)declared_work, work);
     return !isnan(work.flops) ||
            fail(error, "this kernel has no 'flops:'; give the operations of one launch") ||
-           node_blame(node, error);
+           node_prefix_error(node, error);
 }
 
 static bool read_kernels(const Node *node, void *declared_work, GError **error)
@@ -224,7 +224,7 @@ static bool read_kernels(const Node *node, void *declared_work, GError **error)
 
 static bool read_skip(const Node *node, void *settings, GError **error)
 {
-    static const Key keys[] = {
+    static const KeyReader keys[] = {
         {"functions", read_texts, offsetof(Settings, skip_functions)},
         {"folders", read_texts, offsetof(Settings, skip_folders)},
         {0},
@@ -232,7 +232,7 @@ static bool read_skip(const Node *node, void *settings, GError **error)
     return node_read(node, keys, settings, error);
 }
 
-static const Key top_keys[] = {
+static const KeyReader top_keys[] = {
     {"limits", read_limits, offsetof(Settings, budget.limits)},
     {"per", read_per, offsetof(Settings, budget.limits.scope.per)},
     {"ranges", read_ranges, offsetof(Settings, budget.range_limits)},
@@ -281,11 +281,11 @@ static void tidy_paths(Settings *settings)
     g_autofree char *folder = g_path_get_dirname(settings->path);
     const char **baseline = &settings->budget.baseline;
     if (*baseline != NULL && !g_path_is_absolute(*baseline) && g_strcmp0(folder, ".") != 0)
-        *baseline = document_keep(settings->document, g_build_filename(folder, *baseline, NULL));
+        *baseline = yaml_file_keep(settings->yaml, g_build_filename(folder, *baseline, NULL));
     /* "./third_party/" is the run of components "third_party", in any checkout. */
     for (guint i = 0; i < settings->skip_folders->len; i++) {
         const char *typed = settings->skip_folders->pdata[i];
-        const char *tidy = document_keep(settings->document, g_canonicalize_filename(typed, "/"));
+        const char *tidy = yaml_file_keep(settings->yaml, g_canonicalize_filename(typed, "/"));
         settings->skip_folders->pdata[i] = (void *)(g_path_is_absolute(typed) ? tidy : tidy + 1);
     }
 }
@@ -306,10 +306,10 @@ Settings *settings_parse(const char *path, const char *bytes, size_t length, GEr
 {
     g_autoptr(Settings) settings = settings_new();
     settings->path = g_strdup(path);
-    settings->document = document_parse(path, bytes, length, error);
-    if (settings->document == NULL)
+    settings->yaml = yaml_file_parse(path, bytes, length, error);
+    if (settings->yaml == NULL)
         return NULL;
-    Node root = document_root(settings->document);
+    Node root = yaml_file_root(settings->yaml);
     if (!check_version(&root, error) || !node_read(&root, top_keys, settings, error))
         return NULL;
     tidy_paths(settings);
@@ -322,7 +322,7 @@ Settings *settings_read(const char *path, GError **error)
     Settings *settings = bytes != NULL ? settings_parse(path, bytes->str, bytes->len, error) : NULL;
     if (settings == NULL)
         return NULL;
-    settings->project = document_keep(settings->document, path_project(path));
+    settings->project = yaml_file_keep(settings->yaml, path_project(path));
     for (guint i = 0; i < settings->budget.waivers->len; i++)
         g_array_index(settings->budget.waivers, Waiver, i).project = settings->project;
     return settings;
@@ -339,7 +339,7 @@ void settings_free(Settings *settings)
     g_ptr_array_unref(settings->skip_functions);
     g_ptr_array_unref(settings->skip_folders);
     g_array_unref(settings->declared_work);
-    document_free(settings->document);
+    yaml_file_free(settings->yaml);
     g_free(settings->path);
     g_free(settings);
 }

@@ -13,7 +13,7 @@ typedef struct {
     Budget budget;
     GPtrArray *skip_functions, *skip_folders; /* char, ending with NULL */
     GArray *declared_work;                    /* DeclaredWork */
-    struct Document *document;                /* holds the texts */
+    struct YamlFile *yaml;                    /* holds the texts */
 } Settings;
 
 Settings *settings_default(void);

@@ -13,7 +13,7 @@ enum {
     MAX_VALUE_BYTES = 4096,
 };
 
-struct Document {
+struct YamlFile {
     char *path;
     yaml_document_t yaml;
     GPtrArray *kept;
@@ -35,29 +35,29 @@ static bool fail_syntax(const char *path, const yaml_parser_t *parser, const cha
 
 typedef struct {
     int depth, documents, references;
-} Extent;
+} Complexity;
 
-/* What is wrong with the document so far, or NULL. */
-static const char *extend(Extent *extent, const yaml_event_t *event)
+/* What is wrong with the file so far, or NULL. */
+static const char *count_event(Complexity *so_far, const yaml_event_t *event)
 {
     bool is_scalar = event->type == YAML_SCALAR_EVENT;
     bool is_list = event->type == YAML_SEQUENCE_START_EVENT;
     bool is_map = event->type == YAML_MAPPING_START_EVENT;
-    extent->depth += is_list || is_map;
-    extent->depth -=
+    so_far->depth += is_list || is_map;
+    so_far->depth -=
         event->type == YAML_SEQUENCE_END_EVENT || event->type == YAML_MAPPING_END_EVENT;
-    extent->documents += event->type == YAML_DOCUMENT_START_EVENT;
-    extent->references += event->type == YAML_ALIAS_EVENT ||
+    so_far->documents += event->type == YAML_DOCUMENT_START_EVENT;
+    so_far->references += event->type == YAML_ALIAS_EVENT ||
                           (is_scalar && event->data.scalar.anchor != NULL) ||
                           (is_list && event->data.sequence_start.anchor != NULL) ||
                           (is_map && event->data.mapping_start.anchor != NULL);
-    if (extent->depth > MAX_DEPTH)
+    if (so_far->depth > MAX_DEPTH)
         return "this is nested more than 16 deep; check that it is the right file";
-    if (extent->references > MAX_ANCHORS_AND_ALIASES)
+    if (so_far->references > MAX_ANCHORS_AND_ALIASES)
         return "there are more than 1,000 anchors and aliases; write the values out";
     if (!is_scalar)
         return NULL;
-    if (extent->documents > 1 && event->data.scalar.length > 0)
+    if (so_far->documents > 1 && event->data.scalar.length > 0)
         return "this is in a second YAML document; remove the '---' above it";
     if (event->data.scalar.length > MAX_VALUE_BYTES)
         return "this value is longer than 4,096 bytes; shorten it";
@@ -73,86 +73,86 @@ static void start_parser(yaml_parser_t *parser, const char *text)
     yaml_parser_set_input_string(parser, (const unsigned char *)text, strlen(text));
 }
 
-static bool check_extent(const char *path, const char *text, GError **error)
+static bool check_complexity(const char *path, const char *text, GError **error)
 {
     yaml_parser_t parser;
     start_parser(&parser, text);
-    Extent extent = {0};
-    bool sound = true;
-    for (bool ended = false; sound && !ended;) {
+    Complexity so_far = {0};
+    bool valid = true;
+    for (bool ended = false; valid && !ended;) {
         yaml_event_t event;
         if (!yaml_parser_parse(&parser, &event)) {
-            sound = fail_syntax(path, &parser, text, error);
+            valid = fail_syntax(path, &parser, text, error);
             break;
         }
-        const char *problem = extend(&extent, &event);
+        const char *problem = count_event(&so_far, &event);
         if (problem != NULL)
-            sound = fail(error, "%s:%zu: %s", path, event.start_mark.line + 1, problem);
+            valid = fail(error, "%s:%zu: %s", path, event.start_mark.line + 1, problem);
         ended = event.type == YAML_STREAM_END_EVENT;
         yaml_event_delete(&event);
     }
     yaml_parser_delete(&parser);
-    return sound;
+    return valid;
 }
 
-Document *document_parse(const char *path, const char *bytes, size_t length, GError **error)
+YamlFile *yaml_file_parse(const char *path, const char *bytes, size_t length, GError **error)
 {
     g_autofree char *text = file_decode(path, bytes, length, error);
-    if (text == NULL || !check_extent(path, text, error))
+    if (text == NULL || !check_complexity(path, text, error))
         return NULL;
     yaml_parser_t parser;
     start_parser(&parser, text);
-    Document *document = g_new0(Document, 1);
-    if (yaml_parser_load(&parser, &document->yaml)) {
-        document->path = g_strdup(path);
-        document->kept = g_ptr_array_new_with_free_func(g_free);
+    YamlFile *file = g_new0(YamlFile, 1);
+    if (yaml_parser_load(&parser, &file->yaml)) {
+        file->path = g_strdup(path);
+        file->kept = g_ptr_array_new_with_free_func(g_free);
     } else {
         fail_syntax(path, &parser, text, error);
-        g_clear_pointer(&document, g_free);
+        g_clear_pointer(&file, g_free);
     }
     yaml_parser_delete(&parser);
-    return document;
+    return file;
 }
 
-void document_free(Document *document)
+void yaml_file_free(YamlFile *file)
 {
-    if (document == NULL)
+    if (file == NULL)
         return;
-    yaml_document_delete(&document->yaml);
-    g_ptr_array_unref(document->kept);
-    g_free(document->path);
-    g_free(document);
+    yaml_document_delete(&file->yaml);
+    g_ptr_array_unref(file->kept);
+    g_free(file->path);
+    g_free(file);
 }
 
-const char *document_keep(Document *document, char *text)
+const char *yaml_file_keep(YamlFile *file, char *text)
 {
-    g_ptr_array_add(document->kept, text);
+    g_ptr_array_add(file->kept, text);
     return text;
 }
 
 static const yaml_node_t *yaml_of(const Node *node)
 {
-    return yaml_document_get_node(&node->document->yaml, node->id);
+    return yaml_document_get_node(&node->file->yaml, node->id);
 }
 
-static Node node_at(Document *document, int id, const char *key)
+static Node node_at(YamlFile *file, int id, const char *key)
 {
-    Node node = {document, id, key, 1};
+    Node node = {file, id, key, 1};
     if (id != 0)
         node.line += (Measure)yaml_of(&node)->start_mark.line;
     return node;
 }
 
-Node document_root(Document *document)
+Node yaml_file_root(YamlFile *file)
 {
-    return node_at(document, yaml_document_get_root_node(&document->yaml) != NULL ? 1 : 0, NULL);
+    return node_at(file, yaml_document_get_root_node(&file->yaml) != NULL ? 1 : 0, NULL);
 }
 
-bool node_blame(const Node *node, GError **error)
+bool node_prefix_error(const Node *node, GError **error)
 {
     if (node->key != NULL)
         g_prefix_error(error, "%s: ", node->key);
-    g_prefix_error(error, "%s:%" G_GINT64_FORMAT ": ", node->document->path, node->line);
+    g_prefix_error(error, "%s:%" G_GINT64_FORMAT ": ", node->file->path, node->line);
     return false;
 }
 
@@ -172,11 +172,11 @@ const char *node_text(const Node *node, GError **error)
     } else {
         char *text =
             g_strstrip(g_strdup(is_empty(yaml) ? "" : (const char *)yaml->data.scalar.value));
-        if (*document_keep(node->document, text) != '\0')
+        if (*yaml_file_keep(node->file, text) != '\0')
             return text;
         fail(error, "this has no value; give one, in quotes if it starts with & or #");
     }
-    node_blame(node, error);
+    node_prefix_error(node, error);
     return NULL;
 }
 
@@ -190,7 +190,7 @@ GArray *node_items(const Node *node)
         return g_array_append_vals(items, node, 1);
     for (const yaml_node_item_t *id = yaml->data.sequence.items.start;
          id < yaml->data.sequence.items.top; id++) {
-        Node item = node_at(node->document, *id, node->key);
+        Node item = node_at(node->file, *id, node->key);
         g_array_append_val(items, item);
     }
     return items;
@@ -205,40 +205,40 @@ GArray *node_entries(const Node *node, const char *const *keys, GError **error)
     if (yaml->type != YAML_MAPPING_NODE) {
         fail(error, "this takes lines such as '%s: VALUE', with a space after the colon",
              keys != NULL ? keys[0] : "NAME");
-        node_blame(node, error);
+        node_prefix_error(node, error);
         return NULL;
     }
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     for (const yaml_node_pair_t *pair = yaml->data.mapping.pairs.start;
          pair < yaml->data.mapping.pairs.top; pair++) {
-        Node key = node_at(node->document, pair->key, NULL);
+        Node key = node_at(node->file, pair->key, NULL);
         const char *name = node_text(&key, error);
         if (name == NULL)
             return NULL;
-        bool sound = (keys == NULL || choice_find("key", name, keys, error) >= 0) &&
+        bool valid = (keys == NULL || choice_find("key", name, keys, error) >= 0) &&
                      (g_hash_table_add(seen, (void *)name) ||
                       fail(error, "'%s' is given twice; keep one", name));
-        if (!sound) {
-            node_blame(&key, error);
+        if (!valid) {
+            node_prefix_error(&key, error);
             return NULL;
         }
-        Node entry = {node->document, pair->value, name, key.line};
+        Node entry = {node->file, pair->value, name, key.line};
         g_array_append_val(entries, entry);
     }
     return g_steal_pointer(&entries);
 }
 
-bool node_read(const Node *node, const Key *keys, void *target, GError **error)
+bool node_read(const Node *node, const KeyReader *keys, void *target, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (const Key *key = keys; key->name != NULL; key++)
+    for (const KeyReader *key = keys; key->name != NULL; key++)
         g_ptr_array_add(names, (void *)key->name);
     g_ptr_array_add(names, NULL);
     const char *const *choices = (const char *const *)names->pdata;
     g_autoptr(GArray) entries = node_entries(node, choices, error);
     for (guint i = 0; entries != NULL && i < entries->len; i++) {
         const Node *entry = &g_array_index(entries, Node, i);
-        const Key *key = &keys[choice_find("key", entry->key, choices, NULL)];
+        const KeyReader *key = &keys[choice_find("key", entry->key, choices, NULL)];
         if (!key->read(entry, (char *)target + key->offset, error))
             return false;
     }

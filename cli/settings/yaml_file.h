@@ -5,25 +5,25 @@
 #include "base/error.h"
 #include "base/measure.h"
 
-typedef struct Document Document;
+typedef struct YamlFile YamlFile;
 
-/* A value in the document, with the key that led to it. Texts live as long as the document. */
+/* A value in the file, with the key that led to it. Texts live as long as the file. */
 typedef struct {
-    Document *document;
-    int id; /* 0 for an empty document */
+    YamlFile *file;
+    int id; /* 0 for an empty file */
     const char *key;
     Measure line;
 } Node;
 
-Document *document_parse(const char *path, const char *bytes, size_t length, GError **error);
-void document_free(Document *document);
-Node document_root(Document *document);
+YamlFile *yaml_file_parse(const char *path, const char *bytes, size_t length, GError **error);
+void yaml_file_free(YamlFile *file);
+Node yaml_file_root(YamlFile *file);
 
-/* A copy that lives as long as the document. Takes `text`. */
-const char *document_keep(Document *document, char *text);
+/* A copy that lives as long as the file. Takes `text`. */
+const char *yaml_file_keep(YamlFile *file, char *text);
 
 /* Puts the node's place and key before an error that is already set. Returns false. */
-bool node_blame(const Node *node, GError **error);
+bool node_prefix_error(const Node *node, GError **error);
 
 /* The node's text, which is not empty; NULL with an error if it is anything else. */
 const char *node_text(const Node *node, GError **error);
@@ -39,9 +39,9 @@ typedef struct {
     const char *name;
     bool (*read)(const Node *node, void *member, GError **error);
     size_t offset;
-} Key;
+} KeyReader;
 
 /* `keys` ends with an empty row. */
-bool node_read(const Node *node, const Key *keys, void *target, GError **error);
+bool node_read(const Node *node, const KeyReader *keys, void *target, GError **error);
 
 #endif

@@ -27,9 +27,9 @@ static void write_side(Html *html, const char *side, const Report *report, const
 {
     g_autofree char *command =
         text_shell_command((const char *const *)report->summary.command->pdata);
-    g_autofree char *facts = report_facts(report);
+    g_autofree char *details = report_run_details(report);
     HTML_ADD(html, "<article><h3>@: @</h3><code>@</code><p class=\"faint\">@</p>\n", side,
-             verdict_headline(report), command, facts);
+             verdict_headline(report), command, details);
     html_split(html, report);
     if (spread != NULL) {
         g_autofree char *text = spread_text(spread);

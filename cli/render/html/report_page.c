@@ -138,8 +138,8 @@ static bool write_html(FILE *out, const Report *report, const RenderOptions *opt
     g_auto(Html) html = html_begin(options->top);
     g_autofree char *command =
         text_shell_command((const char *const *)report->summary.command->pdata);
-    g_autofree char *facts = report_facts(report);
-    HTML_ADD(&html, "<header><h1>@</h1><p>@</p></header>\n", command, facts);
+    g_autofree char *details = report_run_details(report);
+    HTML_ADD(&html, "<header><h1>@</h1><p>@</p></header>\n", command, details);
     write_verdict(&html, report);
     write_findings(&html, report->findings);
     if (!html_timeline(&html, report, error))
