@@ -18,7 +18,7 @@ static Delta delta_of(Measure before, Measure after)
     return (Delta){before, after, known ? after - before : NOT_MEASURED};
 }
 
-/* The figure at `offset` in two rows. A missing row has 0 wherever the other has a figure. */
+/* Compares the figure at `offset` in two rows. A missing row has 0 where the other has a figure. */
 static Delta delta_at(const void *before, const void *after, size_t offset)
 {
     Measure present = G_STRUCT_MEMBER(const Measure, before != NULL ? before : after, offset);
@@ -168,7 +168,8 @@ static void compare_kernel(Diff *diff, Report *owner, const Kernel *before, cons
     add_if_changed(diff->kernels, change, before != NULL, after != NULL);
 }
 
-/* By signature, because the symbol of a kernel with internal linkage changes with the build. */
+/* Pairs kernels by signature, because the symbol of one with internal linkage changes with the
+ * build. */
 static void compare_kernels(Diff *diff, Report *owner)
 {
     g_autoptr(GHashTable) unpaired =

@@ -17,7 +17,7 @@ typedef struct {
     const char *name;   /* of a kernel or a total */
     const char *kind_name, *kind_label;
     Frame frame;      /* the newer site's, unless it is gone */
-    const Site *site; /* likewise */
+    const Site *site; /* the site that `frame` is from */
     Delta count, bytes, time_ns;
     const char *count_shown, *bytes_shown, *time_shown; /* for people: "2 → 2,000" */
 } Change;
@@ -27,8 +27,8 @@ typedef struct {
     bool times_compared; /* false if either is a dry run */
     GPtrArray *totals;   /* Change */
     GPtrArray *sites;    /* Change, largest first, without those that are the same */
-    GPtrArray *kernels;  /* likewise */
-    const Spread *spread_before, *spread_after; /* of bytes across the bus; NULL for one process */
+    GPtrArray *kernels;  /* Change, chosen and ordered as the sites are */
+    const Spread *spread_before, *spread_after; /* bytes across the bus; NULL for one process */
 } Diff;
 
 Diff *diff_build(const Report *before, Report *after, Paths *paths);

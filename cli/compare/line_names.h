@@ -1,5 +1,5 @@
-/* What a line of source works on: its names, without those that any CUDA call might have. They tell
- * an edited copy from a different one. */
+/* The names of the variables on a line of source. Two lines that share most of them are probably
+ * one call before and after an edit. */
 #ifndef AUDIT_LINE_NAMES_H
 #define AUDIT_LINE_NAMES_H
 
@@ -17,7 +17,7 @@ typedef struct {
 /* `source` may be NULL. */
 LineNames line_names_of(const char *source);
 
-/* From 0 to 1: the share of the two lines' names that both have. */
+/* Returns the share of the two lines' names that both have, from 0 to 1. */
 double line_names_shared(const LineNames *a, const LineNames *b);
 
 #endif

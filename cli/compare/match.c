@@ -7,8 +7,8 @@ enum {
     MAX_ALIGNED_PAIRS = 250000,
 };
 
-/* Shares of names. From the first a line is surely an edit of another, whatever their figures;
- * below the second it is a different call, unless their figures are equal. */
+/* Two lines that share at least SURELY_EDITED of their names are one call, whatever their figures.
+ * Two that share less than MAYBE_EDITED are different calls, unless their figures are equal. */
 #define SURELY_EDITED 0.5
 #define MAYBE_EDITED 0.25
 
@@ -111,10 +111,8 @@ static bool no_larger(const SiteKey *before, const SiteKey *after)
     return after->count <= before->count && after->bytes <= before->bytes;
 }
 
-static bool always_alike(const SiteKey *before, const SiteKey *after)
+static bool always_alike(G_GNUC_UNUSED const SiteKey *before, G_GNUC_UNUSED const SiteKey *after)
 {
-    (void)before;
-    (void)after;
     return true;
 }
 
@@ -157,7 +155,7 @@ static void pair_if(SiteKey *before, SiteKey *after, KeyTest *alike)
     }
 }
 
-/* The best pairing that keeps both sides' order. */
+/* Finds the highest-scoring pairing that keeps both sides' order, as a diff of two texts does. */
 static void pair_in_order(const GPtrArray *before, const GPtrArray *after, KeyTest *alike)
 {
     size_t width = after->len + 1;
@@ -193,7 +191,7 @@ static void pair_moved(const GPtrArray *before, const GPtrArray *after, KeyTest 
     }
 }
 
-/* One function on both sides. */
+/* The keys of one function, in the old build and in the new. */
 typedef struct {
     const GPtrArray *before, *after;
 } FunctionPair;
@@ -210,7 +208,7 @@ static void pair_alike(const FunctionPair *function, KeyTest *alike)
     pair_moved(function->before, function->after, alike);
 }
 
-/* The free key that the line is surely an edit of; NULL if two are as close. */
+/* Returns the unpaired key that the line is surely an edit of, or NULL if none is or two tie. */
 static SiteKey *closest_to(const SiteKey *key, const GPtrArray *others)
 {
     SiteKey *closest = NULL;
@@ -273,7 +271,7 @@ static const char *name_of(const SiteKey *key)
     return key->function != NULL ? key->function : "";
 }
 
-/* An array for each function of each file. */
+/* Returns an array of keys for each function of each file. */
 static GPtrArray *group_by_function(const GPtrArray *keys)
 {
     GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);

@@ -13,27 +13,27 @@ typedef struct SiteKey SiteKey;
 struct SiteKey {
     CallKind kind;
     const char *file;   /* portable */
-    const char *module; /* its last component; only where there is no file */
+    const char *module; /* the binary's base name, set only if there is no file */
     const char *function;
     const char *source;
     Measure count, bytes;
 
     const Site *site; /* NULL in a baseline */
 
-    /* Set by keys_match. */
-    SiteKey *partner;
+    /* keys_match sets the rest. */
+    SiteKey *partner; /* the same site on the other side, or NULL */
     LineNames names;
     bool function_unpaired;
 };
 
-/* Its memory is the report's, and its file is the Paths'. */
+/* The report owns the key, and `paths` owns the key's `file`. */
 SiteKey *site_key_new(Report *owner, const Site *site, Paths *paths);
 
-/* By file and function, and within a function in the order of the code. */
+/* Sorts by file and function, and within a function in the order of the code. */
 void keys_sort(GPtrArray *keys);
 
-/* Each side is in the order of keys_sort. With `across_files`, a function that left one file is
- * paired with its namesake that appeared in another. */
+/* Sets each key's partner. Both sides must be in the order of keys_sort. With `across_files`, a
+ * function that left one file is paired with one of the same name that appeared in another. */
 void keys_match(GPtrArray *before, GPtrArray *after, bool across_files);
 
 /* Whether nothing but their order tells two sites of one side apart. */

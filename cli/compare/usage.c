@@ -100,7 +100,7 @@ Measure unit_figure(const Report *report, const BudgetUnit *unit, FigureId figur
         if (!g_hash_table_contains(waived, use->site))
             sum = measure_add(sum, site_use_figure(use, figure));
     }
-    /* In a folded span the sites need not have had their worst in the same occurrence. */
+    /* Where several occurrences are stored as one, the sites may have peaked in different ones. */
     return unit->span != NULL ? MIN(sum, unit->span->most[figure]) : sum;
 }
 

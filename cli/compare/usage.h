@@ -1,4 +1,5 @@
-/* What each site used in each of the things that a ceiling covers. The report owns the results. */
+/* Adds up what each site used in a run, a process or an occurrence of a range. The report owns the
+ * results. */
 #ifndef AUDIT_USAGE_H
 #define AUDIT_USAGE_H
 
@@ -14,23 +15,24 @@ typedef enum {
 
 typedef struct {
     const Site *site;
-    Measure count, bytes; /* of the calls that succeeded */
+    Measure count, bytes; /* only calls that succeeded count */
 } SiteUse;
 
-/* A run, a process, or the worst of a span of occurrences. */
+/* What is held to a ceiling by itself: a run, a process, or the worst of some consecutive
+ * occurrences of a range. */
 typedef struct {
     const Process *process; /* NULL for a run */
     const RangeSpan *span;  /* NULL unless the scope is per occurrence */
     GHashTable *uses;       /* Site -> SiteUse */
 } BudgetUnit;
 
-/* An array of BudgetUnit; per process they are in the order of the active processes. `range` is the
- * scope's, or NULL. */
+/* Returns an array of BudgetUnit. With PER_PROCESS they are in the order of the active processes.
+ * A NULL `range` means the whole run. */
 GPtrArray *units_build(Report *report, const Range *range, Measure skip, Per per);
 
 Measure site_use_figure(const SiteUse *use, FigureId figure);
 
-/* Leaves out the sites in the set `waived`. */
+/* Returns the unit's total of a figure, without the sites in the set `waived`. */
 Measure unit_figure(const Report *report, const BudgetUnit *unit, FigureId figure,
                     GHashTable *waived);
 
@@ -42,10 +44,10 @@ typedef struct {
     bool is_bytes;
 } Spread;
 
-/* `values` has one for each Process. NULL unless several were measured. */
+/* `values` has one element for each Process. Returns NULL unless several were measured. */
 Spread *spread_of(Report *report, const GPtrArray *processes, const Measure *values, bool is_bytes);
 
-/* "rank 3 on node2", or "process 4711 on node2". */
+/* Returns a phrase such as "rank 3 on node2" or "process 4711 on node2". */
 const char *process_label(Report *report, const Process *process);
 
 #endif

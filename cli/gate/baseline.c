@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/json_io.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define VERSION_KEY "audit_baseline"
@@ -184,7 +183,7 @@ bool baseline_may_replace(const char *path)
     g_autoptr(GString) bytes = file_read(path, BASELINE_MAX_BYTES, NULL);
     if (bytes == NULL || bytes->str[strspn(bytes->str, " \t\r\n")] == '\0')
         return bytes != NULL && strlen(bytes->str) == bytes->len;
-    /* Anchored, so that a script or a manual that quotes the key is not taken for a baseline. */
+    /* The pattern is anchored, so that a file that merely quotes the key is not a baseline. */
     g_autoptr(GRegex) header =
         g_regex_new("\\A(\xef\xbb\xbf)?\\s*\\{\\s*(<{7}.*\\s*)?\"" VERSION_KEY
                     "\": *" G_STRINGIFY(BASELINE_VERSION) "\\b",
@@ -202,7 +201,7 @@ static void write_text(FILE *out, const char *key, const char *text, const char 
     fprintf(out, "\"%s\": %s%s", key, encoded, separator);
 }
 
-/* One line for each site, so that a change to a site is a change to a line. */
+/* Each site takes one line, so that a change to a site is a change to a line. */
 static void write_site(FILE *out, const SiteKey *key)
 {
     fputs("\n    {", out);

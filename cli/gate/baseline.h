@@ -14,19 +14,20 @@ typedef struct {
     bool dry;
     Scope scope;
     GPtrArray *keys;     /* SiteKey, in the order of keys_sort */
-    GStringChunk *texts; /* of one that was parsed */
+    GStringChunk *texts; /* holds the keys' texts if the baseline was parsed */
 } Baseline;
 
 /* Copies, waits and allocations have ceilings; launches, memsets and frees do not. */
 bool baseline_has_ceiling(CallKind kind);
 
-/* Touches no file: `path` is for errors. */
+/* Parses bytes in memory. `path` only names the file in errors. */
 Baseline *baseline_parse(const char *path, const char *bytes, size_t length, GError **error);
 Baseline *baseline_read(const char *path, GError **error);
 void baseline_free(Baseline *baseline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Baseline, baseline_free)
 
-/* Whether a file that does not parse is still ours to replace: empty, or a damaged baseline. */
+/* Whether --update may overwrite a file that does not parse: it must be empty, or start as a
+ * baseline does. */
 bool baseline_may_replace(const char *path);
 
 void baseline_write(FILE *out, const Baseline *baseline);

@@ -7,9 +7,10 @@
 
 extern const char *const per_names[]; /* ending with NULL */
 
+/* The part of a run that a limit or a baseline covers. */
 typedef struct {
     const char *range; /* NULL for the whole run */
-    Measure skip;
+    Measure skip;      /* how many of the range's first occurrences are left out */
     Per per;
 } Scope;
 
@@ -26,14 +27,15 @@ bool limits_check(const Limits *limits, GError **error);
 
 bool limit_parse(FigureId figure, const char *text, Measure *value, GError **error);
 
-/* Each finds a name, or fails with the nearest one. */
+/* Each of these accepts a known name, or fails and suggests the nearest one. */
 bool per_parse(const char *text, Per *per, GError **error);
 bool rule_name_check(const char *name, GError **error);
 bool caveat_name_check(const char *name, GError **error);
 bool site_kind_check(const char *name, GError **error);
 
-/* With neither `rule` nor `caveat` it takes a site out of the limits, the baseline and the rules.
- * A site must match every one of the first four that is not NULL. */
+/* An exception to the budget. One that names a `rule` or a `caveat` lifts only that; any other
+ * takes its sites out of the limits, the baseline and the rules. A site must match each of
+ * `function`, `file`, `source` and `kind` that is not NULL. */
 typedef struct {
     const char *function, *file; /* glob patterns */
     const char *source;          /* a part of the line */
@@ -41,7 +43,7 @@ typedef struct {
     const char *rule, *caveat;
     const char *reason;
     Measure line;        /* in the settings file */
-    const char *project; /* the folders above it are no part of a file's name; may be NULL */
+    const char *project; /* the folder that `file` is matched inside, or NULL */
 } Waiver;
 
 bool waiver_covers_frame(const Waiver *waiver, const Frame *frame);
@@ -56,7 +58,7 @@ typedef struct {
     GPtrArray *accept;  /* caveats' kinds */
     GArray *waivers;    /* Waiver */
     bool warn_only;
-    bool displaced_by_range; /* whether --range displaced a budget of the settings */
+    bool displaced_by_range; /* whether --range replaced a budget from the settings */
 } Budget;
 
 static inline bool budget_lists(GPtrArray *names, const char *name)
@@ -67,7 +69,8 @@ static inline bool budget_lists(GPtrArray *names, const char *name)
 /* Whether there is a limit, a baseline or a rule. */
 bool budget_any(const Budget *budget);
 
-/* " in each 'step' after the first 2", or "" for the whole run. The caller frees it. */
+/* Returns a phrase such as " in each 'step' after the first 2", which is empty for the whole run.
+ * The caller frees it. */
 char *scope_describe(const Scope *scope);
 
 /* Appends the options that choose the scope. `words` must free its elements. */

@@ -9,7 +9,8 @@ enum {
 typedef struct {
     Gate *gate;
     const Limits *limits;
-    const GPtrArray *units, *processes;
+    const GPtrArray *units;     /* BudgetUnit, each held to the limits by itself */
+    const GPtrArray *processes; /* BudgetUnit, for the spread; NULL if none is shown */
 } LimitsContext;
 
 static const Spread *spread_of_figure(const LimitsContext *context, FigureId figure)
@@ -47,7 +48,7 @@ static void list_top_sites(Gate *gate, Check *check, const BudgetUnit *unit, Fig
     }
 }
 
-/* Which process or occurrence had the figure, where there are several. */
+/* Names the process or occurrence that had the largest figure, if there are several. */
 static const char *worst_text(const LimitsContext *context, const BudgetUnit *unit)
 {
     Report *report = context->gate->report;

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* What a rule must have had to look at, for its silence to be a pass. */
+/* A rule that finds nothing passes only if the figure that it reads was measured. */
 static const struct {
     const char *rule;
     FigureId figure;

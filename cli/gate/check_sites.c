@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* Each site's largest figures in any one unit. */
+/* Records each site's largest figures in any one unit, as --update would write them. */
 static void observe_sites(Gate *gate, const GPtrArray *units)
 {
     gate->observed = (Baseline){.dry = gate->report->simulated,
@@ -120,7 +120,7 @@ static const Spread *spread_of_site(Gate *gate, const GPtrArray *processes, cons
     return spread_of(gate->report, gate->report->active_processes, values, is_bytes);
 }
 
-/* The neighbour that could as well be the new site. */
+/* Returns a paired neighbour with the same text and figures, which may really be the new site. */
 static const SiteKey *look_alike_of(const GPtrArray *keys, guint index)
 {
     const SiteKey *key = keys->pdata[index];
@@ -133,7 +133,7 @@ static const SiteKey *look_alike_of(const GPtrArray *keys, guint index)
     return NULL;
 }
 
-/* Whether a site grew by just what a neighbour had, which is gone. */
+/* Whether a site grew by exactly the figures of a site that is gone from its function. */
 static bool took_over_neighbour(const GPtrArray *old_keys, const SiteKey *key)
 {
     const SiteKey *old = key->partner;

@@ -6,7 +6,7 @@
 #include "compare/usage.h"
 #include "gate/baseline.h"
 
-/* From the least to the most serious. */
+/* The order runs from the least serious to the most. */
 typedef enum {
     STATUS_PASS,
     STATUS_SHRUNK, /* a site that is below its ceiling, or gone */
@@ -23,19 +23,19 @@ extern const char *const status_names[STATUS_END];
 typedef struct {
     const char *type; /* "caveat", "limit", "site", "rule" or "waiver" */
     Status status;
-    const char *name; /* the same from run to run */
+    const char *name; /* stays the same from run to run */
     const char *message;
     const char *advice; /* or NULL */
 
-    const char *kind;   /* of a site, even one that is gone; or NULL */
+    const char *kind;   /* the site's kind, even if the site is gone; or NULL */
     const Frame *frame; /* the line to look at, or NULL */
     const char *path;   /* its file's portable name, or NULL */
-    const Site *site;   /* for its callers, or NULL */
-    GPtrArray *uses;    /* SiteUse: what adds most to a limit that is passed; or NULL */
+    const Site *site;   /* the site whose callers are shown, or NULL */
+    GPtrArray *uses;    /* SiteUse: the sites that add most to an exceeded limit; or NULL */
     const Spread *spread;
 
-    Measure value, limit;                                 /* of a limit */
-    Measure count, bytes, baseline_count, baseline_bytes; /* of a site */
+    Measure value, limit;                                 /* set in a check of a limit */
+    Measure count, bytes, baseline_count, baseline_bytes; /* set in a check of a site */
 } Check;
 
 typedef struct {
@@ -44,13 +44,13 @@ typedef struct {
     const char *settings_path; /* or NULL */
     Paths *paths;
     const Baseline *baseline;   /* or NULL */
-    const char *update_command; /* that would accept the changes to the sites */
+    const char *update_command; /* the command that would accept the changed sites */
     const char *written;        /* the baseline that --update wrote, or NULL */
 
-    /* Set by gate_judge. */
+    /* gate_judge sets the rest. */
     GPtrArray *checks; /* Check, the most serious first */
     Measure counts[STATUS_END];
-    bool saw_work;      /* if not, nothing is compared, and a check of a caveat says why */
+    bool saw_work;      /* whether a CUDA call succeeded; if none did, nothing is compared */
     Status status;      /* STATUS_PASS, STATUS_FAIL or STATUS_UNTRUSTED */
     Baseline observed;  /* what --update would write */
     GHashTable *waived; /* Site -> Waiver */
@@ -62,15 +62,16 @@ void gate_set_place(Gate *gate, Check *check, const Frame *frame);
 
 typedef bool WaiverTest(const Waiver *waiver, const void *subject);
 
-/* The first that covers the subject, or NULL. All that do count as used. */
+/* Returns the first waiver that covers the subject, or NULL. Marks all that cover it as used. */
 const Waiver *gate_find_waiver(Gate *gate, WaiverTest *covers, const void *subject);
 void gate_waive(Gate *gate, Check *check, const Waiver *waiver);
 
-/* Adds a check that lacks its figure. It is untrusted unless the caveat behind that is accepted. */
+/* Adds a check whose figure was not measured. It is untrusted, unless the budget accepts the caveat
+ * that explains why. */
 Check *gate_add_unmeasured(Gate *gate, const char *type, const char *name, const char *message,
                            FigureId figure);
 
-/* "1,000 copies, 7.8 GiB", "3 syncs". */
+/* Returns a phrase such as "1,000 copies, 7.8 GiB" or "3 syncs". */
 const char *use_text(Report *report, CallKind kind, Measure count, Measure bytes);
 
 #endif

@@ -6,7 +6,7 @@ enum {
     MOST_CAVEATS_SHOWN = 12
 };
 
-/* A kind of CAVEAT_END leaves none out. */
+/* Caveats of the kind `left_out` are skipped. Pass CAVEAT_END to skip none. */
 static void say_caveats(Page *page, const Report *report, bool blocking, CaveatKind left_out)
 {
     Measure count = 0;

@@ -51,15 +51,10 @@ static void put_row(FILE *out, const TableLayout *layout, const void *row, const
     fputc('\n', out);
 }
 
-void csv_write_with(FILE *out, const Table *table, json_t *constants)
+void csv_write(FILE *out, const Table *table, json_t *constants)
 {
     put_row(out, table->layout, NULL, constants);
     for (size_t i = 0; i < table_row_count(table); i++)
         put_row(out, table->layout, table->rows->pdata[i], constants);
     json_decref(constants);
-}
-
-void csv_write(FILE *out, const Table *table)
-{
-    csv_write_with(out, table, NULL);
 }

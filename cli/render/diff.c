@@ -13,18 +13,14 @@ enum {
     DEFAULT_TOP = 20
 };
 
-#define TEXT(key, title, member, drop)                        \
-    {                                                         \
-        key, title, CELL_TEXT, offsetof(Change, member), drop \
+#define COLUMN(...) \
+    {               \
+        __VA_ARGS__ \
     }
-#define NUMBER(key, member)                              \
-    {                                                    \
-        key, NULL, CELL_INT, offsetof(Change, member), 0 \
-    }
-#define PART(key, member, part)                                                  \
-    {                                                                            \
-        key, NULL, CELL_INT, offsetof(Change, member) + offsetof(Delta, part), 0 \
-    }
+#define TEXT(key, title, member, drop) COLUMN(key, title, CELL_TEXT, offsetof(Change, member), drop)
+#define NUMBER(key, member) COLUMN(key, NULL, CELL_INT, offsetof(Change, member), 0)
+#define PART(key, member, part) \
+    COLUMN(key, NULL, CELL_INT, offsetof(Change, member) + offsetof(Delta, part), 0)
 #define DELTA(key, member)                                             \
     PART("old_" key, member, before), PART("new_" key, member, after), \
         PART(key "_change", member, change)
@@ -161,13 +157,11 @@ static void page_diff(Page *page, const Diff *diff, Measure top)
 
 static json_t *side_json(const Report *report, const Spread *spread)
 {
-    json_t *command = json_array();
-    for (void **word = report->summary.command->pdata; *word != NULL; word++)
-        json_array_append_new(command, json_text(*word));
-    return json_pack("{s:o, s:s, s:b, s:o, s:o, s:o}", "command", command, "mode",
-                     report->simulated ? "dry" : "gpu", "trusted", report->trusted, "caveats",
-                     caveats_json(report), "verdict", verdict_json(&report->verdict), "spread",
-                     spread_json(spread));
+
+    return json_pack("{s:o, s:s, s:b, s:o, s:o, s:o}", "command", command_json(&report->summary),
+                     "mode", report->simulated ? "dry" : "gpu", "trusted", report->trusted,
+                     "caveats", caveats_json(report), "verdict", verdict_json(&report->verdict),
+                     "spread", spread_json(spread));
 }
 
 json_t *diff_json(const Diff *diff, size_t top)
@@ -210,6 +204,6 @@ bool diff_write_csv(FILE *out, const Diff *diff, Measure top, G_GNUC_UNUSED GErr
         for (size_t row = 0; row < count; row++)
             g_ptr_array_add(rows, tables[i]->pdata[row]);
     }
-    csv_write(out, &(Table){&layout, rows, 0});
+    csv_write(out, &(Table){&layout, rows, 0}, NULL);
     return true;
 }

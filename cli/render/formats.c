@@ -46,36 +46,33 @@ static void write_page(Page page, const Report *report, const RenderOptions *opt
 }
 
 static bool write_text(FILE *out, const Report *report, const RenderOptions *options,
-                       GError **error)
+                       G_GNUC_UNUSED GError **error)
 {
-    (void)error;
     write_page(page_text(out), report, options);
     return true;
 }
 
 static bool write_markdown(FILE *out, const Report *report, const RenderOptions *options,
-                           GError **error)
+                           G_GNUC_UNUSED GError **error)
 {
-    (void)error;
     write_page(page_markdown(out), report, options);
     return true;
 }
 
 static bool write_json(FILE *out, const Report *report, const RenderOptions *options,
-                       GError **error)
+                       G_GNUC_UNUSED GError **error)
 {
-    (void)error;
     json_write(out, report_json(report, rows_to_show(options, 0)));
     return true;
 }
 
-static bool write_csv(FILE *out, const Report *report, const RenderOptions *options, GError **error)
+static bool write_csv(FILE *out, const Report *report, const RenderOptions *options,
+                      G_GNUC_UNUSED GError **error)
 {
-    (void)error;
     Table table = view_table(options->by != NULL ? options->by : &site_view, report,
                              rows_to_show(options, 0));
-    csv_write_with(out, &table,
-                   json_pack("{sssb}", "mode", report->summary.mode, "trusted", report->trusted));
+    csv_write(out, &table,
+              json_pack("{sssb}", "mode", report->summary.mode, "trusted", report->trusted));
     /* A table has no place for these, and one with no rows would look like a clean run. */
     Page aside = page_text(stderr);
     page_blocking_caveats(&aside, report);

@@ -20,10 +20,11 @@ extern const Format text_format, json_format, csv_format, markdown_format, html_
 extern const Format *const formats[];
 
 json_t *report_json(const Report *report, size_t top);
+json_t *command_json(const Run *run);
 json_t *verdict_json(const Verdict *verdict);
 json_t *caveats_json(const Report *report);
 
-/* One Device for each physical one. The caller frees the array. */
+/* Returns one Device for each physical GPU. The caller frees the array. */
 GPtrArray *distinct_devices(const Report *report);
 
 /* The device, time and ending, on one line. The caller frees it. */
@@ -36,11 +37,12 @@ char *report_traffic(const Report *report, bool brief);
 void page_heading(Page *page, const Report *report);
 void page_verdict(Page *page, const Report *report);
 void page_verdict_headline(Page *page, const Report *report);
-void page_verdict_sentences(Page *page, const Report *report); /* what follows its first line */
+void page_verdict_sentences(Page *page, const Report *report); /* the text under the headline */
 void page_blocking_caveats(Page *page, const Report *report);
-void page_notes(Page *page, const Report *report); /* the other caveats, and what no total has */
+void page_notes(Page *page, const Report *report); /* caveats that do not block, and the limits */
 
-/* The blocking ones, but for the other ranks, which a rank's own file never has. */
+/* Like page_blocking_caveats, but a single rank's capture is not faulted for lacking other ranks.
+ */
 void page_own_blocking_caveats(Page *page, const Report *report);
 
 /* What `run` and `import` end with: three lines, blocking caveats, and the command to type next. */

@@ -12,7 +12,7 @@ GateWriter gate_write_text, gate_write_markdown, gate_write_json, gate_write_git
 /* "PASS", "FAIL", "WARNING" or "UNTRUSTED". */
 const char *gate_outcome(const Gate *gate);
 
-/* The rest of the first line. The caller frees it. */
+/* The text that follows the outcome on the first line. The caller frees it. */
 char *gate_summary(const Gate *gate);
 
 /* All that is said of a check, as plain lines, with the command that accepts it. The caller frees
@@ -26,7 +26,7 @@ static inline bool check_is_fatal(const Gate *gate, const Check *check)
            (check->status == STATUS_FAIL && !gate->budget->warn_only);
 }
 
-/* For the spread of `audit diff` too. The caller frees the text. */
+/* `audit diff` uses these too. The caller frees the text. */
 char *spread_text(const Spread *spread);
 json_t *spread_json(const Spread *spread);
 

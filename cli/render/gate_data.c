@@ -24,9 +24,7 @@ static json_t *callers_json(const Site *site)
     json_t *callers = json_array();
     for (guint i = 0; site != NULL && i < site->callers->len; i++) {
         const Caller *caller = site->callers->pdata[i];
-        json_t *frames = json_array();
-        for (guint j = 0; j < caller->frames->len; j++)
-            json_array_append_new(frames, frame_json(caller->frames->pdata[j]));
+        json_t *frames = frames_json(caller->frames);
         json_array_append_new(callers, json_pack("{s:o, s:o}", "share", json_figure(caller->share),
                                                  "frames", frames));
     }
@@ -149,7 +147,8 @@ static void write_attribute(FILE *out, const char *name, const char *value)
     fputc('"', out);
 }
 
-/* The element that a check's test case holds. A pass that rests on an untrusted capture is none. */
+/* Returns the element inside a check's test case, or NULL for a pass. In an untrusted capture a
+ * pass is shown as skipped. */
 static const char *result_element(const Gate *gate, const Check *check)
 {
     if (check_is_fatal(gate, check))

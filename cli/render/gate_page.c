@@ -2,7 +2,6 @@
 #include "base/units.h"
 #include "render/gate.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -228,7 +227,5 @@ char *check_text(const Gate *gate, const Check *check)
     if (check->status == STATUS_FAIL && is_site(check) && gate->status != STATUS_UNTRUSTED)
         page_command(&page, "To accept it:", gate->update_command);
     fclose(stream);
-    char *copy = g_strchomp(g_strdup(text));
-    free(text);
-    return copy;
+    return g_strchomp(text); /* GLib's allocator is malloc, so g_free frees this */
 }

@@ -19,7 +19,7 @@ static void set(json_t *object, const char *key, json_t *value)
     json_object_set_new(object, key, value);
 }
 
-/* These name the field as the member is named. */
+/* Each of these sets a JSON field from the struct's member of the same name. */
 #define SET_INT(object, from, name) set(object, #name, json_measure((from)->name))
 #define SET_REAL(object, from, name) set(object, #name, json_figure((from)->name))
 #define SET_TEXT(object, from, name) set(object, #name, json_text((from)->name))
@@ -35,6 +35,14 @@ json_t *frame_json(const Frame *frame)
     SET_TEXT(object, frame, module);
     SET_INT(object, frame, offset);
     return object;
+}
+
+json_t *frames_json(const GPtrArray *frames)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < frames->len; i++)
+        json_array_append_new(array, frame_json(frames->pdata[i]));
+    return array;
 }
 
 json_t *caveats_json(const Report *report)
@@ -91,15 +99,21 @@ static json_t *devices_json(const Report *report)
     return devices;
 }
 
-static json_t *run_json(const Report *report)
+json_t *command_json(const Run *run)
 {
-    const Run *run = &report->summary;
     json_t *command = json_array();
     for (void **word = run->command->pdata; *word != NULL; word++)
         json_array_append_new(command, json_text(*word));
-    json_t *object = json_pack("{so}", "command", command);
+    return command;
+}
+
+static json_t *run_json(const Report *report)
+{
+    const Run *run = &report->summary;
+
+    json_t *object = json_pack("{so}", "command", command_json(run));
     SET_TEXT(object, run, mode);
-    /* As a shell would give it. */
+    /* A program that a signal ended has 128 plus the signal, as in a shell. */
     set(object, "exit_status",
         json_measure(is_measured(run->exit_signal) ? measure_add(128, run->exit_signal)
                                                    : run->exit_status));

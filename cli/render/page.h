@@ -34,10 +34,10 @@ struct Page {
     bool colour;
     bool written;
     bool gap_wanted;
-    bool in_quote; /* the last block was one, in a style that quotes what is indented */
+    bool in_quote; /* whether the last block was written as a Markdown quote */
 };
 
-Page page_text(FILE *out); /* fits, and is coloured, as `out` allows */
+Page page_text(FILE *out); /* takes its width and use of colour from `out` */
 Page page_markdown(FILE *out);
 
 /* The columns after which a paragraph of text wraps. */
@@ -49,17 +49,14 @@ void page_code(Page *page, unsigned indent, const char *place, const char *sourc
 void page_table(Page *page, const Table *table, bool with_notes); /* nothing, if it has no rows */
 void page_gap(Page *page); /* a blank line, if more follows */
 
-/* One header line and the rows, with no cell that a spreadsheet would run as a formula. */
-void csv_write(FILE *out, const Table *table);
+/* Writes a header line and the rows, with no cell that a spreadsheet would run as a formula. Each
+ * row ends with the members of `constants`, which may be NULL. Takes that reference. */
+void csv_write(FILE *out, const Table *table, json_t *constants);
 
-/* The same, ending each row with the members of an object. Takes the reference. */
-void csv_write_with(FILE *out, const Table *table, json_t *constants);
+/* The significant digits of a number that is not whole. */
+#define JSON_DIGITS 12
 
-enum {
-    JSON_DIGITS = 12
-}; /* significant ones, in a number that is not whole */
-
-/* Indented, with a final newline. Takes the reference. */
+/* Writes the value indented, with a final newline, and takes its reference. */
 void json_write(FILE *out, json_t *value);
 
 #endif

@@ -32,8 +32,8 @@ static void pad(const Page *page, size_t columns)
     fprintf(page->out, "%*s", (int)columns, "");
 }
 
-/* The end of as many whole words as fit; of part of one if the first is longer than a terminal's
- * line. */
+/* Returns the end of as many whole words as fit. With `may_split`, a first word that is too long
+ * is cut. */
 static const char *line_end(const char *text, size_t room, bool may_split)
 {
     const char *last_space = NULL, *at = text;
@@ -119,7 +119,8 @@ static size_t total_width(const GArray *slots)
     return total;
 }
 
-/* Takes from the widest text first. */
+/* Narrows the text columns, the widest first, until the table fits or none is wider than `least`.
+ */
 static void narrow_texts(GArray *slots, size_t page_width, size_t least)
 {
     while (total_width(slots) > page_width) {
@@ -179,7 +180,7 @@ static GArray *lay_out(const Table *table, size_t page_width)
     return slots;
 }
 
-/* A NULL row is the titles. */
+/* A NULL `row` writes the titles. */
 static void put_row(const Page *page, const GArray *slots, const void *row)
 {
     g_autoptr(GString) line = g_string_new(NULL);

@@ -90,7 +90,7 @@ static guint pid_of(Trace *trace, const Process *process)
     return pid;
 }
 
-/* A thread of the process, or with a device a stream. */
+/* Returns the row of a thread, or of a stream if `device` is given. */
 static Row *row_of(Trace *trace, const Process *process, const Device *device, Measure number,
                    guint layer)
 {
@@ -171,7 +171,7 @@ static const Row *free_row(Trace *trace, const StoredEvent *event)
     return row;
 }
 
-/* On a track of its own, since a range that was started need not nest. */
+/* A range from nvtxRangeStart need not nest, so it gets a track of its own. */
 static void write_started_range(Trace *trace, const Row *row, const char *encoded_name,
                                 Measure start_ns, Measure length_ns)
 {

@@ -9,8 +9,8 @@
 #define WEIGHT_NAMES "bytes|time|count"
 
 typedef enum {
-    WEIGHT_BYTES, /* across the bus */
-    WEIGHT_TIME,  /* copies and kernels on the device; a dry run's estimates */
+    WEIGHT_BYTES, /* bytes across the bus */
+    WEIGHT_TIME,  /* device time of copies and kernels, which a dry run estimates */
     WEIGHT_COUNT,
     WEIGHT_END
 } Weight;

@@ -34,10 +34,7 @@ static const Column columns[] = {
 static void add_details(json_t *object, const void *row)
 {
     const Finding *finding = row;
-    json_t *lines = json_array();
-    for (guint i = 0; i < finding->frames->len; i++)
-        json_array_append_new(lines, frame_json(finding->frames->pdata[i]));
-    json_object_set_new(object, "lines", lines);
+    json_object_set_new(object, "lines", frames_json(finding->frames));
     json_object_set_new(object, "covered_by",
                         json_text(finding->covered_by ? finding->covered_by->rule_name : NULL));
 }

@@ -101,7 +101,7 @@ static json_t *json_dimensions(const Measure *sizes)
                      json_measure(sizes[2]));
 }
 
-/* An integer, unless it is too large for one. */
+/* Returns a JSON integer, or a real if the amount is too large for one. */
 static json_t *json_amount(double amount)
 {
     return amount < 0x1p63 ? json_measure(measure_from_real(round(amount))) : json_figure(amount);

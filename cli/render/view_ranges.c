@@ -1,4 +1,4 @@
-/* `--by range`. */
+/* The table of NVTX ranges, which `--by range` shows. */
 #include "base/units.h"
 #include "render/views.h"
 #include "report/ranges.h"

@@ -41,9 +41,7 @@ static void add_callers(json_t *object, const void *row)
     json_t *callers = json_array();
     for (guint i = 0; i < site->callers->len; i++) {
         const Caller *caller = site->callers->pdata[i];
-        json_t *frames = json_array();
-        for (guint depth = 0; depth < caller->frames->len; depth++)
-            json_array_append_new(frames, frame_json(caller->frames->pdata[depth]));
+        json_t *frames = frames_json(caller->frames);
         json_array_append_new(
             callers,
             json_pack("{sosososo}", "count", json_measure(caller->count), "bytes",

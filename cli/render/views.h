@@ -28,7 +28,8 @@ Table view_table(const View *view, const Report *report, size_t top);
 /* How far the processes differ, and which is worst. Nothing, if there is only one. */
 void say_process_spread(Page *page, const Report *report);
 
-/* file, line, function, source, module and offset. */
+/* A frame becomes an object with its file, line, function, source, module and offset. */
 json_t *frame_json(const Frame *frame);
+json_t *frames_json(const GPtrArray *frames);
 
 #endif

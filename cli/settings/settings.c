@@ -59,9 +59,8 @@ static bool parse_real_bytes(const char *text, double *bytes, GError **error)
     return parsed;
 }
 
-static bool parse_version(const char *text, void *unused, GError **error)
+static bool parse_version(const char *text, G_GNUC_UNUSED void *unused, GError **error)
 {
-    (void)unused;
     Measure version = 0;
     return quantity_count(text, &version, error) &&
            (version <= SETTINGS_VERSION ||

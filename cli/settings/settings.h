@@ -9,7 +9,7 @@
 
 typedef struct {
     char *path;          /* NULL if there is no file */
-    const char *project; /* from settings_read: what path_project gives for the file */
+    const char *project; /* path_project of the file; only settings_read sets it */
     Budget budget;
     GPtrArray *skip_functions, *skip_folders; /* char, ending with NULL */
     GArray *declared_work;                    /* DeclaredWork */
@@ -18,7 +18,7 @@ typedef struct {
 
 Settings *settings_default(void);
 
-/* Touches no file: `path` is for errors, and for the paths that are relative to it. */
+/* Parses bytes in memory. `path` names the file in errors, and relative paths start from it. */
 Settings *settings_parse(const char *path, const char *bytes, size_t length, GError **error);
 Settings *settings_read(const char *path, GError **error);
 

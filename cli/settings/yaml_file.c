@@ -37,7 +37,7 @@ typedef struct {
     int depth, documents, references;
 } Complexity;
 
-/* What is wrong with the file so far, or NULL. */
+/* Adds the event to the counts, and returns what is now wrong with the file, or NULL. */
 static const char *count_event(Complexity *so_far, const yaml_event_t *event)
 {
     bool is_scalar = event->type == YAML_SCALAR_EVENT;

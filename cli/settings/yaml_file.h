@@ -19,19 +19,21 @@ YamlFile *yaml_file_parse(const char *path, const char *bytes, size_t length, GE
 void yaml_file_free(YamlFile *file);
 Node yaml_file_root(YamlFile *file);
 
-/* A copy that lives as long as the file. Takes `text`. */
+/* Takes ownership of `text`, frees it with the file, and returns it. */
 const char *yaml_file_keep(YamlFile *file, char *text);
 
 /* Puts the node's place and key before an error that is already set. Returns false. */
 bool node_prefix_error(const Node *node, GError **error);
 
-/* The node's text, which is not empty; NULL with an error if it is anything else. */
+/* Returns the node's text, or NULL with an error if it is empty, a list or a mapping. */
 const char *node_text(const Node *node, GError **error);
 
-/* An array of Node. A single value is a list of one, and an empty one a list of none. */
+/* Returns a list's items as an array of Node. A single value counts as a list of one, and an empty
+ * value as a list of none. */
 GArray *node_items(const Node *node);
 
-/* An array of Node, with no key twice. Unless `keys` is NULL, each key is one of those. */
+/* Returns a mapping's values as an array of Node. Fails if a key is repeated, or if `keys` is not
+ * NULL and lacks it. */
 GArray *node_entries(const Node *node, const char *const *keys, GError **error);
 
 /* A row of a table that describes a mapping. `read` gets the member of the target at `offset`. */
@@ -41,7 +43,7 @@ typedef struct {
     size_t offset;
 } KeyReader;
 
-/* `keys` ends with an empty row. */
+/* Reads a mapping into `target`. `keys` ends with an empty row. */
 bool node_read(const Node *node, const KeyReader *keys, void *target, GError **error);
 
 #endif

@@ -98,7 +98,7 @@ static json_t *point_json(const Kernel *kernel)
         "ceiling_gflops_per_s", json_figure(work->ceiling_gflops_per_s));
 }
 
-/* NULL if no kernel that ran on this model has a place on it. */
+/* Returns NULL if no kernel that ran on this model of GPU can be plotted. */
 static json_t *roofline_json(const Report *report, const Ceilings *ceilings)
 {
     json_t *points = json_array(), *compute = json_object();

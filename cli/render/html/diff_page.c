@@ -58,9 +58,8 @@ static void write_changes(Html *html, const char *id, const char *heading,
     page_table(&html->page, &(Table){layout, changes, 0}, true);
 }
 
-bool diff_write_html(FILE *out, const Diff *diff, Measure top, GError **error)
+bool diff_write_html(FILE *out, const Diff *diff, Measure top, G_GNUC_UNUSED GError **error)
 {
-    (void)error;
     g_auto(Html) html = html_begin(top);
     html.sort_key = size_of_change;
     g_autofree char *title = headline(diff);

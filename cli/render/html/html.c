@@ -118,7 +118,7 @@ void html_say_left_out(Html *html, size_t shown, size_t count)
     }
 }
 
-/* What a Content-Security-Policy names an inline script or style by. */
+/* Returns the hash by which a Content-Security-Policy allows an inline script or style. */
 static char *policy_hash(const char *text)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);

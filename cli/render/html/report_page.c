@@ -102,7 +102,7 @@ static bool has_fired(const Rule *rule, const GPtrArray *findings)
     return false;
 }
 
-/* Whoever is sent the page may have no audit to ask. */
+/* The page explains its rules, because its reader may not have `audit help`. */
 static void write_rules(Html *html, const GPtrArray *findings)
 {
     if (findings->len > 0)
