@@ -1,5 +1,6 @@
 """Which CUPTI the shim takes, and what it says when it can have none."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from support import LIBRARIES, audit, caveat_kinds, fake, profile, report
 from support.scenarios import caveat_text, on_fake, rows
+from support.wording import PATTERNS, says
 
 UNTRUSTED = 3
 ONLY_IN_13 = b"cuMemGetDefaultMemPool"
@@ -33,21 +35,21 @@ def test_the_shim_needs_only_the_c_library():
 
 
 @pytest.mark.parametrize(
-    ("env", "words"),
+    ("env", "cause"),
     [
-        (fake.environment(cupti_subscribe_error=39), "another profiler"),
-        (fake.environment(cupti_subscribe_error=15), "stubs folder"),
+        (fake.environment(cupti_subscribe_error=39), PATTERNS["rival-profiler"]),
+        (fake.environment(cupti_subscribe_error=15), PATTERNS["stub-library"]),
         (fake.environment(cupti_subscribe_error=35), "CAP_SYS_ADMIN"),
-        (fake.environment(cupti_version=17), "too old"),
+        (fake.environment(cupti_version=17), PATTERNS["cupti-too-old"]),
         ({**fake.environment(), "CUDA_INJECTION64_PATH": "/other/tool.so"}, "/other/tool.so"),
         ({**fake.environment(), "AUDIT_CUPTI": "/hidden/libcupti.so"}, "/hidden/libcupti.so"),
-        ({**fake.environment(), "AUDIT_CUPTI": str(fake.DRIVER)}, "has no cuptiGetVersion"),
-        ({**fake.environment(cuda_version=11080), **SEARCH}, "upgrade the driver"),
+        ({**fake.environment(), "AUDIT_CUPTI": str(fake.DRIVER)}, "cuptiGetVersion"),
+        ({**fake.environment(cuda_version=11080), **SEARCH}, PATTERNS["driver-too-old"]),
     ],
 )
-def test_without_cupti_the_program_runs_the_cause_is_named_and_the_gate_fails(env, words):
+def test_without_cupti_the_program_runs_the_cause_is_named_and_the_gate_fails(env, cause):
     assert audit("run", fake.PROGRAM, "basic", env=env).stdout == "finished\n"
-    assert words in caveat_text(report(), "cupti-unavailable")
+    assert re.search(cause, caveat_text(report(), "cupti-unavailable"))
     audit("gate", "--max-bytes", "1GB", status=UNTRUSTED)
 
 
@@ -56,9 +58,8 @@ def test_the_toolkits_stub_driver_is_named(tmp_path):
     stubs.mkdir()
     shutil.copy(fake.DRIVER, stubs)
     env = {**fake.environment(cuda_init_error=34), "LD_LIBRARY_PATH": str(stubs)}
-    assert "stub driver" in caveat_text(
-        profile(fake.PROGRAM, "basic", env=env, status=1), "no-cuda"
-    )
+    result = profile(fake.PROGRAM, "basic", env=env, status=1)
+    assert says(caveat_text(result, "no-cuda"), "stub-library")
 
 
 def test_a_newer_cupti_is_used_with_a_warning():
@@ -80,7 +81,7 @@ def test_a_cupti_older_than_the_shared_runtime_is_not_trusted(tmp_path, version,
     runtime = copy_of_cupti(tmp_path, "libcudart.so.13")
     script = f"{START_CUDA}; ctypes.CDLL({str(runtime)!r})"
     result = profile(sys.executable, "-c", script, env=fake.environment(cupti_version=version))
-    assert ("older than" in caveat_text(result, "records-lost")) == is_older
+    assert says(caveat_text(result, "records-lost"), "cupti-older-than-runtime") == is_older
 
 
 @pytest.mark.parametrize(
@@ -92,7 +93,7 @@ def test_a_cupti_older_than_a_stripped_static_runtime_is_not_trusted(version, ma
     if major == 12:
         program.write_bytes(program.read_bytes().replace(ONLY_IN_13, ONLY_IN_13.upper()))
     result = profile(program, "static_runtime", env=fake.environment(cupti_version=version))
-    assert ("older than" in caveat_text(result, "records-lost")) == is_older
+    assert says(caveat_text(result, "records-lost"), "cupti-older-than-runtime") == is_older
     assert result["run"]["trusted"] != is_older
 
 

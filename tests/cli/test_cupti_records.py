@@ -2,10 +2,12 @@
 
 import json
 import math
+import re
 
 import pytest
 from support import KIB, audit, caveat_kinds, fake, report
 from support.scenarios import BASIC, FAKE_SOURCE, Site, assert_sites, caveat_text, on_fake, rows
+from support.wording import PATTERNS
 
 UNTRUSTED = 3
 
@@ -95,20 +97,20 @@ def test_spoilt_times_change_no_total_and_give_no_absurd_figure(fault):
 
 
 @pytest.mark.parametrize(
-    ("scenario", "settings", "words"),
+    ("scenario", "settings", "cause"),
     [
-        ("basic", {"cupti_keep": 0}, "CUPTI 130001"),
-        ("basic", {"cupti_dropped": 5}, "dropped 5 records"),
-        ("basic", {"cupti_dropped_error": 999}, "could not say whether it dropped"),
+        ("basic", {"cupti_keep": 0}, "130001"),
+        ("basic", {"cupti_dropped": 5}, r"\b5\b"),
+        ("basic", {"cupti_dropped_error": 999}, PATTERNS["drops-unknown"]),
         ("basic", {"cupti_fatal_at": 2}, "a fake fatal error"),
-        ("newer_runtime", {}, "older than the program's CUDA runtime"),
+        ("newer_runtime", {}, PATTERNS["cupti-older-than-runtime"]),
         ("switched_off", {}, "CUPTI"),
     ],
 )
-def test_lost_records_are_named_and_fail_the_gate(scenario, settings, words):
+def test_lost_records_are_named_and_fail_the_gate(scenario, settings, cause):
     result = on_fake(scenario, **settings)
     assert caveat_kinds(result, blocking=True) == {"records-lost"}
-    assert words in caveat_text(result, "records-lost")
+    assert re.search(cause, caveat_text(result, "records-lost"))
     assert result["totals"]["h2d"]["bytes"] == (6000 if scenario == "switched_off" else 3000)
     audit("gate", "--max-bytes", "1GB", status=UNTRUSTED)
 

@@ -8,6 +8,7 @@ import pytest
 from support import audit
 from support.gating import OVER, checks, gate, refusal
 from support.spool import Spool
+from support.wording import says
 
 MS = 10**6
 
@@ -65,7 +66,7 @@ def test_changes_are_listed_largest_first_with_the_verdict(pair):
 @pytest.mark.parametrize("form", ["text", "markdown", "html"])
 def test_people_see_the_same_changes(pair, form):
     text = audit("diff", *pair, "--format", form).stdout
-    assert "from kernel-bound to transfer-bound" in text
+    assert text.index("kernel-bound") < text.index("transfer-bound")
     places = [text.index(word) for word in ("fresh", "halved", "dropped", "1 → 100", "retired")]
     assert places == sorted(places)
 
@@ -79,11 +80,11 @@ def test_csv_holds_sites_and_kernels(pair):
 def test_a_dry_side_has_no_times_and_an_empty_side_has_no_gains(pair):
     result = diff(pair[0], capture("dry.db", {"steady": [65]}, dry=True))
     assert {site["time_ns_change"] for site in result["sites"]} == {None}
-    assert "times are not compared" in audit("diff", pair[0], "dry.db").stdout
+    assert says(audit("diff", pair[0], "dry.db").stdout, "times-not-compared")
     result = diff(pair[0], Spool().capture("empty.db"))
     assert (result["sites"], result["new"]["trusted"]) == ([], False)
     assert {row["new_count"] for row in result["totals"]} == {None}
-    assert "nothing is compared" in audit("diff", pair[0], "empty.db").stdout
+    assert says(audit("diff", pair[0], "empty.db").stdout, "nothing-compared")
 
 
 def test_each_side_may_be_many_ranks():

@@ -6,6 +6,7 @@ import pytest
 from support import MIB
 from support.findings import found, rules
 from support.spool import ASYNC, DEVICE, HOST, Spool
+from support.wording import says
 
 HASHED, CONSTANT, STAND_IN = 1, 2, 8
 STEPS = 20
@@ -99,10 +100,10 @@ def test_a_thread_that_packs_and_writes_checkpoints_has_no_steps():
 
 @pytest.mark.parametrize("fresh_buffer", [False, True])
 @pytest.mark.parametrize(
-    ("arrays", "words", "avoidable"),
-    [(3, "data that was sent before", True), (STEPS, "different content", False)],
+    ("arrays", "wording", "avoidable"),
+    [(3, "sends-old-data", True), (STEPS, "sends-new-data", False)],
 )
-def test_the_same_weights_in_turn_are_told_from_a_stream(fresh_buffer, arrays, words, avoidable):
+def test_the_same_weights_in_turn_are_told_from_a_stream(fresh_buffer, arrays, wording, avoidable):
     program = Program()
     for step in range(STEPS):
         program.copy("h2d", 1, data=1 + step % arrays, host=step % arrays)
@@ -111,7 +112,7 @@ def test_the_same_weights_in_turn_are_told_from_a_stream(fresh_buffer, arrays, w
             program.process.free(**program.at(3))
             program.process.alloc(MIB, **program.at(4))
     [finding] = program.findings("per-step-copy")
-    assert words in finding["message"]
+    assert says(finding["message"], wording)
     assert program.result["verdict"]["avoidable"] == avoidable
     assert "repeated-upload" not in rules(program.result)
 
@@ -123,7 +124,7 @@ def test_content_that_changes_between_samples_is_not_to_be_uploaded_once(changes
         program.copy("h2d", 1, data=1 + changes * (step // 10) if step % 10 < 3 else None)
         program.launch(2)
     [finding] = program.findings("repeated-upload")
-    assert ("Upload it once" in finding["advice"]) != changes
+    assert says(finding["advice"], "upload-once") != changes
     assert "--content all" in finding["evidence"]
 
 
@@ -134,8 +135,8 @@ def test_one_trip_that_the_host_changed_is_enough_not_to_say_unchanged():
         program.launch(2)
         program.copy("d2h", 3, data=step + 1)
     [finding] = program.findings("per-step-copy")
-    assert "unchanged" not in finding["message"] and finding["saving_is_upper_bound"]
-    assert "those trips must stay" in found(program.result, "round-trip")[0]["advice"]
+    assert finding["saving_is_upper_bound"] and not says(finding["message"], "comes-back-unchanged")
+    assert says(found(program.result, "round-trip")[0]["advice"], "keep-changed-trips")
 
 
 def test_uploads_that_are_not_constant_are_not_to_become_memsets():
@@ -144,7 +145,7 @@ def test_uploads_that_are_not_constant_are_not_to_become_memsets():
         program.copy("h2d", 1, data=1 + step, content=HASHED | CONSTANT * (step < 2))
         program.launch(2)
     [finding] = program.findings("constant-upload")
-    assert "Keep the uploads" in finding["advice"]
+    assert says(finding["advice"], "keep-other-uploads")
 
 
 @pytest.mark.parametrize("streams", [1, 2])
@@ -211,7 +212,7 @@ def test_waits_are_found_in_a_range_whose_idle_time_is_not_measured():
         program.process.sync(host_ns=2000, **program.at(2))
         program.process.range("end", 1 + step, at=next(program.clock))
     [finding] = found(program.spool.report("--range", "timed"), "sync-in-loop")
-    assert finding["saving_ns"] is None and "not measured" in finding["evidence"]
+    assert (finding["line"], finding["saving_ns"]) == (2, None)
 
 
 @pytest.mark.parametrize(
@@ -249,8 +250,8 @@ def test_an_upload_that_may_restore_a_saved_copy_is_not_just_to_be_dropped(
     program.copy("h2d", 3, data=7, buffer=target)
     program.launch(4)
     [finding] = program.findings("round-trip")
-    assert ("only if it leaves the original alone" in finding["advice"]) == restores
-    assert ("drop only the upload" in finding["advice"]) == (target == 0 and not restores)
+    assert says(finding["advice"], "may-restore") == restores
+    assert says(finding["advice"], "drop-the-upload") == (target == 0 and not restores)
 
 
 def test_data_for_another_gpu_is_to_be_copied_directly():
@@ -260,7 +261,7 @@ def test_data_for_another_gpu_is_to_be_copied_directly():
     program.copy("h2d", 2, data=7, buffer=1, device=1)
     program.launch(3, device=1)
     [finding] = program.findings("round-trip")
-    assert "another GPU" in finding["message"] and "cudaMemcpyPeer" in finding["advice"]
+    assert says(finding["message"], "between-gpus") and "cudaMemcpyPeer" in finding["advice"]
 
 
 @pytest.mark.parametrize("first", [HASHED, HASHED | CONSTANT])
@@ -328,4 +329,4 @@ def test_one_large_copy_does_not_hide_the_tiny_ones_of_its_line():
     for index in range(200):
         program.copy("h2d", 1, buffer=2 + index, size=16 if index < 199 else 64 * MIB)
     [finding] = program.findings("tiny-copies")
-    assert (finding["message"], finding["bytes"]) == ("199 uploads of 16 B each", 199 * 16)
+    assert (finding["count"], finding["bytes"]) == (199, 199 * 16)

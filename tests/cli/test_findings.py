@@ -11,6 +11,7 @@ import pytest
 from support import KIB, MIB, PROGRAMS, ROOT, WORKLOADS, audit, fake, profile
 from support.findings import BYTES, PAIRS, Claims, buffers, found, marks, rules
 from support.spool import ASYNC, DEVICE, Spool
+from support.wording import numbers
 
 
 def query(sql):
@@ -19,7 +20,11 @@ def query(sql):
 
 
 def checked(finding):
-    return tuple(map(int, re.search(r"(\d+) of the (\d+) checked", finding["evidence"]).groups()))
+    """How many uploads repeated the one before, and how many were compared with it."""
+    totals = dict(query("SELECT fact, sum(count) FROM evidence GROUP BY fact"))
+    figures = totals["repeat"], totals["compared"]
+    assert set(figures) <= set(numbers(finding["evidence"]))
+    return figures
 
 
 class TestDry(Claims):
@@ -59,7 +64,8 @@ class TestDry(Claims):
     def test_a_small_finding_is_folded_in_text_and_stays_in_json(self):
         [zeros] = found(self.habit("same_weights", 1000), "constant-upload")
         assert zeros["minor"]
-        assert "[constant-upload]" not in audit("report").stdout
+        assert zeros["message"] not in audit("report").stdout
+        assert zeros["message"] in audit("report", "--by", "finding").stdout
 
     def test_advice_is_in_the_idiom_of_the_library_that_copied(self):
         repeats = found(self.habit("through_libraries"), "repeated-upload")
@@ -69,7 +75,8 @@ class TestDry(Claims):
 
     def test_a_member_is_named_with_its_holder_and_a_finding_names_both_buffers(self):
         [repeat] = found(self.habit("members"), "repeated-upload")
-        assert repeat["message"].startswith("cells (rho), like cells (phi), is uploaded again")
+        assert repeat["buffer"] == "cells (rho)"
+        assert "cells (rho)" in repeat["message"] and "cells (phi)" in repeat["message"]
 
     def test_rows_do_not_grow_with_events_or_live_buffers(self):
         rows = []
@@ -154,13 +161,13 @@ def test_the_cost_of_tracing_is_not_promised_as_a_saving(host_ns, tracing_ns):
     assert finding["saving_ns"] == pytest.approx((copies - 1) * (host_ns - tracing_ns), rel=1e-3)
 
 
-def run_script(source, package=".", status=0, **settings):
+def run_script(source, package=".", status=0, launcher=(), **settings):
     """Profiles a script on the fake driver, with tests/programs/findings/framework.py as `gpu`."""
     Path(package).mkdir(parents=True, exist_ok=True)
     shutil.copy(ROOT / "tests/programs/findings/framework.py", Path(package, "gpu.py"))
     Path("script.py").write_text("import gpu" + textwrap.dedent(source))
     environment = {**fake.environment(**settings), "PYTHONPATH": str(Path(package).resolve())}
-    return profile(sys.executable, "script.py", env=environment, status=status)
+    return profile(*launcher, sys.executable, "script.py", env=environment, status=status)
 
 
 @pytest.mark.parametrize(
@@ -187,7 +194,7 @@ def test_a_framework_gets_its_own_advice_and_its_pool_is_no_array_and_no_leak(
     [repeat], [readback] = found(result, "repeated-upload"), found(result, "scalar-readback")
     assert (repeat["line"], readback["line"]) == (5, 7)
     assert upload_advice in repeat["advice"] and readback_advice in readback["advice"]
-    assert "of 16 KiB" in repeat["message"]
+    assert "16 KiB" in repeat["message"]
     [buffer] = result["buffers"]
     assert (buffer["name"], buffer["bytes"], buffer["crossings"]) == (pool, 21 * 2 * MIB, None)
     assert result["totals"]["leaked_bytes"] == 0
@@ -209,17 +216,20 @@ def test_a_wait_is_not_blamed_for_the_kernel_that_it_waits_for():
 
 def test_a_device_run_checks_later_copies_too_and_stores_none_of_their_bytes():
     script = """
-        import time
+        import ctypes
         target, secret = gpu.block(4096), bytes.fromhex("5ec2e7a1b2c3d4e5f6") * 455
         for step in range(400):
             gpu.upload(target, secret)
             gpu.launch()
             if step == 4:
-                time.sleep(2)  # earns 20 ms of hashing, should the scheduler interrupt a hash
+                ctypes.CDLL(None).clock_skip(1000)  # hashing may take 1% of the time so far
     """
-    [finding] = found(run_script(script, "site-packages/any"), "repeated-upload")
+    preload = 'LD_PRELOAD="$LD_PRELOAD:$0" exec "$@"'
+    launcher = "sh", "-c", preload, PROGRAMS / "libskipping_clock.so"
+    result = run_script(script, "site-packages/any", launcher=launcher)
+    [finding] = found(result, "repeated-upload")
     same, total = checked(finding)
-    assert 6 < same == total < 50  # the first copies alone would give 4
+    assert 10 < same == total < 50  # with no time to spare, only 6 would be compared
     assert bytes.fromhex("5ec2e7a1b2c3d4e5f6") not in Path("audit.db").read_bytes()
 
 

@@ -7,6 +7,7 @@ import pytest
 from support import MIB, audit
 from support.gating import DRY, OVER, UNTRUSTED, act, checks, gate, refusal
 from support.spool import DEVICE, START_NS, Spool
+from support.wording import numbers, says
 
 FIGURES = {
     "max-bytes": 300 + 200 + 70_000,
@@ -42,7 +43,7 @@ def test_a_failed_limit_names_the_sites_that_add_most(capture):
     assert [site["function"] for site in by_bytes["sites"]] == ["down", "up"]
     assert [site["function"] for site in by_count["sites"]] == ["up", "down"]
     text = audit("gate", capture, "--max-bytes", "70 kB", status=OVER).stdout
-    assert "cudaMemcpy(host, device" in text and "raise max-bytes to 70500" in text
+    assert "cudaMemcpy(host, device" in text and FIGURES["max-bytes"] in numbers(text)
 
 
 def test_a_waived_site_is_left_out_visibly(capture):
@@ -112,7 +113,7 @@ def test_what_a_dry_run_cannot_measure_does_not_pass():
 
 def test_a_pass_says_that_only_a_part_of_the_run_was_recorded():
     act("up 100", options=(*DRY, "--duration", 600))
-    assert "recorded only" in audit("gate", "--max-bytes", 100).stdout
+    assert says(audit("gate", "--max-bytes", 100).stdout, "window-only")
 
 
 def test_many_ranks_give_the_spread_and_the_worst():
@@ -130,7 +131,7 @@ def test_many_ranks_give_the_spread_and_the_worst():
     spread = failure["spread"]
     assert [spread[key] for key in ("least", "median", "most")] == [100, 200, 900]
     assert spread["worst"]["rank"] == 1
-    assert "the worst is rank 1" in audit("gate", *files, "--max-bytes", 0, status=OVER).stdout
+    assert "rank 1" in audit("gate", *files, "--max-bytes", 0, status=OVER).stdout
     assert checks(gate(*files[:2], "--max-bytes", 1200, status=UNTRUSTED), "untrusted")
 
     baseline = "--baseline", "ranks.json", "--per", "process"

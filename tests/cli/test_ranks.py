@@ -5,6 +5,7 @@ import sqlite3
 import pytest
 from support import PROGRAMS, audit, caveat_kinds, report
 from support.spool import Spool
+from support.wording import says
 
 PROGRAM = PROGRAMS / "sites_O2"
 
@@ -134,7 +135,7 @@ def test_files_left_by_an_earlier_larger_job_block_trust():
     files = job([1, 1, 1])
     job([5, 5])
     [caveat] = report(*files)["run"]["caveats"]
-    assert caveat["blocking"] and "earlier job" in caveat["message"]
+    assert caveat["blocking"] and says(caveat["message"], "earlier-job")
 
 
 def test_importing_each_rank_s_spool_overwrites_no_other_rank():
@@ -150,4 +151,5 @@ def test_the_suggested_command_leaves_out_the_earlier_captures():
 
 
 def test_ranks_that_differ_by_less_than_is_shown_are_not_given_as_a_range():
-    assert "Every rank moved about 9.5 MiB" in audit("report", *job([10**7, 10**7 + 8])).stdout
+    text = audit("report", *job([10**7, 10**7 + 8])).stdout
+    assert says(text, "ranks-nearly-equal") and "9.5 MiB" in text

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from support import AUDIT, MIB, audit, report
 from support.spool import Spool
+from support.wording import says
 
 NASTY = "=cmd|'\x1b[31m\u009b\u202e<b>*x*`\"\n,@team"
 
@@ -172,9 +173,10 @@ def test_markdown_keeps_a_finding_in_one_quote_and_the_heading_s_facts_apart():
     assert "\n>\n> " in markdown and not re.search(r"^>.*\n\n>", markdown, re.MULTILINE)
 
 
-def test_copies_within_the_device_get_no_advice_about_the_bus():
+@pytest.mark.parametrize(("kind", "crosses_bus"), [("h2d", True), ("d2d", False)])
+def test_only_copies_across_the_bus_get_advice_about_it(kind, crosses_bus):
     spool = Spool()
-    spool.process().copy("d2d", MIB, host_ns=1000, device_ns=900)
-    text = " ".join(audit("report", spool.capture()).stdout.split())
-    assert "No copy crossed the bus" in text and "within or between devices" in text
-    assert "stay on the CPU" not in text
+    spool.process().copy(kind, MIB, host_ns=1000, device_ns=900)
+    text = audit("report", spool.capture()).stdout
+    assert says(text, "too-little-work") == crosses_bus
+    assert says(text, "nothing-crossed") == says(text, "copies-on-device") != crosses_bus

@@ -232,4 +232,5 @@ def test_the_summary_keeps_to_three_lines_on_a_terminal(columns):
         "run", *command, env={"COLUMNS": str(columns), "PMI_RANK": "0"}
     ).stderr.splitlines()
     assert len(lines) == 4 and max(map(len, lines)) <= columns
-    assert "temperature goes to the host and back" in lines[-2]
+    first = report("audit.0.db")["findings"][0]
+    assert " ".join(first["message"].split()[:4]) in lines[-2]

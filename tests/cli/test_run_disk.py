@@ -8,6 +8,7 @@ import sys
 import pytest
 from support import AUDIT, KIB, MIB, audit, caveat_kinds, fake, report, spools
 from support.recorder import SCENARIOS, run, uploaded, whole_uploads
+from support.wording import says
 
 PAST_THE_WINDOW = 100_000  # calls, so that some are counted before their process ends
 
@@ -99,4 +100,4 @@ def test_the_capture_leaves_the_last_of_a_disk_to_the_program():
     result = report()
     assert whole_uploads(result) == (400_000, 1_600_000)
     [capped] = [each for each in result["run"]["caveats"] if each["kind"] == "events-capped"]
-    assert "nearly full" in capped["message"]
+    assert says(capped["message"], "disk-nearly-full")

@@ -8,6 +8,7 @@ import pytest
 from support import AUDIT, audit, caveat_kinds, fake, report, spools
 from support.recorder import SCENARIOS, run, uploaded, whole_uploads
 from support.spool import Spool
+from support.wording import says
 
 NOBODY = 65534
 
@@ -18,7 +19,7 @@ def test_a_child_that_outlives_the_program_is_named_and_blocks_nothing():
     script = '"$0" uploads 5 10; exec 3<held; cat <&3 >/dev/null 2>&1 &'
     process, result = run("sh", "-c", script, SCENARIOS, options=["-q"])
     os.close(held)
-    assert "outlived the program" in process.stderr
+    assert says(process.stderr, "outlived")
     assert whole_uploads(result) == (5, 50)
     assert "left-running" in caveat_kinds(result, blocking=False)
 
@@ -41,7 +42,7 @@ def test_a_process_that_changes_user_before_cuda_starts_blocks_trust():
     result = run("sh", "-c", script, SCENARIOS, options=["--keep-spool"])[1]
     assert uploaded(result) == (5, 50)
     [message] = blocking_messages(result)
-    assert "as the user that this process becomes" in message
+    assert says(message, "changed-user")
     audit("import", *spools(), "-o", "again.db")
     assert blocking_messages(report("again.db")) == [message]
 
@@ -72,14 +73,14 @@ def test_import_keeps_the_spool_of_a_program_that_still_runs(script, first, coun
         process.stdout.readline()
         process.kill()
         process.wait()
-        assert "may still write to it" in audit("import", *spools()).stderr
+        assert says(audit("import", *spools()).stderr, "spool-in-use")
         process.communicate("100\n")
-    assert "may still write" not in audit("import", *spools()).stderr
+    assert not says(audit("import", *spools()).stderr, "spool-in-use")
     assert uploaded(report()) == (count, 100 * count) and spools() == []
 
 
 def test_import_keeps_a_spool_that_another_machine_may_still_write():
     spool = Spool(ended_ns=None, exit_status=None)
     spool.process(state="recording").copy("h2d", 8)
-    assert "another machine" in audit("import", spool.write()).stderr
+    assert says(audit("import", spool.write()).stderr, "spool-on-another-machine")
     assert Path("test.spool").exists()

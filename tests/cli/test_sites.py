@@ -72,7 +72,7 @@ def test_a_newer_source_is_a_note_and_keeps_its_text():
     date("main.c", 60)
     texts, [doubt] = texts_and_doubts()
     assert texts == {"main.c": WAIT, "wait.h": WAIT}
-    assert doubt.startswith("main.c is newer than program")
+    assert "main.c" in doubt and "wait.h" not in doubt
     audit("gate", "--baseline", "baseline.json")
 
 

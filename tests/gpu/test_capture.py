@@ -19,6 +19,7 @@ from support.scenarios import (
     marked_sites,
     rows,
 )
+from support.wording import says
 
 TORCH_SOURCE = "tests/programs/cupti/torch_scenarios.py"
 
@@ -105,7 +106,7 @@ def test_copies_and_migrations_are_listed_apart():
 
 def test_a_rival_subscriber_is_named_and_fails_the_gate():
     result = profile(DRIVER_PROGRAM, "rival")
-    assert "another profiler" in caveat_text(result, "cupti-unavailable")
+    assert says(caveat_text(result, "cupti-unavailable"), "rival-profiler")
     audit("gate", "--max-bytes", "1GB", status=3)
 
 

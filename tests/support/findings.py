@@ -4,6 +4,7 @@ import pytest
 
 from support import KIB, MIB, PROGRAMS, ROOT, WORKLOADS, audit, line_of, profile, report
 from support.scenarios import marks_by_line
+from support.wording import numbers, says
 
 HABITS = "tests/programs/findings/habits.cu"
 HEAT = "workloads/heat/heat_broken.cu"
@@ -77,9 +78,8 @@ class Claims:
         result = self.record(WORKLOADS / "heat_broken", "--size", 512, "--steps", 50)
         first, *others = result["findings"]
         assert first["rule"] == "per-step-copy"
-        assert first["message"] == (
-            "temperature goes to the host and back unchanged on each of 50 steps"
-        )
+        assert (first["buffer"], first["saving_is_upper_bound"]) == ("temperature", False)
+        assert says(first["message"], "comes-back-unchanged") and 50 in numbers(first["message"])
         assert [frame["line"] for frame in first["lines"]] == [
             line_of(HEAT, "cudaMemcpyHostToDevice"),
             line_of(HEAT, "cudaMemcpyDeviceToHost"),
@@ -109,8 +109,8 @@ class Claims:
     def test_a_repeat_says_that_a_kernel_might_write_there(self):
         [finding] = found(self.habit("same_weights"), "repeated-upload")
         assert marks(finding) == ["weights"]
-        assert "d_field" in finding["message"]
-        assert "only if it does not write there" in finding["advice"]
+        assert finding["buffer"] == "d_field"
+        assert says(finding["advice"], "kernel-may-write")
 
     def test_a_checkpoint_is_not_on_every_step_even_with_a_kernel_of_its_own(self):
         assert self.habit("checkpoints")["findings"] == []
@@ -141,7 +141,8 @@ class Claims:
         result = self.habit("host_takes_part")
         [finding] = result["findings"]
         assert (finding["rule"], marks(finding)[0]) == ("per-step-copy", "boundary")
-        assert finding["saving_is_upper_bound"] and "unchanged" not in finding["message"]
+        assert finding["saving_is_upper_bound"]
+        assert not says(finding["message"], "comes-back-unchanged")
         assert result["verdict"]["avoidable"]
 
     def test_results_of_kernels_are_never_repeats(self):
@@ -160,7 +161,7 @@ class Claims:
         assert [marks(each) for each in found(result, "round-trip")] == [["async-up", "async-down"]]
         [blocking] = found(result, "pageable-copy")
         assert marks(blocking) == ["async-pageable"]
-        assert "blocks" in blocking["message"] and "GB/s" in blocking["evidence"]
+        assert says(blocking["message"], "async-copy-blocks") and "GB/s" in blocking["evidence"]
 
     @pytest.mark.parametrize(
         "how", ["not_at_all", "in_a_host_function", "in_a_thread", "after_another_stream"]
@@ -179,7 +180,7 @@ class Claims:
         assert unused == [["then-freed", "last-free"], ["twice-first", "twice-second"]]
         [repeat] = found(result, "repeated-upload")
         assert marks(repeat) == ["twice-second", "twice-first"]
-        assert "kernel" not in repeat["advice"]
+        assert not says(repeat["advice"], "kernel-may-write")
         assert (repeat["covered_by"], repeat["saving_ns"]) == ("unused-upload", 0)
 
     def test_buffers_that_reuse_an_address_are_told_apart(self):
@@ -203,7 +204,7 @@ class Claims:
         totals = result["totals"]
         assert (totals["peak_device_bytes"], totals["leaked_bytes"]) == (14 * BYTES, MIB)
         [leak] = found(result, "leak")
-        assert (leak["message"], leak["bytes"]) == ("d_kept is never freed", MIB)
+        assert (leak["buffer"], leak["bytes"]) == ("d_kept", MIB)
 
     def test_a_reset_frees_everything_but_does_not_excuse_growth(self):
         result = self.habit("grows_until_reset")
@@ -220,13 +221,14 @@ class Claims:
         assert loop["totals"]["leaked_bytes"] is None
 
     def test_text_gives_the_lines_the_fix_and_the_manual_and_folds_the_rest(self):
-        self.record(WORKLOADS / "heat_broken", "--size", 512, "--steps", 50)
+        first = self.record(WORKLOADS / "heat_broken", "--size", 512, "--steps", 50)["findings"][0]
+        assert {2, 2 * 50} <= set(numbers(first["advice"]))  # crossings after the fix, and before
         text = " ".join(audit("report").stdout.split())
         for part in (
-            "1. temperature goes to the host and back unchanged",
+            f"1. {first['message']}",
             "cudaMemcpy(d_old, field, bytes, cudaMemcpyHostToDevice)",
             "cudaMemcpy(field, d_new, bytes, cudaMemcpyDeviceToHost)",
-            "2 crossings, not 100.",
+            first["advice"],
             "audit help rules",
         ):
             assert part in text
