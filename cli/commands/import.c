@@ -2,8 +2,8 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "commands/command.h"
-#include "commands/finish.h"
 #include "commands/input.h"
+#include "commands/status_lines.h"
 #include "launch/disk_reserve.h"
 #include "launch/rank_names.h"
 #include "launch/spool_folder.h"
@@ -49,7 +49,7 @@ static bool import_spool(const char *spool, const Manifest *manifest, const char
         *writer = g_strdup("a process on another machine");
     if (store_commit(store, error))
         return true;
-    room_blame_file_limit(error, path);
+    disk_explain_file_limit(error, path);
     return false;
 }
 

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "commands/command.h"
-#include "commands/finish.h"
 #include "commands/run_options.h"
+#include "commands/status_lines.h"
 #include "import/import.h"
 #include "launch/alarms.h"
 #include "launch/disk_reserve.h"
@@ -29,7 +29,7 @@ typedef struct {
     char *path, *spool;
     Store *store;
     Alarms *alarms;
-    Measure capture_floor_bytes;
+    Measure capture_reserve_bytes;
 } Recording;
 
 static void recording_clear(Recording *recording)
@@ -43,7 +43,7 @@ static void recording_clear(Recording *recording)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recording, recording_clear)
 
-static void describe(Recording *recording, char **command)
+static void fill_manifest(Recording *recording, char **command)
 {
     const RunOptions *options = &recording->options;
     Manifest *manifest = &recording->manifest;
@@ -90,23 +90,24 @@ static bool prepare(Recording *recording, char **command, GError **error)
     if ((recording->store = store_create(recording->path, error)) == NULL ||
         !make_spool(recording, error))
         return false;
-    describe(recording, command);
+    fill_manifest(recording, command);
     if (!manifest_save(&recording->manifest, recording->spool, error)) {
-        room_blame_file_limit(error, recording->path);
+        disk_explain_file_limit(error, recording->path);
         return false;
     }
     if (!environment_prepare(&recording->environment, &recording->manifest, recording->spool,
                              error))
         return false;
     run_options_export(&recording->environment);
-    recording->capture_floor_bytes = room_capture_floor_bytes(store_partial_path(recording->store));
+    recording->capture_reserve_bytes =
+        disk_capture_reserve_bytes(store_partial_path(recording->store));
     recording->alarms = alarms_new();
     environment_set(&recording->environment, ENV_ALARM, alarms_setting(recording->alarms));
-    if (recording->environment.rival != NULL) {
+    if (recording->environment.other_profiler != NULL) {
         store_caveat(recording->store, CAVEAT_CUPTI_UNAVAILABLE, 0, 0,
                      "CUDA_INJECTION64_PATH already names %s, and CUDA loads only one such tool; "
                      "unset it, or run outside that profiler",
-                     recording->environment.rival);
+                     recording->environment.other_profiler);
     }
     return true;
 }
@@ -162,7 +163,7 @@ static bool write_capture(Recording *recording, Import *import, bool ended, GErr
         return fail_with_recovery(recording, import, "interrupted", error);
     g_autoptr(GError) cause = NULL;
     if (!store_commit(recording->store, &cause)) {
-        room_blame_file_limit(&cause, recording->path);
+        disk_explain_file_limit(&cause, recording->path);
         return fail_with_recovery(recording, import, cause->message, error);
     }
     if (!recording->options.keep_spool)
@@ -180,7 +181,7 @@ static bool record_until_end(Recording *recording, GError **error)
 {
     Manifest *manifest = &recording->manifest;
     g_autoptr(Import) import = import_new(recording->spool, manifest, recording->store);
-    import_leave_free(import, recording->capture_floor_bytes);
+    import_leave_free(import, recording->capture_reserve_bytes);
     if (recording->options.keep_spool)
         import_keep_spool(import);
     bool ended = false;

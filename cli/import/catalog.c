@@ -245,15 +245,14 @@ static void add_frames(GPtrArray *frames, ResolvedFrame *resolved)
 static GPtrArray *expand(Catalog *catalog, const FrameKey *keys, size_t count, const char *api)
 {
     GPtrArray *frames = g_ptr_array_new();
-    Arrival arrival = {.api = api, .libraries = catalog->libraries};
+    Callee callee = {.api = api, .libraries = catalog->libraries};
     for (size_t i = 0; i < count; i++) {
         ResolvedFrame *resolved = resolve(catalog, &keys[i]);
         CatalogModule *module = keys[i].module;
         Jump chain[LONGEST_TAIL_CHAIN];
-        size_t length =
-            module != NULL && module->tail_calls != NULL
-                ? tail_calls_between(module->tail_calls, keys[i].address, arrival, chain)
-                : 0;
+        size_t length = module != NULL && module->tail_calls != NULL
+                            ? tail_calls_between(module->tail_calls, keys[i].address, callee, chain)
+                            : 0;
         for (size_t link = 0; link < length; link++) {
             FrameKey jump = {.module =
                                  g_hash_table_lookup(catalog->module_of_file, chain[link].file),
@@ -261,11 +260,11 @@ static GPtrArray *expand(Catalog *catalog, const FrameKey *keys, size_t count, c
             add_frames(frames, resolve(catalog, &jump));
         }
         add_frames(frames, resolved);
-        arrival.symbol = module != NULL && module->symbols != NULL
-                             ? symbols_name_at(module->symbols, keys[i].address - 1)
-                             : NULL;
+        callee.symbol = module != NULL && module->symbols != NULL
+                            ? symbols_name_at(module->symbols, keys[i].address - 1)
+                            : NULL;
         if (resolved->frames[0].frame.file != NULL)
-            arrival.api = NULL;
+            callee.api = NULL;
     }
     return frames;
 }

@@ -79,7 +79,7 @@ static void cap_events_if_short_of_disk(Import *import)
     RunContext *run = &import->run;
     if (!is_measured(import->floor_bytes) || run->events_stored >= run->max_events)
         return;
-    Measure free_bytes = room_free_bytes(store_partial_path(run->store));
+    Measure free_bytes = disk_free_bytes(store_partial_path(run->store));
     if (is_measured(free_bytes) && free_bytes < import->floor_bytes)
         run->max_events = run->events_stored;
 }

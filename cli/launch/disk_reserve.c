@@ -8,40 +8,40 @@
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 
-#define MOST_RESERVE_BYTES (UINT64_C(1) << 30)
+#define MOST_KEPT_BYTES (UINT64_C(1) << 30)
 #define MOST_IN_FLIGHT_BYTES (UINT64_C(8) << 20)
 
 /* Rows reach the capture's file some time after they are taken, and must still find room. They are
  * under a third of the size of their records, which bounds them on a very small disk. */
-static Measure floor_bytes(const char *path, uint64_t margins)
+static Measure reserve_bytes(const char *path, uint64_t margins)
 {
     struct statvfs disk;
     if (statvfs(path, &disk) != 0)
         return NOT_MEASURED;
     uint64_t whole = disk.f_blocks * disk.f_frsize, unused = disk.f_bavail * disk.f_frsize;
-    uint64_t reserve = MIN(MIN(whole / 20, unused / 2), MOST_RESERVE_BYTES);
-    return (Measure)(reserve + margins * MIN((unused - reserve) / 4, MOST_IN_FLIGHT_BYTES));
+    uint64_t kept = MIN(MIN(whole / 20, unused / 2), MOST_KEPT_BYTES);
+    return (Measure)(kept + margins * MIN((unused - kept) / 4, MOST_IN_FLIGHT_BYTES));
 }
 
-Measure room_spool_floor_bytes(const char *spool)
+Measure disk_spool_reserve_bytes(const char *spool)
 {
-    return floor_bytes(spool, 1);
+    return reserve_bytes(spool, 1);
 }
 
 /* Above the spool's, because a capture with fewer single events is still exact. */
-Measure room_capture_floor_bytes(const char *capture)
+Measure disk_capture_reserve_bytes(const char *capture)
 {
-    return floor_bytes(capture, 2);
+    return reserve_bytes(capture, 2);
 }
 
-Measure room_free_bytes(const char *path)
+Measure disk_free_bytes(const char *path)
 {
     struct statvfs disk;
     return statvfs(path, &disk) == 0 ? measure_from_unsigned(disk.f_bavail * disk.f_frsize)
                                      : NOT_MEASURED;
 }
 
-void room_blame_file_limit(GError **error, const char *path)
+void disk_explain_file_limit(GError **error, const char *path)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)

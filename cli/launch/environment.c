@@ -93,11 +93,11 @@ bool environment_prepare(Environment *environment, const Manifest *manifest, con
     g_autofree char *library = g_build_filename(folder, name, NULL);
     const char *injected = g_getenv("CUDA_INJECTION64_PATH");
     if (!manifest->dry && injected != NULL && *injected != '\0' && !is_ours(injected))
-        environment->rival = g_strdup(injected);
+        environment->other_profiler = g_strdup(injected);
 
     environment->variables = g_get_environ();
     add_preload(environment, library);
-    if (environment->rival == NULL) {
+    if (environment->other_profiler == NULL) {
         environment_set(environment, "CUDA_INJECTION64_PATH", manifest->dry ? NULL : library);
         environment_set(environment, "NVTX_INJECTION64_PATH", library);
     }
@@ -106,7 +106,7 @@ bool environment_prepare(Environment *environment, const Manifest *manifest, con
         environment_set(environment, "CUDA_VISIBLE_DEVICES", "");
     allow_preload_under_asan(environment);
     environment_set(environment, ENV_SPOOL, spool);
-    set_number(environment, ENV_DISK_RESERVE, room_spool_floor_bytes(spool));
+    set_number(environment, ENV_DISK_RESERVE, disk_spool_reserve_bytes(spool));
     environment_set(environment, ENV_WINDOW_API, manifest->window_follows_api ? "1" : NULL);
     set_number(environment, ENV_WINDOW_OPEN, manifest->window_open_ns);
     set_number(environment, ENV_WINDOW_CLOSE, manifest->window_close_ns);
@@ -122,7 +122,7 @@ void environment_clear(Environment *environment)
     }
     g_strfreev(environment->variables);
     g_free(environment->link_folder);
-    g_free(environment->rival);
+    g_free(environment->other_profiler);
     *environment = (Environment){0};
 }
 

@@ -6,8 +6,8 @@
 
 typedef struct {
     char **variables;
-    char *link_folder; /* made only where the libraries' own path cannot be preloaded */
-    char *rival;       /* another tool that holds CUDA's one injection slot, or NULL */
+    char *link_folder;    /* made only where the libraries' own path cannot be preloaded */
+    char *other_profiler; /* another tool that holds CUDA's one injection slot, or NULL */
 } Environment;
 
 /* This process's environment, plus what makes a program record into `spool`. */

@@ -33,7 +33,7 @@ static int64_t clock_ns(void)
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static void note_end(int signal_number, siginfo_t *sender, void *context)
+static void note_end_time(int signal_number, siginfo_t *sender, void *context)
 {
     (void)signal_number, (void)context;
     if (sender->si_pid == child)
@@ -136,8 +136,8 @@ static ProgramStart explain_failure(const char *program, int cause, GError **err
 
 ProgramStart program_start(char **command, char **environment, GError **error)
 {
-    int report[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, report) != 0) {
+    int channel[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) != 0) {
         fail(error, "cannot start a process: %s", g_strerror(errno));
         return PROGRAM_NO_PROCESS;
     }
@@ -146,31 +146,31 @@ ProgramStart program_start(char **command, char **environment, GError **error)
     sigfillset(&every);
     sigprocmask(SIG_BLOCK, &every, &inherited);
     sigset_t blocked = inherited;
-    handle(SIGCHLD, note_end, &blocked);
+    handle(SIGCHLD, note_end_time, &blocked);
     pid_t pid = fork();
     int cause = errno;
     if (pid == 0) {
         /* The witness must come after the child, to have no signal that the child has not, and
          * before the program, to have every one that the program has. */
         char go;
-        close(report[0]);
-        if (read(report[1], &go, sizeof go) < 0)
+        close(channel[0]);
+        if (read(channel[1], &go, sizeof go) < 0)
             _exit(125);
         sigaction(SIGCHLD, &earlier_actions[SIGCHLD], NULL);
         sigprocmask(SIG_SETMASK, &inherited, NULL);
         execvpe(command[0], command, environment);
         cause = errno;
-        _exit(write(report[1], &cause, sizeof cause) == sizeof cause ? 127 : 125);
+        _exit(write(channel[1], &cause, sizeof cause) == sizeof cause ? 127 : 125);
     }
     if (pid > 0) {
         child = pid;
         forward_signals(&blocked);
     }
     sigprocmask(SIG_SETMASK, &blocked, NULL);
-    shutdown(report[0], SHUT_WR);
-    close(report[1]);
-    bool refused = pid > 0 && read(report[0], &cause, sizeof cause) == sizeof cause;
-    close(report[0]);
+    shutdown(channel[0], SHUT_WR);
+    close(channel[1]);
+    bool refused = pid > 0 && read(channel[0], &cause, sizeof cause) == sizeof cause;
+    close(channel[0]);
     if (pid < 0) {
         fail(error, "cannot start a process: %s", g_strerror(cause));
         return PROGRAM_NO_PROCESS;

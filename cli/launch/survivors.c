@@ -24,16 +24,16 @@ typedef enum {
     PROCESS_IS_OTHER,
     PROCESS_IS_UNCLEAR, /* it is in the middle of an exec */
     PROCESS_IS_SOUGHT
-} Standing;
+} ProcessMatch;
 
 typedef struct {
     char *variable; /* as the run's processes inherit it */
     char *folder;   /* as it shows in the mappings of one that records */
     double earliest_ticks;
     SurvivorKind kind;
-} Search;
+} SurvivorSearch;
 
-static char *read_about(const char *pid, const char *name, size_t *bytes)
+static char *read_proc_file(const char *pid, const char *name, size_t *bytes)
 {
     g_autofree char *path = g_build_filename("/proc", pid, name, NULL);
     g_autofree char *text = NULL;
@@ -42,9 +42,9 @@ static char *read_about(const char *pid, const char *name, size_t *bytes)
 }
 
 /* The memory of a process from before the run is none of our business. */
-static bool is_alive_and_recent(const Search *search, const char *pid)
+static bool is_alive_and_recent(const SurvivorSearch *search, const char *pid)
 {
-    g_autofree char *status = read_about(pid, "stat", NULL);
+    g_autofree char *status = read_proc_file(pid, "stat", NULL);
     const char *name_end = status != NULL ? strrchr(status, ')') : NULL;
     if (name_end == NULL || name_end[1] == '\0')
         return false;
@@ -54,9 +54,9 @@ static bool is_alive_and_recent(const Search *search, const char *pid)
            g_ascii_strtod(fields[FIELD_START], NULL) >= search->earliest_ticks;
 }
 
-static bool is_recording(const Search *search, const char *pid)
+static bool is_recording(const SurvivorSearch *search, const char *pid)
 {
-    g_autofree char *mappings = read_about(pid, "maps", NULL);
+    g_autofree char *mappings = read_proc_file(pid, "maps", NULL);
     return mappings != NULL && strstr(mappings, search->folder) != NULL;
 }
 
@@ -64,12 +64,12 @@ static bool is_recording(const Search *search, const char *pid)
 static bool is_in_exec(const char *pid)
 {
     size_t argument_bytes = 0, variable_bytes = 0;
-    g_free(read_about(pid, "cmdline", &argument_bytes));
-    g_free(read_about(pid, "environ", &variable_bytes));
+    g_free(read_proc_file(pid, "cmdline", &argument_bytes));
+    g_free(read_proc_file(pid, "environ", &variable_bytes));
     return argument_bytes == 0 || variable_bytes > 0;
 }
 
-static Standing standing_of(const Search *search, const char *pid)
+static ProcessMatch match_process(const SurvivorSearch *search, const char *pid)
 {
     if (!is_alive_and_recent(search, pid))
         return PROCESS_IS_OTHER;
@@ -77,7 +77,7 @@ static Standing standing_of(const Search *search, const char *pid)
     if (search->kind == SURVIVORS_ALL && is_recording(search, pid))
         return PROCESS_IS_SOUGHT;
     size_t bytes = 0;
-    g_autofree char *variables = read_about(pid, "environ", &bytes);
+    g_autofree char *variables = read_proc_file(pid, "environ", &bytes);
     if (variables == NULL)
         return PROCESS_IS_OTHER;
     if (bytes == 0)
@@ -92,16 +92,16 @@ static Standing standing_of(const Search *search, const char *pid)
 }
 
 /* Returns whether any is unclear. */
-static bool look(const Search *search, GPtrArray *found)
+static bool scan_processes(const SurvivorSearch *search, GPtrArray *found)
 {
     bool any_unclear = false;
     g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
     for (const char *pid; processes != NULL && (pid = g_dir_read_name(processes)) != NULL;) {
         if (!g_ascii_isdigit(*pid) || strtol(pid, NULL, 10) == getpid())
             continue;
-        Standing standing = standing_of(search, pid);
-        any_unclear |= standing == PROCESS_IS_UNCLEAR;
-        if (standing == PROCESS_IS_SOUGHT)
+        ProcessMatch match = match_process(search, pid);
+        any_unclear |= match == PROCESS_IS_UNCLEAR;
+        if (match == PROCESS_IS_SOUGHT)
             g_ptr_array_add(found, g_strdup(pid));
     }
     return any_unclear;
@@ -117,7 +117,7 @@ static double ticks_since_boot_at(Measure time_ns)
 
 static char *describe(const GPtrArray *found)
 {
-    g_autofree char *name = read_about(found->pdata[0], "comm", NULL);
+    g_autofree char *name = read_proc_file(found->pdata[0], "comm", NULL);
     g_autofree char *shown = text_printable(name != NULL ? g_strchomp(name) : "?");
     GString *text = g_string_new(NULL);
     g_string_printf(text, "process %s (%s)", (const char *)found->pdata[0], shown);
@@ -133,12 +133,12 @@ char *survivors_describe(const char *spool, const Manifest *manifest, SurvivorKi
         return NULL;
     g_autofree char *variable = g_strconcat(ENV_SPOOL "=", path, NULL);
     g_autofree char *folder = g_strconcat(" ", path, "/", NULL);
-    Search search = {variable, folder, ticks_since_boot_at(manifest->started_ns), kind};
+    SurvivorSearch search = {variable, folder, ticks_since_boot_at(manifest->started_ns), kind};
     for (gint64 deadline_us = g_get_monotonic_time() + GRACE_US;; g_usleep(POLL_US)) {
-        bool is_last_look = g_get_monotonic_time() > deadline_us;
+        bool is_last_scan = g_get_monotonic_time() > deadline_us;
         g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
-        bool any_unclear = look(&search, found);
-        if (is_last_look || (found->len == 0 && !any_unclear))
+        bool any_unclear = scan_processes(&search, found);
+        if (is_last_scan || (found->len == 0 && !any_unclear))
             return found->len > 0 ? describe(found) : NULL;
     }
 }

@@ -2,14 +2,14 @@
 
 GArray *address_index_new(void)
 {
-    return g_array_new(FALSE, FALSE, sizeof(AddressRange));
+    return g_array_new(FALSE, FALSE, sizeof(CodeRange));
 }
 
 void address_index_add_die(GArray *index, Dwarf_Die *die)
 {
     Dwarf_Addr base, start, end;
     for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
-        AddressRange range = {start, end, .die = *die};
+        CodeRange range = {start, end, .die = *die};
         /* Code that the linker dropped is left at address 0. */
         if (start != 0 && start < end)
             g_array_append_val(index, range);
@@ -18,7 +18,7 @@ void address_index_add_die(GArray *index, Dwarf_Die *die)
 
 static int lower_first(const void *a, const void *b)
 {
-    uint64_t a_start = ((const AddressRange *)a)->start, b_start = ((const AddressRange *)b)->start;
+    uint64_t a_start = ((const CodeRange *)a)->start, b_start = ((const CodeRange *)b)->start;
     return (a_start > b_start) - (a_start < b_start);
 }
 
@@ -27,12 +27,12 @@ void address_index_sort(GArray *index)
     g_array_sort(index, lower_first);
 }
 
-AddressRange *address_index_find(const GArray *index, uint64_t address)
+CodeRange *address_index_find(const GArray *index, uint64_t address)
 {
     guint low = 0, high = index->len;
     while (low < high) {
         guint middle = low + (high - low) / 2;
-        if (g_array_index(index, AddressRange, middle).start <= address)
+        if (g_array_index(index, CodeRange, middle).start <= address)
             low = middle + 1;
         else
             high = middle;
@@ -41,10 +41,10 @@ AddressRange *address_index_find(const GArray *index, uint64_t address)
         return NULL;
     /* An inline function is described by every unit that used it; the linker kept the first. */
     while (low > 1 &&
-           g_array_index(index, AddressRange, low - 2).start ==
-               g_array_index(index, AddressRange, low - 1).start &&
-           g_array_index(index, AddressRange, low - 2).end > address)
+           g_array_index(index, CodeRange, low - 2).start ==
+               g_array_index(index, CodeRange, low - 1).start &&
+           g_array_index(index, CodeRange, low - 2).end > address)
         low--;
-    AddressRange *range = &g_array_index(index, AddressRange, low - 1);
+    CodeRange *range = &g_array_index(index, CodeRange, low - 1);
     return address < range->end ? range : NULL;
 }

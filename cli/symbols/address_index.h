@@ -11,13 +11,13 @@ typedef struct {
         const char *symbol;
         Dwarf_Die die;
     };
-} AddressRange;
+} CodeRange;
 
 GArray *address_index_new(void);
 void address_index_add_die(GArray *index, Dwarf_Die *die);
 void address_index_sort(GArray *index);
 
 /* In a sorted index; NULL if there is none. */
-AddressRange *address_index_find(const GArray *index, uint64_t address);
+CodeRange *address_index_find(const GArray *index, uint64_t address);
 
 #endif

@@ -20,8 +20,8 @@ typedef struct {
 struct SourceLines {
     Store *store;
     char *directory;
-    GHashTable *files;   /* by name; NULL for one that cannot be read */
-    GHashTable *doubted; /* the names that have a caveat */
+    GHashTable *files;  /* by name; NULL for one that cannot be read */
+    GHashTable *warned; /* the names that have a caveat */
     size_t kept_bytes;
 };
 
@@ -38,13 +38,13 @@ SourceLines *source_lines_new(Store *store, const char *directory)
     sources->store = store;
     sources->directory = g_strdup(directory != NULL && *directory == '/' ? directory : NULL);
     sources->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file);
-    sources->doubted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    sources->warned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return sources;
 }
 
 void source_lines_free(SourceLines *sources)
 {
-    g_hash_table_unref(sources->doubted);
+    g_hash_table_unref(sources->warned);
     g_hash_table_unref(sources->files);
     g_free(sources->directory);
     g_free(sources);
@@ -106,9 +106,9 @@ static const SourceFile *file_named(SourceLines *sources, const char *name)
     return file;
 }
 
-static void doubt(SourceLines *sources, const char *name, const char *binary)
+static void warn_of_change(SourceLines *sources, const char *name, const char *binary)
 {
-    if (!g_hash_table_add(sources->doubted, g_strdup(name)))
+    if (!g_hash_table_add(sources->warned, g_strdup(name)))
         return;
     g_autofree char *source = g_path_get_basename(name), *built = g_path_get_basename(binary);
     store_caveat(sources->store, CAVEAT_SOURCE_CHANGED, 0, 0,
@@ -124,6 +124,6 @@ char *source_lines_get(SourceLines *sources, const char *name, Measure line, Sou
         return NULL;
     /* A fresh checkout is newer than a cached binary too, so a time never costs the text. */
     if (origin.binary != NULL && file->modified_ns > origin.built_ns)
-        doubt(sources, name, origin.binary);
+        warn_of_change(sources, name, origin.binary);
     return line <= file->lines->len ? g_strdup(file->lines->pdata[line - 1]) : NULL;
 }

@@ -49,7 +49,7 @@ static void index_names(Symbols *symbols, Dwfl_Module *file)
         const char *name = dwfl_module_getsym_info(file, i, &symbol, &start, NULL, NULL, NULL);
         if (name == NULL || GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_size == 0)
             continue;
-        AddressRange range = {start, start + symbol.st_size, .symbol = name};
+        CodeRange range = {start, start + symbol.st_size, .symbol = name};
         g_array_append_val(symbols->names, range);
     }
     address_index_sort(symbols->names);
@@ -212,8 +212,8 @@ void symbols_resolve(Symbols *symbols, uint64_t return_address, GArray *frames, 
     uint64_t address = return_address - 1;
     Dwarf_Addr debug_address = address - symbols->debug_bias;
     Frame frame = {.line = NOT_MEASURED};
-    AddressRange *unit = address_index_find(symbols->units, debug_address);
-    AddressRange *function = NULL;
+    CodeRange *unit = address_index_find(symbols->units, debug_address);
+    CodeRange *function = NULL;
     if (unit != NULL) {
         Dwarf_Line *row = dwarf_getsrc_die(&unit->die, debug_address);
         int line = 0;
@@ -247,15 +247,15 @@ int64_t symbols_built_ns(const Symbols *symbols)
 
 const char *symbols_name_at(Symbols *symbols, uint64_t address)
 {
-    const AddressRange *name = address_index_find(symbols->names, address);
+    const CodeRange *name = address_index_find(symbols->names, address);
     return name != NULL ? name->symbol : NULL;
 }
 
 Dwarf_Die *symbols_function_at(Symbols *symbols, uint64_t address)
 {
     address -= symbols->debug_bias;
-    AddressRange *unit = address_index_find(symbols->units, address);
-    AddressRange *function =
+    CodeRange *unit = address_index_find(symbols->units, address);
+    CodeRange *function =
         unit != NULL ? address_index_find(functions_of(symbols, &unit->die), address) : NULL;
     return function != NULL ? &function->die : NULL;
 }
@@ -265,11 +265,11 @@ uint64_t symbols_entry(Symbols *symbols, const char *symbol)
     if (symbols->names_by_symbol == NULL) {
         symbols->names_by_symbol = g_hash_table_new(g_str_hash, g_str_equal);
         for (guint i = 0; i < symbols->names->len; i++) {
-            AddressRange *name = &g_array_index(symbols->names, AddressRange, i);
+            CodeRange *name = &g_array_index(symbols->names, CodeRange, i);
             g_hash_table_insert(symbols->names_by_symbol, (void *)name->symbol, name);
         }
     }
-    const AddressRange *name =
+    const CodeRange *name =
         symbol != NULL ? g_hash_table_lookup(symbols->names_by_symbol, symbol) : NULL;
     return name != NULL ? name->start : 0;
 }
@@ -284,7 +284,7 @@ static uint64_t entry_in_unit(Symbols *symbols, Dwarf_Die *function)
     const GArray *functions = functions_of(symbols, &unit);
     uint64_t entry = 0;
     for (guint i = 0; i < functions->len; i++) {
-        AddressRange *code = &g_array_index(functions, AddressRange, i);
+        CodeRange *code = &g_array_index(functions, CodeRange, i);
         bool cites_it = dwarf_formref_die(dwarf_attr(&code->die, DW_AT_abstract_origin, &found),
                                           &origin) != NULL &&
                         origin.addr == function->addr;

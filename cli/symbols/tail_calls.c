@@ -12,7 +12,7 @@ typedef struct {
     uint64_t return_address;
     bool is_tail;
     Dwarf_Die target;
-} Call;
+} CallEntry;
 
 struct TailCalls {
     Symbols *symbols;
@@ -20,12 +20,12 @@ struct TailCalls {
 };
 
 typedef struct {
-    Arrival arrival;
+    Callee callee;
     Jump trail[LONGEST_TAIL_CHAIN];
     Jump *chain;
     size_t length;
-    unsigned ways, tried;
-} Search;
+    unsigned chains_found, tried;
+} ChainSearch;
 
 TailCalls *tail_calls_new(Symbols *symbols)
 {
@@ -43,8 +43,8 @@ void tail_calls_free(TailCalls *tail_calls)
 }
 
 /* Each attribute has one name in DWARF 5 and another in GCC's extension of DWARF 4. */
-static Dwarf_Attribute *either(Dwarf_Die *die, unsigned name, unsigned older_name,
-                               Dwarf_Attribute *found)
+static Dwarf_Attribute *attribute_or_older(Dwarf_Die *die, unsigned name, unsigned older_name,
+                                           Dwarf_Attribute *found)
 {
     return dwarf_attr(die, name, found) != NULL ? found : dwarf_attr(die, older_name, found);
 }
@@ -52,14 +52,16 @@ static Dwarf_Attribute *either(Dwarf_Die *die, unsigned name, unsigned older_nam
 static void add_call(GArray *calls, Dwarf_Die *die)
 {
     Dwarf_Attribute found;
-    Call call = {.is_tail = either(die, DW_AT_call_tail_call, DW_AT_GNU_tail_call, &found) != NULL};
+    CallEntry call = {.is_tail = attribute_or_older(die, DW_AT_call_tail_call, DW_AT_GNU_tail_call,
+                                                    &found) != NULL};
     Dwarf_Addr address;
-    if (dwarf_formaddr(either(die, DW_AT_call_return_pc, DW_AT_low_pc, &found), &address) == 0)
+    if (dwarf_formaddr(attribute_or_older(die, DW_AT_call_return_pc, DW_AT_low_pc, &found),
+                       &address) == 0)
         call.return_address = address;
     else if (dwarf_formaddr(dwarf_attr(die, DW_AT_call_pc, &found), &address) == 0)
         call.return_address = address + 1;
     if (call.return_address != 0 &&
-        dwarf_formref_die(either(die, DW_AT_call_origin, DW_AT_abstract_origin, &found),
+        dwarf_formref_die(attribute_or_older(die, DW_AT_call_origin, DW_AT_abstract_origin, &found),
                           &call.target) != NULL)
         g_array_append_val(calls, call);
 }
@@ -83,7 +85,7 @@ static const GArray *calls_in(TailCalls *tail_calls, uint64_t address)
         return NULL;
     GArray *calls = g_hash_table_lookup(tail_calls->calls_of_function, function->addr);
     if (calls == NULL) {
-        calls = g_array_new(FALSE, FALSE, sizeof(Call));
+        calls = g_array_new(FALSE, FALSE, sizeof(CallEntry));
         collect_calls(calls, function, 0);
         g_hash_table_insert(tail_calls->calls_of_function, function->addr, calls);
     }
@@ -98,28 +100,28 @@ static bool is_named(const char *symbol, const char *name, char suffix_mark)
     return symbol[strlen(name)] == '\0' || symbol[strlen(name)] == suffix_mark;
 }
 
-static void follow(Search *search, TailCalls *file, Call call, size_t depth)
+static void follow(ChainSearch *search, TailCalls *file, CallEntry call, size_t depth)
 {
     uint64_t entry = 0;
     const char *symbol = symbols_target(file->symbols, &call.target, &entry);
-    bool is_arrival = g_strcmp0(symbol, search->arrival.symbol) == 0 && symbol != NULL;
-    if (is_arrival || is_named(symbol, search->arrival.api, '_') ||
-        (is_named(search->arrival.symbol, symbol, '.') &&
-         strstr(search->arrival.symbol, ".cold") != NULL)) {
-        search->ways++;
+    bool is_callee = g_strcmp0(symbol, search->callee.symbol) == 0 && symbol != NULL;
+    if (is_callee || is_named(symbol, search->callee.api, '_') ||
+        (is_named(search->callee.symbol, symbol, '.') &&
+         strstr(search->callee.symbol, ".cold") != NULL)) {
+        search->chains_found++;
         search->length = depth;
         for (size_t i = 0; i < depth; i++)
             search->chain[i] = search->trail[depth - 1 - i];
         return;
     }
-    const GPtrArray *libraries = search->arrival.libraries;
+    const GPtrArray *libraries = search->callee.libraries;
     for (guint i = 0; entry == 0 && i < libraries->len; i++) {
         file = libraries->pdata[i];
         entry = symbols_entry(file->symbols, symbol);
     }
     const GArray *calls = entry != 0 && depth < LONGEST_TAIL_CHAIN ? calls_in(file, entry) : NULL;
     for (guint i = 0; calls != NULL && i < calls->len && search->tried < MOST_CALLS_TRIED; i++) {
-        Call next = g_array_index(calls, Call, i);
+        CallEntry next = g_array_index(calls, CallEntry, i);
         if (next.is_tail) {
             search->tried++;
             search->trail[depth] = (Jump){file, next.return_address};
@@ -128,14 +130,14 @@ static void follow(Search *search, TailCalls *file, Call call, size_t depth)
     }
 }
 
-size_t tail_calls_between(TailCalls *tail_calls, uint64_t return_address, Arrival arrival,
+size_t tail_calls_between(TailCalls *tail_calls, uint64_t return_address, Callee callee,
                           Jump chain[LONGEST_TAIL_CHAIN])
 {
-    Search search = {.arrival = arrival, .chain = chain};
+    ChainSearch search = {.callee = callee, .chain = chain};
     const GArray *calls = calls_in(tail_calls, return_address - 1);
     for (guint i = 0; calls != NULL && i < calls->len; i++) {
-        if (g_array_index(calls, Call, i).return_address == return_address)
-            follow(&search, tail_calls, g_array_index(calls, Call, i), 0);
+        if (g_array_index(calls, CallEntry, i).return_address == return_address)
+            follow(&search, tail_calls, g_array_index(calls, CallEntry, i), 0);
     }
-    return search.ways == 1 && search.tried < MOST_CALLS_TRIED ? search.length : 0;
+    return search.chains_found == 1 && search.tried < MOST_CALLS_TRIED ? search.length : 0;
 }

@@ -20,7 +20,7 @@ typedef struct {
     const char *symbol;
     const char *api;
     const GPtrArray *libraries; /* TailCalls: the shared ones that the way may lead through */
-} Arrival;
+} Callee;
 
 typedef struct {
     TailCalls *file;  /* the caller's, or one of the libraries */
@@ -31,8 +31,8 @@ TailCalls *tail_calls_new(Symbols *symbols);
 void tail_calls_free(TailCalls *tail_calls);
 
 /* Fills `chain`, innermost first, with the jumps that lead from the call at
- * `return_address` to the arrival, and returns how many. 0 unless there is exactly one way. */
-size_t tail_calls_between(TailCalls *tail_calls, uint64_t return_address, Arrival arrival,
+ * `return_address` to the callee, and returns how many. 0 unless there is exactly one way. */
+size_t tail_calls_between(TailCalls *tail_calls, uint64_t return_address, Callee callee,
                           Jump chain[LONGEST_TAIL_CHAIN]);
 
 #endif

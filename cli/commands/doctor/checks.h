@@ -25,9 +25,9 @@ void doctor_say(Doctor *doctor, Health health, const char *subject, const char *
 /* In this order: later ones use what earlier ones found. */
 void check_installation(Doctor *doctor);
 void check_driver(Doctor *doctor);
-void check_capture(Doctor *doctor);
+void check_recording(Doctor *doctor);
 void check_counters(Doctor *doctor);
-void check_rivals(Doctor *doctor);
+void check_other_profilers(Doctor *doctor);
 void check_spool_folder(Doctor *doctor);
 
 void check_program(Doctor *doctor, const char *path);

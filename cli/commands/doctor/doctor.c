@@ -13,8 +13,8 @@ static const GOptionEntry options[] = {
 };
 
 static void (*const machine_checks[])(Doctor *doctor) = {
-    check_installation, check_driver, check_capture,
-    check_counters,     check_rivals, check_spool_folder,
+    check_installation, check_driver,          check_recording,
+    check_counters,     check_other_profilers, check_spool_folder,
 };
 
 void doctor_say(Doctor *doctor, Health health, const char *subject, const char *remedy,
@@ -23,7 +23,7 @@ void doctor_say(Doctor *doctor, Health health, const char *subject, const char *
     static const struct {
         const char *word;
         Tone tone;
-    } looks[] = {
+    } styles[] = {
         [HEALTH_OK] = {"ok", TONE_GOOD},
         [HEALTH_UNKNOWN] = {"unknown", TONE_FAINT},
         [HEALTH_WARNING] = {"warning", TONE_WARNING},
@@ -31,10 +31,10 @@ void doctor_say(Doctor *doctor, Health health, const char *subject, const char *
     };
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *finding = g_strdup_vprintf(format, arguments);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *lead = g_strdup_printf("%-8s %-11s", looks[health].word, subject);
-    page_say(&doctor->page, 0, looks[health].tone, lead, "%s", finding);
+    g_autofree char *lead = g_strdup_printf("%-8s %-11s", styles[health].word, subject);
+    page_say(&doctor->page, 0, styles[health].tone, lead, "%s", message);
     if (remedy != NULL)
         page_say(&doctor->page, LEAD_WIDTH, TONE_PLAIN, NULL, "%s", remedy);
     fflush(doctor->page.out);

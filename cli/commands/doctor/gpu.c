@@ -33,16 +33,16 @@ static const struct {
      "Take the 'compat' folder off LD_LIBRARY_PATH, or upgrade the driver."},
 };
 
-static char *key_text(GKeyFile *facts, const char *group, const char *key)
+static char *key_text(GKeyFile *answers, const char *group, const char *key)
 {
-    return g_key_file_get_value(facts, group, key, NULL);
+    return g_key_file_get_value(answers, group, key, NULL);
 }
 
-static void say_failed_call(Doctor *doctor, const char *subject, GKeyFile *facts)
+static void say_failed_call(Doctor *doctor, const char *subject, GKeyFile *answers)
 {
-    int error = g_key_file_get_integer(facts, "driver", "error", NULL);
-    g_autofree char *call = key_text(facts, "driver", "call");
-    g_autofree char *name = key_text(facts, "driver", "error_name");
+    int error = g_key_file_get_integer(answers, "driver", "error", NULL);
+    g_autofree char *call = key_text(answers, "driver", "call");
+    g_autofree char *name = key_text(answers, "driver", "error_name");
     const char *meaning = name != NULL ? name : "the driver gives it no name";
     const char *remedy = CHECK_DRIVER;
     for (size_t i = 0; i < G_N_ELEMENTS(driver_errors); i++) {
@@ -67,15 +67,15 @@ static GKeyFile *probe(Doctor *doctor, const char *subject, const char *const *c
         doctor_say(doctor, HEALTH_PROBLEM, subject, "Install audit again.", "%s", error->message);
         return NULL;
     }
-    g_autoptr(GKeyFile) facts = g_key_file_new();
-    g_key_file_load_from_data(facts, output, strlen(output), G_KEY_FILE_NONE, NULL);
-    g_autofree char *missing = key_text(facts, "driver", "missing");
+    g_autoptr(GKeyFile) answers = g_key_file_new();
+    g_key_file_load_from_data(answers, output, strlen(output), G_KEY_FILE_NONE, NULL);
+    g_autofree char *missing = key_text(answers, "driver", "missing");
     if (status == 0)
-        return g_steal_pointer(&facts);
+        return g_steal_pointer(&answers);
     if (missing != NULL)
         doctor_say(doctor, HEALTH_PROBLEM, subject, INSTALL_DRIVER, "none was found (%s)", missing);
-    else if (g_key_file_has_key(facts, "driver", "call", NULL))
-        say_failed_call(doctor, subject, facts);
+    else if (g_key_file_has_key(answers, "driver", "call", NULL))
+        say_failed_call(doctor, subject, answers);
     else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
         doctor_say(doctor, HEALTH_PROBLEM, subject, CHECK_DRIVER, "no answer in %d s",
                    PROBE_TIME_LIMIT_S);
@@ -90,24 +90,24 @@ static GKeyFile *probe(Doctor *doctor, const char *subject, const char *const *c
 void check_driver(Doctor *doctor)
 {
     g_autofree char *program = installation_file(PROBE_PROGRAM);
-    g_autoptr(GKeyFile) facts = probe(doctor, "driver", (const char *[]){program, NULL});
-    if (facts == NULL)
+    g_autoptr(GKeyFile) answers = probe(doctor, "driver", (const char *[]){program, NULL});
+    if (answers == NULL)
         return;
-    int version = g_key_file_get_integer(facts, "driver", "version", NULL);
+    int version = g_key_file_get_integer(answers, "driver", "version", NULL);
     bool recent = version >= OLDEST_DRIVER_VERSION;
     doctor_say(doctor, recent ? HEALTH_OK : HEALTH_PROBLEM, "driver",
                recent ? NULL : "Upgrade it to one for CUDA 12.0 or later (525 or newer).",
                "supports CUDA %d.%d", version / 1000, version % 1000 / 10);
-    g_auto(GStrv) groups = g_key_file_get_groups(facts, NULL);
+    g_auto(GStrv) groups = g_key_file_get_groups(answers, NULL);
     for (char **group = groups; *group != NULL; group++) {
-        g_autofree char *name = key_text(facts, *group, "name");
+        g_autofree char *name = key_text(answers, *group, "name");
         if (name == NULL)
             continue;
         doctor->has_device = true;
         doctor_say(doctor, HEALTH_OK, *group, NULL, "%s, compute capability %d.%d, %s", name,
-                   g_key_file_get_integer(facts, *group, "major", NULL),
-                   g_key_file_get_integer(facts, *group, "minor", NULL),
-                   show_bytes(g_key_file_get_int64(facts, *group, "bytes", NULL)).text);
+                   g_key_file_get_integer(answers, *group, "major", NULL),
+                   g_key_file_get_integer(answers, *group, "minor", NULL),
+                   show_bytes(g_key_file_get_int64(answers, *group, "bytes", NULL)).text);
     }
     if (!doctor->has_device)
         doctor_say(doctor, HEALTH_PROBLEM, "device", "Check CUDA_VISIBLE_DEVICES.",
@@ -119,7 +119,7 @@ static bool is_one_probe_copy(Traffic traffic)
     return traffic.count == 1 && traffic.bytes == PROBE_BYTES;
 }
 
-static void judge_capture(Doctor *doctor, const Report *report)
+static void say_what_was_recorded(Doctor *doctor, const Report *report)
 {
     bool cupti_works = report->processes->len > 0;
     for (guint i = 0; i < report->caveats->len; i++) {
@@ -145,7 +145,7 @@ static void judge_capture(Doctor *doctor, const Report *report)
                show_bytes(totals->d2h.bytes).text);
 }
 
-void check_capture(Doctor *doctor)
+void check_recording(Doctor *doctor)
 {
     if (!doctor->has_device || !doctor->can_record) {
         doctor_say(doctor, HEALTH_UNKNOWN, "CUPTI", NULL, "not tried: that takes %s",
@@ -162,12 +162,12 @@ void check_capture(Doctor *doctor)
     g_autofree char *path = g_build_filename(folder, "audit.db", NULL);
     g_autofree char *program = installation_file(PROBE_PROGRAM);
     const char *command[] = {"/proc/self/exe", "run", "-o", path, "--", program, "copy", NULL};
-    g_autoptr(GKeyFile) facts = probe(doctor, "capture", command);
+    g_autoptr(GKeyFile) answers = probe(doctor, "capture", command);
     g_autoptr(Report) report =
-        facts != NULL ? report_build((const char *[]){path, NULL}, &(ReportOptions){0}, &error)
-                      : NULL;
+        answers != NULL ? report_build((const char *[]){path, NULL}, &(ReportOptions){0}, &error)
+                        : NULL;
     if (report != NULL)
-        judge_capture(doctor, report);
+        say_what_was_recorded(doctor, report);
     else if (error != NULL)
         doctor_say(doctor, HEALTH_PROBLEM, "capture", NULL, "%s", error->message);
     unlink(path);

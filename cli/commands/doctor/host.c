@@ -65,11 +65,11 @@ void check_counters(Doctor *doctor)
     };
     g_autofree char *parameters = NULL;
     g_file_get_contents("/proc/driver/nvidia/params", &parameters, NULL, NULL);
-    const char *rule = parameters != NULL ? strstr(parameters, "RmProfilingAdminOnly: ") : NULL;
-    if (rule == NULL)
+    const char *policy = parameters != NULL ? strstr(parameters, "RmProfilingAdminOnly: ") : NULL;
+    if (policy == NULL)
         doctor_say(doctor, HEALTH_UNKNOWN, "counters", NULL,
                    "no driver says who may read them; only --counters needs to");
-    else if (g_str_has_prefix(strchr(rule, ' '), " 0") || may_administer_counters())
+    else if (g_str_has_prefix(strchr(policy, ' '), " 0") || may_administer_counters())
         doctor_say(doctor, HEALTH_OK, "counters", NULL, "the driver lets this user read them");
     else
         doctor_say(doctor, HEALTH_WARNING, "counters",
@@ -83,23 +83,23 @@ void check_counters(Doctor *doctor)
     }
 }
 
-void check_rivals(Doctor *doctor)
+void check_other_profilers(Doctor *doctor)
 {
     static const struct {
         const char *variable, *tool;
-    } rivals[] = {
+    } profilers[] = {
         {"NSYS_PROFILING_SESSION_ID", "Nsight Systems"},
         {"NV_COMPUTE_PROFILER_PERFWORKS_DIR", "Nsight Compute"},
         {"NV_SANITIZER_INJECTION_PORT_BASE", "Compute Sanitizer"},
         {"CUDA_INJECTION64_PATH", "another profiler"},
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(rivals); i++) {
-        const char *value = g_getenv(rivals[i].variable);
+    for (size_t i = 0; i < G_N_ELEMENTS(profilers); i++) {
+        const char *value = g_getenv(profilers[i].variable);
         if (value == NULL || *value == '\0')
             continue;
         doctor_say(doctor, HEALTH_WARNING, "profilers",
                    "A process can have one profiler. Run audit outside the other, or unset that.",
-                   "%s is set to %s, as by %s", rivals[i].variable, value, rivals[i].tool);
+                   "%s is set to %s, as by %s", profilers[i].variable, value, profilers[i].tool);
         return;
     }
     doctor_say(doctor, HEALTH_OK, "profilers", NULL, "no other is set up in this environment");

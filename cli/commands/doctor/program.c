@@ -12,9 +12,9 @@
 typedef struct {
     bool has_lines, has_debug_link, has_interpreter, has_device_code, has_runtime;
     const char *needs_gpu_for;
-} Traits;
+} ProgramTraits;
 
-static void note_symbol(Traits *traits, const char *name)
+static void note_symbol(ProgramTraits *traits, const char *name)
 {
     traits->has_runtime |= strcmp(name, "cudaMalloc") == 0 || strcmp(name, "cudaGetLastError") == 0;
     for (const KnownLibrary *library = known_libraries; library->files != NULL; library++) {
@@ -23,7 +23,7 @@ static void note_symbol(Traits *traits, const char *name)
     }
 }
 
-static void note_library(Traits *traits, const char *name)
+static void note_library(ProgramTraits *traits, const char *name)
 {
     traits->has_runtime |= g_str_has_prefix(name, "libcudart.so");
     const KnownLibrary *library = known_library(name);
@@ -37,7 +37,7 @@ static const char *string_at(Elf *elf, size_t table, size_t offset)
     return text != NULL ? text : "";
 }
 
-static void read_section(Traits *traits, Elf *elf, Elf_Scn *section, size_t names)
+static void read_section(ProgramTraits *traits, Elf *elf, Elf_Scn *section, size_t names)
 {
     GElf_Shdr header;
     if (gelf_getshdr(section, &header) == NULL)
@@ -62,7 +62,7 @@ static void read_section(Traits *traits, Elf *elf, Elf_Scn *section, size_t name
     }
 }
 
-static bool read_traits(int file, Traits *traits)
+static bool read_traits(int file, ProgramTraits *traits)
 {
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(file, ELF_C_READ, NULL);
@@ -75,7 +75,7 @@ static bool read_traits(int file, Traits *traits)
     return is_elf;
 }
 
-static void say_debug_information(Doctor *doctor, const Traits *traits, const char *path)
+static void say_debug_information(Doctor *doctor, const ProgramTraits *traits, const char *path)
 {
     if (traits->has_lines)
         doctor_say(doctor, HEALTH_OK, "lines", NULL, "%s has debug information", path);
@@ -88,7 +88,7 @@ static void say_debug_information(Doctor *doctor, const Traits *traits, const ch
                    "%s has no debug information, so reports will not name its lines", path);
 }
 
-static void say_dry_run(Doctor *doctor, const Traits *traits, bool can_preload)
+static void say_dry_run(Doctor *doctor, const ProgramTraits *traits, bool can_preload)
 {
     if (!can_preload)
         doctor_say(doctor, HEALTH_WARNING, "dry run", "Link it dynamically, and without setuid.",
@@ -120,7 +120,7 @@ void check_program(Doctor *doctor, const char *path)
     }
     if (file < 0)
         return;
-    Traits traits = {0};
+    ProgramTraits traits = {0};
     if (read_traits(file, &traits)) {
         bool is_loaded = traits.has_interpreter || strstr(path, ".so") != NULL;
         say_debug_information(doctor, &traits, path);

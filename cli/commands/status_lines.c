@@ -1,4 +1,4 @@
-#include "commands/finish.h"
+#include "commands/status_lines.h"
 
 #include "base/text.h"
 #include "commands/input.h"

@@ -1,6 +1,6 @@
 /* What the commands that make a capture say on standard error. */
-#ifndef AUDIT_FINISH_H
-#define AUDIT_FINISH_H
+#ifndef AUDIT_STATUS_LINES_H
+#define AUDIT_STATUS_LINES_H
 
 #include <stdbool.h>
 
