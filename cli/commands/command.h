@@ -13,6 +13,9 @@ enum {
     EXIT_NOT_FOUND = 127,
 };
 
+/* Sets the error, as `fail` does, and gives the status for a command to return. */
+#define USAGE_ERROR(error, ...) (fail(error, __VA_ARGS__), EXIT_USAGE)
+
 typedef struct {
     const char *name;
     const char *summary;         /* one line, with no full stop */

@@ -49,7 +49,7 @@ static void warn_if_untrusted(const Report *report, const char *side)
                 side, ((const Caveat *)report->caveats->pdata[0])->kind);
 }
 
-static bool compare(char **operands, GError **error)
+static int run(char **operands, GError **error)
 {
     g_autoptr(GPtrArray) old_paths = g_ptr_array_new();
     g_autoptr(GPtrArray) new_paths = g_ptr_array_new();
@@ -57,25 +57,22 @@ static bool compare(char **operands, GError **error)
     int format = format_option ? parse_choice("--format", format_option, FORMATS, error) : 0;
     if (format < 0 || !parse_count("--top", top_option, &top, error) ||
         !split_sides(operands, old_paths, new_paths, error))
-        return false;
+        return EXIT_USAGE;
     g_autoptr(Report) before = input_report((const char *const *)old_paths->pdata, error);
     g_autoptr(Report) after =
         before != NULL ? input_report((const char *const *)new_paths->pdata, error) : NULL;
     g_autoptr(Output) output = after != NULL ? output_open(output_option, error) : NULL;
     if (output == NULL)
-        return false;
+        return EXIT_USAGE;
     if (writers[format] == diff_write_csv) {
         warn_if_untrusted(before, "old");
         warn_if_untrusted(after, "new");
     }
     g_autoptr(Paths) paths = input_paths();
-    return writers[format](output_stream(output), diff_build(before, after, paths), top, error) &&
-           output_commit(output, error);
-}
-
-static int run(char **operands, GError **error)
-{
-    return compare(operands, error) ? 0 : EXIT_USAGE;
+    bool written =
+        writers[format](output_stream(output), diff_build(before, after, paths), top, error) &&
+        output_commit(output, error);
+    return written ? 0 : EXIT_USAGE;
 }
 
 const Command diff_command = {

@@ -15,12 +15,12 @@ static int unknown_command(const char *name, GError **error)
     const char *nearest = text_nearest(name, (const char **)names->pdata);
     g_autofree char *program = g_find_program_in_path(name);
     if (nearest != NULL && strchr(name, '/') == NULL)
-        fail(error, "there is no command '%s'; did you mean 'audit %s'?", name, nearest);
-    else if (program != NULL)
-        fail(error, "there is no command '%s'; to profile it, use 'audit run %s'", name, name);
-    else
-        fail(error, "there is no command '%s'; 'audit help' lists them", name);
-    return EXIT_USAGE;
+        return USAGE_ERROR(error, "there is no command '%s'; did you mean 'audit %s'?", name,
+                           nearest);
+    if (program != NULL)
+        return USAGE_ERROR(error, "there is no command '%s'; to profile it, use 'audit run %s'",
+                           name, name);
+    return USAGE_ERROR(error, "there is no command '%s'; 'audit help' lists them", name);
 }
 
 static void do_nothing(int signal_number)
@@ -66,10 +66,8 @@ static int run_arguments(char **arguments, GError **error)
         const char *nearest =
             text_nearest(first + strspn(first, "-"), (const char *[]){"help", "version", NULL});
         if (nearest != NULL)
-            fail(error, "there is no option %s; did you mean --%s?", first, nearest);
-        else
-            fail(error, "a command must come before %s; 'audit help' lists them", first);
-        return EXIT_USAGE;
+            return USAGE_ERROR(error, "there is no option %s; did you mean --%s?", first, nearest);
+        return USAGE_ERROR(error, "a command must come before %s; 'audit help' lists them", first);
     }
     const Command *command = command_named(first);
     return command != NULL ? dispatch(command, arguments + 1, error)

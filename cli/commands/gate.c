@@ -153,10 +153,9 @@ static int run(char **operands, GError **error)
         !load_baseline(&settings->budget, &baseline, error))
         return EXIT_USAGE;
     const Budget *budget = &settings->budget;
-    if (is_output(budget->baseline) || is_output(settings->path)) {
-        fail(error, "will not write the result over %s; choose another name", output_option);
-        return EXIT_USAGE;
-    }
+    if (is_output(budget->baseline) || is_output(settings->path))
+        return USAGE_ERROR(error, "will not write the result over %s; choose another name",
+                           output_option);
     g_autoptr(Report) report = input_report((const char *const *)operands, error);
     g_autoptr(Output) output = report != NULL ? output_open(output_option, error) : NULL;
     g_autoptr(Paths) paths = input_paths();

@@ -121,31 +121,26 @@ static void help_for_rule(FILE *out, const Rule *rule)
     }
 }
 
-static bool help_for_topic(const char *topic, GError **error)
-{
-    bool all_rules = strcmp(topic, "rules") == 0;
-    for (const Rule *const *rule = rules; all_rules && *rule != NULL; rule++) {
-        fputs(rule == rules ? "" : "\n", stdout);
-        help_for_rule(stdout, *rule);
-    }
-    if (all_rules)
-        return true;
-    if (rule_named(topic) != NULL) {
-        help_for_rule(stdout, rule_named(topic));
-        return true;
-    }
-    g_autoptr(GPtrArray) topics = help_topics();
-    const Command *command = command_named(topic);
-    if (command != NULL)
-        help_for_command(stdout, command);
-    return command != NULL || choice_find("topic", topic, (const char **)topics->pdata, error) >= 0;
-}
-
 static int run_help(char **operands, GError **error)
 {
-    if (operands[0] == NULL)
+    const char *topic = operands[0];
+    if (topic == NULL) {
         help_overview(stdout);
-    return operands[0] == NULL || help_for_topic(operands[0], error) ? 0 : EXIT_USAGE;
+    } else if (strcmp(topic, "rules") == 0) {
+        for (const Rule *const *rule = rules; *rule != NULL; rule++) {
+            fputs(rule == rules ? "" : "\n", stdout);
+            help_for_rule(stdout, *rule);
+        }
+    } else if (rule_named(topic) != NULL) {
+        help_for_rule(stdout, rule_named(topic));
+    } else if (command_named(topic) != NULL) {
+        help_for_command(stdout, command_named(topic));
+    } else {
+        g_autoptr(GPtrArray) topics = help_topics();
+        return choice_find("topic", topic, (const char **)topics->pdata, error) >= 0 ? 0
+                                                                                     : EXIT_USAGE;
+    }
+    return 0;
 }
 
 const Command help_command = {

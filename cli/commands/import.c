@@ -55,10 +55,9 @@ static bool import_spool(const char *spool, const Manifest *manifest, const char
 
 static int run(char **operands, GError **error)
 {
-    if (g_strv_length(operands) != 1) {
-        fail(error, "import takes one spool folder: audit import SPOOL_DIR [-o FILE]");
-        return EXIT_USAGE;
-    }
+    if (g_strv_length(operands) != 1)
+        return USAGE_ERROR(error,
+                           "import takes one spool folder: audit import SPOOL_DIR [-o FILE]");
     g_auto(Manifest) manifest = manifest_blank();
     if (!manifest_load(&manifest, operands[0], error))
         return EXIT_USAGE;

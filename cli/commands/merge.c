@@ -11,10 +11,9 @@ static const GOptionEntry options[] = {
 
 static int run(char **operands, GError **error)
 {
-    if (operands[0] == NULL || output_path == NULL) {
-        fail(error, "merge takes captures and a place for the result: audit merge FILE... -o OUT");
-        return EXIT_USAGE;
-    }
+    if (operands[0] == NULL || output_path == NULL)
+        return USAGE_ERROR(
+            error, "merge takes captures and a place for the result: audit merge FILE... -o OUT");
     /* Building the report refuses captures that do not belong together. */
     g_autoptr(Report) report =
         report_build((const char *const *)operands, &(ReportOptions){0}, error);

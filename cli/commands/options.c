@@ -8,23 +8,16 @@
 static const GOptionEntry help_option = {
     .long_name = "help", .short_name = 'h', .description = "Show this help"};
 
-static GPtrArray *list_options(const Command *command, bool with_hidden)
+GPtrArray *options_of(const Command *command)
 {
     GPtrArray *options = g_ptr_array_new();
     for (const GOptionEntry *const *list = command->options; list != NULL && *list != NULL;
          list++) {
-        for (const GOptionEntry *option = *list; option->long_name != NULL; option++) {
-            if (with_hidden || !(option->flags & G_OPTION_FLAG_HIDDEN))
-                g_ptr_array_add(options, (gpointer)option);
-        }
+        for (const GOptionEntry *option = *list; option->long_name != NULL; option++)
+            g_ptr_array_add(options, (gpointer)option);
     }
     g_ptr_array_add(options, (gpointer)&help_option);
     return options;
-}
-
-GPtrArray *options_of(const Command *command)
-{
-    return list_options(command, false);
 }
 
 char *option_usage(const GOptionEntry *option)
@@ -41,7 +34,7 @@ char *option_usage(const GOptionEntry *option)
 /* `name` is "--long" or "-s". */
 static const GOptionEntry *find_option(const Command *command, const char *name)
 {
-    g_autoptr(GPtrArray) options = list_options(command, true);
+    g_autoptr(GPtrArray) options = options_of(command);
     for (guint i = 0; i < options->len; i++) {
         const GOptionEntry *option = options->pdata[i];
         if (name[1] == '-' ? strcmp(name + 2, option->long_name) == 0

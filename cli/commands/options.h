@@ -5,12 +5,12 @@
 #include "base/measure.h"
 #include "commands/command.h"
 
-/* The command's visible options and --help, each a const GOptionEntry *. */
+/* Returns the command's options and --help, each a const GOptionEntry *. */
 GPtrArray *options_of(const Command *command);
 
 static inline bool option_takes_value(const GOptionEntry *option)
 {
-    return option->arg != G_OPTION_ARG_NONE && !(option->flags & G_OPTION_FLAG_NO_ARG);
+    return option->arg != G_OPTION_ARG_NONE;
 }
 
 /* "-o, --output FILE". The caller frees it. */

@@ -10,10 +10,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum {
-    DEEPEST_NESTING = 256
-};
-
 /* libdw's own look-ups scan every symbol, miss the bodies of lambdas, and need an index that
  * Clang does not write. Hence indexes of our own. */
 struct Symbols {
@@ -213,23 +209,22 @@ void symbols_resolve(Symbols *symbols, uint64_t return_address, GArray *frames, 
     Dwarf_Addr debug_address = address - symbols->debug_bias;
     Frame frame = {.line = NOT_MEASURED};
     CodeRange *unit = address_index_find(symbols->units, debug_address);
-    CodeRange *function = NULL;
     if (unit != NULL) {
         Dwarf_Line *row = dwarf_getsrc_die(&unit->die, debug_address);
         int line = 0;
         if (row != NULL && dwarf_lineno(row, &line) == 0)
             set_place(&frame, &unit->die, dwarf_linesrc(row, NULL, NULL), (Dwarf_Word)line, texts);
-        function = address_index_find(functions_of(symbols, &unit->die), debug_address);
     }
-    if (function == NULL) {
+    Dwarf_Die *function = symbols_function_at(symbols, address);
+    if (unit == NULL || function == NULL) {
         const char *name = symbols_name_at(symbols, address);
         set_name(&frame, name, name, texts);
         g_array_append_val(frames, frame);
         return;
     }
     g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
-    g_array_append_val(calls, function->die);
-    find_inlined(&function->die, debug_address, calls, 0);
+    g_array_append_val(calls, *function);
+    find_inlined(function, debug_address, calls, 0);
     for (guint i = calls->len; i-- > 0;) {
         Dwarf_Die *call = &g_array_index(calls, Dwarf_Die, i);
         set_name(&frame, text_of(call, DW_AT_linkage_name), text_of(call, DW_AT_name), texts);

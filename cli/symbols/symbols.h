@@ -7,6 +7,11 @@
 
 #include <elfutils/libdw.h>
 
+/* A walk of debug information goes no deeper, so that a damaged file cannot overflow the stack. */
+enum {
+    DEEPEST_NESTING = 256
+};
+
 typedef struct Symbols Symbols;
 
 /* NULL if the file is gone, or is not the build that `module` describes. Without `with_lines` only

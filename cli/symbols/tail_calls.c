@@ -4,7 +4,6 @@
 #include <string.h>
 
 enum {
-    DEEPEST_NESTING = 256,
     MOST_CALLS_TRIED = 1000
 };
 

@@ -109,19 +109,17 @@ static void remember(Interner *interner, InternKey key, uint32_t id)
         place_in(table, key, id);
 }
 
+/* The caller holds the spool's lock, and another thread may have defined the key before that. */
 static uint32_t define(RecordType type, InternKey key, void *record, size_t size, uint32_t *field)
 {
-    if (!spool_lock())
-        return 0;
     uint32_t id = intern_find(type, key);
-    if (id == 0) {
-        id = ++interners[type].last_id;
-        if (field != NULL)
-            *field = id;
-        if (spool_write(type, record, size))
-            remember(&interners[type], key, id);
-    }
-    spool_unlock();
+    if (id != 0)
+        return id;
+    id = ++interners[type].last_id;
+    if (field != NULL)
+        *field = id;
+    if (spool_write(type, record, size))
+        remember(&interners[type], key, id);
     return id;
 }
 
@@ -129,7 +127,11 @@ uint32_t intern_record(RecordType type, void *record, size_t size, uint32_t *id)
 {
     InternKey key = intern_key(record, size, 0);
     uint32_t known = intern_find(type, key);
-    return known != 0 ? known : define(type, key, record, size, id);
+    if (known != 0 || !spool_lock())
+        return known;
+    known = define(type, key, record, size, id);
+    spool_unlock();
+    return known;
 }
 
 void intern_alias(RecordType type, InternKey key, uint32_t id)
@@ -149,19 +151,14 @@ uint32_t intern_text(const char *text, size_t length)
     uint32_t id = intern_find(RECORD_STRING, key);
     if (id != 0 || !spool_lock())
         return id;
-    id = intern_find(RECORD_STRING, key);
-    if (id == 0) {
-        /* This is too large for a small thread's stack. The spool's lock guards it. */
-        static union {
-            StringRecord record;
-            char bytes[SPOOL_MAX_RECORD_BYTES];
-        } buffer;
-        id = buffer.record.id = ++interners[RECORD_STRING].last_id;
-        buffer.record.length = (uint32_t)length;
-        memcpy(buffer.bytes + sizeof buffer.record, text, length);
-        if (spool_write(RECORD_STRING, &buffer, sizeof buffer.record + length))
-            remember(&interners[RECORD_STRING], key, id);
-    }
+    /* This is too large for a small thread's stack. The spool's lock guards it. */
+    static union {
+        StringRecord record;
+        char bytes[SPOOL_MAX_RECORD_BYTES];
+    } buffer;
+    buffer.record.length = (uint32_t)length;
+    memcpy(buffer.bytes + sizeof buffer.record, text, length);
+    id = define(RECORD_STRING, key, &buffer, sizeof buffer.record + length, &buffer.record.id);
     spool_unlock();
     return id;
 }

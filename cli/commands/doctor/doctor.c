@@ -43,18 +43,15 @@ void doctor_say(Doctor *doctor, Health health, const char *subject, const char *
 
 static int run_doctor(char **operands, GError **error)
 {
-    if (g_strv_length(operands) > 1) {
-        fail(error, "doctor looks at one program, without its arguments");
-        return EXIT_USAGE;
-    }
+    if (g_strv_length(operands) > 1)
+        return USAGE_ERROR(error, "doctor looks at one program, without its arguments");
     g_autofree char *program = operands[0] != NULL ? g_find_program_in_path(operands[0]) : NULL;
     if (operands[0] != NULL && g_file_test(operands[0], G_FILE_TEST_IS_REGULAR)) {
         g_free(program);
         program = g_strdup(operands[0]);
-    } else if (operands[0] != NULL && program == NULL) {
-        fail(error, "there is no program %s; give its path", operands[0]);
-        return EXIT_USAGE;
     }
+    if (operands[0] != NULL && program == NULL)
+        return USAGE_ERROR(error, "there is no program %s; give its path", operands[0]);
 
     Doctor doctor = {.page = page_text(stdout)};
     for (size_t i = 0; i < G_N_ELEMENTS(machine_checks); i++)
