@@ -33,7 +33,7 @@ typedef struct {
 extern const Command run_command, report_command, gate_command, diff_command, export_command,
     import_command, merge_command, doctor_command, help_command;
 
-/* Ends with NULL. */
+/* The list ends with NULL. */
 extern const Command *const commands[];
 
 const Command *command_named(const char *name); /* NULL if there is none */

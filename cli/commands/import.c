@@ -31,7 +31,8 @@ static bool import_spool(const char *spool, const Manifest *manifest, const char
     if (!spool_claim(spool))
         return fail(error, "cannot import %s: another audit is still using it; let that one end",
                     spool);
-    /* Asked first, since one that ends during the import may have written behind it. */
+    /* Survivors are sought first: one that ends during the import may add records that it misses.
+     */
     bool ran_here = g_strcmp0(manifest->host, g_get_host_name()) == 0;
     if (ran_here)
         *writer = survivors_describe(spool, manifest, SURVIVORS_ALL);

@@ -10,13 +10,13 @@
 /* The options that those commands share. */
 extern const GOptionEntry input_options[];
 
-/* And --root, for those that compare files' names between checkouts. */
+/* --root is for the commands that compare files' names between checkouts. */
 extern const GOptionEntry root_options[];
 
 /* `paths` ends with NULL; none means DEFAULT_CAPTURE. */
 Report *input_report(const char *const *paths, GError **error);
 
-/* The settings file, with the scope that the options chose. It lasts as long as the process. */
+/* Returns the settings, with the scope that the options chose. They last as long as the process. */
 Settings *input_settings(GError **error);
 
 Paths *input_paths(void);

@@ -13,7 +13,7 @@ static inline bool option_takes_value(const GOptionEntry *option)
     return option->arg != G_OPTION_ARG_NONE;
 }
 
-/* "-o, --output FILE". The caller frees it. */
+/* Returns a text such as "-o, --output FILE", which the caller frees. */
 char *option_usage(const GOptionEntry *option);
 
 /* Stores each option where its entry says, and returns the operands, which the caller frees.
@@ -21,10 +21,10 @@ char *option_usage(const GOptionEntry *option);
 char **options_parse(const Command *command, char *const *arguments, bool *wants_help,
                      GError **error);
 
-/* The index of `value` among "a|b|c"; -1, with an error that names `option`, if it is not there. */
+/* Returns the index of `value` among "a|b|c", or -1 with an error that names `option`. */
 int parse_choice(const char *option, const char *value, const char *choices, GError **error);
 
-/* A whole number of 0 or more. A NULL `value` leaves `count` as it is. */
+/* Reads a whole number of 0 or more. A NULL `value` leaves `count` as it is. */
 bool parse_count(const char *option, const char *value, Measure *count, GError **error);
 
 #endif

@@ -3,9 +3,8 @@
 #include "commands/output.h"
 #include "render/formats.h"
 
-/* In the order of `formats`. */
+/* The choices are in the order of `formats` and of `views`. */
 #define FORMAT_CHOICES "text|json|csv|markdown|html"
-/* In the order of `views`. */
 #define VIEW_CHOICES "finding|site|kernel|buffer|range|process"
 
 static char *format_name, *output_path, *view_name, *top;

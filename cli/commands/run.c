@@ -117,7 +117,8 @@ static bool show_progress_until_interrupted(double share)
     return progress_show(share) && !program_interrupted_since_end();
 }
 
-/* Not blocking: a compiler's cache or an SSH agent looks just like a job that has yet to start. */
+/* The caveat does not block a gate, because a compiler's cache or an SSH agent looks just like a
+ * job that has yet to start CUDA. */
 static void warn_of_survivors(Recording *recording)
 {
     const Manifest *manifest = &recording->manifest;
@@ -153,7 +154,8 @@ static bool write_capture(Recording *recording, Import *import, bool ended, GErr
         fputc('\n', stderr);
     /* If this fails the capture may still be written; only recovery would know less. */
     manifest_save(&recording->manifest, recording->spool, NULL);
-    /* In this order, a process that starts CUDA at any moment is seen by one of the three. */
+    /* In this order, a process that starts CUDA at any moment is seen by one of three: the
+     * search for survivors, the alarms or the import. */
     if (ended)
         warn_of_survivors(recording);
     alarms_collect(recording->alarms, recording->spool, recording->store);

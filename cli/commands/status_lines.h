@@ -4,12 +4,12 @@
 
 #include <stdbool.h>
 
-/* On a terminal, and only once an import has taken a while. Always true. */
+/* Progress shows on a terminal, once an import has taken a while. It always returns true. */
 bool progress_show(double share);
 void progress_clear(void);
 
-/* Three lines on the capture at `path`, and the command that reports on `next_operand`, which is
- * already quoted for a shell. NULL means that capture. */
+/* Prints three lines on the capture at `path`, and the command that reports on `next_operand`.
+ * That is already quoted for a shell, or is NULL for the same capture. */
 void say_summary(const char *path, const char *next_operand);
 
 #endif

@@ -48,7 +48,7 @@ const char *alarms_setting(const Alarms *alarms)
     return alarms->listener >= 0 ? alarms->setting : NULL;
 }
 
-/* Even the empty folder says that records were lost. */
+/* The folder tells an import that records were lost, even if its file cannot be written. */
 static bool enter_in_spool(const SpoolProcess *process, const char *spool)
 {
     g_autofree char *folder = g_build_filename(spool, "shut-out-XXXXXX", NULL);

@@ -10,7 +10,7 @@ typedef struct Alarms Alarms;
 Alarms *alarms_new(void);
 void alarms_free(Alarms *alarms);
 
-/* The value for ENV_ALARM, or NULL if there is no way to listen. */
+/* Returns the value for ENV_ALARM, or NULL if there is no way to listen. */
 const char *alarms_setting(const Alarms *alarms);
 
 /* Enters each such process in the spool, as one whose recording has stopped, so that a later import

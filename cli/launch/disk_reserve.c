@@ -11,8 +11,9 @@
 #define MOST_KEPT_BYTES (UINT64_C(1) << 30)
 #define MOST_IN_FLIGHT_BYTES (UINT64_C(8) << 20)
 
-/* Rows reach the capture's file some time after they are taken, and must still find room. They are
- * under a third of the size of their records, which bounds them on a very small disk. */
+/* Rows reach the capture's file some time after they are taken, and must still fit. Each margin
+ * is space for those rows. They are under a third of the size of their records, so on a very small
+ * disk a quarter of what may be used is enough. */
 static Measure reserve_bytes(const char *path, uint64_t margins)
 {
     struct statvfs disk;
@@ -28,7 +29,7 @@ Measure disk_spool_reserve_bytes(const char *spool)
     return reserve_bytes(spool, 1);
 }
 
-/* Above the spool's, because a capture with fewer single events is still exact. */
+/* The capture stops growing before the spool does: with fewer single events it is still exact. */
 Measure disk_capture_reserve_bytes(const char *capture)
 {
     return reserve_bytes(capture, 2);

@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/measure.h"
 
-/* The free bytes of a path's disk at which each must stop growing; NOT_MEASURED if not known. Ask
- * at the start of a run. */
+/* These return the free bytes of the path's disk at which the spool or the capture must stop
+ * growing, or NOT_MEASURED. Ask at the start of a run. */
 Measure disk_spool_reserve_bytes(const char *spool);
 Measure disk_capture_reserve_bytes(const char *capture);
 

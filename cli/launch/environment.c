@@ -31,7 +31,7 @@ static bool is_ours(const char *library)
            g_str_has_suffix(library, "/" DRY_LIBRARY);
 }
 
-/* The user's own entries stay, and stay first: a sanitizer's runtime must be. */
+/* The user's own entries stay, and stay first, because a sanitizer's runtime must come first. */
 static void add_preload(Environment *environment, const char *library)
 {
     const char *inherited = g_getenv("LD_PRELOAD");

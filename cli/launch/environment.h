@@ -10,7 +10,7 @@ typedef struct {
     char *other_profiler; /* another tool that holds CUDA's one injection slot, or NULL */
 } Environment;
 
-/* This process's environment, plus what makes a program record into `spool`. */
+/* Copies this process's environment, and adds what makes a program record into `spool`. */
 bool environment_prepare(Environment *environment, const Manifest *manifest, const char *spool,
                          GError **error);
 
@@ -20,11 +20,11 @@ void environment_set(Environment *environment, const char *name, const char *val
 void environment_clear(Environment *environment);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Environment, environment_clear)
 
-/* Why no program could reach a GPU from here, if that shows without starting CUDA; else NULL. The
- * caller frees it. */
+/* Says why no program could reach a GPU from here, if that shows without starting CUDA, and
+ * otherwise returns NULL. The caller frees the text. */
 char *environment_obstacle(void);
 
-/* This process's place in a parallel job. Both are left as they are outside one. */
+/* Finds this process's place in a parallel job. Outside a job, both are left as they are. */
 void environment_rank(Measure *rank, Measure *world_size);
 
 #endif

@@ -9,7 +9,8 @@
 void group_signals_watch(void);
 void group_signals_stop(void);
 
-/* For the signal's handler, with all signals blocked, once for each signal. */
+/* Whether the signal went to the whole group. Call it once for each signal, from the handler, with
+ * all signals blocked. */
 bool group_signals_include(const siginfo_t *received);
 
 #endif

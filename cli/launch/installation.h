@@ -7,7 +7,7 @@
 #define PROBE_PROGRAM "probe"
 #define WITNESS_PROGRAM "signal-witness"
 
-/* The absolute path of one of them, whether or not it is there. The caller frees it. */
+/* Returns one such file's absolute path, whether or not it is there. The caller frees it. */
 char *installation_file(const char *name);
 
 #endif

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Several times the longest command line that Linux allows. */
+/* This is several times the longest command line that Linux allows. */
 enum {
     LARGEST_FILE_BYTES = 16 << 20
 };

@@ -7,7 +7,7 @@
 
 #define MANIFEST_FILE "run.json"
 
-/* Owns its texts. What is not known is NULL or NOT_MEASURED. */
+/* A manifest owns its texts. What is not known is NULL or NOT_MEASURED. */
 typedef struct {
     char **command;
     char *directory, *host;

@@ -141,7 +141,7 @@ ProgramStart program_start(char **command, char **environment, GError **error)
         fail(error, "cannot start a process: %s", g_strerror(errno));
         return PROGRAM_NO_PROCESS;
     }
-    /* Held back until the handlers know the child. The child keeps the inherited dispositions. */
+    /* Signals wait until the handlers know the child, which keeps the inherited dispositions. */
     sigset_t every, inherited;
     sigfillset(&every);
     sigprocmask(SIG_BLOCK, &every, &inherited);

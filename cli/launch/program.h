@@ -14,11 +14,11 @@ typedef enum {
     PROGRAM_NO_PROCESS
 } ProgramStart;
 
-/* Before audit opens anything: keeps its files out of the standard streams that are closed, which
- * the program then finds closed. */
+/* Keeps audit's files from taking the number of a closed standard stream. The program still finds
+ * that stream closed. Call it before audit opens anything. */
 void program_reserve_streams(void);
 
-/* Sets `error` unless it started. */
+/* Sets `error` unless the program started. */
 ProgramStart program_start(char **command, char **environment, GError **error);
 
 /* Waits up to `wait_ms` for the program to end, and if it has, puts how and when in the manifest.

@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <string.h>
 
-/* Where a rank's number goes. */
+/* A rank's number goes after the stem, which is the path without its extension. */
 static int stem_length(const char *path)
 {
     const char *slash = strrchr(path, '/');

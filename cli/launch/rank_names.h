@@ -7,7 +7,7 @@
 /* job.db becomes job.3.db, or stays as it is with no rank. */
 char *rank_capture_path(const char *output, Measure rank);
 
-/* What a shell expands to every rank's capture. */
+/* Returns a pattern that a shell expands to every rank's capture. */
 char *every_rank_pattern(const char *output);
 
 #endif

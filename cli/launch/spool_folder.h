@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-/* Marks one spool at a time as this process's; false if it is another's. Where the file system
- * has no locks, always true. */
+/* Marks a spool as this process's, in place of any earlier one. Returns false if another process
+ * has it, which cannot be told where the file system has no locks. */
 bool spool_claim(const char *spool);
 
 /* Deletes the spool's own files, and then its folder if that leaves it empty. */

@@ -14,7 +14,7 @@ enum {
     POLL_US = 5000,
     CLOCK_SLACK_S = 2,
     KERNEL_THREAD_FLAG = 0x200000,
-    /* In /proc/PID/stat, counted from the first field after the name. */
+    /* The fields of /proc/PID/stat are counted from the first field after the name. */
     FIELD_STATE = 0,
     FIELD_FLAGS = 6,
     FIELD_START = 19,
@@ -41,7 +41,7 @@ static char *read_proc_file(const char *pid, const char *name, size_t *bytes)
     return g_steal_pointer(&text);
 }
 
-/* The memory of a process from before the run is none of our business. */
+/* This comes first, so that the environment of a process from before the run is never read. */
 static bool is_alive_and_recent(const SurvivorSearch *search, const char *pid)
 {
     g_autofree char *status = read_proc_file(pid, "stat", NULL);
@@ -60,7 +60,8 @@ static bool is_recording(const SurvivorSearch *search, const char *pid)
     return mappings != NULL && strstr(mappings, search->folder) != NULL;
 }
 
-/* The new image has no arguments yet either, unlike a process that simply has no environment. */
+/* A process's environment has read as empty. It was in an exec if it has no arguments either, or if
+ * it has an environment by now. */
 static bool is_in_exec(const char *pid)
 {
     size_t argument_bytes = 0, variable_bytes = 0;
@@ -91,7 +92,7 @@ static ProcessMatch match_process(const SurvivorSearch *search, const char *pid)
     return PROCESS_IS_OTHER;
 }
 
-/* Returns whether any is unclear. */
+/* Adds the pids of the processes sought to `found`, and returns whether any process is unclear. */
 static bool scan_processes(const SurvivorSearch *search, GPtrArray *found)
 {
     bool any_unclear = false;

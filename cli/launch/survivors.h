@@ -9,8 +9,8 @@ typedef enum {
     SURVIVORS_UNRECORDED /* those that have not started CUDA, but could */
 } SurvivorKind;
 
-/* "process 4711 (sccache) and 2 more", or NULL if there are none. Gives them a moment to end, as a
- * helper does when its parent has. The caller frees it. */
+/* Returns a text such as "process 4711 (sccache) and 2 more", which the caller frees, or NULL if
+ * there are none. It first gives them a moment to end, as a worker does once its parent has. */
 char *survivors_describe(const char *spool, const Manifest *manifest, SurvivorKind kind);
 
 #endif

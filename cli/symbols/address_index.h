@@ -17,7 +17,7 @@ GArray *address_index_new(void);
 void address_index_add_die(GArray *index, Dwarf_Die *die);
 void address_index_sort(GArray *index);
 
-/* In a sorted index; NULL if there is none. */
+/* Returns the range that holds the address, or NULL. The index must be sorted. */
 CodeRange *address_index_find(const GArray *index, uint64_t address);
 
 #endif

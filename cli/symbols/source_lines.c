@@ -14,7 +14,7 @@ enum {
 
 typedef struct {
     GPtrArray *lines;
-    Measure modified_ns; /* not of a moved file, whose time is that of the move */
+    Measure modified_ns; /* unknown for a moved file, whose time is that of the move */
 } SourceFile;
 
 struct SourceLines {
@@ -83,7 +83,7 @@ static SourceFile *find_source(SourceLines *sources, const char *name)
     g_autofree char *path = g_canonicalize_filename(name, sources->directory);
     SourceFile *file = read_source(sources, path, false);
     const char *moved_to = g_getenv(ENV_SOURCE_DIR);
-    /* The longest tail of the old path that exists in the new place. */
+    /* A moved file is found by the longest tail of its old path that exists in the new place. */
     for (const char *tail = path; file == NULL && moved_to != NULL && tail != NULL;
          tail = strchr(tail + 1, '/')) {
         g_autofree char *candidate = g_build_filename(moved_to, tail, NULL);
@@ -122,7 +122,7 @@ char *source_lines_get(SourceLines *sources, const char *name, Measure line, Sou
     const SourceFile *file = name != NULL && line >= 1 ? file_named(sources, name) : NULL;
     if (file == NULL)
         return NULL;
-    /* A fresh checkout is newer than a cached binary too, so a time never costs the text. */
+    /* A fresh checkout is newer than a cached binary too, so the text is kept all the same. */
     if (origin.binary != NULL && file->modified_ns > origin.built_ns)
         warn_of_change(sources, name, origin.binary);
     return line <= file->lines->len ? g_strdup(file->lines->pdata[line - 1]) : NULL;

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 
 /* libdw's own look-ups scan every symbol, miss the bodies of lambdas, and need an index that
- * Clang does not write. Hence indexes of our own. */
+ * Clang does not write. So we keep indexes of our own. */
 struct Symbols {
     Dwfl *session;
     GArray *names;
@@ -283,7 +283,7 @@ static uint64_t entry_in_unit(Symbols *symbols, Dwarf_Die *function)
         bool cites_it = dwarf_formref_die(dwarf_attr(&code->die, DW_AT_abstract_origin, &found),
                                           &origin) != NULL &&
                         origin.addr == function->addr;
-        /* The last, because a function's cold part is placed before it. */
+        /* The last match wins, because a function's cold part is placed before its entry. */
         if (cites_it || code->die.addr == function->addr)
             entry = code->start + symbols->debug_bias;
     }

@@ -14,7 +14,7 @@ enum {
 
 typedef struct Symbols Symbols;
 
-/* NULL if the file is gone, or is not the build that `module` describes. Without `with_lines` only
+/* Returns NULL if the file is gone, or is not the build in `module`. Without `with_lines` only
  * names are looked up, which spares reading a large library's debug information. */
 Symbols *symbols_open(const char *path, const ModuleRecord *module, bool with_lines);
 void symbols_free(Symbols *symbols);
@@ -24,18 +24,18 @@ void symbols_free(Symbols *symbols);
 void symbols_resolve(Symbols *symbols, uint64_t return_address, GArray *frames,
                      GStringChunk *texts);
 
-/* When the file was last written. */
+/* Returns when the file was last written. */
 int64_t symbols_built_ns(const Symbols *symbols);
 
-/* Of the function that holds an address; NULL if there is none. */
+/* These describe the function that holds an address, and return NULL if there is none. */
 const char *symbols_name_at(Symbols *symbols, uint64_t address);
 Dwarf_Die *symbols_function_at(Symbols *symbols, uint64_t address);
 
-/* Where the function with this symbol starts; 0 if it is not in this file. */
+/* Returns where the function with this symbol starts, or 0 if it is not in this file. */
 uint64_t symbols_entry(Symbols *symbols, const char *symbol);
 
-/* The symbol of a function that debug information refers to, or NULL. If its code is in this file,
- * also sets `entry`. */
+/* Returns the symbol of a function that debug information refers to, or NULL. If its code is in
+ * this file, `entry` is set too. */
 const char *symbols_target(Symbols *symbols, Dwarf_Die *function, uint64_t *entry);
 
 #endif

@@ -14,8 +14,8 @@ enum {
 
 typedef struct TailCalls TailCalls;
 
-/* Where the call was seen to arrive: a function's symbol, or an API function. Either may be NULL.
- */
+/* The function that a call was seen to reach, known by its symbol or as an API function. Either
+ * name may be NULL. */
 typedef struct {
     const char *symbol;
     const char *api;
@@ -31,7 +31,8 @@ TailCalls *tail_calls_new(Symbols *symbols);
 void tail_calls_free(TailCalls *tail_calls);
 
 /* Fills `chain`, innermost first, with the jumps that lead from the call at
- * `return_address` to the callee, and returns how many. 0 unless there is exactly one way. */
+ * `return_address` to the callee, and returns how many. It returns 0 unless exactly one chain
+ * leads there. */
 size_t tail_calls_between(TailCalls *tail_calls, uint64_t return_address, Callee callee,
                           Jump chain[LONGEST_TAIL_CHAIN]);
 

@@ -22,7 +22,7 @@ typedef struct {
 void doctor_say(Doctor *doctor, Health health, const char *subject, const char *remedy,
                 const char *format, ...) G_GNUC_PRINTF(5, 6);
 
-/* In this order: later ones use what earlier ones found. */
+/* These run in this order, because later ones use what earlier ones found. */
 void check_installation(Doctor *doctor);
 void check_driver(Doctor *doctor);
 void check_recording(Doctor *doctor);

@@ -1,4 +1,4 @@
-/* The checks that go through the probe: the driver, the devices, CUPTI and a real capture. */
+/* The checks that go through the probe: the driver, the devices, CUPTI and a recording. */
 #include "commands/doctor/checks.h"
 
 #include "base/units.h"
@@ -55,7 +55,7 @@ static void say_failed_call(Doctor *doctor, const char *subject, GKeyFile *answe
                meaning);
 }
 
-/* Runs the probe, or a command that runs it. NULL, after saying why, if it did not succeed. */
+/* Runs the probe, or a command that runs it. On a failure it says why, and returns NULL. */
 static GKeyFile *probe(Doctor *doctor, const char *subject, const char *const *command)
 {
     g_autofree char *output = NULL;
