@@ -13,19 +13,19 @@ enum {
 
 typedef struct {
     Extent extent; /* of an unread upload, only what is left of it */
-    Dossier *dossier;
+    TallyFacts *facts;
     uint64_t bytes, hash;
     uint32_t content;
-    uint64_t launches;  /* made before it */
-    bool consumed;      /* an upload that was read, or a download that was sent back */
-    Original original;  /* of a download */
-    uint64_t stand_ins; /* downloaded before it */
+    uint64_t launches;      /* made before it */
+    bool consumed;          /* an upload that was read, or a download that was sent back */
+    Original original;      /* of a download */
+    uint64_t made_up_count; /* downloaded before it */
 
     /* The latest content seen in an upload's range, and the stand-in that it first came after. */
-    bool has_lineage;
-    bool is_doubted; /* this once */
-    uint64_t lineage_hash;
-    const Dossier *lineage_source;
+    bool has_history;
+    bool may_be_made_up; /* this once */
+    uint64_t history_hash;
+    const TallyFacts *history_source;
 } Copy;
 
 struct Contents {
@@ -35,10 +35,10 @@ struct Contents {
     GHashTable *sources; /* a host address to the latest known Copy uploaded from it */
     Originals *originals;
     uint64_t launches, last_kernel_end_ns;
-    uint32_t busy_stream;    /* of the latest launch, until it is waited for */
-    const Dossier *stand_in; /* the latest download of made-up results */
-    uint64_t stand_ins;
-    bool follows_stand_in; /* with no launch since */
+    uint32_t busy_stream;      /* of the latest launch, until it is waited for */
+    const TallyFacts *made_up; /* the latest download of made-up results */
+    uint64_t made_up_count;
+    bool follows_made_up; /* with no launch since */
 };
 
 static guint copy_hash(const void *copy)
@@ -128,13 +128,13 @@ static bool is_remnant(const Copy *upload)
 }
 
 /* `by` is NULL where the loss proves nothing. */
-static void overwrite(Contents *contents, Extent range, const Dossier *by)
+static void overwrite(Contents *contents, Extent range, const TallyFacts *by)
 {
     originals_touch(contents->originals, range);
     for (Copy *lost; (lost = extents_first(contents->uploads, range)) != NULL;) {
         if (by != NULL && is_unread(contents, lost)) {
             if (extent_covers(range, lost->extent))
-                dossier_note(lost->dossier, FACT_UNUSED, lost->bytes, by);
+                note_fact(lost->facts, FACT_UNUSED, lost->bytes, by);
             else if (keep_remnant(lost, range))
                 continue;
         }
@@ -171,29 +171,29 @@ static void index_download(Contents *contents, const Copy *download)
     g_hash_table_add(contents->downloads_by_hash, kept);
 }
 
-static Copy copy_of(const Contents *contents, const Event *event, Dossier *dossier)
+static Copy copy_of(const Contents *contents, const Event *event, TallyFacts *facts)
 {
     return (Copy){.extent = extent_at(event->destination, event->bytes),
-                  .dossier = dossier,
+                  .facts = facts,
                   .bytes = event->bytes,
                   .hash = event->hash,
                   .content = event->content,
                   .launches = contents->launches,
-                  .stand_ins = contents->stand_ins};
+                  .made_up_count = contents->made_up_count};
 }
 
-static void download(Contents *contents, const Event *event, Dossier *dossier)
+static void download(Contents *contents, const Event *event, TallyFacts *facts)
 {
-    Copy copy = copy_of(contents, event, dossier), *earlier;
+    Copy copy = copy_of(contents, event, facts), *earlier;
     copy.original = originals_download(contents->originals, extent_at(event->source, event->bytes));
     read_device(contents, copy.original.extent, &copy);
     while ((earlier = extents_first(contents->downloads, copy.extent)) != NULL &&
            !extent_equal(earlier->extent, copy.extent))
         g_tree_remove(contents->downloads, earlier);
     if (has(&copy, CONTENT_STAND_IN)) {
-        contents->stand_in = dossier;
-        contents->stand_ins++;
-        contents->follows_stand_in = true;
+        contents->made_up = facts;
+        contents->made_up_count++;
+        contents->follows_made_up = true;
     }
     remember(&contents->downloads, earlier, &copy);
     index_download(contents, &copy);
@@ -231,91 +231,91 @@ static bool returns_download(Contents *contents, Copy *upload, Extent host)
     origin->consumed = true;
     if (alike != NULL)
         alike->consumed = true;
-    dossier_note(upload->dossier, FACT_RESENT, upload->bytes, origin->dossier);
+    note_fact(upload->facts, FACT_RESENT, upload->bytes, origin->facts);
     if (!has(origin, CONTENT_HASHED) || !has(upload, CONTENT_HASHED))
         return false;
-    dossier_note(upload->dossier, FACT_RESENT_COMPARED, upload->bytes, NULL);
+    note_fact(upload->facts, FACT_RESENT_COMPARED, upload->bytes, NULL);
     if (!same_content(origin, upload))
         return false;
-    dossier_note(upload->dossier, FACT_RETURN, upload->bytes, origin->dossier);
+    note_fact(upload->facts, FACT_RETURN, upload->bytes, origin->facts);
     if (origin->launches != contents->launches ||
         !originals_hold(contents->originals, origin->original))
-        dossier_note(upload->dossier, FACT_RESTORES, upload->bytes, NULL);
+        note_fact(upload->facts, FACT_RESTORES, upload->bytes, NULL);
     if (!extent_equal(origin->original.extent, upload->extent))
-        dossier_note(upload->dossier, FACT_MOVES, upload->bytes, NULL);
+        note_fact(upload->facts, FACT_MOVES, upload->bytes, NULL);
     return true;
 }
 
 /* In a dry run, whatever the host computes from results is the same on every step. So content is
  * unknown if it first appeared after a download, and keeps coming after that download. */
-static void trace_lineage(const Contents *contents, Copy *upload, const Copy *earlier)
+static void follow_history(const Contents *contents, Copy *upload, const Copy *earlier)
 {
     if (earlier != NULL) {
-        upload->has_lineage = earlier->has_lineage;
-        upload->lineage_hash = earlier->lineage_hash;
-        upload->lineage_source = earlier->lineage_source;
+        upload->has_history = earlier->has_history;
+        upload->history_hash = earlier->history_hash;
+        upload->history_source = earlier->history_source;
     }
     if (!has(upload, CONTENT_HASHED))
         return;
-    bool follows = contents->follows_stand_in ||
-                   (earlier != NULL && earlier->stand_ins != contents->stand_ins);
-    if (!upload->has_lineage || upload->lineage_hash != upload->hash) {
-        if (upload->has_lineage)
-            dossier_note(upload->dossier, FACT_CHANGED, upload->bytes, NULL);
-        upload->has_lineage = true;
-        upload->lineage_hash = upload->hash;
-        upload->lineage_source = contents->stand_in;
+    bool follows = contents->follows_made_up ||
+                   (earlier != NULL && earlier->made_up_count != contents->made_up_count);
+    if (!upload->has_history || upload->history_hash != upload->hash) {
+        if (upload->has_history)
+            note_fact(upload->facts, FACT_CHANGED, upload->bytes, NULL);
+        upload->has_history = true;
+        upload->history_hash = upload->hash;
+        upload->history_source = contents->made_up;
         /* Made-up results are often all zeros, and so is what is computed from them. */
-        if (contents->follows_stand_in && has(upload, CONTENT_CONSTANT))
-            upload->is_doubted = true;
-    } else if (follows && upload->lineage_source == contents->stand_in) {
+        if (contents->follows_made_up && has(upload, CONTENT_CONSTANT))
+            upload->may_be_made_up = true;
+    } else if (follows && upload->history_source == contents->made_up) {
         upload->content |= CONTENT_STAND_IN;
-        dossier_note(upload->dossier, FACT_DERIVED, upload->bytes, contents->stand_in);
+        note_fact(upload->facts, FACT_DERIVED, upload->bytes, contents->made_up);
     }
 }
 
-static void judge_content(const Copy *upload, bool returned)
+static void note_content(const Copy *upload, bool returned)
 {
-    if (!has(upload, CONTENT_HASHED) || (upload->is_doubted && is_known(upload)))
+    if (!has(upload, CONTENT_HASHED) || (upload->may_be_made_up && is_known(upload)))
         return;
-    dossier_note(upload->dossier, FACT_HASHED, upload->bytes, NULL);
+    note_fact(upload->facts, FACT_HASHED, upload->bytes, NULL);
     if (has(upload, CONTENT_STAND_IN)) {
-        dossier_note(upload->dossier, FACT_UNKNOWN, upload->bytes, NULL);
+        note_fact(upload->facts, FACT_UNKNOWN, upload->bytes, NULL);
     } else if (has(upload, CONTENT_CONSTANT) && !returned) {
-        dossier_note(upload->dossier, FACT_CONSTANT, upload->bytes, NULL);
+        note_fact(upload->facts, FACT_CONSTANT, upload->bytes, NULL);
         if (has(upload, CONTENT_ZERO))
-            dossier_note(upload->dossier, FACT_ZERO, upload->bytes, NULL);
+            note_fact(upload->facts, FACT_ZERO, upload->bytes, NULL);
     }
 }
 
 static void compare_uploads(const Copy *upload, const Copy *earlier, bool returned)
 {
-    dossier_note(upload->dossier, FACT_REVISIT, upload->bytes, earlier->dossier);
+    note_fact(upload->facts, FACT_REVISIT, upload->bytes, earlier->facts);
     if (!is_known(upload) || !is_known(earlier))
         return;
-    dossier_note(upload->dossier, FACT_COMPARED, upload->bytes, NULL);
+    note_fact(upload->facts, FACT_COMPARED, upload->bytes, NULL);
     if (returned || !same_content(upload, earlier))
         return;
-    dossier_note(upload->dossier, FACT_REPEAT, upload->bytes, earlier->dossier);
+    note_fact(upload->facts, FACT_REPEAT, upload->bytes, earlier->facts);
     if (upload->launches == earlier->launches)
-        dossier_note(upload->dossier, FACT_REPEAT_UNREAD, upload->bytes, earlier->dossier);
+        note_fact(upload->facts, FACT_REPEAT_UNREAD, upload->bytes, earlier->facts);
 }
 
 /* Tells new data from old where it goes through a staging buffer, or to a new one each time. */
 static void compare_source(Contents *contents, const Copy *upload, uint64_t address)
 {
-    if (!is_known(upload) || contents->follows_stand_in || upload->bytes <= SCALAR_BYTES)
+    if (!is_known(upload) || contents->follows_made_up || upload->bytes <= SCALAR_BYTES)
         return;
-    Dossier *dossier = upload->dossier;
-    if (dossier->latest_hash != 0 && dossier->latest_hash != upload->hash)
-        dossier_note(dossier, FACT_VARIED, upload->bytes, NULL);
-    dossier->latest_hash = upload->hash;
+    TallyFacts *facts = upload->facts;
+    if (facts->latest_hash != 0 && facts->latest_hash != upload->hash)
+        note_fact(facts, FACT_VARIED, upload->bytes, NULL);
+    facts->latest_hash = upload->hash;
 
     Copy *earlier = g_hash_table_lookup(contents->sources, GSIZE_TO_POINTER(address));
     if (earlier != NULL) {
-        dossier_note(dossier, FACT_SOURCE_COMPARED, upload->bytes, NULL);
+        note_fact(facts, FACT_SOURCE_COMPARED, upload->bytes, NULL);
         if (same_content(upload, earlier))
-            dossier_note(dossier, FACT_SOURCE_SAME, upload->bytes, NULL);
+            note_fact(facts, FACT_SOURCE_SAME, upload->bytes, NULL);
         *earlier = *upload;
         return;
     }
@@ -336,24 +336,24 @@ static bool may_be_read_unseen(const Contents *contents, const Event *upload)
            contents->busy_stream != upload->stream;
 }
 
-static void upload(Contents *contents, const Event *event, Dossier *dossier)
+static void upload(Contents *contents, const Event *event, TallyFacts *facts)
 {
-    Copy copy = copy_of(contents, event, dossier);
+    Copy copy = copy_of(contents, event, facts);
     copy.consumed = may_be_read_unseen(contents, event);
     bool returned = returns_download(contents, &copy, extent_at(event->source, event->bytes));
     originals_touch(contents->originals, copy.extent);
     Copy *earlier = extents_first(contents->uploads, copy.extent);
     if (earlier != NULL && (!extent_equal(earlier->extent, copy.extent) || is_remnant(earlier))) {
-        overwrite(contents, copy.extent, dossier);
+        overwrite(contents, copy.extent, facts);
         earlier = NULL;
     }
-    trace_lineage(contents, &copy, earlier);
-    judge_content(&copy, returned);
+    follow_history(contents, &copy, earlier);
+    note_content(&copy, returned);
     compare_source(contents, &copy, event->source);
     if (earlier != NULL) {
         compare_uploads(&copy, earlier, returned);
         if (is_unread(contents, earlier))
-            dossier_note(earlier->dossier, FACT_UNUSED, earlier->bytes, dossier);
+            note_fact(earlier->facts, FACT_UNUSED, earlier->bytes, facts);
     }
     if (event->is_managed) /* the host may also change it */
         copy.content = 0;
@@ -363,12 +363,12 @@ static void upload(Contents *contents, const Event *event, Dossier *dossier)
 void contents_launch(Contents *contents, const Event *launch)
 {
     contents->launches++;
-    contents->follows_stand_in = false;
+    contents->follows_made_up = false;
     contents->busy_stream = launch->stream;
     contents->last_kernel_end_ns = MAX(contents->last_kernel_end_ns, launch->device.end_ns);
 }
 
-void contents_call(Contents *contents, const Event *event, Dossier *dossier)
+void contents_call(Contents *contents, const Event *event, TallyFacts *facts)
 {
     Extent target = extent_at(event->destination, event->bytes);
     bool writes =
@@ -380,16 +380,16 @@ void contents_call(Contents *contents, const Event *event, Dossier *dossier)
         if (event->kind != KIND_D2H)
             overwrite(contents, target, NULL);
     } else if (event->kind == KIND_H2D) {
-        upload(contents, event, dossier);
+        upload(contents, event, facts);
     } else if (event->kind == KIND_D2H) {
-        download(contents, event, dossier);
+        download(contents, event, facts);
     } else if (writes) {
         if (event->kind != KIND_MEMSET)
             read_device(contents, extent_at(event->source, event->bytes), NULL);
-        overwrite(contents, target, dossier);
+        overwrite(contents, target, facts);
     } else if (event->kind == KIND_FREE && event->memory != MEMORY_ARRAY) {
         /* The host can read managed memory with no call. */
-        overwrite(contents, target, event->memory == MEMORY_MANAGED ? NULL : dossier);
+        overwrite(contents, target, event->memory == MEMORY_MANAGED ? NULL : facts);
     } else if (event->kind == KIND_SYNC) {
         if (event->stream == 0 || event->stream == contents->busy_stream)
             contents->busy_stream = 0;

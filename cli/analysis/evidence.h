@@ -13,16 +13,16 @@ typedef struct {
     struct {
         Measure count, bytes;
         int64_t other_tally_id; /* the latest */
-    } facts[FACT_END];
-} Dossier;
+    } counts[FACT_END];
+} TallyFacts;
 
-static inline void dossier_note(Dossier *dossier, Fact fact, uint64_t bytes, const Dossier *other)
+static inline void note_fact(TallyFacts *facts, Fact fact, uint64_t bytes, const TallyFacts *other)
 {
-    dossier->facts[fact].count++;
-    dossier->facts[fact].bytes =
-        measure_add(dossier->facts[fact].bytes, measure_from_unsigned(bytes));
+    facts->counts[fact].count++;
+    facts->counts[fact].bytes =
+        measure_add(facts->counts[fact].bytes, measure_from_unsigned(bytes));
     if (other != NULL)
-        dossier->facts[fact].other_tally_id = other->tally_id;
+        facts->counts[fact].other_tally_id = other->tally_id;
 }
 
 /* Which calls come once on every step of a loop. */
@@ -30,14 +30,14 @@ typedef struct Loops Loops;
 Loops *loops_new(void);
 void loops_range(Loops *loops, const RangeRecord *range, const char *name);
 void loops_launch(Loops *loops, const Event *launch);
-void loops_call(Loops *loops, const Event *event, Dossier *dossier);
+void loops_call(Loops *loops, const Event *event, TallyFacts *facts);
 void loops_free(Loops *loops);
 
 /* What becomes of the data that is copied. */
 typedef struct Contents Contents;
 Contents *contents_new(void);
 void contents_launch(Contents *contents, const Event *launch);
-void contents_call(Contents *contents, const Event *event, Dossier *dossier);
+void contents_call(Contents *contents, const Event *event, TallyFacts *facts);
 void contents_arrive(Contents *contents, const ContentRecord *record);
 void contents_free(Contents *contents);
 

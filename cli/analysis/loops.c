@@ -32,21 +32,21 @@ typedef struct {
     uint64_t launches; /* made before its latest round */
     Marks marks;       /* at that time */
     const Launcher *next;
-} Call;
+} LatestRound;
 
 /* The launches of a device, or of one thread on it, and the calls between them. */
 typedef struct {
     uint64_t launches;
     const Launcher *latest;
-    IdTable tallies;     /* Launcher or Call */
+    IdTable tallies;     /* Launcher or LatestRound */
     IdTable stacks;      /* Recurrence */
-    GPtrArray *awaiting; /* Call: made since the latest launch */
-} Track;
+    GPtrArray *awaiting; /* LatestRound: made since the latest launch */
+} Sequence;
 
 typedef struct {
-    Track *whole;
+    Sequence *whole;
     uint32_t first_thread;
-    IdTable threads;          /* Track: kept from the time that a second thread launches */
+    IdTable threads;          /* Sequence: kept from the time that a second thread launches */
     uint64_t thread_launches; /* made since then */
 } DeviceLoops;
 
@@ -64,28 +64,28 @@ typedef enum {
     NEXT_MARKED_STEP
 } Progress;
 
-static Track *track_new(void)
+static Sequence *sequence_new(void)
 {
-    Track *track = g_new0(Track, 1);
-    track->tallies = id_table_new(g_free);
-    track->stacks = id_table_new(g_free);
-    track->awaiting = g_ptr_array_new();
-    return track;
+    Sequence *sequence = g_new0(Sequence, 1);
+    sequence->tallies = id_table_new(g_free);
+    sequence->stacks = id_table_new(g_free);
+    sequence->awaiting = g_ptr_array_new();
+    return sequence;
 }
 
-static void track_free(void *pointer)
+static void sequence_free(void *pointer)
 {
-    Track *track = pointer;
-    id_table_clear(&track->tallies);
-    id_table_clear(&track->stacks);
-    g_ptr_array_unref(track->awaiting);
-    g_free(track);
+    Sequence *sequence = pointer;
+    id_table_clear(&sequence->tallies);
+    id_table_clear(&sequence->stacks);
+    g_ptr_array_unref(sequence->awaiting);
+    g_free(sequence);
 }
 
 static void device_free(void *pointer)
 {
     DeviceLoops *device = pointer;
-    track_free(device->whole);
+    sequence_free(device->whole);
     id_table_clear(&device->threads);
     g_free(device);
 }
@@ -107,8 +107,8 @@ static DeviceLoops *device_of(Loops *loops, const Event *event)
 {
     DeviceLoops *device = id_table_obtain(&loops->devices, event->device_id, sizeof *device);
     if (device->whole == NULL) {
-        device->whole = track_new();
-        device->threads = id_table_new(track_free);
+        device->whole = sequence_new();
+        device->threads = id_table_new(sequence_free);
     }
     return device;
 }
@@ -131,17 +131,19 @@ void loops_range(Loops *loops, const RangeRecord *range, const char *name)
     }
 }
 
-static void track_launch(Track *track, const Event *launch)
+static void sequence_launch(Sequence *sequence, const Event *launch)
 {
-    Launcher *launcher = id_table_obtain(&track->tallies, launch->tally->id, sizeof *launcher);
+    Launcher *launcher = id_table_obtain(&sequence->tallies, launch->tally->id, sizeof *launcher);
     if (launcher->of_stack == NULL)
-        launcher->of_stack = id_table_obtain(&track->stacks, launch->stack_id, sizeof(Recurrence));
-    track->launches++;
-    launcher->own = (Recurrence){track->launches, launcher->own.last};
-    *launcher->of_stack = (Recurrence){track->launches, launcher->of_stack->last};
-    track->latest = launcher;
-    while (track->awaiting->len > 0) {
-        Call *call = g_ptr_array_steal_index_fast(track->awaiting, track->awaiting->len - 1);
+        launcher->of_stack =
+            id_table_obtain(&sequence->stacks, launch->stack_id, sizeof(Recurrence));
+    sequence->launches++;
+    launcher->own = (Recurrence){sequence->launches, launcher->own.last};
+    *launcher->of_stack = (Recurrence){sequence->launches, launcher->of_stack->last};
+    sequence->latest = launcher;
+    while (sequence->awaiting->len > 0) {
+        LatestRound *call =
+            g_ptr_array_steal_index_fast(sequence->awaiting, sequence->awaiting->len - 1);
         call->next = launcher;
     }
 }
@@ -152,17 +154,17 @@ void loops_launch(Loops *loops, const Event *launch)
     ++*(loops->in_step ? &loops->marks.launches_inside : &loops->marks.launches_outside);
     if (device->whole->launches == 0)
         device->first_thread = launch->thread;
-    track_launch(device->whole, launch);
+    sequence_launch(device->whole, launch);
     if (device->thread_launches == 0 && launch->thread == device->first_thread)
         return;
     device->thread_launches++;
-    Track *own = id_table_get(&device->threads, launch->thread);
+    Sequence *own = id_table_get(&device->threads, launch->thread);
     if (own == NULL && id_table_size(&device->threads) < MOST_THREADS) {
-        own = track_new();
+        own = sequence_new();
         id_table_set(&device->threads, launch->thread, own);
     }
     if (own != NULL)
-        track_launch(own, launch);
+        sequence_launch(own, launch);
 }
 
 /* An interpreter launches all its kernels from one stack, so the tally is the better witness; but a
@@ -179,43 +181,43 @@ static bool one_marked_step_apart(const Marks *before, const Marks *now)
                                                   now->launches_outside - before->launches_outside;
 }
 
-static Progress track_call(Track *track, const Event *event, const Marks *marks)
+static Progress sequence_call(Sequence *sequence, const Event *event, const Marks *marks)
 {
-    Call *call = id_table_obtain(&track->tallies, event->tally->id, sizeof *call);
-    if (call->made && call->launches == track->launches)
+    LatestRound *call = id_table_obtain(&sequence->tallies, event->tally->id, sizeof *call);
+    if (call->made && call->launches == sequence->launches)
         return SAME_ROUND;
     Progress progress = NEW_ROUND;
-    if (call->next != NULL && track->latest != NULL) {
+    if (call->next != NULL && sequence->latest != NULL) {
         if (one_marked_step_apart(&call->marks, marks))
             progress = NEXT_MARKED_STEP;
         else if (ran_once_since(call->next, call->launches) &&
-                 ran_once_since(track->latest, call->launches))
+                 ran_once_since(sequence->latest, call->launches))
             progress = NEXT_STEP;
     }
-    *call = (Call){.made = true, .launches = track->launches, .marks = *marks};
-    g_ptr_array_add(track->awaiting, call);
+    *call = (LatestRound){.made = true, .launches = sequence->launches, .marks = *marks};
+    g_ptr_array_add(sequence->awaiting, call);
     return progress;
 }
 
 /* A thread that only packs checkpoints has a loop of its own too, but launches little. */
-static bool is_worker(const DeviceLoops *device, const Track *own)
+static bool is_worker(const DeviceLoops *device, const Sequence *own)
 {
     return own->launches * 2 * id_table_size(&device->threads) >= device->thread_launches;
 }
 
-void loops_call(Loops *loops, const Event *event, Dossier *dossier)
+void loops_call(Loops *loops, const Event *event, TallyFacts *facts)
 {
     DeviceLoops *device = device_of(loops, event);
-    Progress progress = track_call(device->whole, event, &loops->marks);
-    Track *own = id_table_get(&device->threads, event->thread);
+    Progress progress = sequence_call(device->whole, event, &loops->marks);
+    Sequence *own = id_table_get(&device->threads, event->thread);
     if (own != NULL && is_worker(device, own)) {
-        Progress own_progress = track_call(own, event, &loops->marks);
+        Progress own_progress = sequence_call(own, event, &loops->marks);
         progress = MAX(progress, own_progress);
     }
     if (progress >= NEW_ROUND)
-        dossier_note(dossier, FACT_ROUND, 0, NULL);
+        note_fact(facts, FACT_ROUND, 0, NULL);
     if (progress >= NEXT_STEP)
-        dossier_note(dossier, FACT_STEP, 0, NULL);
+        note_fact(facts, FACT_STEP, 0, NULL);
     if (progress == NEXT_MARKED_STEP)
-        dossier_note(dossier, FACT_MARKED_STEP, 0, NULL);
+        note_fact(facts, FACT_MARKED_STEP, 0, NULL);
 }

@@ -92,15 +92,16 @@ static void count_record(Paging *paging, const MigrationRecord *record, Measure 
 static void watch_for_bounce(Managed *managed, const MigrationRecord *record)
 {
     if (record->kind == MIGRATION_D2H) {
-        if (managed->witness == 0 || managed->last_went_up)
-            managed->witness = record->address;
+        if (managed->watched_address == 0 || managed->last_went_up)
+            managed->watched_address = record->address;
         managed->last_went_up = false;
     } else if (record->kind == MIGRATION_H2D) {
         managed->last_went_up = true;
-        if (managed->witness != 0 && extent_covers(extent_at(record->address, record->amount),
-                                                   extent_at(managed->witness, 1))) {
+        if (managed->watched_address != 0 &&
+            extent_covers(extent_at(record->address, record->amount),
+                          extent_at(managed->watched_address, 1))) {
             managed->paging->bounces++;
-            managed->witness = 0;
+            managed->watched_address = 0;
         }
     }
 }

@@ -13,8 +13,9 @@ typedef struct {
 typedef struct {
     Extent extent;
     uint64_t born_ns, freed_ns;
-    Paging *paging;   /* where its figures go */
-    uint64_t witness; /* an address that the host took, which bounces if it goes back; or 0 */
+    Paging *paging; /* where its figures go */
+    uint64_t
+        watched_address; /* an address that the host took, which bounces if it goes back; or 0 */
     bool last_went_up;
 } Managed;
 

@@ -16,37 +16,37 @@ typedef struct {
     Measure count, bytes, most_count, most_bytes, min_bytes, max_bytes;
     Measure host_ns, device_ns, timed_count, timed_bytes, declared;
     double declared_flops, declared_bytes;
-} Part;
+} TallyPart;
 
-struct Span {
-    GHashTable *parts; /* tally id -> Part */
+struct Occurrences {
+    GHashTable *parts; /* tally id -> TallyPart */
     int64_t occurrences;
     bool uniform;
     Measure length_ns;
     Measure most[FIGURE_SUMS_END];
 };
 
-Span *span_new(void)
+Occurrences *occurrence_new(void)
 {
-    Span *span = g_new0(Span, 1);
-    span->parts = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
-    span->occurrences = 1;
-    span->uniform = true;
-    return span;
+    Occurrences *row = g_new0(Occurrences, 1);
+    row->parts = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    row->occurrences = 1;
+    row->uniform = true;
+    return row;
 }
 
-static void span_free(Span *span)
+static void occurrences_free(Occurrences *row)
 {
-    g_hash_table_unref(span->parts);
-    g_free(span);
+    g_hash_table_unref(row->parts);
+    g_free(row);
 }
 
-static void add_part(Span *span, const Part *part)
+static void add_part(Occurrences *row, const TallyPart *part)
 {
-    Part *sum = g_hash_table_lookup(span->parts, &part->tally_id);
+    TallyPart *sum = g_hash_table_lookup(row->parts, &part->tally_id);
     if (sum == NULL) {
         sum = g_memdup2(part, sizeof *part);
-        g_hash_table_insert(span->parts, &sum->tally_id, sum);
+        g_hash_table_insert(row->parts, &sum->tally_id, sum);
         return;
     }
     sum->count = measure_add(sum->count, part->count);
@@ -64,12 +64,12 @@ static void add_part(Span *span, const Part *part)
     sum->declared_bytes += part->declared_bytes;
 }
 
-void span_observe(Span *occurrence, const Event *event)
+void occurrence_observe(Occurrences *occurrence, const Event *event)
 {
     Measure bytes = measure_from_unsigned(event->bytes);
     Measure each_bytes = bytes / MAX(event->count, 1);
     Measure device_ns = interval_length_ns(event->device);
-    Part part = {
+    TallyPart part = {
         .tally_id = event->tally->id,
         .summed_as = event->error == NULL ? event->kind : KIND_OTHER,
         .count = event->count,
@@ -87,12 +87,12 @@ void span_observe(Span *occurrence, const Event *event)
     add_part(occurrence, &part);
 }
 
-#define FOR_EACH_PART(part, span)                        \
-    GHashTableIter part##_iter;                          \
-    g_hash_table_iter_init(&part##_iter, (span)->parts); \
-    for (Part * (part); g_hash_table_iter_next(&part##_iter, NULL, (void **)&(part));)
+#define FOR_EACH_PART(part, row)                        \
+    GHashTableIter part##_iter;                         \
+    g_hash_table_iter_init(&part##_iter, (row)->parts); \
+    for (TallyPart * (part); g_hash_table_iter_next(&part##_iter, NULL, (void **)&(part));)
 
-static void set_maxima(Span *occurrence)
+static void set_maxima(Occurrences *occurrence)
 {
     FOR_EACH_PART(part, occurrence)
     {
@@ -106,44 +106,44 @@ static void set_maxima(Span *occurrence)
     }
 }
 
-static bool repeats(const Span *span, const Span *occurrence)
+static bool repeats(const Occurrences *row, const Occurrences *occurrence)
 {
-    if (!span->uniform || g_hash_table_size(span->parts) != g_hash_table_size(occurrence->parts))
+    if (!row->uniform || g_hash_table_size(row->parts) != g_hash_table_size(occurrence->parts))
         return false;
     FOR_EACH_PART(part, occurrence)
     {
-        const Part *usual = g_hash_table_lookup(span->parts, &part->tally_id);
+        const TallyPart *usual = g_hash_table_lookup(row->parts, &part->tally_id);
         if (usual == NULL || usual->most_count != part->count || usual->most_bytes != part->bytes)
             return false;
     }
     return true;
 }
 
-static void absorb(Span *span, const Span *occurrence)
+static void absorb(Occurrences *row, const Occurrences *occurrence)
 {
     FOR_EACH_PART(part, occurrence)
     {
-        add_part(span, part);
+        add_part(row, part);
     }
     for (size_t i = 0; i < FIGURE_SUMS_END; i++)
-        span->most[i] = MAX(span->most[i], occurrence->most[i]);
-    span->length_ns = measure_add(span->length_ns, occurrence->length_ns);
-    span->occurrences++;
+        row->most[i] = MAX(row->most[i], occurrence->most[i]);
+    row->length_ns = measure_add(row->length_ns, occurrence->length_ns);
+    row->occurrences++;
 }
 
-static void write_span(SpanList *list, const Span *span)
+static void write_row(OccurrenceList *list, const Occurrences *row)
 {
     int64_t id = store_next_id(list->store, "range_spans");
     Field fields[] = {
-        [FIGURE_SUMS_END] = INT_FIELD("id", id),     INT_FIELD("range_id", list->range_id),
-        INT_FIELD("occurrences", span->occurrences), INT_FIELD("uniform", span->uniform),
-        INT_FIELD("length_ns", span->length_ns),
+        [FIGURE_SUMS_END] = INT_FIELD("id", id),    INT_FIELD("range_id", list->range_id),
+        INT_FIELD("occurrences", row->occurrences), INT_FIELD("uniform", row->uniform),
+        INT_FIELD("length_ns", row->length_ns),
     };
     for (size_t i = 0; i < FIGURE_SUMS_END; i++)
-        fields[i] = INT_FIELD(figures[i].column, span->most[i]);
+        fields[i] = INT_FIELD(figures[i].column, row->most[i]);
     store_insert(list->store, "range_spans", fields, G_N_ELEMENTS(fields));
 
-    FOR_EACH_PART(part, span)
+    FOR_EACH_PART(part, row)
     {
         STORE_INSERT(
             list->store, "range_tallies", INT_FIELD("span_id", id),
@@ -157,10 +157,10 @@ static void write_span(SpanList *list, const Span *span)
             REAL_FIELD("declared_bytes", part->declared_bytes));
     }
     list->spans_written++;
-    *list->rows_written += 1 + g_hash_table_size(span->parts);
+    *list->rows_written += 1 + g_hash_table_size(row->parts);
 }
 
-void span_list_append(SpanList *list, Span *occurrence, Measure length_ns)
+void occurrence_list_append(OccurrenceList *list, Occurrences *occurrence, Measure length_ns)
 {
     occurrence->length_ns = length_ns;
     set_maxima(occurrence);
@@ -171,16 +171,16 @@ void span_list_append(SpanList *list, Span *occurrence, Measure length_ns)
     if (list->last != NULL && (full || (alike && !warming_up))) {
         absorb(list->last, occurrence);
         list->last->uniform = alike;
-        span_free(occurrence);
+        occurrences_free(occurrence);
         return;
     }
-    span_list_finish(list);
+    occurrence_list_finish(list);
     list->last = occurrence;
 }
 
-void span_list_finish(SpanList *list)
+void occurrence_list_finish(OccurrenceList *list)
 {
     if (list->last != NULL)
-        write_span(list, list->last);
-    g_clear_pointer(&list->last, span_free);
+        write_row(list, list->last);
+    g_clear_pointer(&list->last, occurrences_free);
 }

@@ -8,11 +8,11 @@
 #include "analysis/event.h"
 #include "store/store.h"
 
-typedef struct Span Span;
+typedef struct Occurrences Occurrences;
 
 /* One occurrence, empty so far. */
-Span *span_new(void);
-void span_observe(Span *occurrence, const Event *event);
+Occurrences *occurrence_new(void);
+void occurrence_observe(Occurrences *occurrence, const Event *event);
 
 typedef struct {
     Store *store;
@@ -20,11 +20,11 @@ typedef struct {
     int64_t *rows_written; /* shared by the names of a process */
     int64_t occurrences;
     int64_t spans_written;
-    Span *last;
-} SpanList;
+    Occurrences *last;
+} OccurrenceList;
 
 /* Takes the occurrence. */
-void span_list_append(SpanList *list, Span *occurrence, Measure length_ns);
-void span_list_finish(SpanList *list);
+void occurrence_list_append(OccurrenceList *list, Occurrences *occurrence, Measure length_ns);
+void occurrence_list_finish(OccurrenceList *list);
 
 #endif

@@ -8,7 +8,7 @@ enum {
 
 typedef struct {
     int64_t device_id;
-    SpanGrid grids[LANE_END];
+    TimeGrid grids[LANE_END];
 } DeviceLanes;
 
 typedef struct {
@@ -47,26 +47,26 @@ static void observe(void *state, const Event *event)
             return;
         interval = (Interval){event->time_ns, event->time_ns};
     }
-    SpanGrid *grid = &lanes_of(state, event->device_id)->grids[lane];
+    TimeGrid *grid = &lanes_of(state, event->device_id)->grids[lane];
     if (grid->cells == NULL)
-        *grid = span_grid_new(CELLS_PER_LANE, interval.start_ns);
+        *grid = time_grid_new(CELLS_PER_LANE, interval.start_ns);
     uint64_t length_ns = interval.end_ns - interval.start_ns;
-    span_grid_add(grid, &(Span){interval.start_ns, interval.end_ns, length_ns, event->count,
-                                event->bytes, length_ns, event->tally->id});
+    time_grid_add(grid, &(TimeCell){interval.start_ns, interval.end_ns, length_ns, event->count,
+                                    event->bytes, length_ns, event->tally->id});
 }
 
-static void store_grid(const RunContext *run, const SpanGrid *grid)
+static void store_grid(const RunContext *run, const TimeGrid *grid)
 {
     for (size_t i = 0; i < grid->cell_count; i++) {
-        const Span *span = &grid->cells[i];
-        if (span->count == 0)
+        const TimeCell *cell = &grid->cells[i];
+        if (cell->count == 0)
             continue;
-        STORE_INSERT(run->store, "overview_events", INT_FIELD("tally_id", span->tally_id),
-                     INT_FIELD("start_ns", run_moment_ns(run, span->start_ns)),
-                     INT_FIELD("length_ns", measure_from_unsigned(span->end_ns - span->start_ns)),
-                     INT_FIELD("busy_ns", measure_from_unsigned(span->busy_ns)),
-                     INT_FIELD("count", measure_from_unsigned(span->count)),
-                     INT_FIELD("bytes", measure_from_unsigned(span->bytes)));
+        STORE_INSERT(run->store, "overview_events", INT_FIELD("tally_id", cell->tally_id),
+                     INT_FIELD("start_ns", run_moment_ns(run, cell->start_ns)),
+                     INT_FIELD("length_ns", measure_from_unsigned(cell->end_ns - cell->start_ns)),
+                     INT_FIELD("busy_ns", measure_from_unsigned(cell->busy_ns)),
+                     INT_FIELD("count", measure_from_unsigned(cell->count)),
+                     INT_FIELD("bytes", measure_from_unsigned(cell->bytes)));
     }
 }
 
@@ -75,9 +75,9 @@ static void finish(void *state)
     Overview *overview = state;
     for (guint i = 0; i < overview->devices->len; i++) {
         for (Lane lane = 0; lane < LANE_END; lane++) {
-            SpanGrid *grid = &g_array_index(overview->devices, DeviceLanes, i).grids[lane];
+            TimeGrid *grid = &g_array_index(overview->devices, DeviceLanes, i).grids[lane];
             store_grid(overview->context->run, grid);
-            span_grid_clear(grid);
+            time_grid_clear(grid);
         }
     }
     g_array_unref(overview->devices);

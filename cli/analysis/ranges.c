@@ -5,7 +5,7 @@
 
 typedef struct {
     const char *text;
-    SpanList spans;
+    OccurrenceList list;
     int64_t unclosed;
     GQueue started;      /* OpenRange, newest first */
     GList link;          /* in Ranges.started_names while `started` is not empty */
@@ -16,8 +16,8 @@ typedef struct {
     RangeRecord record;
     const char *text;
     Name *name;
-    Span *occurrence; /* NULL inside a push of the same name, or past MAX_RANGE_NAMES */
-    GList link;       /* in its name's `started` or its thread's queue, if it has an occurrence */
+    Occurrences *occurrence; /* NULL inside a push of the same name, or past MAX_RANGE_NAMES */
+    GList link; /* in its name's `started` or its thread's queue, if it has an occurrence */
 } OpenRange;
 
 typedef struct {
@@ -53,9 +53,9 @@ static Name *name_of(Ranges *ranges, const char *text)
     name = g_new0(Name, 1);
     name->text = text;
     name->link.data = name;
-    name->spans = (SpanList){.store = store,
-                             .range_id = store_next_id(store, "range_names"),
-                             .rows_written = &ranges->rows_written};
+    name->list = (OccurrenceList){.store = store,
+                                  .range_id = store_next_id(store, "range_names"),
+                                  .rows_written = &ranges->rows_written};
     g_ptr_array_add(ranges->names, name);
     g_hash_table_insert(ranges->name_by_text, (void *)text, name);
     return name;
@@ -77,7 +77,7 @@ static void push(Ranges *ranges, OpenRange *range)
         if (((const OpenRange *)link->data)->name == range->name)
             return;
     }
-    range->occurrence = span_new();
+    range->occurrence = occurrence_new();
     g_queue_push_head_link(queue, &range->link);
 }
 
@@ -85,7 +85,7 @@ static void start(Ranges *ranges, OpenRange *range)
 {
     if (g_queue_is_empty(&range->name->started))
         g_queue_push_head_link(&ranges->started_names, &range->name->link);
-    range->occurrence = span_new();
+    range->occurrence = occurrence_new();
     g_queue_push_head_link(&range->name->started, &range->link);
 }
 
@@ -109,7 +109,7 @@ static void end(Ranges *ranges, OpenRange *range, uint64_t end_ns)
     Measure length_ns = end_ns > start_ns ? measure_from_unsigned(end_ns - start_ns) : 0;
     if (range->occurrence != NULL) {
         stop_covering(ranges, range);
-        span_list_append(&range->name->spans, range->occurrence, length_ns);
+        occurrence_list_append(&range->name->list, range->occurrence, length_ns);
     }
     if (run_may_store_event(run))
         STORE_INSERT(
@@ -156,7 +156,7 @@ static void note(void *state, const Note *note)
 static void give(Ranges *ranges, OpenRange *range, const Event *event)
 {
     if (range->name->last_event != ranges->events)
-        span_observe(range->occurrence, event);
+        occurrence_observe(range->occurrence, event);
     range->name->last_event = ranges->events;
 }
 
@@ -204,9 +204,8 @@ static void finish(void *state)
     }
     for (guint i = 0; i < ranges->names->len; i++) {
         Name *name = ranges->names->pdata[i];
-        span_list_finish(&name->spans);
-        write_name(ranges, name->spans.range_id, name->text, name->spans.occurrences,
-                   name->unclosed);
+        occurrence_list_finish(&name->list);
+        write_name(ranges, name->list.range_id, name->text, name->list.occurrences, name->unclosed);
     }
     if (ranges->not_followed > 0)
         write_name(ranges, store_next_id(ranges->context->run->store, "range_names"), NULL,

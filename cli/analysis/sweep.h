@@ -9,24 +9,24 @@
 
 /* A moment belongs to the first of these that is going on. */
 typedef enum {
-    SPAN_KERNEL,
-    SPAN_BUS,       /* data is crossing the bus */
-    SPAN_COPY_CALL, /* a host thread is in a copy */
-    SPAN_ON_DEVICE, /* a memset, or a copy within the device */
-    SPAN_OVERHEAD,  /* ours */
-    SPAN_MEMORY_CALL,
-    SPAN_WAIT,
-    SPAN_NONE,
-} SpanKind;
+    SWEEP_KERNEL,
+    SWEEP_BUS,       /* data is crossing the bus */
+    SWEEP_COPY_CALL, /* a host thread is in a copy */
+    SWEEP_ON_DEVICE, /* a memset, or a copy within the device */
+    SWEEP_OVERHEAD,  /* ours */
+    SWEEP_MEMORY_CALL,
+    SWEEP_WAIT,
+    SWEEP_NONE,
+} SweepKind;
 
 enum {
-    SPAN_IN_WINDOW = 1U << 0, /* a copy or kernel on the device: the window holds all of these */
-    SPAN_BLOCKS = 1U << 1,    /* the host cannot launch more until it ends */
+    SWEEP_DEVICE_WORK = 1U << 0, /* a copy or kernel on the device: the window holds all of these */
+    SWEEP_BLOCKS = 1U << 1,      /* the host cannot launch more until it ends */
 };
 
 typedef struct {
-    bool has_window;
-    Measure ns[SPAN_NONE + 1]; /* within the window */
+    bool has_work;
+    Measure ns[SWEEP_NONE + 1]; /* within the window */
 } SweepTotals;
 
 typedef struct Sweep Sweep;
@@ -34,7 +34,7 @@ typedef struct Sweep Sweep;
 Sweep *sweep_new(void);
 
 /* The moments that it gets, in the window or not, are added to `tally`, which may be NULL. */
-void sweep_add(Sweep *sweep, Interval interval, SpanKind kind, unsigned flags, TallyTimes *tally);
+void sweep_add(Sweep *sweep, Interval interval, SweepKind kind, unsigned flags, TallyTimes *tally);
 
 /* Frees the sweep. */
 SweepTotals sweep_finish(Sweep *sweep);

@@ -36,13 +36,13 @@ static void add_device_side(void *state, const Event *event)
 {
     Sweep *sweep = device_of(state, event->device_id)->sweep;
     if (event->kind == KIND_LAUNCH)
-        sweep_add(sweep, event->device, SPAN_KERNEL, SPAN_IN_WINDOW, NULL);
+        sweep_add(sweep, event->device, SWEEP_KERNEL, SWEEP_DEVICE_WORK, NULL);
     else if (call_kind_crosses_bus(event->kind) || event->kind == KIND_PEER)
-        sweep_add(sweep, event->device, SPAN_BUS, SPAN_IN_WINDOW, event->tally);
+        sweep_add(sweep, event->device, SWEEP_BUS, SWEEP_DEVICE_WORK, event->tally);
     else if (event->kind == KIND_D2D)
-        sweep_add(sweep, event->device, SPAN_ON_DEVICE, SPAN_IN_WINDOW, event->tally);
+        sweep_add(sweep, event->device, SWEEP_ON_DEVICE, SWEEP_DEVICE_WORK, event->tally);
     else if (event->kind == KIND_MEMSET)
-        sweep_add(sweep, event->device, SPAN_ON_DEVICE, 0, event->tally);
+        sweep_add(sweep, event->device, SWEEP_ON_DEVICE, 0, event->tally);
 }
 
 static bool waits_for_device(const Event *event)
@@ -57,13 +57,13 @@ static void observe(void *state, const Event *event)
         return;
     Sweep *sweep = device_of(state, event->device_id)->sweep;
     if (event->flags & CALL_COUNTED)
-        sweep_add(sweep, event->host, SPAN_OVERHEAD, SPAN_IN_WINDOW, NULL);
+        sweep_add(sweep, event->host, SWEEP_OVERHEAD, SWEEP_DEVICE_WORK, NULL);
     else if (event->kind == KIND_SYNC)
-        sweep_add(sweep, event->host, SPAN_WAIT, SPAN_BLOCKS, event->tally);
+        sweep_add(sweep, event->host, SWEEP_WAIT, SWEEP_BLOCKS, event->tally);
     else if (event->kind == KIND_ALLOC || event->kind == KIND_FREE)
-        sweep_add(sweep, event->host, SPAN_MEMORY_CALL, 0, event->tally);
+        sweep_add(sweep, event->host, SWEEP_MEMORY_CALL, 0, event->tally);
     else if (call_kind_is_copy(event->kind) && event->kind != KIND_H2H)
-        sweep_add(sweep, event->host, SPAN_COPY_CALL, waits_for_device(event) ? SPAN_BLOCKS : 0,
+        sweep_add(sweep, event->host, SWEEP_COPY_CALL, waits_for_device(event) ? SWEEP_BLOCKS : 0,
                   event->tally);
     add_device_side(state, event);
 }
@@ -78,7 +78,7 @@ static void add_own_time(void *state, const Note *note)
     }
     for (guint i = 0; note->type == RECORD_OVERHEAD && i < timeline->devices->len; i++) {
         sweep_add(g_array_index(timeline->devices, DeviceTimeline, i).sweep,
-                  (Interval){note->overhead.start_ns, note->overhead.end_ns}, SPAN_OVERHEAD, 0,
+                  (Interval){note->overhead.start_ns, note->overhead.end_ns}, SWEEP_OVERHEAD, 0,
                   NULL);
     }
 }
@@ -86,16 +86,16 @@ static void add_own_time(void *state, const Note *note)
 static void write_device(Store *store, const DeviceTimeline *device)
 {
     SweepTotals totals = sweep_finish(device->sweep);
-    if (!totals.has_window)
+    if (!totals.has_work)
         return;
     const Measure *ns = totals.ns;
-    Measure idle_ns = measure_add(measure_add(ns[SPAN_ON_DEVICE], ns[SPAN_MEMORY_CALL]),
-                                  measure_add(ns[SPAN_WAIT], ns[SPAN_NONE]));
+    Measure idle_ns = measure_add(measure_add(ns[SWEEP_ON_DEVICE], ns[SWEEP_MEMORY_CALL]),
+                                  measure_add(ns[SWEEP_WAIT], ns[SWEEP_NONE]));
     STORE_INSERT(store, "timelines", INT_FIELD("device_id", device->device_id),
-                 INT_FIELD("kernel_ns", measure_add(ns[SPAN_KERNEL], device->counted_ns)),
-                 INT_FIELD("transfer_ns", measure_add(ns[SPAN_BUS], ns[SPAN_COPY_CALL])),
-                 INT_FIELD("idle_ns", idle_ns), INT_FIELD("on_device_ns", ns[SPAN_ON_DEVICE]),
-                 INT_FIELD("overhead_ns", MAX(0, ns[SPAN_OVERHEAD] - device->counted_ns)));
+                 INT_FIELD("kernel_ns", measure_add(ns[SWEEP_KERNEL], device->counted_ns)),
+                 INT_FIELD("transfer_ns", measure_add(ns[SWEEP_BUS], ns[SWEEP_COPY_CALL])),
+                 INT_FIELD("idle_ns", idle_ns), INT_FIELD("on_device_ns", ns[SWEEP_ON_DEVICE]),
+                 INT_FIELD("overhead_ns", MAX(0, ns[SWEEP_OVERHEAD] - device->counted_ns)));
 }
 
 static void finish(void *state)

@@ -2,52 +2,52 @@
 
 #include <glib.h>
 
-SpanGrid span_grid_new(size_t cell_count, uint64_t origin_ns)
+TimeGrid time_grid_new(size_t cell_count, uint64_t origin_ns)
 {
-    return (SpanGrid){g_new0(Span, cell_count), cell_count, origin_ns, 0};
+    return (TimeGrid){g_new0(TimeCell, cell_count), cell_count, origin_ns, 0};
 }
 
-static void join(Span *cell, const Span *span)
+static void merge(TimeCell *cell, const TimeCell *added)
 {
     if (cell->count == 0) {
-        *cell = *span;
+        *cell = *added;
         return;
     }
-    cell->start_ns = MIN(cell->start_ns, span->start_ns);
-    cell->end_ns = MAX(cell->end_ns, span->end_ns);
-    cell->busy_ns += span->busy_ns;
-    cell->count += span->count;
-    cell->bytes += span->bytes;
-    if (span->longest_ns > cell->longest_ns) {
-        cell->longest_ns = span->longest_ns;
-        cell->tally_id = span->tally_id;
+    cell->start_ns = MIN(cell->start_ns, added->start_ns);
+    cell->end_ns = MAX(cell->end_ns, added->end_ns);
+    cell->busy_ns += added->busy_ns;
+    cell->count += added->count;
+    cell->bytes += added->bytes;
+    if (added->longest_ns > cell->longest_ns) {
+        cell->longest_ns = added->longest_ns;
+        cell->tally_id = added->tally_id;
     }
 }
 
-static void widen(SpanGrid *grid, unsigned doublings)
+static void widen(TimeGrid *grid, unsigned doublings)
 {
     for (size_t i = 1; i < grid->cell_count; i++) {
         if (grid->cells[i].count != 0) {
-            join(&grid->cells[i >> doublings], &grid->cells[i]);
+            merge(&grid->cells[i >> doublings], &grid->cells[i]);
             grid->cells[i].count = 0;
         }
     }
     grid->width_log2 += doublings;
 }
 
-void span_grid_add(SpanGrid *grid, const Span *span)
+void time_grid_add(TimeGrid *grid, const TimeCell *added)
 {
-    uint64_t offset_ns = span->start_ns > grid->origin_ns ? span->start_ns - grid->origin_ns : 0;
+    uint64_t offset_ns = added->start_ns > grid->origin_ns ? added->start_ns - grid->origin_ns : 0;
     uint64_t index = offset_ns >> grid->width_log2;
     unsigned doublings = 0;
     for (; index >= grid->cell_count; index /= 2)
         doublings++;
     if (doublings > 0)
         widen(grid, doublings);
-    join(&grid->cells[index], span);
+    merge(&grid->cells[index], added);
 }
 
-void span_grid_clear(SpanGrid *grid)
+void time_grid_clear(TimeGrid *grid)
 {
     g_clear_pointer(&grid->cells, g_free);
 }

@@ -44,18 +44,18 @@ typedef struct {
     uint64_t count, bytes;
     uint64_t longest_ns;
     int64_t tally_id; /* of the longest event */
-} Span;
+} TimeCell;
 
 typedef struct {
-    Span *cells;
+    TimeCell *cells;
     size_t cell_count;
     uint64_t origin_ns;
     unsigned width_log2;
-} SpanGrid;
+} TimeGrid;
 
 /* Anything before `origin_ns` joins the first cell. `cell_count` is at least 2. */
-SpanGrid span_grid_new(size_t cell_count, uint64_t origin_ns);
-void span_grid_add(SpanGrid *grid, const Span *span);
-void span_grid_clear(SpanGrid *grid);
+TimeGrid time_grid_new(size_t cell_count, uint64_t origin_ns);
+void time_grid_add(TimeGrid *grid, const TimeCell *added);
+void time_grid_clear(TimeGrid *grid);
 
 #endif

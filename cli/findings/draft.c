@@ -21,7 +21,7 @@ typedef enum {
 } ClaimKind;
 
 typedef struct {
-    Witness *witness;
+    Calls *calls;
     double share;
     ClaimKind kind;
 } Claim;
@@ -36,13 +36,13 @@ static void add_frame(Draft *draft, const Frame *frame)
         g_ptr_array_add(frames, (void *)frame);
 }
 
-Draft *draft_raise_at(Inquiry *inquiry, const Frame *frame)
+Draft *draft_new_at(RuleContext *context, const Frame *frame)
 {
-    Report *report = inquiry->report;
+    Report *report = context->report;
     Draft *draft = REPORT_NEW(report, Draft);
     *draft = (Draft){
-        .finding = {.rule = inquiry->rule,
-                    .rule_name = inquiry->rule->name,
+        .finding = {.rule = context->rule,
+                    .rule_name = context->rule->name,
                     .frame = *frame,
                     .frames = report_array(report),
                     .sites = report_array(report),
@@ -53,7 +53,7 @@ Draft *draft_raise_at(Inquiry *inquiry, const Frame *frame)
         .most_ns = NOT_MEASURED,
     };
     add_frame(draft, &draft->finding.frame);
-    g_ptr_array_add(inquiry->drafts, draft);
+    g_ptr_array_add(context->drafts, draft);
     return draft;
 }
 
@@ -66,10 +66,10 @@ static const Frame *users_caller(const Tally *tally)
 }
 
 /* A wrapper's line says little, so the calls to it that are at fault are named too. */
-static const GPtrArray *callers_at_fault(Report *report, const Suspect *suspect)
+static const GPtrArray *callers_at_fault(Report *report, const CallGroup *group)
 {
-    const Site *site = suspect->chief->tally->site;
-    const Frame *first = users_caller(suspect->chief->tally);
+    const Site *site = group->most_called->tally->site;
+    const Frame *first = users_caller(group->most_called->tally);
     bool shared = false;
     for (guint i = 0; site != NULL && first != NULL && i < site->tallies->len && !shared; i++) {
         const Frame *other = users_caller(site->tallies->pdata[i]);
@@ -79,43 +79,43 @@ static const GPtrArray *callers_at_fault(Report *report, const Suspect *suspect)
         return NULL;
     GPtrArray *callers = report_array(report);
     g_ptr_array_add(callers, (void *)first);
-    for (guint i = 0; i < suspect->witnesses->len; i++) {
-        const Frame *frame = users_caller(((const Witness *)suspect->witnesses->pdata[i])->tally);
+    for (guint i = 0; i < group->members->len; i++) {
+        const Frame *frame = users_caller(((const Calls *)group->members->pdata[i])->tally);
         if (frame != NULL)
             g_ptr_array_add(callers, (void *)frame);
     }
     return callers;
 }
 
-Draft *draft_raise(Inquiry *inquiry, const Suspect *suspect)
+Draft *draft_new(RuleContext *context, const CallGroup *group)
 {
-    Draft *draft = draft_raise_at(inquiry, suspect->chief->tally->frame);
-    draft_name(draft, suspect->chief);
-    draft->callers = callers_at_fault(inquiry->report, suspect);
-    draft->finding.count = suspect->count;
-    draft->finding.bytes = suspect->bytes;
-    draft->finding.processes = suspect->processes;
-    if (inquiry->report->timed && witness_is_per_step(suspect->chief))
-        draft->loop_ns = suspect->chief->tally->last_ns - suspect->chief->tally->first_ns;
-    const Buffer *buffer = suspect->buffers->len > 0 ? suspect->buffers->pdata[0] : NULL;
+    Draft *draft = draft_new_at(context, group->most_called->tally->frame);
+    draft_add_line(draft, group->most_called);
+    draft->callers = callers_at_fault(context->report, group);
+    draft->finding.count = group->count;
+    draft->finding.bytes = group->bytes;
+    draft->finding.processes = group->processes;
+    if (context->report->timed && calls_are_per_step(group->most_called))
+        draft->loop_ns = group->most_called->tally->last_ns - group->most_called->tally->first_ns;
+    const Buffer *buffer = group->buffers->len > 0 ? group->buffers->pdata[0] : NULL;
     if (buffer != NULL && !buffer->is_pool)
         draft->finding.buffer = buffer->name;
     return draft;
 }
 
-Draft *draft_raise_wait(Inquiry *inquiry, const Suspect *suspect)
+Draft *draft_new_for_waits(RuleContext *context, const CallGroup *group)
 {
-    Draft *draft = draft_raise(inquiry, suspect);
+    Draft *draft = draft_new(context, group);
     draft->finding.saving_is_upper_bound = draft->needs_times = true;
-    draft_claim_all(draft, suspect, 1);
+    draft_claim_all(draft, group, 1);
     Measure host_ns = NOT_MEASURED, copy_ns = 0, idle_ns = NOT_MEASURED;
     for (guint i = 0; i < draft->claims->len; i++) {
-        const Tally *tally = g_array_index(draft->claims, Claim, i).witness->tally;
+        const Tally *tally = g_array_index(draft->claims, Claim, i).calls->tally;
         host_ns = measure_add(host_ns, tally->host_ns);
         copy_ns = measure_add(copy_ns, tally->exposed_ns);
         idle_ns = measure_add(idle_ns, tally->idle_after_ns);
     }
-    Report *report = inquiry->report;
+    Report *report = context->report;
     const char *copying = copy_ns > 0
                               ? report_text(report, ", %s of it copying with no kernel running",
                                             show_ns(copy_ns).text)
@@ -130,44 +130,44 @@ Draft *draft_raise_wait(Inquiry *inquiry, const Suspect *suspect)
     return draft;
 }
 
-void draft_name(Draft *draft, const Witness *witness)
+void draft_add_line(Draft *draft, const Calls *calls)
 {
-    if (witness == NULL)
+    if (calls == NULL)
         return;
-    add_frame(draft, witness->tally->frame);
+    add_frame(draft, calls->tally->frame);
     GPtrArray *sites = draft->finding.sites;
-    Site *site = witness->tally->site;
+    Site *site = calls->tally->site;
     if (site != NULL && sites->len < MOST_LINES && !g_ptr_array_find(sites, site, NULL))
         g_ptr_array_add(sites, site);
 }
 
-static void add_claim(Draft *draft, Witness *witness, double share, ClaimKind kind)
+static void add_claim(Draft *draft, Calls *calls, double share, ClaimKind kind)
 {
-    Claim claim = {witness, fmin(fmax(share, 0), 1), kind};
+    Claim claim = {calls, fmin(fmax(share, 0), 1), kind};
     g_array_append_val(draft->claims, claim);
 }
 
-void draft_claim(Draft *draft, Witness *witness, double share)
+void draft_claim(Draft *draft, Calls *calls, double share)
 {
-    add_claim(draft, witness, share, CLAIM_CALLS);
-    for (guint i = 0; witness->waits != NULL && i < witness->waits->len; i++)
-        add_claim(draft, witness->waits->pdata[i], share, CLAIM_CALLS);
+    add_claim(draft, calls, share, CLAIM_CALLS);
+    for (guint i = 0; calls->waits != NULL && i < calls->waits->len; i++)
+        add_claim(draft, calls->waits->pdata[i], share, CLAIM_CALLS);
 }
 
-void draft_claim_all(Draft *draft, const Suspect *suspect, double share)
+void draft_claim_all(Draft *draft, const CallGroup *group, double share)
 {
-    for (guint i = 0; i < suspect->witnesses->len; i++)
-        draft_claim(draft, suspect->witnesses->pdata[i], share);
+    for (guint i = 0; i < group->members->len; i++)
+        draft_claim(draft, group->members->pdata[i], share);
 }
 
-void draft_claim_part(Draft *draft, Witness *witness, double share)
+void draft_claim_part(Draft *draft, Calls *calls, double share)
 {
-    add_claim(draft, witness, share, CLAIM_PART);
+    add_claim(draft, calls, share, CLAIM_PART);
 }
 
-void draft_claim_speedup(Draft *draft, Witness *witness, double share)
+void draft_claim_speedup(Draft *draft, Calls *calls, double share)
 {
-    add_claim(draft, witness, share, CLAIM_SPEEDUP);
+    add_claim(draft, calls, share, CLAIM_SPEEDUP);
 }
 
 /* Returns the part of the claim that no earlier one had taken. */
@@ -189,12 +189,12 @@ static void add_time(Measure *sum_ns, Measure time_ns, double share)
 }
 
 /* What the calls would cost unprofiled. An upper bound keeps the time that was seen. */
-static Measure untraced_cost_ns(const Draft *draft, const Witness *witness)
+static Measure untraced_cost_ns(const Draft *draft, const Calls *calls)
 {
-    const Tally *tally = witness->tally;
+    const Tally *tally = calls->tally;
     if (draft->finding.saving_is_upper_bound || !call_kind_is_copy(tally->kind) ||
         tally->in_graph || !is_measured(tally->exposed_ns))
-        return witness_cost_ns(witness);
+        return calls_cost_ns(calls);
     double most_ns =
         (double)tally->count * (tally->is_async ? TRACING_ASYNC_COPY_NS : TRACING_BLOCKING_COPY_NS);
     return tally->exposed_ns -
@@ -222,46 +222,46 @@ static Measure for_one_process(const Draft *draft, Measure sum_ns)
            MAX(draft->finding.processes, 1);
 }
 
-static int by_witness(const void *left, const void *right)
+static int by_calls(const void *left, const void *right)
 {
     const Claim *a = left, *b = right;
-    if (a->witness != b->witness)
-        return a->witness < b->witness ? -1 : 1;
+    if (a->calls != b->calls)
+        return a->calls < b->calls ? -1 : 1;
     return (a->share < b->share) - (a->share > b->share);
 }
 
-static void settle(Draft *draft, bool timed, double *again_shares, const Witness *first_witness)
+static void settle(Draft *draft, bool timed, double *again_shares, const Calls *first_calls)
 {
     Finding *finding = &draft->finding;
     Measure saving_ns = draft->extra_ns, alone_ns = draft->extra_ns;
     double asked_calls = 0, granted_calls = 0;
-    const Finding *rival = NULL;
-    g_array_sort(draft->claims, by_witness);
+    const Finding *earlier_claimant = NULL;
+    g_array_sort(draft->claims, by_calls);
     for (guint i = 0; i < draft->claims->len; i++) {
         const Claim *claim = &g_array_index(draft->claims, Claim, i);
-        Witness *witness = claim->witness;
-        if (i > 0 && claim[-1].witness == witness && claim->kind != CLAIM_PART)
+        Calls *calls = claim->calls;
+        if (i > 0 && claim[-1].calls == calls && claim->kind != CLAIM_PART)
             continue;
-        double fresh = take(&witness->claimed_calls, claim);
-        Measure cost_ns = untraced_cost_ns(draft, witness);
+        double fresh = take(&calls->claimed_calls, claim);
+        Measure cost_ns = untraced_cost_ns(draft, calls);
         add_time(&saving_ns, cost_ns, fresh);
         add_time(&alone_ns, cost_ns, claim->share);
-        if (finding->saving_is_upper_bound || witness->completes_copy) {
-            Measure idle_ns = regained_idle_ns(draft, witness->tally);
-            add_time(&saving_ns, idle_ns, take(&witness->claimed_idle, claim));
+        if (finding->saving_is_upper_bound || calls->completes_copy) {
+            Measure idle_ns = regained_idle_ns(draft, calls->tally);
+            add_time(&saving_ns, idle_ns, take(&calls->claimed_idle, claim));
             add_time(&alone_ns, idle_ns, claim->share);
         }
-        asked_calls += claim->share * (double)witness->tally->count;
-        granted_calls += fresh * (double)witness->tally->count;
-        if (rival == NULL)
-            rival = witness->claimant;
-        if (witness->claimant == NULL && fresh > 0)
-            witness->claimant = finding;
-        double *again = &again_shares[witness - first_witness];
+        asked_calls += claim->share * (double)calls->tally->count;
+        granted_calls += fresh * (double)calls->tally->count;
+        if (earlier_claimant == NULL)
+            earlier_claimant = calls->claimant;
+        if (calls->claimant == NULL && fresh > 0)
+            calls->claimant = finding;
+        double *again = &again_shares[calls - first_calls];
         *again = draft->crosses_again ? fmax(*again, claim->share) : *again;
     }
     if (granted_calls < asked_calls * COVERED_BELOW && !is_measured(draft->extra_ns))
-        finding->covered_by = rival;
+        finding->covered_by = earlier_claimant;
     if (!timed && draft->needs_times)
         saving_ns = alone_ns = NOT_MEASURED;
     finding->saving_ns = for_one_process(draft, saving_ns);
@@ -271,7 +271,7 @@ static void settle(Draft *draft, bool timed, double *again_shares, const Witness
         add_frame(draft, draft->callers->pdata[i]);
 }
 
-static guint turn_of(const Draft *draft)
+static guint claim_order(const Draft *draft)
 {
     const Rule *rule =
         draft->yields_to != NULL ? rule_named(draft->yields_to) : draft->finding.rule;
@@ -281,18 +281,18 @@ static guint turn_of(const Draft *draft)
     return 2 * index + (draft->yields_to != NULL);
 }
 
-static int by_turn(const void *a, const void *b)
+static int by_claim_order(const void *a, const void *b)
 {
-    return (int)turn_of(*(Draft *const *)a) - (int)turn_of(*(Draft *const *)b);
+    return (int)claim_order(*(Draft *const *)a) - (int)claim_order(*(Draft *const *)b);
 }
 
-double drafts_settle(Inquiry *inquiry)
+double drafts_settle(RuleContext *context)
 {
-    const GPtrArray *tallies = inquiry->report->tallies;
+    const GPtrArray *tallies = context->report->tallies;
     double *again_shares = g_new0(double, tallies->len + 1);
-    g_ptr_array_sort(inquiry->drafts, by_turn);
-    for (guint i = 0; i < inquiry->drafts->len; i++)
-        settle(inquiry->drafts->pdata[i], inquiry->report->timed, again_shares, inquiry->witnesses);
+    g_ptr_array_sort(context->drafts, by_claim_order);
+    for (guint i = 0; i < context->drafts->len; i++)
+        settle(context->drafts->pdata[i], context->report->timed, again_shares, context->all_calls);
     double again_bytes = 0;
     for (guint i = 0; i < tallies->len; i++) {
         const Tally *tally = tallies->pdata[i];

@@ -2,7 +2,7 @@
 #ifndef AUDIT_DRAFT_H
 #define AUDIT_DRAFT_H
 
-#include "findings/inquiry.h"
+#include "findings/context.h"
 
 typedef enum {
     URGENCY_FAULT, /* the program may be wrong, not only slow */
@@ -25,31 +25,31 @@ typedef struct {
 } Draft;
 
 /* A finding of the rule at work, on the suspect's line. The rule then sets its three texts. */
-Draft *draft_raise(Inquiry *inquiry, const Suspect *suspect);
+Draft *draft_new(RuleContext *context, const CallGroup *group);
 
 /* One about waits: it has its evidence, and claims them all as an upper bound. */
-Draft *draft_raise_wait(Inquiry *inquiry, const Suspect *suspect);
+Draft *draft_new_for_waits(RuleContext *context, const CallGroup *group);
 
 /* One with no calls of its own. */
-Draft *draft_raise_at(Inquiry *inquiry, const Frame *frame);
+Draft *draft_new_at(RuleContext *context, const Frame *frame);
 
 /* Names another line that takes part. `witness` may be NULL. */
-void draft_name(Draft *draft, const Witness *witness);
+void draft_add_line(Draft *draft, const Calls *calls);
 
 /* The fix removes this share of a tally's calls, and of the waits that complete them. Shares of one
  * tally are taken to be the same calls, so that no time is counted twice. A saving that is an upper
  * bound also takes what idle time after those calls could be regained. */
-void draft_claim(Draft *draft, Witness *witness, double share);
-void draft_claim_all(Draft *draft, const Suspect *suspect, double share);
+void draft_claim(Draft *draft, Calls *calls, double share);
+void draft_claim_all(Draft *draft, const CallGroup *group, double share);
 
 /* The fix removes this share of a tally's calls, which are not those of any other claim. */
-void draft_claim_part(Draft *draft, Witness *witness, double share);
+void draft_claim_part(Draft *draft, Calls *calls, double share);
 
 /* The fix shortens by this share whichever of the calls are left. */
-void draft_claim_speedup(Draft *draft, Witness *witness, double share);
+void draft_claim_speedup(Draft *draft, Calls *calls, double share);
 
 /* Works out every draft's saving, in the order of the rules. Returns the bytes that need not cross
  * the bus again. */
-double drafts_settle(Inquiry *inquiry);
+double drafts_settle(RuleContext *context);
 
 #endif

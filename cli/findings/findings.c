@@ -37,7 +37,7 @@ const Rule *rule_named(const char *name)
     return *rule;
 }
 
-static double window_ns(const Report *report)
+static double active_ns(const Report *report)
 {
     const Verdict *verdict = &report->verdict;
     Measure sum_ns = measure_add(measure_add(verdict->kernel_ns, verdict->transfer_ns),
@@ -48,7 +48,7 @@ static double window_ns(const Report *report)
 /* A short trial run may be mostly start-up, so a loop is also judged against its own length. */
 static bool is_too_small(const Report *report, const Draft *draft)
 {
-    double whole_ns = window_ns(report);
+    double whole_ns = active_ns(report);
     if (draft->loop_ns > 0)
         whole_ns = fmin(whole_ns, fmax((double)draft->loop_ns, whole_ns / 10));
     return is_measured(draft->finding.saving_ns) &&
@@ -89,23 +89,23 @@ static bool is_avoidable(const Report *report, double again_bytes)
 
 void findings_build(Report *report)
 {
-    Inquiry *inquiry = inquiry_new(report);
+    RuleContext *context = rule_context_new(report);
     for (const Rule *const *rule = rules; *rule != NULL; rule++) {
-        inquiry->rule = *rule;
-        (*rule)->find(inquiry);
+        context->rule = *rule;
+        (*rule)->find(context);
     }
-    report->verdict.avoidable = is_avoidable(report, drafts_settle(inquiry));
+    report->verdict.avoidable = is_avoidable(report, drafts_settle(context));
 
-    for (guint i = 0; i < inquiry->drafts->len; i++) {
-        Draft *draft = inquiry->drafts->pdata[i];
+    for (guint i = 0; i < context->drafts->len; i++) {
+        Draft *draft = context->drafts->pdata[i];
         Finding *finding = &draft->finding;
         word_saving(report, finding);
         if (finding->covered_by != NULL || is_too_small(report, draft))
             finding->minor = true;
     }
-    g_ptr_array_sort(inquiry->drafts, most_important_first);
+    g_ptr_array_sort(context->drafts, most_important_first);
     report->findings = report_array(report);
-    for (guint i = 0; i < inquiry->drafts->len; i++)
-        g_ptr_array_add(report->findings, &((Draft *)inquiry->drafts->pdata[i])->finding);
-    inquiry_free(inquiry);
+    for (guint i = 0; i < context->drafts->len; i++)
+        g_ptr_array_add(report->findings, &((Draft *)context->drafts->pdata[i])->finding);
+    rule_context_free(context);
 }

@@ -4,7 +4,7 @@
 
 #include "report/model.h"
 
-typedef struct Inquiry Inquiry; /* findings/inquiry.h */
+typedef struct RuleContext RuleContext; /* findings/context.h */
 typedef struct Finding Finding;
 
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
     const char *summary;     /* what it fires on: one line, with no full stop */
     const char *explanation; /* plain paragraphs, separated by blank lines */
     bool needs_device;       /* it cannot fire in a dry run */
-    void (*find)(Inquiry *inquiry);
+    void (*find)(RuleContext *context);
 } Rule;
 
 /* Ends with NULL. Where two findings would save the same time, the earlier rule's gets it. */

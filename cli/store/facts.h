@@ -3,8 +3,8 @@
 #define AUDIT_FACTS_H
 
 enum {
-    SCALAR_BYTES = 256,    /* a copy of at most this is a few values, not a buffer */
-    TINY_BYTES = 16 << 10, /* below this, a copy's fixed cost outweighs its bytes */
+    SCALAR_BYTES = 256,         /* a copy of at most this is a few values, not a buffer */
+    TINY_COPY_BYTES = 16 << 10, /* below this, a copy's fixed cost outweighs its bytes */
 };
 
 /* X(constant, name). Where a fact involves a second event, its tally is "the other". */
@@ -13,7 +13,7 @@ enum {
     X(FACT_ROUND, "round")                     /* the first since a launch */                      \
     X(FACT_STEP, "step")                       /* a round one step of a loop after the last */     \
     X(FACT_MARKED_STEP, "marked-step")         /* a step by the program's own ranges */            \
-    X(FACT_LARGE, "large")                     /* a copy of more than TINY_BYTES */                \
+    X(FACT_LARGE, "large")                     /* a copy of more than TINY_COPY_BYTES */           \
     X(FACT_HASHED, "hashed")                   /* an upload whose content was checked */           \
     X(FACT_UNKNOWN, "unknown")                 /* hashed, but in a dry run made up */              \
     X(FACT_DERIVED, "derived")                 /* unknown, as it may be computed from the other */ \

@@ -1,6 +1,6 @@
 #include "findings/draft.h"
 
-static const Idioms advice = {
+static const FrameworkTexts advice = {
     [FRAMEWORK_NONE] = "Allocate once, before the loop, and reuse it; or use cudaMallocAsync and "
                        "cudaFreeAsync, which keep a pool.",
     [FRAMEWORK_THRUST] =
@@ -17,73 +17,73 @@ static const Idioms advice = {
 };
 
 /* A pool's Buffer holds the blocks of every stack, so this goes by the tally's own count. */
-static bool churns(const Touch *touch)
+static bool churns(const UsedBuffer *used)
 {
-    const Buffer *buffer = touch->buffer;
-    return touch->use->count / MAX(buffer->most_live, 1) >= LEAST_STEPS &&
-           buffer->frees >= touch->use->count / 2;
+    const Buffer *buffer = used->buffer;
+    return used->use->count / MAX(buffer->most_live, 1) >= LEAST_STEPS &&
+           buffer->frees >= used->use->count / 2;
 }
 
-static bool picks(const Witness *witness)
+static bool matches(const Calls *calls)
 {
-    if (witness->tally->memory == MEMORY_POOLED)
+    if (calls->tally->memory == MEMORY_POOLED)
         return false;
-    for (guint i = 0; witness->touches != NULL && i < witness->touches->len; i++)
-        if (churns(&g_array_index(witness->touches, Touch, i)))
+    for (guint i = 0; calls->used_buffers != NULL && i < calls->used_buffers->len; i++)
+        if (churns(&g_array_index(calls->used_buffers, UsedBuffer, i)))
             return true;
     return false;
 }
 
-static void claim_frees(Inquiry *inquiry, Draft *draft, const Buffer *buffer, double share)
+static void claim_frees(RuleContext *context, Draft *draft, const Buffer *buffer, double share)
 {
     for (guint i = 0; i < buffer->uses->len; i++) {
         const BufferUse *use = buffer->uses->pdata[i];
         if (use->tally->kind != KIND_FREE)
             continue;
-        Witness *release = inquiry_witness(inquiry, use->tally);
-        draft_name(draft, release);
+        Calls *release = calls_of(context, use->tally);
+        draft_add_line(draft, release);
         draft_claim_part(draft, release, share * measure_ratio(use->count, use->tally->count));
     }
 }
 
-static const char *advice_for(const Suspect *suspect, const Buffer *buffer)
+static const char *advice_for(const CallGroup *group, const Buffer *buffer)
 {
-    if (witness_is_bookkeeping(suspect->chief))
+    if (calls_are_bookkeeping(group->most_called))
         return "A block this small is usually the runtime's own, for a kernel's arguments, and no "
                "data clause removes it. Do more work in each offloaded region, so that there are "
                "fewer.";
     if (buffer->memory == MEMORY_PINNED && !buffer->is_pool)
         return "Pin the host memory once, before the loop, and reuse it.";
-    return in_idiom(advice, suspect);
+    return text_for(advice, group);
 }
 
-static void accuse(Inquiry *inquiry, const Suspect *suspect)
+static void raise_finding(RuleContext *context, const CallGroup *group)
 {
-    Report *report = inquiry->report;
-    const Buffer *buffer = suspect->buffers->pdata[0];
-    Measure times = suspect_each(suspect, suspect->count);
-    Draft *draft = draft_raise(inquiry, suspect);
+    Report *report = context->report;
+    const Buffer *buffer = group->buffers->pdata[0];
+    Measure times = group_per_process(group, group->count);
+    Draft *draft = draft_new(context, group);
     draft->finding.message =
-        witness_is_per_step(suspect->chief)
+        calls_are_per_step(group->most_called)
             ? report_text(report, "%s is allocated and freed on each of %s steps",
-                          suspect_subject(report, suspect), show_count(suspect_steps(suspect)).text)
+                          group_data_name(report, group), show_count(group_steps(group)).text)
             : report_text(report, "%s is allocated and freed %s times",
-                          suspect_subject(report, suspect), show_count(times).text);
+                          group_data_name(report, group), show_count(times).text);
     draft->finding.evidence =
         report_text(report,
                     "%s allocations, with at most %s live at once. A free also waits for "
                     "the device.",
-                    show_count(suspect->count).text, show_count(buffer->most_live).text);
-    draft->finding.advice = advice_for(suspect, buffer);
+                    show_count(group->count).text, show_count(buffer->most_live).text);
+    draft->finding.advice = advice_for(group, buffer);
     double share = 1 - measure_ratio(buffer->most_live, times);
-    draft_claim_all(draft, suspect, share);
-    for (guint i = 0; i < suspect->buffers->len; i++)
-        claim_frees(inquiry, draft, suspect->buffers->pdata[i], share);
+    draft_claim_all(draft, group, share);
+    for (guint i = 0; i < group->buffers->len; i++)
+        claim_frees(context, draft, group->buffers->pdata[i], share);
 }
 
-static void find(Inquiry *inquiry)
+static void find(RuleContext *context)
 {
-    inquiry_each_site(inquiry, KIND_ALLOC, picks, accuse);
+    for_each_site(context, KIND_ALLOC, matches, raise_finding);
 }
 
 const Rule alloc_churn_rule = {

@@ -1,6 +1,6 @@
 #include "findings/draft.h"
 
-static const Idioms zero_advice = {
+static const FrameworkTexts zero_advice = {
     [FRAMEWORK_NONE] = "Clear it on the device with cudaMemset or cudaMemsetAsync.",
     [FRAMEWORK_THRUST] = "Construct the device_vector from a size, or use thrust::fill on it.",
     [FRAMEWORK_OPENACC] = "Use create for this array, and clear it in a parallel loop.",
@@ -10,7 +10,7 @@ static const Idioms zero_advice = {
     [FRAMEWORK_JAX] = "Make it with jax.numpy.zeros, not numpy.zeros.",
 };
 
-static const Idioms value_advice = {
+static const FrameworkTexts value_advice = {
     [FRAMEWORK_NONE] = "Fill it on the device, with a small kernel or cuMemsetD32.",
     [FRAMEWORK_THRUST] =
         "Construct the device_vector from a size and a value, or use thrust::fill.",
@@ -21,47 +21,47 @@ static const Idioms value_advice = {
     [FRAMEWORK_JAX] = "Make it with jax.numpy.full, not numpy.full.",
 };
 
-static bool picks(const Witness *witness)
+static bool matches(const Calls *calls)
 {
-    const Testimony *facts = witness->facts;
-    return facts[FACT_CONSTANT].count > 0 && witness_each_bytes(witness) > SCALAR_BYTES &&
+    const FactCount *facts = calls->facts;
+    return facts[FACT_CONSTANT].count > 0 && calls_each_bytes(calls) > SCALAR_BYTES &&
            facts[FACT_CONSTANT].bytes > facts[FACT_HASHED].bytes / 2 &&
            facts[FACT_RETURN].count == 0 && facts[FACT_DERIVED].count == 0 &&
-           !witness_is_bookkeeping(witness);
+           !calls_are_bookkeeping(calls);
 }
 
-static void accuse(Inquiry *inquiry, const Suspect *suspect)
+static void raise_finding(RuleContext *context, const CallGroup *group)
 {
-    Report *report = inquiry->report;
-    const Testimony *facts = suspect->facts;
+    Report *report = context->report;
+    const FactCount *facts = group->facts;
     bool zeros = facts[FACT_ZERO].count == facts[FACT_CONSTANT].count;
     Measure checked = facts[FACT_HASHED].count;
-    Draft *draft = draft_raise(inquiry, suspect);
+    Draft *draft = draft_new(context, group);
     draft->finding.message =
-        report_text(report, "%s is filled with %s from the host", suspect_subject(report, suspect),
+        report_text(report, "%s is filled with %s from the host", group_data_name(report, group),
                     zeros ? "zeros" : "one repeated value");
     draft->finding.evidence = report_text(
         report, "%s upload%s, %s in all; %s of the %s checked held nothing else.%s",
-        show_count(suspect->count).text, plural(suspect->count), show_bytes(suspect->bytes).text,
+        show_count(group->count).text, plural(group->count), show_bytes(group->bytes).text,
         show_count(facts[FACT_CONSTANT].count).text, show_count(checked).text,
-        sampling_caution(facts[FACT_HASHED].count, suspect->count));
+        sampling_caution(facts[FACT_HASHED].count, group->count));
     draft->finding.advice = report_text(
-        report, "%s%s", in_idiom(zeros ? zero_advice : value_advice, suspect),
+        report, "%s%s", text_for(zeros ? zero_advice : value_advice, group),
         facts[FACT_CONSTANT].count < checked ? " Keep the uploads that hold other data." : "");
-    for (guint i = 0; i < suspect->witnesses->len; i++) {
-        Witness *witness = suspect->witnesses->pdata[i];
-        const Tally *tally = witness->tally;
+    for (guint i = 0; i < group->members->len; i++) {
+        Calls *calls = group->members->pdata[i];
+        const Tally *tally = calls->tally;
         double fill_ns = 1e9 * measure_ratio(tally->bytes, tally->device->memory_bytes_per_s);
-        double kept = fmax(fill_ns / (double)witness_cost_ns(witness), 0);
-        draft_claim(draft, witness,
-                    witness_share(witness, FACT_CONSTANT, FACT_HASHED, FACT_EVENT) *
+        double kept = fmax(fill_ns / (double)calls_cost_ns(calls), 0);
+        draft_claim(draft, calls,
+                    calls_share(calls, FACT_CONSTANT, FACT_HASHED, FACT_EVENT) *
                         (kept < 0.5 ? 1 - kept : 1));
     }
 }
 
-static void find(Inquiry *inquiry)
+static void find(RuleContext *context)
 {
-    inquiry_each_site(inquiry, KIND_H2D, picks, accuse);
+    for_each_site(context, KIND_H2D, matches, raise_finding);
 }
 
 const Rule constant_upload_rule = {

@@ -42,12 +42,12 @@ static const char *evidence_for(Report *report, const Tally *tally)
                        show_count(shape->block[2]).text);
 }
 
-static void accuse(Inquiry *inquiry, const Suspect *suspect)
+static void raise_finding(RuleContext *context, const CallGroup *group)
 {
-    Report *report = inquiry->report;
-    const Tally *tally = suspect->chief->tally;
-    Draft *draft = draft_raise(inquiry, suspect);
-    Measure times = suspect_each(suspect, suspect->count);
+    Report *report = context->report;
+    const Tally *tally = group->most_called->tally;
+    Draft *draft = draft_new(context, group);
+    Measure times = group_per_process(group, group->count);
     const char *often = times == 1 ? "" : report_text(report, " %s times", show_count(times).text);
     draft->urgency = URGENCY_FAULT;
     draft->finding.message =
@@ -63,9 +63,9 @@ static void accuse(Inquiry *inquiry, const Suspect *suspect)
 }
 
 /* Not by site, since most kinds of call have none. */
-static void find(Inquiry *inquiry)
+static void find(RuleContext *context)
 {
-    const GPtrArray *tallies = inquiry->report->tallies;
+    const GPtrArray *tallies = context->report->tallies;
     g_autoptr(GHashTable) by_fault = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) faults = g_ptr_array_new();
     for (guint i = 0; i < tallies->len; i++) {
@@ -74,18 +74,18 @@ static void find(Inquiry *inquiry)
             continue;
         char *key = g_strdup_printf("%d %s %s %s", tally->kind, tally->error, tally->frame->place,
                                     tally->frame->file != NULL ? tally->frame->file : "");
-        GPtrArray *witnesses = g_hash_table_lookup(by_fault, key);
-        if (witnesses == NULL) {
-            witnesses = g_ptr_array_new();
-            g_ptr_array_add(faults, witnesses);
+        GPtrArray *members = g_hash_table_lookup(by_fault, key);
+        if (members == NULL) {
+            members = g_ptr_array_new();
+            g_ptr_array_add(faults, members);
         }
-        g_hash_table_insert(by_fault, key, witnesses);
-        g_ptr_array_add(witnesses, inquiry_witness(inquiry, tally));
+        g_hash_table_insert(by_fault, key, members);
+        g_ptr_array_add(members, calls_of(context, tally));
     }
     for (guint i = 0; i < faults->len; i++) {
-        Suspect suspect = suspect_new(faults->pdata[i]);
-        accuse(inquiry, &suspect);
-        suspect_clear(&suspect);
+        CallGroup group = group_new(faults->pdata[i]);
+        raise_finding(context, &group);
+        group_clear(&group);
     }
 }
 

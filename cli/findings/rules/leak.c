@@ -4,7 +4,7 @@ enum {
     MINOR_BYTES = 1 << 20
 };
 
-static const Idioms advice = {
+static const FrameworkTexts advice = {
     [FRAMEWORK_NONE] = "Free it with cudaFree when it is no longer needed.",
     [FRAMEWORK_THRUST] = "Let the device_vector be destroyed, or call thrust::device_free.",
     [FRAMEWORK_VENDOR] = "Destroy the library's handle or plan when it is no longer needed.",
@@ -13,62 +13,63 @@ static const Idioms advice = {
     [FRAMEWORK_PACKAGE] = "Drop the references to it, so that it can be freed.",
 };
 
-static bool holds_memory(const Witness *witness)
+static bool holds_memory(const Calls *calls)
 {
-    for (guint i = 0; witness->touches != NULL && i < witness->touches->len; i++) {
-        const Buffer *buffer = g_array_index(witness->touches, Touch, i).buffer;
+    for (guint i = 0; calls->used_buffers != NULL && i < calls->used_buffers->len; i++) {
+        const Buffer *buffer = g_array_index(calls->used_buffers, UsedBuffer, i).buffer;
         if (buffer->held > 0 && !buffer->is_pool)
             return true;
     }
     return false;
 }
 
-static bool picks_recurring(const Witness *witness)
+static bool matches_recurring(const Calls *calls)
 {
-    return witness->facts[FACT_ROUND].count >= LEAST_STEPS && holds_memory(witness);
+    return calls->facts[FACT_ROUND].count >= LEAST_STEPS && holds_memory(calls);
 }
 
-static bool picks_others(const Witness *witness)
+static bool matches_others(const Calls *calls)
 {
-    return witness->facts[FACT_ROUND].count < LEAST_STEPS && holds_memory(witness);
+    return calls->facts[FACT_ROUND].count < LEAST_STEPS && holds_memory(calls);
 }
 
 /* Set-up may allocate in a loop too, but it has finished by the time the main loop begins. */
-static bool is_growing(const Inquiry *inquiry, const Suspect *suspect, Measure held)
+static bool is_growing(const RuleContext *context, const CallGroup *group, Measure held)
 {
-    const Witness *chief = suspect->chief;
-    const Tally *busiest = g_hash_table_lookup(inquiry->busiest, chief->tally->device->process);
-    return suspect_each(suspect, held) >= LEAST_STEPS &&
-           chief->facts[FACT_ROUND].count >= LEAST_STEPS && busiest != NULL &&
-           chief->tally->last_ns > busiest->first_ns;
+    const Calls *most_called = group->most_called;
+    const Tally *main_launch =
+        g_hash_table_lookup(context->main_launches, most_called->tally->device->process);
+    return group_per_process(group, held) >= LEAST_STEPS &&
+           most_called->facts[FACT_ROUND].count >= LEAST_STEPS && main_launch != NULL &&
+           most_called->tally->last_ns > main_launch->first_ns;
 }
 
-static void accuse(Inquiry *inquiry, const Suspect *suspect)
+static void raise_finding(RuleContext *context, const CallGroup *group)
 {
-    Report *report = inquiry->report;
+    Report *report = context->report;
     Measure held = 0, held_bytes = 0, leaked = NOT_MEASURED, leaked_bytes = NOT_MEASURED;
-    for (guint i = 0; i < suspect->buffers->len; i++) {
-        const Buffer *buffer = suspect->buffers->pdata[i];
+    for (guint i = 0; i < group->buffers->len; i++) {
+        const Buffer *buffer = group->buffers->pdata[i];
         held = measure_add(held, buffer->held);
         held_bytes = measure_add(held_bytes, buffer->held_bytes);
         leaked = measure_add(leaked, buffer->leaked);
         leaked_bytes = measure_add(leaked_bytes, buffer->leaked_bytes);
     }
     /* A reset at the end does not excuse growth, and nor does dying of it. */
-    bool pinned = suspect->chief->tally->memory == MEMORY_PINNED;
+    bool pinned = group->most_called->tally->memory == MEMORY_PINNED;
     bool growing =
-        (is_measured(leaked) || inquiry->ran_out_of_memory) && is_growing(inquiry, suspect, held);
+        (is_measured(leaked) || context->ran_out_of_memory) && is_growing(context, group, held);
     if (!growing && (leaked <= 0 || pinned))
         return;
 
-    Draft *draft = draft_raise(inquiry, suspect);
+    Draft *draft = draft_new(context, group);
     Finding *finding = &draft->finding;
     finding->count = growing ? held : leaked;
     finding->bytes = growing ? held_bytes : leaked_bytes;
     finding->minor = !growing && finding->bytes < MINOR_BYTES;
     draft->urgency = growing ? URGENCY_GROWING : URGENCY_WASTE;
     finding->message =
-        report_text(report, "%s is %s", suspect_subject(report, suspect),
+        report_text(report, "%s is %s", group_data_name(report, group),
                     growing ? "allocated again and again, and never freed" : "never freed");
     finding->evidence =
         report_text(report, "%s in %s allocation%s. %s", show_bytes(finding->bytes).text,
@@ -76,14 +77,14 @@ static void accuse(Inquiry *inquiry, const Suspect *suspect)
                     growing ? "It grows with the loop, so a longer run will exhaust the memory."
                             : "It does not grow, and the end of the process releases it.");
     finding->advice =
-        pinned ? "Free it with cudaFreeHost, or allocate it once." : in_idiom(advice, suspect);
+        pinned ? "Free it with cudaFreeHost, or allocate it once." : text_for(advice, group);
 }
 
-static void find(Inquiry *inquiry)
+static void find(RuleContext *context)
 {
     /* One wrapper serves both set-up and the loop. */
-    inquiry_each_site(inquiry, KIND_ALLOC, picks_recurring, accuse);
-    inquiry_each_site(inquiry, KIND_ALLOC, picks_others, accuse);
+    for_each_site(context, KIND_ALLOC, matches_recurring, raise_finding);
+    for_each_site(context, KIND_ALLOC, matches_others, raise_finding);
 }
 
 const Rule leak_rule = {

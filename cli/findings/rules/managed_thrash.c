@@ -4,7 +4,7 @@ enum {
     LEAST_BOUNCES = LEAST_STEPS - 1
 };
 
-static const Idioms advice = {
+static const FrameworkTexts advice = {
     [FRAMEWORK_NONE] =
         "Keep the host away from it until the loop ends. What the host must read on every "
         "step belongs in a buffer of its own, copied with cudaMemcpyAsync; or move it in "
@@ -17,17 +17,17 @@ static const Idioms advice = {
 };
 
 /* The host's faults fall in the idle time after the wait that lets it look. */
-static void claim_waits(Inquiry *inquiry, Draft *draft, const Buffer *buffer)
+static void claim_waits(RuleContext *context, Draft *draft, const Buffer *buffer)
 {
     Measure bounces = buffer->bounces / MAX(buffer->processes, 1), loop_ns = 0;
-    for (guint i = 0; i < inquiry->report->tallies->len; i++) {
-        Witness *wait = &inquiry->witnesses[i];
+    for (guint i = 0; i < context->report->tallies->len; i++) {
+        Calls *wait = &context->all_calls[i];
         const Tally *tally = wait->tally;
-        if (tally->kind != KIND_SYNC || !witness_is_per_step(wait) ||
+        if (tally->kind != KIND_SYNC || !calls_are_per_step(wait) ||
             tally->last_ns < buffer->first_ns || tally->count / 2 > bounces ||
             tally->device->process->totals.migrated_d2h_bytes <= 0)
             continue;
-        draft_name(draft, wait);
+        draft_add_line(draft, wait);
         draft_claim(draft, wait, 1);
         double span_ns = (double)(tally->last_ns - tally->first_ns);
         loop_ns = MAX(loop_ns, measure_from_real(span_ns * (1 + 2 / (double)tally->count) *
@@ -37,10 +37,10 @@ static void claim_waits(Inquiry *inquiry, Draft *draft, const Buffer *buffer)
         draft->most_ns = MAX(loop_ns, buffer->migration_ns);
 }
 
-static void accuse(Inquiry *inquiry, const Buffer *buffer)
+static void raise_finding(RuleContext *context, const Buffer *buffer)
 {
-    Report *report = inquiry->report;
-    Draft *draft = draft_raise_at(inquiry, &buffer->frame);
+    Report *report = context->report;
+    Draft *draft = draft_new_at(context, &buffer->frame);
     Finding *finding = &draft->finding;
     finding->buffer = buffer->name;
     finding->processes = MAX(buffer->processes, 1);
@@ -61,16 +61,16 @@ static void accuse(Inquiry *inquiry, const Buffer *buffer)
         advice[advice[buffer->allocator] != NULL ? buffer->allocator : FRAMEWORK_NONE];
     draft->frees_the_host = true;
     draft->extra_ns = buffer->migration_ns;
-    claim_waits(inquiry, draft, buffer);
+    claim_waits(context, draft, buffer);
 }
 
-static void find(Inquiry *inquiry)
+static void find(RuleContext *context)
 {
-    const GPtrArray *buffers = inquiry->report->buffers;
+    const GPtrArray *buffers = context->report->buffers;
     for (guint i = 0; i < buffers->len; i++) {
         const Buffer *buffer = buffers->pdata[i];
         if (buffer->bounces / MAX(buffer->processes, 1) >= LEAST_BOUNCES)
-            accuse(inquiry, buffer);
+            raise_finding(context, buffer);
     }
 }
 

@@ -1,12 +1,12 @@
 #include "findings/draft.h"
 
 enum {
-    LARGE_BYTES = 1 << 20,
+    LEAST_BYTES = 1 << 20,
     BLOCKING_BYTES =
         64 << 10, /* an asynchronous upload of at most this is staged without waiting */
 };
 
-static const Idioms advice = {
+static const FrameworkTexts advice = {
     [FRAMEWORK_NONE] =
         "Allocate the host buffer with cudaMallocHost, or pin it with cudaHostRegister.",
     [FRAMEWORK_THRUST] = "Give the host_vector a pinned allocator, such as "
@@ -25,68 +25,68 @@ static const Idioms advice = {
 };
 
 /* Frameworks use the asynchronous call for every copy, and then wait for it. */
-static bool was_meant_to_overlap(const Witness *witness)
+static bool was_meant_to_overlap(const Calls *calls)
 {
-    const Tally *tally = witness->tally;
+    const Tally *tally = calls->tally;
     return tally->is_async && tally->through == FRAMEWORK_NONE;
 }
 
-static bool picks(const Witness *witness)
+static bool matches(const Calls *calls)
 {
-    Measure each_bytes = witness_each_bytes(witness);
-    return witness->tally->memory == MEMORY_PAGEABLE &&
-           (each_bytes >= LARGE_BYTES ||
-            (was_meant_to_overlap(witness) && each_bytes > BLOCKING_BYTES));
+    Measure each_bytes = calls_each_bytes(calls);
+    return calls->tally->memory == MEMORY_PAGEABLE &&
+           (each_bytes >= LEAST_BYTES ||
+            (was_meant_to_overlap(calls) && each_bytes > BLOCKING_BYTES));
 }
 
 /* Staging is part of a pageable copy, and the device's own time can leave it out. */
-static Measure duration_ns(const Witness *witness)
+static Measure duration_ns(const Calls *calls)
 {
-    return MAX(witness_cost_ns(witness), witness->tally->device_ns);
+    return MAX(calls_cost_ns(calls), calls->tally->device_ns);
 }
 
-static void accuse(Inquiry *inquiry, const Suspect *suspect)
+static void raise_finding(RuleContext *context, const CallGroup *group)
 {
-    Report *report = inquiry->report;
-    const Tally *chief = suspect->chief->tally;
-    double pinned_rate = inquiry_pinned_bytes_per_ns(inquiry, chief);
-    Measure time_ns = NOT_MEASURED, copies = suspect_each(suspect, suspect->count);
-    for (guint i = 0; i < suspect->witnesses->len; i++)
-        time_ns = measure_add(time_ns, duration_ns(suspect->witnesses->pdata[i]));
-    double rate = measure_ratio(suspect->bytes, time_ns);
+    Report *report = context->report;
+    const Tally *most_called = group->most_called->tally;
+    double pinned_rate = pinned_rate_for(context, most_called);
+    Measure time_ns = NOT_MEASURED, copies = group_per_process(group, group->count);
+    for (guint i = 0; i < group->members->len; i++)
+        time_ns = measure_add(time_ns, duration_ns(group->members->pdata[i]));
+    double rate = measure_ratio(group->bytes, time_ns);
 
-    Draft *draft = draft_raise(inquiry, suspect);
+    Draft *draft = draft_new(context, group);
     draft->finding.message = report_text(
-        report, "%s is %s pageable memory%s", suspect_subject(report, suspect),
-        chief->kind == KIND_H2D ? "uploaded from" : "downloaded to",
-        was_meant_to_overlap(suspect->chief) ? ", so the asynchronous copy blocks" : "");
+        report, "%s is %s pageable memory%s", group_data_name(report, group),
+        most_called->kind == KIND_H2D ? "uploaded from" : "downloaded to",
+        was_meant_to_overlap(group->most_called) ? ", so the asynchronous copy blocks" : "");
     draft->finding.evidence =
         report_text(report, "%s in %s %s, at %s%s GB/s; pinned memory would reach about %s.",
-                    show_bytes(suspect->bytes).text, show_count(suspect->count).text,
-                    suspect->count == 1 ? "copy" : "copies", report->estimated ? "an assumed " : "",
+                    show_bytes(group->bytes).text, show_count(group->count).text,
+                    group->count == 1 ? "copy" : "copies", report->estimated ? "an assumed " : "",
                     show_real(rate).text, show_real(pinned_rate).text);
     bool seldom = copies < LEAST_STEPS;
-    draft->finding.minor = seldom && !was_meant_to_overlap(suspect->chief);
-    draft->finding.advice =
-        report_text(report, "%s%s%s", in_idiom(advice, suspect),
-                    was_meant_to_overlap(suspect->chief) || chief->through == FRAMEWORK_PYTORCH
-                        ? " The call will then return at once: wait for the copy before the host "
-                          "touches that memory."
-                        : "",
-                    seldom ? " Pinning takes time too, which is not counted here: it pays for a "
-                             "buffer that is used again."
-                           : "");
-    for (guint i = 0; i < suspect->witnesses->len; i++) {
-        Witness *witness = suspect->witnesses->pdata[i];
-        double own_rate = measure_ratio(witness->tally->bytes, duration_ns(witness));
-        draft_claim_speedup(draft, witness, 1 - own_rate / pinned_rate);
+    draft->finding.minor = seldom && !was_meant_to_overlap(group->most_called);
+    draft->finding.advice = report_text(
+        report, "%s%s%s", text_for(advice, group),
+        was_meant_to_overlap(group->most_called) || most_called->through == FRAMEWORK_PYTORCH
+            ? " The call will then return at once: wait for the copy before the host "
+              "touches that memory."
+            : "",
+        seldom ? " Pinning takes time too, which is not counted here: it pays for a "
+                 "buffer that is used again."
+               : "");
+    for (guint i = 0; i < group->members->len; i++) {
+        Calls *calls = group->members->pdata[i];
+        double own_rate = measure_ratio(calls->tally->bytes, duration_ns(calls));
+        draft_claim_speedup(draft, calls, 1 - own_rate / pinned_rate);
     }
 }
 
-static void find(Inquiry *inquiry)
+static void find(RuleContext *context)
 {
-    inquiry_each_site(inquiry, KIND_H2D, picks, accuse);
-    inquiry_each_site(inquiry, KIND_D2H, picks, accuse);
+    for_each_site(context, KIND_H2D, matches, raise_finding);
+    for_each_site(context, KIND_D2H, matches, raise_finding);
 }
 
 const Rule pageable_copy_rule = {

@@ -9,7 +9,7 @@ enum {
     CHECKPOINT_PERIOD = 10,
 };
 
-static const Idioms keep_advice = {
+static const FrameworkTexts keep_advice = {
     [FRAMEWORK_NONE] = "Copy it in once before the loop and out once after it",
     [FRAMEWORK_THRUST] =
         "Keep it in a device_vector through the loop, and assign it to a host_vector "
@@ -25,7 +25,7 @@ static const Idioms keep_advice = {
                       "jax.device_get once after it",
 };
 
-static const Idioms upload_advice = {
+static const FrameworkTexts upload_advice = {
     [FRAMEWORK_NONE] =
         "If the device could make this data, make it there. If not, hide the copy behind "
         "the previous step: pinned memory, cudaMemcpyAsync and a second stream.",
@@ -49,7 +49,7 @@ static const Idioms upload_advice = {
         "call jax.device_put a step ahead.",
 };
 
-static const Idioms resident_advice = {
+static const FrameworkTexts resident_advice = {
     [FRAMEWORK_NONE] =
         "If they fit, give each host array a device buffer of its own, and upload it once.",
     [FRAMEWORK_THRUST] =
@@ -62,7 +62,7 @@ static const Idioms resident_advice = {
     [FRAMEWORK_JAX] = "If they fit, call jax.device_put on each array once, before the loop.",
 };
 
-static const Idioms download_advice = {
+static const FrameworkTexts download_advice = {
     [FRAMEWORK_NONE] =
         "Download it once after the loop, or every so many steps; or reduce it on the "
         "device and download only the result.",
@@ -81,42 +81,42 @@ static const Idioms download_advice = {
 };
 
 /* Not different chunks of a buffer, nor a different buffer each time, nor a sliver. */
-static bool moves_a_buffer_again(const Witness *witness)
+static bool moves_a_buffer_again(const Calls *calls)
 {
-    const Tally *tally = witness->tally;
+    const Tally *tally = calls->tally;
     double buffers_moved = 0, distinct_bytes = 0;
-    for (guint i = 0; witness->touches != NULL && i < witness->touches->len; i++) {
-        const Touch *touch = &g_array_index(witness->touches, Touch, i);
-        if (touch->buffer->is_pool)
+    for (guint i = 0; calls->used_buffers != NULL && i < calls->used_buffers->len; i++) {
+        const UsedBuffer *used = &g_array_index(calls->used_buffers, UsedBuffer, i);
+        if (used->buffer->is_pool)
             continue;
-        buffers_moved += measure_ratio(touch->use->bytes, touch->buffer->bytes);
-        distinct_bytes += (double)touch->buffer->bytes * (double)touch->buffer->most_live;
+        buffers_moved += measure_ratio(used->use->bytes, used->buffer->bytes);
+        distinct_bytes += (double)used->buffer->bytes * (double)used->buffer->most_live;
     }
     if (distinct_bytes == 0)
-        return tally->kind == KIND_D2H || witness->facts[FACT_REVISIT].count >= tally->count / 2;
-    double parts = witness_is_offloaded(witness) ? OFFLOAD_PARTS : PARTS;
-    return buffers_moved * parts >= (double)witness->facts[FACT_ROUND].count &&
-           (double)tally->bytes > distinct_bytes * (witness_is_offloaded(witness) ? 0.5 : 1.5);
+        return tally->kind == KIND_D2H || calls->facts[FACT_REVISIT].count >= tally->count / 2;
+    double parts = calls_are_offloaded(calls) ? OFFLOAD_PARTS : PARTS;
+    return buffers_moved * parts >= (double)calls->facts[FACT_ROUND].count &&
+           (double)tally->bytes > distinct_bytes * (calls_are_offloaded(calls) ? 0.5 : 1.5);
 }
 
-static bool is_hidden(const Witness *witness)
+static bool is_hidden(const Calls *calls)
 {
-    const Tally *tally = witness->tally;
+    const Tally *tally = calls->tally;
     return tally->is_async && is_measured(tally->exposed_ns) && tally->device_ns > 0 &&
            tally->exposed_ns < tally->device_ns / HIDDEN_PARTS;
 }
 
-static bool is_large_and_recurs(const Witness *witness)
+static bool is_large_and_recurs(const Calls *calls)
 {
-    return witness->facts[FACT_ROUND].count >= LEAST_STEPS &&
-           witness_each_bytes(witness) > SCALAR_BYTES && !witness_is_bookkeeping(witness) &&
-           !is_hidden(witness) && moves_a_buffer_again(witness);
+    return calls->facts[FACT_ROUND].count >= LEAST_STEPS &&
+           calls_each_bytes(calls) > SCALAR_BYTES && !calls_are_bookkeeping(calls) &&
+           !is_hidden(calls) && moves_a_buffer_again(calls);
 }
 
 /* The recurring download whose host memory this upload sends back, or NULL. */
-static Witness *partner_of(const Witness *upload)
+static Calls *partner_of(const Calls *upload)
 {
-    const Testimony *resent = &upload->facts[FACT_RESENT];
+    const FactCount *resent = &upload->facts[FACT_RESENT];
     bool enough = resent->bytes >= upload->tally->bytes / PARTS;
     return enough && resent->other != NULL && is_large_and_recurs(resent->other) ? resent->other
                                                                                  : NULL;
@@ -126,194 +126,195 @@ typedef struct {
     Measure first_ns, last_ns;
 } Period;
 
-static char *rhythm_of(const Witness *witness, CallKind kind)
+static char *rounds_key(const Calls *calls, CallKind kind)
 {
-    return g_strdup_printf("%p %d %" G_GINT64_FORMAT, (void *)witness->tally->device, kind,
-                           witness->facts[FACT_ROUND].count);
+    return g_strdup_printf("%p %d %" G_GINT64_FORMAT, (void *)calls->tally->device, kind,
+                           calls->facts[FACT_ROUND].count);
 }
 
 /* Finds the copies in and out around an inner loop of launches. A checkpoint only goes out. */
-static void mark_exchanges(Inquiry *inquiry)
+static void mark_exchanges(RuleContext *context)
 {
     g_autoptr(GHashTable) periods = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GPtrArray) recurring = g_ptr_array_new();
-    for (guint i = 0; i < inquiry->report->tallies->len; i++) {
-        Witness *witness = &inquiry->witnesses[i];
-        const Tally *tally = witness->tally;
-        if (!call_kind_crosses_bus(tally->kind) || !is_large_and_recurs(witness))
+    for (guint i = 0; i < context->report->tallies->len; i++) {
+        Calls *calls = &context->all_calls[i];
+        const Tally *tally = calls->tally;
+        if (!call_kind_crosses_bus(tally->kind) || !is_large_and_recurs(calls))
             continue;
         Period period = {tally->first_ns, tally->last_ns};
-        g_hash_table_insert(periods, rhythm_of(witness, tally->kind),
+        g_hash_table_insert(periods, rounds_key(calls, tally->kind),
                             g_memdup2(&period, sizeof period));
-        g_ptr_array_add(recurring, witness);
+        g_ptr_array_add(recurring, calls);
     }
     for (guint i = 0; i < recurring->len; i++) {
-        Witness *witness = recurring->pdata[i];
-        const Tally *tally = witness->tally;
-        g_autofree char *key = rhythm_of(witness, tally->kind == KIND_H2D ? KIND_D2H : KIND_H2D);
+        Calls *calls = recurring->pdata[i];
+        const Tally *tally = calls->tally;
+        g_autofree char *key = rounds_key(calls, tally->kind == KIND_H2D ? KIND_D2H : KIND_H2D);
         const Period *other = g_hash_table_lookup(periods, key);
-        witness->exchanged =
+        calls->exchanged =
             other != NULL && other->first_ns < tally->last_ns && tally->first_ns < other->last_ns;
     }
 }
 
 /* A checkpoint with a kernel of its own on each side looks like a step, and its loop like an inner
  * one. Python is left out, because a model's layers all launch from one line. */
-static void mark_checkpoints(Inquiry *inquiry)
+static void mark_checkpoints(RuleContext *context)
 {
-    for (guint i = 0; i < inquiry->report->tallies->len; i++) {
-        Witness *witness = &inquiry->witnesses[i];
-        const Tally *tally = witness->tally;
-        const Tally *busiest = g_hash_table_lookup(inquiry->busiest, tally->device->process);
-        witness->is_periodic =
-            tally->kind == KIND_D2H && !framework_is_python(tally->through) && busiest != NULL &&
-            witness->facts[FACT_MARKED_STEP].count <= witness->facts[FACT_STEP].count / 2 &&
-            busiest->count / CHECKPOINT_PERIOD >= witness->facts[FACT_ROUND].count &&
-            busiest->first_ns < tally->last_ns && tally->first_ns < busiest->last_ns;
+    for (guint i = 0; i < context->report->tallies->len; i++) {
+        Calls *calls = &context->all_calls[i];
+        const Tally *tally = calls->tally;
+        const Tally *main_launch =
+            g_hash_table_lookup(context->main_launches, tally->device->process);
+        calls->is_checkpoint =
+            tally->kind == KIND_D2H && !framework_is_python(tally->through) &&
+            main_launch != NULL &&
+            calls->facts[FACT_MARKED_STEP].count <= calls->facts[FACT_STEP].count / 2 &&
+            main_launch->count / CHECKPOINT_PERIOD >= calls->facts[FACT_ROUND].count &&
+            main_launch->first_ns < tally->last_ns && tally->first_ns < main_launch->last_ns;
     }
 }
 
 /* What goes both ways is no checkpoint, however many launches lie between two trips. */
-static bool picks(const Witness *witness)
+static bool matches(const Calls *calls)
 {
-    return is_large_and_recurs(witness) &&
-           ((witness_is_per_step(witness) && !witness->is_periodic) || witness->exchanged ||
-            partner_of(witness) != NULL);
+    return is_large_and_recurs(calls) && ((calls_are_per_step(calls) && !calls->is_checkpoint) ||
+                                          calls->exchanged || partner_of(calls) != NULL);
 }
 
-static bool mostly(const Testimony *facts, Fact found, Fact checked)
+static bool mostly(const FactCount *facts, Fact found, Fact checked)
 {
     return facts[found].count > 0 && facts[found].bytes > facts[checked].bytes / 2;
 }
 
-static bool sends_old_data(const Witness *upload)
+static bool sends_old_data(const Calls *upload)
 {
     return mostly(upload->facts, FACT_SOURCE_SAME, FACT_SOURCE_COMPARED);
 }
 
-static bool sends_new_data(const Witness *upload)
+static bool sends_new_data(const Calls *upload)
 {
     return (upload->facts[FACT_COMPARED].count > 0 || upload->facts[FACT_VARIED].count > 0) &&
            !sends_old_data(upload) && !mostly(upload->facts, FACT_REPEAT, FACT_COMPARED) &&
            partner_of(upload) == NULL;
 }
 
-static void claim_all_but_one(Draft *draft, Witness *witness)
+static void claim_all_but_one(Draft *draft, Calls *calls)
 {
-    draft_claim(draft, witness, 1 - measure_ratio(1, witness->facts[FACT_ROUND].count));
+    draft_claim(draft, calls, 1 - measure_ratio(1, calls->facts[FACT_ROUND].count));
 }
 
-static void word_both_ways(Report *report, Draft *draft, const Suspect *suspect, Measure steps)
+static void word_both_ways(Report *report, Draft *draft, const CallGroup *group, Measure steps)
 {
-    const Testimony *facts = suspect->facts;
+    const FactCount *facts = group->facts;
     Measure checked = facts[FACT_RESENT_COMPARED].count;
     bool unchanged = checked > 0 && facts[FACT_RETURN].count == checked;
     draft->crosses_again = true;
     draft->finding.saving_is_upper_bound = !unchanged;
     draft->finding.message = report_text(
         report, "%s goes to the host and back%s on each of %s steps",
-        suspect_subject(report, suspect), unchanged ? " unchanged" : "", show_count(steps).text);
+        group_data_name(report, group), unchanged ? " unchanged" : "", show_count(steps).text);
     draft->finding.evidence = report_text(
-        report, "%s goes up in all; %s.%s", show_bytes(suspect->bytes).text,
+        report, "%s goes up in all; %s.%s", show_bytes(group->bytes).text,
         checked == 0 ? "its content was not checked"
                      : report_text(report, "%s of the %s round trip%s checked came back unchanged",
                                    show_count(facts[FACT_RETURN].count).text,
                                    show_count(checked).text, plural(checked)),
         unchanged ? sampling_caution(checked, facts[FACT_RESENT].count) : "");
     draft->finding.advice =
-        report_text(report, "%s: 2 crossings, not %s.%s%s", in_idiom(keep_advice, suspect),
+        report_text(report, "%s: 2 crossings, not %s.%s%s", text_for(keep_advice, group),
                     show_count(measure_add(steps, steps)).text,
                     unchanged ? " If the host reads it in between, keep those downloads."
                               : " Whatever the host does to it in between must move to the device; "
                                 "if it brings new data, overlap the copies instead.",
-                    restore_caution(suspect));
+                    restore_caution(group));
 }
 
-static void word_one_way(Report *report, Draft *draft, const Suspect *suspect, Measure steps)
+static void word_one_way(Report *report, Draft *draft, const CallGroup *group, Measure steps)
 {
-    bool up = suspect->chief->tally->kind == KIND_H2D, fresh = sends_new_data(suspect->chief);
-    bool old = sends_old_data(suspect->chief);
+    bool up = group->most_called->tally->kind == KIND_H2D,
+         fresh = sends_new_data(group->most_called);
+    bool old = sends_old_data(group->most_called);
     const char *content = old ? " with data that was sent before" : "";
     draft->crosses_again = !fresh;
     /* New data may have to cross, but it can surely cross faster. */
     draft->yields_to = fresh ? "pageable-copy" : NULL;
     draft->finding.saving_is_upper_bound = true;
     draft->finding.message =
-        report_text(report, "%s is %s%s on each of %s steps", suspect_subject(report, suspect),
+        report_text(report, "%s is %s%s on each of %s steps", group_data_name(report, group),
                     up ? "uploaded" : "downloaded", fresh ? " with different content" : content,
                     show_count(steps).text);
     draft->finding.evidence = report_text(
-        report, "%s copies, %s in all.%s", show_count(suspect->count).text,
-        show_bytes(suspect->bytes).text,
+        report, "%s copies, %s in all.%s", show_count(group->count).text,
+        show_bytes(group->bytes).text,
         old ? report_text(report,
                           " %s of the %s checked came from host memory that had not changed.",
-                          show_count(suspect->facts[FACT_SOURCE_SAME].count).text,
-                          show_count(suspect->facts[FACT_SOURCE_COMPARED].count).text)
+                          show_count(group->facts[FACT_SOURCE_SAME].count).text,
+                          show_count(group->facts[FACT_SOURCE_COMPARED].count).text)
             : "");
-    draft->finding.advice = up ? in_idiom(old ? resident_advice : upload_advice, suspect)
+    draft->finding.advice = up ? text_for(old ? resident_advice : upload_advice, group)
                                : report_text(report,
                                              "%s If the host needs all of it each time, overlap "
                                              "the copy with the next kernels.",
-                                             in_idiom(download_advice, suspect));
+                                             text_for(download_advice, group));
 }
 
-static void accuse(Inquiry *inquiry, const Suspect *suspect)
+static void raise_finding(RuleContext *context, const CallGroup *group)
 {
-    Draft *draft = draft_raise(inquiry, suspect);
-    const Witness *download = NULL;
-    for (guint i = 0; i < suspect->witnesses->len; i++) {
-        Witness *witness = suspect->witnesses->pdata[i], *partner = partner_of(witness);
-        claim_all_but_one(draft, witness);
+    Draft *draft = draft_new(context, group);
+    const Calls *download = NULL;
+    for (guint i = 0; i < group->members->len; i++) {
+        Calls *calls = group->members->pdata[i], *partner = partner_of(calls);
+        claim_all_but_one(draft, calls);
         if (partner == NULL)
             continue;
         download = partner;
         partner->sent_back = true;
         claim_all_but_one(draft, partner);
-        draft_name(draft, partner);
+        draft_add_line(draft, partner);
         /* Data that starts on the device need not cross at all, which is round-trip's advice. */
-        if (partner->tally->first_ns < witness->tally->first_ns)
+        if (partner->tally->first_ns < calls->tally->first_ns)
             draft->yields_to = "round-trip";
     }
-    Measure steps = suspect_steps(suspect);
+    Measure steps = group_steps(group);
     if (download != NULL)
-        word_both_ways(inquiry->report, draft, suspect, steps);
+        word_both_ways(context->report, draft, group, steps);
     else
-        word_one_way(inquiry->report, draft, suspect, steps);
+        word_one_way(context->report, draft, group, steps);
 }
 
 /* With no times, an asynchronous copy of pinned memory that nothing waits for may well be hidden.
  */
-static bool may_be_pipelined(const Witness *witness)
+static bool may_be_pipelined(const Calls *calls)
 {
-    const Tally *tally = witness->tally;
-    const Witness *partner = partner_of(witness);
+    const Tally *tally = calls->tally;
+    const Calls *partner = partner_of(calls);
     bool refilled = partner != NULL && partner->tally->is_async && partner->waits == NULL &&
-                    witness->facts[FACT_RESENT_COMPARED].count > 0 &&
-                    witness->facts[FACT_RETURN].count == 0;
+                    calls->facts[FACT_RESENT_COMPARED].count > 0 &&
+                    calls->facts[FACT_RETURN].count == 0;
     return tally->is_async && tally->memory == MEMORY_PINNED && !is_measured(tally->exposed_ns) &&
-           witness->waits == NULL &&
-           (tally->kind == KIND_D2H || refilled || sends_new_data(witness));
+           calls->waits == NULL && (tally->kind == KIND_D2H || refilled || sends_new_data(calls));
 }
 
-static bool picks_unpaired(const Witness *witness)
+static bool matches_unpaired(const Calls *calls)
 {
-    return !witness->sent_back && picks(witness) && !may_be_pipelined(witness);
+    return !calls->sent_back && matches(calls) && !may_be_pipelined(calls);
 }
 
-static void find(Inquiry *inquiry)
+static void find(RuleContext *context)
 {
-    mark_exchanges(inquiry);
-    mark_checkpoints(inquiry);
-    inquiry_each_site(inquiry, KIND_H2D, picks_unpaired, accuse);
-    guint first_download = inquiry->drafts->len;
-    inquiry_each_site(inquiry, KIND_D2H, picks_unpaired, accuse);
+    mark_exchanges(context);
+    mark_checkpoints(context);
+    for_each_site(context, KIND_H2D, matches_unpaired, raise_finding);
+    guint first_download = context->drafts->len;
+    for_each_site(context, KIND_D2H, matches_unpaired, raise_finding);
 
     /* Where new data goes in on every step, what comes out is new too. */
     bool streaming = false;
-    for (guint i = 0; i < inquiry->report->tallies->len && !streaming; i++)
-        streaming = sends_new_data(&inquiry->witnesses[i]) && picks(&inquiry->witnesses[i]);
-    for (guint i = first_download; streaming && i < inquiry->drafts->len; i++)
-        ((Draft *)inquiry->drafts->pdata[i])->crosses_again = false;
+    for (guint i = 0; i < context->report->tallies->len && !streaming; i++)
+        streaming = sends_new_data(&context->all_calls[i]) && matches(&context->all_calls[i]);
+    for (guint i = first_download; streaming && i < context->drafts->len; i++)
+        ((Draft *)context->drafts->pdata[i])->crosses_again = false;
 }
 
 const Rule per_step_copy_rule = {

@@ -1,6 +1,6 @@
 #include "findings/draft.h"
 
-static const Idioms advice = {
+static const FrameworkTexts advice = {
     [FRAMEWORK_NONE] = "Upload it once, before the loop.",
     [FRAMEWORK_THRUST] = "Assign the device_vector once, before the loop, and keep it.",
     [FRAMEWORK_OPENACC] =
@@ -14,50 +14,50 @@ static const Idioms advice = {
     [FRAMEWORK_JAX] = "Call jax.device_put once and pass its result, not the NumPy array.",
 };
 
-static bool picks(const Witness *witness)
+static bool matches(const Calls *calls)
 {
-    const Testimony *facts = witness->facts;
+    const FactCount *facts = calls->facts;
     return facts[FACT_REPEAT].count > 0 &&
            facts[FACT_REPEAT].bytes >=
                measure_add(facts[FACT_COMPARED].bytes, facts[FACT_UNKNOWN].bytes) / 2 &&
-           !witness_is_bookkeeping(witness);
+           !calls_are_bookkeeping(calls);
 }
 
-static void claim(Draft *draft, Witness *witness)
+static void claim(Draft *draft, Calls *calls)
 {
-    double share = witness_share(witness, FACT_REPEAT, FACT_COMPARED, FACT_REVISIT);
-    const Testimony *unread = &witness->facts[FACT_REPEAT_UNREAD];
+    double share = calls_share(calls, FACT_REPEAT, FACT_COMPARED, FACT_REVISIT);
+    const FactCount *unread = &calls->facts[FACT_REPEAT_UNREAD];
     /* With no kernel between them either upload can go. The earlier is the one that unused-upload
      * claims, so claiming the same keeps the pair from counting twice. */
-    if (unread->other != NULL && unread->count == witness->facts[FACT_REPEAT].count)
+    if (unread->other != NULL && unread->count == calls->facts[FACT_REPEAT].count)
         draft_claim(draft, unread->other,
-                    share * measure_ratio(witness->tally->bytes, unread->other->tally->bytes));
+                    share * measure_ratio(calls->tally->bytes, unread->other->tally->bytes));
     else
-        draft_claim(draft, witness, share);
+        draft_claim(draft, calls, share);
 }
 
-static void accuse(Inquiry *inquiry, const Suspect *suspect)
+static void raise_finding(RuleContext *context, const CallGroup *group)
 {
-    Report *report = inquiry->report;
-    const Testimony *facts = suspect->facts;
+    Report *report = context->report;
+    const FactCount *facts = group->facts;
     bool kernel_between = facts[FACT_REPEAT_UNREAD].count < facts[FACT_REPEAT].count;
-    Measure again = suspect_each(suspect, facts[FACT_REVISIT].count);
+    Measure again = group_per_process(group, facts[FACT_REVISIT].count);
     bool always = facts[FACT_REPEAT].count == facts[FACT_COMPARED].count &&
                   facts[FACT_CHANGED].count == 0 && facts[FACT_UNKNOWN].count == 0;
-    Draft *draft = draft_raise(inquiry, suspect);
-    draft_name(draft, facts[FACT_REPEAT].other);
+    Draft *draft = draft_new(context, group);
+    draft_add_line(draft, facts[FACT_REPEAT].other);
     draft->crosses_again = true;
     draft->finding.message = report_text(
-        report, "%s is %suploaded again with the same content%s", suspect_subject(report, suspect),
+        report, "%s is %suploaded again with the same content%s", group_data_name(report, group),
         again > 1 && !always ? "often " : "",
         again > 1 && always ? report_text(report, ", %s times", show_count(again).text) : "");
     draft->finding.evidence = report_text(
         report, "%s upload%s, %s in all; %s of the %s checked hashed the same as the one before.%s",
-        show_count(suspect->count).text, plural(suspect->count), show_bytes(suspect->bytes).text,
+        show_count(group->count).text, plural(group->count), show_bytes(group->bytes).text,
         show_count(facts[FACT_REPEAT].count).text, show_count(facts[FACT_COMPARED].count).text,
         sampling_caution(measure_add(facts[FACT_COMPARED].count, facts[FACT_UNKNOWN].count),
                          facts[FACT_REVISIT].count));
-    const char *fix = always ? in_idiom(advice, suspect)
+    const char *fix = always ? text_for(advice, group)
                       : facts[FACT_UNKNOWN].count > 0
                           ? "Its content may change at times: upload it only when it has."
                           : "Its content does change at times: upload it only when it has.";
@@ -66,13 +66,13 @@ static void accuse(Inquiry *inquiry, const Suspect *suspect)
         kernel_between ? " A kernel ran in between, so this holds only if it does not write there; "
                          "if it does, restore it from a copy kept on the device."
                        : "");
-    for (guint i = 0; i < suspect->witnesses->len; i++)
-        claim(draft, suspect->witnesses->pdata[i]);
+    for (guint i = 0; i < group->members->len; i++)
+        claim(draft, group->members->pdata[i]);
 }
 
-static void find(Inquiry *inquiry)
+static void find(RuleContext *context)
 {
-    inquiry_each_site(inquiry, KIND_H2D, picks, accuse);
+    for_each_site(context, KIND_H2D, matches, raise_finding);
 }
 
 const Rule repeated_upload_rule = {

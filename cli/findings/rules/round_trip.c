@@ -1,6 +1,6 @@
 #include "findings/draft.h"
 
-static const Idioms advice = {
+static const FrameworkTexts advice = {
     [FRAMEWORK_NONE] =
         "Leave it on the device: pass the device pointer on, or copy device to device.",
     [FRAMEWORK_THRUST] = "Pass the device_vector on, or assign one device_vector to the other.",
@@ -14,33 +14,33 @@ static const Idioms advice = {
     [FRAMEWORK_JAX] = "Pass the jax.Array on, without numpy.asarray or jax.device_get.",
 };
 
-static const Idioms peer_advice = {
+static const FrameworkTexts peer_advice = {
     [FRAMEWORK_NONE] = "Copy it from one GPU to the other directly, with cudaMemcpyPeer.",
     [FRAMEWORK_PYTORCH] = "Call .to(other_device) on the device tensor, without .cpu().",
     [FRAMEWORK_CUPY] = "Call cupy.asarray on the CuPy array with the other device current.",
     [FRAMEWORK_JAX] = "Call jax.device_put on the jax.Array, with the other device.",
 };
 
-static bool picks(const Witness *witness)
+static bool matches(const Calls *calls)
 {
-    const Testimony *facts = witness->facts;
+    const FactCount *facts = calls->facts;
     return facts[FACT_RETURN].count > 0 && facts[FACT_RETURN].other != NULL &&
            facts[FACT_RETURN].bytes >= facts[FACT_RESENT_COMPARED].bytes / 2 &&
-           !witness_is_bookkeeping(witness);
+           !calls_are_bookkeeping(calls);
 }
 
-static void accuse(Inquiry *inquiry, const Suspect *suspect)
+static void raise_finding(RuleContext *context, const CallGroup *group)
 {
-    Report *report = inquiry->report;
-    const Testimony *facts = suspect->facts;
-    Measure trips = suspect_each(suspect, facts[FACT_RESENT].count);
-    bool changes_gpu =
-        suspect->chief->facts[FACT_RETURN].other->tally->device != suspect->chief->tally->device &&
-        facts[FACT_MOVES].count > 0;
-    Draft *draft = draft_raise(inquiry, suspect);
+    Report *report = context->report;
+    const FactCount *facts = group->facts;
+    Measure trips = group_per_process(group, facts[FACT_RESENT].count);
+    bool changes_gpu = group->most_called->facts[FACT_RETURN].other->tally->device !=
+                           group->most_called->tally->device &&
+                       facts[FACT_MOVES].count > 0;
+    Draft *draft = draft_new(context, group);
     draft->crosses_again = true;
     draft->finding.message =
-        report_text(report, "%s %s%s", suspect_subject(report, suspect),
+        report_text(report, "%s %s%s", group_data_name(report, group),
                     changes_gpu ? "comes from another GPU by way of the host"
                                 : "is downloaded and sent back unchanged",
                     trips > 1 && facts[FACT_RETURN].count == facts[FACT_RESENT_COMPARED].count
@@ -54,26 +54,25 @@ static void accuse(Inquiry *inquiry, const Suspect *suspect)
                     sampling_caution(facts[FACT_RESENT_COMPARED].count, facts[FACT_RESENT].count));
     draft->finding.advice = report_text(
         report, "%s If the host reads it, keep the download and %s only the upload.%s%s",
-        in_idiom(changes_gpu ? peer_advice : advice, suspect),
+        text_for(changes_gpu ? peer_advice : advice, group),
         facts[FACT_MOVES].count > 0 || facts[FACT_RESTORES].count > 0 ? "replace" : "drop",
-        restore_caution(suspect),
+        restore_caution(group),
         facts[FACT_RETURN].count < facts[FACT_RESENT_COMPARED].count
             ? " The host does change it at times, and those trips must stay."
             : "");
-    for (guint i = 0; i < suspect->witnesses->len; i++) {
-        Witness *upload = suspect->witnesses->pdata[i],
-                *download = upload->facts[FACT_RETURN].other;
-        double share = witness_share(upload, FACT_RETURN, FACT_RESENT_COMPARED, FACT_RESENT);
-        draft_name(draft, download);
+    for (guint i = 0; i < group->members->len; i++) {
+        Calls *upload = group->members->pdata[i], *download = upload->facts[FACT_RETURN].other;
+        double share = calls_share(upload, FACT_RETURN, FACT_RESENT_COMPARED, FACT_RESENT);
+        draft_add_line(draft, download);
         draft_claim(draft, upload, share);
         draft_claim(draft, download,
                     share * measure_ratio(upload->tally->bytes, download->tally->bytes));
     }
 }
 
-static void find(Inquiry *inquiry)
+static void find(RuleContext *context)
 {
-    inquiry_each_site(inquiry, KIND_H2D, picks, accuse);
+    for_each_site(context, KIND_H2D, matches, raise_finding);
 }
 
 const Rule round_trip_rule = {

@@ -1,6 +1,6 @@
 #include "findings/draft.h"
 
-static const Idioms advice = {
+static const FrameworkTexts advice = {
     [FRAMEWORK_NONE] =
         "Keep the value on the device, and read it every so many steps or after the loop.",
     [FRAMEWORK_THRUST] =
@@ -22,29 +22,28 @@ static const Idioms advice = {
                       "jax.Array, branch with jax.lax.cond, and read every so many steps.",
 };
 
-static bool picks(const Witness *witness)
+static bool matches(const Calls *calls)
 {
-    const Tally *tally = witness->tally;
-    bool blocks = !tally->is_async || tally->memory == MEMORY_PAGEABLE || witness->waits != NULL;
-    return blocks && witness_each_bytes(witness) <= SCALAR_BYTES && witness_is_per_step(witness);
+    const Tally *tally = calls->tally;
+    bool blocks = !tally->is_async || tally->memory == MEMORY_PAGEABLE || calls->waits != NULL;
+    return blocks && calls_each_bytes(calls) <= SCALAR_BYTES && calls_are_per_step(calls);
 }
 
-static void accuse(Inquiry *inquiry, const Suspect *suspect)
+static void raise_finding(RuleContext *context, const CallGroup *group)
 {
-    Report *report = inquiry->report;
-    Draft *draft = draft_raise_wait(inquiry, suspect);
-    const GPtrArray *waits = suspect->chief->waits;
-    draft_name(draft, waits != NULL ? waits->pdata[0] : NULL);
-    draft->finding.message =
-        report_text(report, "the host waits to read %s back on each of %s steps",
-                    show_bytes(witness_each_bytes(suspect->chief)).text,
-                    show_count(suspect_steps(suspect)).text);
-    draft->finding.advice = in_idiom(advice, suspect);
+    Report *report = context->report;
+    Draft *draft = draft_new_for_waits(context, group);
+    const GPtrArray *waits = group->most_called->waits;
+    draft_add_line(draft, waits != NULL ? waits->pdata[0] : NULL);
+    draft->finding.message = report_text(
+        report, "the host waits to read %s back on each of %s steps",
+        show_bytes(calls_each_bytes(group->most_called)).text, show_count(group_steps(group)).text);
+    draft->finding.advice = text_for(advice, group);
 }
 
-static void find(Inquiry *inquiry)
+static void find(RuleContext *context)
 {
-    inquiry_each_site(inquiry, KIND_D2H, picks, accuse);
+    for_each_site(context, KIND_D2H, matches, raise_finding);
 }
 
 const Rule scalar_readback_rule = {

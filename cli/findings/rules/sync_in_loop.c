@@ -5,7 +5,7 @@ enum {
     LEAST_IDLE_NS = 1000
 };
 
-static const Idioms advice = {
+static const FrameworkTexts advice = {
     [FRAMEWORK_NONE] =
         "Wait once, after the loop: work on one stream already runs in order. To time a "
         "step, record events and read them afterwards.",
@@ -22,31 +22,31 @@ static const Idioms advice = {
     [FRAMEWORK_JAX] = "Call block_until_ready() once, after the loop.",
 };
 
-static bool picks(const Witness *witness)
+static bool matches(const Calls *calls)
 {
-    const Tally *tally = witness->tally;
+    const Tally *tally = calls->tally;
     bool gpu_stays_busy = is_measured(tally->idle_after_ns)
                               ? tally->idle_after_ns / tally->count < LEAST_IDLE_NS
-                              : witness->facts[FACT_LEAVES_WORK].count >= tally->count - 1;
-    return witness_is_per_step(witness) && !witness->completes_copy && !gpu_stays_busy;
+                              : calls->facts[FACT_LEAVES_WORK].count >= tally->count - 1;
+    return calls_are_per_step(calls) && !calls->completes_copy && !gpu_stays_busy;
 }
 
-static void accuse(Inquiry *inquiry, const Suspect *suspect)
+static void raise_finding(RuleContext *context, const CallGroup *group)
 {
-    Draft *draft = draft_raise_wait(inquiry, suspect);
+    Draft *draft = draft_new_for_waits(context, group);
     draft->finding.bytes = NOT_MEASURED;
     draft->finding.message =
-        report_text(inquiry->report, "the host waits for the GPU on each of %s steps",
-                    show_count(suspect_steps(suspect)).text);
-    draft->finding.advice = report_text(inquiry->report,
+        report_text(context->report, "the host waits for the GPU on each of %s steps",
+                    show_count(group_steps(group)).text);
+    draft->finding.advice = report_text(context->report,
                                         "%s Keep the wait if the host, another stream or MPI then "
                                         "uses that step's results, or refills its buffers.",
-                                        in_idiom(advice, suspect));
+                                        text_for(advice, group));
 }
 
-static void find(Inquiry *inquiry)
+static void find(RuleContext *context)
 {
-    inquiry_each_site(inquiry, KIND_SYNC, picks, accuse);
+    for_each_site(context, KIND_SYNC, matches, raise_finding);
 }
 
 const Rule sync_in_loop_rule = {

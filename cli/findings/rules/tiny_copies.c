@@ -5,7 +5,7 @@ enum {
     LEAST_IN_A_ROW = 8,
 };
 
-static const Idioms batch_advice = {
+static const FrameworkTexts batch_advice = {
     [FRAMEWORK_NONE] =
         "Gather them on one side and copy once. For evenly spaced rows use cudaMemcpy2D, "
         "and for scattered ones cudaMemcpyBatchAsync.",
@@ -22,7 +22,7 @@ static const Idioms batch_advice = {
     [FRAMEWORK_JAX] = "Stack them, and move them with one jax.device_put or jax.device_get.",
 };
 
-static const Idioms argument_advice = {
+static const FrameworkTexts argument_advice = {
     [FRAMEWORK_NONE] =
         "Pass the values as kernel arguments, or upload those of every step at once.",
     [FRAMEWORK_PYTORCH] =
@@ -38,76 +38,76 @@ static const Idioms argument_advice = {
 static const char *const nouns[] = {
     [KIND_H2D] = "uploads", [KIND_D2H] = "downloads", [KIND_D2D] = "copies within the device"};
 
-static bool comes_in_a_row(const Witness *witness)
+static bool comes_in_a_row(const Calls *calls)
 {
-    return witness->tally->count / MAX(witness->facts[FACT_ROUND].count, 1) >= LEAST_IN_A_ROW;
+    return calls->tally->count / MAX(calls->facts[FACT_ROUND].count, 1) >= LEAST_IN_A_ROW;
 }
 
 /* A few large copies from the same line must not hide the rest. */
-static bool is_mostly_tiny(const Witness *witness)
+static bool is_mostly_tiny(const Calls *calls)
 {
-    Measure large = witness->facts[FACT_LARGE].count;
-    return large > 0 && large <= witness->tally->count / LEAST_IN_A_ROW;
+    Measure large = calls->facts[FACT_LARGE].count;
+    return large > 0 && large <= calls->tally->count / LEAST_IN_A_ROW;
 }
 
 /* A small download between kernels is scalar-readback's, and a batch is already the fix. */
-static bool picks(const Witness *witness)
+static bool matches(const Calls *calls)
 {
-    const Tally *tally = witness->tally;
+    const Tally *tally = calls->tally;
     if (tally->api != NULL && g_strrstr(tally->api, "Batch") != NULL)
         return false;
-    if (comes_in_a_row(witness))
-        return witness_each_bytes(witness) <= TINY_BYTES || is_mostly_tiny(witness);
-    return tally->kind == KIND_H2D && witness_each_bytes(witness) <= SCALAR_BYTES &&
-           !witness_is_offloaded(witness);
+    if (comes_in_a_row(calls))
+        return calls_each_bytes(calls) <= TINY_COPY_BYTES || is_mostly_tiny(calls);
+    return tally->kind == KIND_H2D && calls_each_bytes(calls) <= SCALAR_BYTES &&
+           !calls_are_offloaded(calls);
 }
 
-static void claim_batching(const Inquiry *inquiry, Draft *draft, Witness *witness)
+static void claim_batching(const RuleContext *context, Draft *draft, Calls *calls)
 {
-    const Tally *tally = witness->tally;
-    double kept = measure_ratio(witness->facts[FACT_ROUND].count, tally->count);
-    if (witness_cost_ns(witness) > 0 && call_kind_crosses_bus(tally->kind))
-        kept += (double)tally->bytes / inquiry_pinned_bytes_per_ns(inquiry, tally) /
-                (double)witness_cost_ns(witness);
-    draft_claim(draft, witness, 1 - kept);
+    const Tally *tally = calls->tally;
+    double kept = measure_ratio(calls->facts[FACT_ROUND].count, tally->count);
+    if (calls_cost_ns(calls) > 0 && call_kind_crosses_bus(tally->kind))
+        kept +=
+            (double)tally->bytes / pinned_rate_for(context, tally) / (double)calls_cost_ns(calls);
+    draft_claim(draft, calls, 1 - kept);
 }
 
-static void accuse(Inquiry *inquiry, const Suspect *suspect)
+static void raise_finding(RuleContext *context, const CallGroup *group)
 {
-    Report *report = inquiry->report;
-    const Testimony *large = &suspect->facts[FACT_LARGE];
-    Measure count = suspect->count - large->count, bytes = suspect->bytes - large->bytes;
-    Measure copies = suspect_each(suspect, count);
+    Report *report = context->report;
+    const FactCount *large = &group->facts[FACT_LARGE];
+    Measure count = group->count - large->count, bytes = group->bytes - large->bytes;
+    Measure copies = group_per_process(group, count);
     if (copies < LEAST_COPIES)
         return;
-    bool in_a_row = comes_in_a_row(suspect->chief);
-    Measure runs = suspect_each(suspect, suspect->facts[FACT_ROUND].count);
-    Draft *draft = draft_raise(inquiry, suspect);
+    bool in_a_row = comes_in_a_row(group->most_called);
+    Measure runs = group_per_process(group, group->facts[FACT_ROUND].count);
+    Draft *draft = draft_new(context, group);
     draft->finding.saving_is_upper_bound = !in_a_row || large->count > 0;
     draft->finding.count = count;
     draft->finding.bytes = bytes;
     draft->finding.message =
         report_text(report, "%s %s of %s each", show_count(copies).text,
-                    nouns[suspect->chief->tally->kind], show_bytes(bytes / count).text);
+                    nouns[group->most_called->tally->kind], show_bytes(bytes / count).text);
     draft->finding.evidence = report_text(
         report, "Only %s in all, but each copy has a fixed cost.%s", show_bytes(bytes).text,
         in_a_row
             ? report_text(report, " %s would do.", runs == 1 ? "One copy" : show_count(runs).text)
             : "");
-    draft->finding.advice = in_idiom(in_a_row ? batch_advice : argument_advice, suspect);
-    for (guint i = 0; i < suspect->witnesses->len; i++) {
-        Witness *witness = suspect->witnesses->pdata[i];
-        if (comes_in_a_row(witness))
-            claim_batching(inquiry, draft, witness);
+    draft->finding.advice = text_for(in_a_row ? batch_advice : argument_advice, group);
+    for (guint i = 0; i < group->members->len; i++) {
+        Calls *calls = group->members->pdata[i];
+        if (comes_in_a_row(calls))
+            claim_batching(context, draft, calls);
         else
-            draft_claim(draft, witness, 1);
+            draft_claim(draft, calls, 1);
     }
 }
 
-static void find(Inquiry *inquiry)
+static void find(RuleContext *context)
 {
     for (CallKind kind = KIND_H2D; kind <= KIND_D2D; kind++)
-        inquiry_each_site(inquiry, kind, picks, accuse);
+        for_each_site(context, kind, matches, raise_finding);
 }
 
 const Rule tiny_copies_rule = {

@@ -1,6 +1,6 @@
 #include "findings/draft.h"
 
-static const Idioms advice = {
+static const FrameworkTexts advice = {
     [FRAMEWORK_NONE] =
         "Remove the upload: cudaMalloc alone is enough for memory that the device fills.",
     [FRAMEWORK_THRUST] = "Construct the device_vector from a size, not from host data.",
@@ -14,41 +14,41 @@ static const Idioms advice = {
 };
 
 /* The last pass of a loop often prepares for a step that never comes. */
-static bool picks(const Witness *witness)
+static bool matches(const Calls *calls)
 {
-    Measure unused = witness->facts[FACT_UNUSED].count;
-    return (unused > 1 || (unused == 1 && witness->facts[FACT_ROUND].count < LEAST_STEPS)) &&
-           !witness_is_bookkeeping(witness);
+    Measure unused = calls->facts[FACT_UNUSED].count;
+    return (unused > 1 || (unused == 1 && calls->facts[FACT_ROUND].count < LEAST_STEPS)) &&
+           !calls_are_bookkeeping(calls);
 }
 
-static void accuse(Inquiry *inquiry, const Suspect *suspect)
+static void raise_finding(RuleContext *context, const CallGroup *group)
 {
-    Report *report = inquiry->report;
-    const Testimony *unused = &suspect->facts[FACT_UNUSED];
+    Report *report = context->report;
+    const FactCount *unused = &group->facts[FACT_UNUSED];
     bool freed = unused->other != NULL && unused->other->tally->kind == KIND_FREE;
-    Draft *draft = draft_raise(inquiry, suspect);
-    draft_name(draft, unused->other);
+    Draft *draft = draft_new(context, group);
+    draft_add_line(draft, unused->other);
     draft->finding.count = unused->count;
     draft->finding.bytes = unused->bytes;
     draft->finding.message =
         report_text(report, "%s is uploaded, then %s before any kernel runs",
-                    suspect_subject(report, suspect), freed ? "freed" : "overwritten");
+                    group_data_name(report, group), freed ? "freed" : "overwritten");
     draft->finding.evidence =
         report_text(report, "No launch or copy could have read %s of %s upload%s, %s in all.",
-                    show_count(unused->count).text, show_count(suspect->count).text,
-                    plural(suspect->count), show_bytes(unused->bytes).text);
-    draft->finding.advice = unused->count > suspect->count / 2
-                                ? in_idiom(advice, suspect)
+                    show_count(unused->count).text, show_count(group->count).text,
+                    plural(group->count), show_bytes(unused->bytes).text);
+    draft->finding.advice = unused->count > group->count / 2
+                                ? text_for(advice, group)
                                 : "Upload it only when a kernel is about to need it.";
-    for (guint i = 0; i < suspect->witnesses->len; i++) {
-        Witness *witness = suspect->witnesses->pdata[i];
-        draft_claim(draft, witness, witness_share(witness, FACT_UNUSED, FACT_EVENT, FACT_EVENT));
+    for (guint i = 0; i < group->members->len; i++) {
+        Calls *calls = group->members->pdata[i];
+        draft_claim(draft, calls, calls_share(calls, FACT_UNUSED, FACT_EVENT, FACT_EVENT));
     }
 }
 
-static void find(Inquiry *inquiry)
+static void find(RuleContext *context)
 {
-    inquiry_each_site(inquiry, KIND_H2D, picks, accuse);
+    for_each_site(context, KIND_H2D, matches, raise_finding);
 }
 
 const Rule unused_upload_rule = {

@@ -44,22 +44,22 @@ static void append_number(GString *numbers, Measure value)
 }
 
 /* Adds a list, as timeline.js unpacks it, and returns its number. */
-static json_t *spans_json(Drawing *drawing, const Span *spans, size_t count, bool merged)
+static json_t *cells_json(Drawing *drawing, const TimeCell *cells, size_t count, bool merged)
 {
     GString *numbers = g_string_append(drawing->lists, drawing->list_count > 0 ? ",[" : "[");
     Measure previous_ns = 0;
-    for (size_t i = 0; spans != NULL && i < count; i++) {
-        const Span *span = &spans[i];
-        if (span->count == 0)
+    for (size_t i = 0; cells != NULL && i < count; i++) {
+        const TimeCell *cell = &cells[i];
+        if (cell->count == 0)
             continue;
-        append_number(numbers, (Measure)span->start_ns - previous_ns);
-        previous_ns = (Measure)span->start_ns;
-        append_number(numbers, measure_from_unsigned(span->end_ns - span->start_ns));
-        append_number(numbers, measure_from_unsigned(span->bytes));
-        append_number(numbers, (Measure)label_place(drawing, span->tally_id));
-        append_number(numbers, measure_from_unsigned(span->count));
+        append_number(numbers, (Measure)cell->start_ns - previous_ns);
+        previous_ns = (Measure)cell->start_ns;
+        append_number(numbers, measure_from_unsigned(cell->end_ns - cell->start_ns));
+        append_number(numbers, measure_from_unsigned(cell->bytes));
+        append_number(numbers, (Measure)label_place(drawing, cell->tally_id));
+        append_number(numbers, measure_from_unsigned(cell->count));
         if (merged)
-            append_number(numbers, measure_from_unsigned(span->busy_ns));
+            append_number(numbers, measure_from_unsigned(cell->busy_ns));
     }
     g_string_append_c(numbers, ']');
     return json_integer(drawing->list_count++);
@@ -69,13 +69,13 @@ static json_t *track_json(Drawing *drawing, const Track *track)
 {
     json_t *list = json_array();
     for (Lane lane = 0; lane < LANE_END; lane++) {
-        const SpanGrid *summary = &track->summaries[lane];
+        const TimeGrid *summary = &track->summaries[lane];
         const GArray *singles = track->singles[lane];
         if (summary->cells == NULL && singles->len == 0)
             continue;
         json_t *merged =
-            spans_json(drawing, summary->cells, track->all_singles ? 0 : summary->cell_count, true);
-        json_t *single = spans_json(drawing, (const Span *)singles->data, singles->len, false);
+            cells_json(drawing, summary->cells, track->all_singles ? 0 : summary->cell_count, true);
+        json_t *single = cells_json(drawing, (const TimeCell *)singles->data, singles->len, false);
         json_array_append_new(list, json_pack("{ss ss so so}", "name", lane_looks[lane].name, "hue",
                                               lane_looks[lane].hue, "summary", merged, "singles",
                                               single));

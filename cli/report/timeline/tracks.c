@@ -53,7 +53,7 @@ static void choose_devices(const Report *report, Tracks *tracks)
     for (guint i = 0; i < candidates->len; i++) {
         Track track = {.device = g_array_index(candidates, Candidate, i).device};
         for (Lane lane = 0; lane < LANE_END; lane++)
-            track.singles[lane] = g_array_new(FALSE, FALSE, sizeof(Span));
+            track.singles[lane] = g_array_new(FALSE, FALSE, sizeof(TimeCell));
         g_array_append_val(tracks->tracks, track);
     }
 }
@@ -70,10 +70,10 @@ static Track *track_of(const Tracks *tracks, const Tally *tally)
     return NULL;
 }
 
-static Span span_from(const Tally *tally, Measure start_ns, Measure length_ns, Measure busy_ns,
-                      Measure count, Measure bytes)
+static TimeCell cell_from(const Tally *tally, Measure start_ns, Measure length_ns, Measure busy_ns,
+                          Measure count, Measure bytes)
 {
-    return (Span){
+    return (TimeCell){
         .start_ns = (uint64_t)start_ns,
         .end_ns = (uint64_t)(start_ns + MAX(length_ns, 0)),
         .busy_ns = (uint64_t)MAX(busy_ns, 0),
@@ -94,15 +94,15 @@ static void read_summaries(const Clock *clock, Tracks *tracks)
             continue;
         Measure start_ns =
             clock_moment_ns(clock, tally->device->process, cursor_int(row, "start_ns"));
-        Span span = span_from(tally, start_ns, stored_length_ns(cursor_int(row, "length_ns")),
-                              cursor_int(row, "busy_ns"), cursor_int(row, "count"),
-                              cursor_int(row, "bytes"));
-        SpanGrid *grid = &track->summaries[lane_of(tally->kind)];
+        TimeCell cell = cell_from(tally, start_ns, stored_length_ns(cursor_int(row, "length_ns")),
+                                  cursor_int(row, "busy_ns"), cursor_int(row, "count"),
+                                  cursor_int(row, "bytes"));
+        TimeGrid *grid = &track->summaries[lane_of(tally->kind)];
         if (grid->cells == NULL) {
-            *grid = span_grid_new(MOST_SUMMARY_CELLS / (LANE_END - 1) / tracks->tracks->len,
-                                  span.start_ns);
+            *grid = time_grid_new(MOST_SUMMARY_CELLS / (LANE_END - 1) / tracks->tracks->len,
+                                  cell.start_ns);
         }
-        span_grid_add(grid, &span);
+        time_grid_add(grid, &cell);
     }
 }
 
@@ -118,9 +118,9 @@ static void read_singles(const Clock *clock, Tracks *tracks)
         Lane lane = lane_of(event.tally->kind);
         bool on_device = !lane_is_on_host(lane) && is_measured(event.device_ns);
         Measure length_ns = lane_is_on_host(lane) ? event.host_ns : event.device_ns;
-        Span span = span_from(event.tally, on_device ? event.device_start_ns : event.start_ns,
-                              length_ns, length_ns, event.count, event.bytes);
-        g_array_append_val(track->singles[lane], span);
+        TimeCell cell = cell_from(event.tally, on_device ? event.device_start_ns : event.start_ns,
+                                  length_ns, length_ns, event.count, event.bytes);
+        g_array_append_val(track->singles[lane], cell);
         track->singles_until_ns = MAX(track->singles_until_ns, event.start_ns);
     }
     for (guint i = 0; i < tracks->tracks->len; i++) {
@@ -146,7 +146,7 @@ void tracks_free(Tracks *tracks)
     for (guint i = 0; i < tracks->tracks->len; i++) {
         Track *track = &g_array_index(tracks->tracks, Track, i);
         for (Lane lane = 0; lane < LANE_END; lane++) {
-            span_grid_clear(&track->summaries[lane]);
+            time_grid_clear(&track->summaries[lane]);
             g_array_unref(track->singles[lane]);
         }
     }

@@ -8,8 +8,8 @@
 
 typedef struct {
     const Device *device;
-    SpanGrid summaries[LANE_END]; /* no cells where a lane is empty */
-    GArray *singles[LANE_END];    /* Span */
+    TimeGrid summaries[LANE_END]; /* no cells where a lane is empty */
+    GArray *singles[LANE_END];    /* TimeCell */
     bool all_singles;
     Measure singles_until_ns; /* otherwise, every event that starts before this is there */
 } Track;

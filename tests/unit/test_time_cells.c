@@ -5,20 +5,20 @@
 
 #include <cmocka.h>
 
-static void add(SpanGrid *grid, uint64_t start_ns, uint64_t length_ns, int64_t tally_id)
+static void add(TimeGrid *grid, uint64_t start_ns, uint64_t length_ns, int64_t tally_id)
 {
-    span_grid_add(grid,
-                  &(Span){start_ns, start_ns + length_ns, length_ns, 1, 8, length_ns, tally_id});
+    time_grid_add(
+        grid, &(TimeCell){start_ns, start_ns + length_ns, length_ns, 1, 8, length_ns, tally_id});
 }
 
 static void a_long_run_keeps_its_totals_and_half_of_its_cells(void **state)
 {
     (void)state;
     const uint64_t events = 100000;
-    SpanGrid grid = span_grid_new(64, 500);
+    TimeGrid grid = time_grid_new(64, 500);
     for (uint64_t i = 0; i < events; i++)
         add(&grid, 500 + 10 * i, 3, 1);
-    Span sum = {0};
+    TimeCell sum = {0};
     size_t used = 0;
     for (size_t i = 0; i < grid.cell_count; i++) {
         if (grid.cells[i].count == 0)
@@ -35,13 +35,13 @@ static void a_long_run_keeps_its_totals_and_half_of_its_cells(void **state)
     assert_int_equal(sum.busy_ns, 3 * events);
     assert_int_equal(sum.end_ns, 500 + 10 * (events - 1) + 3);
     assert_true(used >= 32);
-    span_grid_clear(&grid);
+    time_grid_clear(&grid);
 }
 
 static void merged_events_are_named_after_the_longest_and_a_lone_one_stays_exact(void **state)
 {
     (void)state;
-    SpanGrid grid = span_grid_new(4, 100);
+    TimeGrid grid = time_grid_new(4, 100);
     add(&grid, 101, 1, 1);
     add(&grid, 102, 50, 2);
     add(&grid, 90, 2, 3);
@@ -51,7 +51,7 @@ static void merged_events_are_named_after_the_longest_and_a_lone_one_stays_exact
     assert_int_equal(grid.cells[0].end_ns, 152);
     assert_int_equal(grid.cells[3].start_ns, UINT64_MAX - 7);
     assert_int_equal(grid.cells[3].count, 1);
-    span_grid_clear(&grid);
+    time_grid_clear(&grid);
 }
 
 int main(void)
