@@ -1,6 +1,4 @@
-/* Remembers the latest upload to each range of device memory and the latest download to each range
- * of host memory. Any launch is taken to read and write everything. */
-#include "analysis/evidence.h"
+#include "analysis/contents.h"
 
 #include "analysis/originals.h"
 

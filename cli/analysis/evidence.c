@@ -1,6 +1,6 @@
 /* Gathers what the rules need to know about the order and content of events. */
-#include "analysis/evidence.h"
-
+#include "analysis/contents.h"
+#include "analysis/loops.h"
 #include "analysis/pass.h"
 #include "base/id_table.h"
 #include "base/kinds.h"

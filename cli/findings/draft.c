@@ -271,26 +271,10 @@ static void settle(Draft *draft, bool timed, double *again_shares, const Calls *
         add_frame(draft, draft->callers->pdata[i]);
 }
 
-static guint claim_order(const Draft *draft)
-{
-    const Rule *rule =
-        draft->yields_to != NULL ? rule_named(draft->yields_to) : draft->finding.rule;
-    guint index = 0;
-    while (rules[index] != rule)
-        index++;
-    return 2 * index + (draft->yields_to != NULL);
-}
-
-static int by_claim_order(const void *a, const void *b)
-{
-    return (int)claim_order(*(Draft *const *)a) - (int)claim_order(*(Draft *const *)b);
-}
-
 double drafts_settle(RuleContext *context)
 {
     const GPtrArray *tallies = context->report->tallies;
     double *again_shares = g_new0(double, tallies->len + 1);
-    g_ptr_array_sort(context->drafts, by_claim_order);
     for (guint i = 0; i < context->drafts->len; i++)
         settle(context->drafts->pdata[i], context->report->timed, again_shares, context->all_calls);
     double again_bytes = 0;

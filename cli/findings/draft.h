@@ -2,7 +2,8 @@
 #ifndef AUDIT_DRAFT_H
 #define AUDIT_DRAFT_H
 
-#include "findings/context.h"
+#include "base/units.h"
+#include "findings/group.h"
 
 typedef enum {
     URGENCY_FAULT, /* the program may be wrong, not only slow */

@@ -1,4 +1,5 @@
-/* Runs the rules, and ranks what they find. */
+#include "findings/findings.h"
+
 #include "findings/draft.h"
 
 #include <string.h>
@@ -35,6 +36,21 @@ const Rule *rule_named(const char *name)
     while (*rule != NULL && strcmp((*rule)->name, name) != 0)
         rule++;
     return *rule;
+}
+
+static guint claim_order(const Draft *draft)
+{
+    const Rule *rule =
+        draft->yields_to != NULL ? rule_named(draft->yields_to) : draft->finding.rule;
+    guint index = 0;
+    while (rules[index] != rule)
+        index++;
+    return 2 * index + (draft->yields_to != NULL);
+}
+
+static int by_claim_order(const void *a, const void *b)
+{
+    return (int)claim_order(*(Draft *const *)a) - (int)claim_order(*(Draft *const *)b);
 }
 
 static double active_ns(const Report *report)
@@ -94,6 +110,7 @@ void findings_build(Report *report)
         context->rule = *rule;
         (*rule)->find(context);
     }
+    g_ptr_array_sort(context->drafts, by_claim_order);
     report->verdict.avoidable = is_avoidable(report, drafts_settle(context));
 
     for (guint i = 0; i < context->drafts->len; i++) {

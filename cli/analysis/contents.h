@@ -1,0 +1,15 @@
+/* Remembers the latest upload to each range of device memory and the latest download to each range
+ * of host memory. Any launch is taken to read and write everything. */
+#ifndef AUDIT_CONTENTS_H
+#define AUDIT_CONTENTS_H
+
+#include "analysis/tally_facts.h"
+
+typedef struct Contents Contents;
+Contents *contents_new(void);
+void contents_launch(Contents *contents, const Event *launch);
+void contents_call(Contents *contents, const Event *event, TallyFacts *facts);
+void contents_arrive(Contents *contents, const ContentRecord *record);
+void contents_free(Contents *contents);
+
+#endif

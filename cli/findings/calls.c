@@ -1,0 +1,43 @@
+#include "findings/calls.h"
+
+enum {
+    /* A stack's first copies are always hashed, so they are no fair sample of the rest. */
+    UNSAMPLED_COPIES = 5,
+};
+
+/* The first round has nothing before it to be a step from, and a loop may be entered many times. */
+bool calls_are_per_step(const Calls *calls)
+{
+    Measure rounds = calls->facts[FACT_ROUND].count;
+    return rounds >= LEAST_STEPS && calls->facts[FACT_STEP].count >= rounds - 1 - rounds / 4;
+}
+
+Measure calls_each_bytes(const Calls *calls)
+{
+    return calls->tally->bytes / MAX(calls->tally->count, 1);
+}
+
+Measure calls_cost_ns(const Calls *calls)
+{
+    const Tally *tally = calls->tally;
+    return is_measured(tally->exposed_ns) ? tally->exposed_ns : tally->estimated_ns;
+}
+
+double calls_share(const Calls *calls, Fact found, Fact checked, Fact population)
+{
+    const FactCount *facts = calls->facts;
+    double bytes = (double)facts[found].bytes;
+    if (facts[found].count == facts[checked].count || facts[found].count > UNSAMPLED_COPIES)
+        bytes *= measure_ratio(facts[population].bytes, facts[checked].bytes);
+    return fmin(fmax(bytes / (double)facts[FACT_EVENT].bytes, 0), 1);
+}
+
+bool calls_are_offloaded(const Calls *calls)
+{
+    return calls->tally->through == FRAMEWORK_OPENACC || calls->tally->through == FRAMEWORK_OPENMP;
+}
+
+bool calls_are_bookkeeping(const Calls *calls)
+{
+    return calls_are_offloaded(calls) && calls->tally->max_bytes < BOOKKEEPING_BYTES;
+}

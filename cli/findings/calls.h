@@ -1,0 +1,63 @@
+/* The calls of one tally, as a rule sees them: with their facts, and the buffers that they used. */
+#ifndef AUDIT_FINDINGS_CALLS_H
+#define AUDIT_FINDINGS_CALLS_H
+
+#include "findings/rule.h"
+#include "report/buffers.h"
+#include "store/facts.h"
+
+enum {
+    LEAST_STEPS = 4,          /* Fewer steps than this are not taken for a loop. */
+    BOOKKEEPING_BYTES = 4096, /* An offload runtime's own blocks are smaller than this. */
+};
+
+typedef struct Calls Calls;
+
+/* A fact was true of `count` of the calls, which moved `bytes`. */
+typedef struct {
+    Measure count, bytes;
+    Calls *other; /* This is the fact's other tally. It is NULL if the range leaves that out. */
+} FactCount;
+
+typedef struct {
+    Buffer *buffer;
+    const BufferUse *use;
+} UsedBuffer;
+
+struct Calls {
+    Tally *tally;
+    FactCount facts[FACT_END];
+    GArray *used_buffers; /* UsedBuffer, or NULL */
+    GPtrArray *waits;     /* Calls, or NULL. These waits only complete this copy. */
+    bool completes_copy;  /* These calls are among some copy's `waits`. */
+
+    /* The per-step-copy rule sets these for itself. */
+    bool exchanged;     /* A buffer goes the other way just as often, in the same loop. */
+    bool is_checkpoint; /* This download is far rarer than a launch of the same loop. */
+    bool sent_back;     /* This download is already part of an upload's finding. */
+
+    /* Settling the drafts sets these. */
+    double claimed_calls, claimed_idle; /* Findings have taken these shares so far. */
+    const Finding *claimant;            /* This finding was the first to take any. */
+};
+
+/* Returns whether the calls come on every step of a loop; store/facts.h explains steps. */
+bool calls_are_per_step(const Calls *calls);
+
+/* Returns the mean size of a call. */
+Measure calls_each_bytes(const Calls *calls);
+
+/* Returns the time that the calls cost while no kernel ran: measured, estimated or NOT_MEASURED. */
+Measure calls_cost_ns(const Calls *calls);
+
+/* Returns the share of the bytes that `found` is true of. It could be found only among the calls
+ * that are `checked`, which are a sample of `population`, so the share is scaled up from those. */
+double calls_share(const Calls *calls, Fact found, Fact checked, Fact population);
+
+/* Returns whether an OpenACC or OpenMP runtime made the calls. */
+bool calls_are_offloaded(const Calls *calls);
+
+/* Returns whether that runtime made them for itself, to pass a kernel its arguments. */
+bool calls_are_bookkeeping(const Calls *calls);
+
+#endif

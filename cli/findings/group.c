@@ -1,0 +1,161 @@
+#include "findings/group.h"
+
+#include "base/units.h"
+
+#include <string.h>
+
+static void add_member(CallGroup *group, const Calls *calls, GHashTable *seen)
+{
+    group->count = measure_add(group->count, calls->tally->count);
+    group->bytes = measure_add(group->bytes, calls->tally->bytes);
+    group->processes += g_hash_table_add(seen, calls->tally->device->process);
+    if (calls->tally->count > group->most_called->tally->count)
+        group->most_called = calls;
+    for (Fact fact = 0; fact < FACT_END; fact++) {
+        FactCount *sum = &group->facts[fact];
+        sum->count = measure_add(sum->count, calls->facts[fact].count);
+        sum->bytes = measure_add(sum->bytes, calls->facts[fact].bytes);
+        if (sum->other == NULL)
+            sum->other = calls->facts[fact].other;
+    }
+}
+
+static int most_used_first(const void *left, const void *right)
+{
+    const UsedBuffer *a = left, *b = right;
+    if (a->use->bytes != b->use->bytes)
+        return a->use->bytes < b->use->bytes ? 1 : -1;
+    return (a->buffer->first_ns > b->buffer->first_ns) -
+           (a->buffer->first_ns < b->buffer->first_ns);
+}
+
+CallGroup group_new(GPtrArray *members)
+{
+    CallGroup group = {members, g_ptr_array_new(), .most_called = members->pdata[0]};
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) used_buffers = g_array_new(FALSE, FALSE, sizeof(UsedBuffer));
+    for (guint i = 0; i < members->len; i++) {
+        const Calls *calls = members->pdata[i];
+        add_member(&group, calls, seen);
+        if (calls->used_buffers != NULL)
+            g_array_append_vals(used_buffers, calls->used_buffers->data, calls->used_buffers->len);
+    }
+    g_array_sort(used_buffers, most_used_first);
+    for (guint i = 0; i < used_buffers->len; i++)
+        if (g_hash_table_add(seen, g_array_index(used_buffers, UsedBuffer, i).buffer))
+            g_ptr_array_add(group.buffers, g_array_index(used_buffers, UsedBuffer, i).buffer);
+    return group;
+}
+
+void group_clear(CallGroup *group)
+{
+    g_ptr_array_unref(group->members);
+    g_ptr_array_unref(group->buffers);
+}
+
+void for_each_site(RuleContext *context, CallKind kind, bool (*matches)(const Calls *calls),
+                   void (*raise_finding)(RuleContext *context, const CallGroup *group))
+{
+    const GPtrArray *sites = context->report->sites;
+    for (guint i = 0; i < sites->len; i++) {
+        const Site *site = sites->pdata[i];
+        GPtrArray *matched = NULL;
+        for (guint j = 0; site->kind == kind && j < site->tallies->len; j++) {
+            Calls *calls = calls_of(context, site->tallies->pdata[j]);
+            if (calls->tally->error != NULL || calls->tally->count <= 0 || !matches(calls))
+                continue;
+            if (matched == NULL)
+                matched = g_ptr_array_new();
+            g_ptr_array_add(matched, calls);
+        }
+        if (matched != NULL) {
+            CallGroup group = group_new(matched);
+            raise_finding(context, &group);
+            group_clear(&group);
+        }
+    }
+}
+
+Measure group_per_process(const CallGroup *group, Measure sum)
+{
+    return is_measured(sum) ? sum / group->processes : sum;
+}
+
+/* Tallies with as many rounds as the chief share its steps, as when one helper copies two arrays.
+ */
+Measure group_steps(const CallGroup *group)
+{
+    Measure rounds = group_per_process(group, group->facts[FACT_ROUND].count);
+    Measure most_called_rounds = group->most_called->facts[FACT_ROUND].count;
+    return rounds / 2 < most_called_rounds ? rounds : most_called_rounds;
+}
+
+/* The allocations of one stack are numbered, as in "blocks[i] #2". */
+static bool share_a_name(const Buffer *a, const Buffer *b)
+{
+    size_t length = strcspn(a->name, "#");
+    length -= length > 0 && a->name[length] == '#';
+    return strncmp(a->name, b->name, length) == 0 &&
+           (b->name[length] == '\0' || g_str_has_prefix(b->name + length, " #"));
+}
+
+static bool is_used_by(const Calls *calls, const Buffer *buffer)
+{
+    for (guint i = 0; i < buffer->uses->len; i++)
+        if (((const BufferUse *)buffer->uses->pdata[i])->tally == calls->tally)
+            return true;
+    return false;
+}
+
+/* Buffers that take turns at one call, as a swapped pair does, go by the first one's name. */
+static const char *buffer_names(Report *report, const CallGroup *group)
+{
+    const GPtrArray *buffers = group->buffers;
+    const Buffer *first = buffers->pdata[0], *other = NULL;
+    guint others = 0;
+    for (guint i = 1; i < buffers->len; i++) {
+        if (!share_a_name(first, buffers->pdata[i]) &&
+            !(is_used_by(group->most_called, first) &&
+              is_used_by(group->most_called, buffers->pdata[i]))) {
+            other = buffers->pdata[i];
+            others++;
+        }
+    }
+    if (others > 1)
+        return report_text(report, "%s, like %u other buffers,", first->name, others);
+    return other != NULL ? report_text(report, "%s, like %s,", first->name, other->name)
+                         : first->name;
+}
+
+const char *sampling_caution(Measure checked, Measure all)
+{
+    return checked < all ? " To be sure of the rest, run with --content all." : "";
+}
+
+const char *restore_caution(const CallGroup *group)
+{
+    return group->facts[FACT_RESTORES].count > 0
+               ? " Other work came in between, so this holds only if it leaves the original alone; "
+                 "if not, save and restore it with copies on the device, if they fit."
+               : "";
+}
+
+const char *group_data_name(Report *report, const CallGroup *group)
+{
+    static const FrameworkTexts nouns = {
+        [FRAMEWORK_NONE] = "a buffer",    [FRAMEWORK_THRUST] = "a vector",
+        [FRAMEWORK_OPENACC] = "an array", [FRAMEWORK_OPENMP] = "an array",
+        [FRAMEWORK_PYTORCH] = "a tensor", [FRAMEWORK_CUPY] = "an array",
+        [FRAMEWORK_JAX] = "an array"};
+    const Buffer *buffer = group->buffers->len > 0 ? group->buffers->pdata[0] : NULL;
+    if (buffer != NULL && !buffer->is_pool && strcmp(buffer->named_by, "site") != 0)
+        return buffer_names(report, group);
+    Measure bytes = calls_each_bytes(group->most_called);
+    if (calls_are_offloaded(group->most_called))
+        for (guint i = 0; i < group->members->len; i++)
+            bytes = MAX(bytes, ((const Calls *)group->members->pdata[i])->tally->max_bytes);
+    const char *noun = bytes < BOOKKEEPING_BYTES && calls_are_offloaded(group->most_called)
+                           ? "a block"
+                           : text_for(nouns, group);
+    return report_text(report, "%s of %s", noun, show_bytes(bytes).text);
+}

@@ -1,0 +1,51 @@
+/* The tallies of one site that a rule matched, from which it makes one finding. A site has several
+ * tallies when it is reached by several stacks, or runs in several processes. */
+#ifndef AUDIT_FINDINGS_GROUP_H
+#define AUDIT_FINDINGS_GROUP_H
+
+#include "findings/context.h"
+
+typedef struct {
+    GPtrArray *members;       /* Calls */
+    GPtrArray *buffers;       /* Buffer, the most used first */
+    const Calls *most_called; /* This member has the most calls, and speaks for the group. */
+
+    /* These are sums over the members. A process is counted once. */
+    FactCount facts[FACT_END];
+    Measure count, bytes, processes;
+} CallGroup;
+
+/* Groups the tallies that `matches` accepts at each site of this kind, and hands each group to
+ * `raise_finding`. Failed calls are left out. */
+void for_each_site(RuleContext *context, CallKind kind, bool (*matches)(const Calls *calls),
+                   void (*raise_finding)(RuleContext *context, const CallGroup *group));
+
+/* Takes the array, which must not be empty. */
+CallGroup group_new(GPtrArray *members);
+void group_clear(CallGroup *group);
+
+/* Turns a sum over the group's processes into the figure for one. */
+Measure group_per_process(const CallGroup *group, Measure sum);
+
+/* Returns how many steps its loop has in one process. */
+Measure group_steps(const CallGroup *group);
+
+/* Returns the buffer's name, or else words such as "a tensor of 8 MiB". */
+const char *group_data_name(Report *report, const CallGroup *group);
+
+/* Returns a sentence to add to evidence that rests on a sample, or else "". */
+const char *sampling_caution(Measure checked, Measure all);
+
+/* Returns a sentence to add to advice that would drop the restoring of a saved copy, or else "". */
+const char *restore_caution(const CallGroup *group);
+
+/* One text is worded for each framework. The one for FRAMEWORK_NONE serves where one is NULL. */
+typedef const char *FrameworkTexts[FRAMEWORK_END];
+
+static inline const char *text_for(const FrameworkTexts texts, const CallGroup *group)
+{
+    const char *text = texts[group->most_called->tally->through];
+    return text != NULL ? text : texts[FRAMEWORK_NONE];
+}
+
+#endif

@@ -1,0 +1,40 @@
+/* A rule looks for one kind of waste, and a finding is one place where it found some. */
+#ifndef AUDIT_FINDINGS_RULE_H
+#define AUDIT_FINDINGS_RULE_H
+
+#include "report/model.h"
+
+typedef struct RuleContext RuleContext; /* findings/context.h defines it. */
+typedef struct Finding Finding;
+
+typedef struct {
+    const char *name;        /* Users type this, as in "per-step-copy". */
+    const char *summary;     /* One line, with no full stop, says what the rule fires on. */
+    const char *explanation; /* Blank lines separate its paragraphs of plain text. */
+    bool needs_device;       /* The rule cannot fire in a dry run. */
+    void (*find)(RuleContext *context);
+} Rule;
+
+struct Finding {
+    const Rule *rule;
+    const char *rule_name;
+    Frame frame;       /* This is the line to change. */
+    GPtrArray *frames; /* Frame. That line is first, and the others that take part follow. */
+    GPtrArray *sites;  /* Site. The finding is about their calls; there may be none. */
+    const char *message, *evidence, *advice;
+    const char *buffer; /* This is the buffer's name, or NULL. */
+    Measure count, bytes;
+    Measure processes; /* It was found in this many processes. */
+
+    /* Savings are for one process, and are the mean where there are several. No time is in two
+     * findings' saving_ns; saving_alone_ns is what this fix would save if no other were made. */
+    Measure saving_ns, saving_alone_ns;
+    bool saving_is_upper_bound;
+    const char *saving_basis; /* This is "measured" or "estimated", or NULL with no saving. */
+    const char *saving_text;  /* This reads like "saves about 2.3 s", or is NULL with no saving. */
+
+    const Finding *covered_by; /* Unless it is NULL, that finding's fix removes nearly all this. */
+    bool minor;                /* It is too small to matter or is covered, and so is folded away. */
+};
+
+#endif
