@@ -21,8 +21,8 @@ static void *begin(PassContext *context)
     Evidence *evidence = g_new(Evidence, 1);
     *evidence = (Evidence){
         .context = context,
-        .by_tally = id_table_new(NULL),
-        .in_order = g_ptr_array_new_with_free_func(g_free),
+        .by_tally = id_table_new(g_free),
+        .in_order = g_ptr_array_new(),
         .loops = loops_new(),
         .contents = contents_new(),
     };
@@ -31,11 +31,9 @@ static void *begin(PassContext *context)
 
 static TallyFacts *facts_of(Evidence *evidence, const Event *event)
 {
-    TallyFacts *facts = id_table_get(&evidence->by_tally, event->tally->id);
-    if (facts == NULL) {
-        facts = g_new0(TallyFacts, 1);
+    TallyFacts *facts = id_table_obtain(&evidence->by_tally, event->tally->id, sizeof *facts);
+    if (facts->tally_id == 0) {
         facts->tally_id = event->tally->id;
-        id_table_set(&evidence->by_tally, event->tally->id, facts);
         g_ptr_array_add(evidence->in_order, facts);
     }
     return facts;

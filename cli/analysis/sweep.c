@@ -2,9 +2,10 @@
 
 #include <glib.h>
 
-/* When this many wait, the earlier half is swept. */
 enum {
-    MOST_WAITING = 1 << 17
+    MOST_WAITING = 1 << 17, /* When this many intervals wait, the earlier half is swept. */
+    /* No device runs this many things at once. Past it, times are nonsense and must not cost n². */
+    MOST_ACTIVE = 512,
 };
 
 typedef struct {
@@ -97,11 +98,6 @@ static void confirm_idle_time(Sweep *sweep)
             sweep->last_wait = item->tally;
     }
 }
-
-/* No device runs this many things at once. Past it, times are nonsense and must not cost n². */
-enum {
-    MOST_ACTIVE = 512
-};
 
 static void start_item(Sweep *sweep, const SweepItem *item)
 {

@@ -27,9 +27,9 @@ typedef struct {
 struct Calls {
     Tally *tally;
     FactCount facts[FACT_END];
-    GArray *used_buffers; /* UsedBuffer, or NULL */
-    GPtrArray *waits;     /* Calls, or NULL. These waits only complete this copy. */
-    bool completes_copy;  /* These calls are among some copy's `waits`. */
+    GPtrArray *used_buffers; /* UsedBuffer, or NULL */
+    GPtrArray *waits;        /* Calls, or NULL. These waits only complete this copy. */
+    bool completes_copy;     /* These calls are among some copy's `waits`. */
 
     /* The per-step-copy rule sets these for itself. */
     bool exchanged;     /* A buffer goes the other way just as often, in the same loop. */
@@ -38,6 +38,7 @@ struct Calls {
 
     /* Settling the drafts sets these. */
     double claimed_calls, claimed_idle; /* Findings have taken these shares so far. */
+    double again_share;                 /* This share of the bytes had crossed the bus before. */
     const Finding *claimant;            /* This finding was the first to take any. */
 };
 

@@ -43,7 +43,7 @@ static void cut_to_range(Calls *calls)
 }
 
 /* A wait for a download is part of reading it. So is one that a framework's copy makes itself. */
-static void attach_wait(Calls *wait)
+static void attach_wait(Report *report, Calls *wait)
 {
     Calls *copy = wait->facts[FACT_AWAITS_COPY].other;
     if (copy == NULL || wait->facts[FACT_AWAITS_COPY].count <= wait->tally->count / 2)
@@ -51,7 +51,7 @@ static void attach_wait(Calls *wait)
     if (copy->tally->kind != KIND_D2H && !frame_equal(copy->tally->frame, wait->tally->frame))
         return;
     if (copy->waits == NULL)
-        copy->waits = g_ptr_array_new();
+        copy->waits = report_array(report);
     g_ptr_array_add(copy->waits, wait);
     wait->completes_copy = true;
 }
@@ -79,46 +79,36 @@ static void note_run_facts(RuleContext *context, Tally *tally)
 static void link_buffer(RuleContext *context, Buffer *buffer)
 {
     for (guint i = 0; i < buffer->uses->len; i++) {
-        UsedBuffer used = {buffer, buffer->uses->pdata[i]};
-        Calls *calls = calls_of(context, used.use->tally);
+        UsedBuffer *used = REPORT_NEW(context->report, UsedBuffer);
+        *used = (UsedBuffer){buffer, buffer->uses->pdata[i]};
+        Calls *calls = calls_of(context, used->use->tally);
         if (calls->used_buffers == NULL)
-            calls->used_buffers = g_array_new(FALSE, FALSE, sizeof(UsedBuffer));
-        g_array_append_val(calls->used_buffers, used);
+            calls->used_buffers = report_array(context->report);
+        g_ptr_array_add(calls->used_buffers, used);
     }
 }
 
 RuleContext *rule_context_new(Report *report)
 {
-    RuleContext *context = g_new0(RuleContext, 1);
+    RuleContext *context = REPORT_NEW(report, RuleContext);
     context->report = report;
-    context->main_launches = g_hash_table_new(NULL, NULL);
-    context->drafts = g_ptr_array_new();
-    context->all_calls = g_new0(Calls, report->tallies->len + 1);
+    context->main_launches =
+        report_own(report, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref);
+    context->drafts = report_array(report);
+    context->all_calls = report_own(report, g_new0(Calls, report->tallies->len + 1), g_free);
     for (guint i = 0; i < report->tallies->len; i++)
         context->all_calls[i].tally = report->tallies->pdata[i];
     read_evidence(context);
     for (guint i = 0; i < report->tallies->len; i++) {
         if (report->options.range != NULL)
             cut_to_range(&context->all_calls[i]);
-        attach_wait(&context->all_calls[i]);
+        attach_wait(report, &context->all_calls[i]);
         note_pinned_rate(context, &context->all_calls[i]);
         note_run_facts(context, report->tallies->pdata[i]);
     }
     for (guint i = 0; i < report->buffers->len; i++)
         link_buffer(context, report->buffers->pdata[i]);
     return context;
-}
-
-void rule_context_free(RuleContext *context)
-{
-    for (guint i = 0; i < context->report->tallies->len; i++) {
-        g_clear_pointer(&context->all_calls[i].used_buffers, g_array_unref);
-        g_clear_pointer(&context->all_calls[i].waits, g_ptr_array_unref);
-    }
-    g_free(context->all_calls);
-    g_hash_table_unref(context->main_launches);
-    g_ptr_array_unref(context->drafts);
-    g_free(context);
 }
 
 double pinned_rate_for(const RuleContext *context, const Tally *tally)

@@ -14,8 +14,8 @@ struct RuleContext {
     double pinned_bytes_per_ns[KIND_D2H + 1]; /* This is the run's best rate each way, or 0. */
 };
 
+/* Reads the facts from the capture. The report owns the result. */
 RuleContext *rule_context_new(Report *report);
-void rule_context_free(RuleContext *context);
 
 static inline Calls *calls_of(const RuleContext *context, const Tally *tally)
 {

@@ -14,12 +14,6 @@ static const double TRACING_SHARE = 0.24;
 /* A finding is covered by others once they have left it less than this share of its calls. */
 static const double COVERED_BELOW = 0.1;
 
-typedef enum {
-    CLAIM_CALLS,
-    CLAIM_PART,
-    CLAIM_SPEEDUP
-} ClaimKind;
-
 typedef struct {
     Calls *calls;
     double share;
@@ -141,7 +135,7 @@ void draft_add_line(Draft *draft, const Calls *calls)
         g_ptr_array_add(sites, site);
 }
 
-static void add_claim(Draft *draft, Calls *calls, double share, ClaimKind kind)
+void draft_claim_as(Draft *draft, Calls *calls, double share, ClaimKind kind)
 {
     Claim claim = {calls, fmin(fmax(share, 0), 1), kind};
     g_array_append_val(draft->claims, claim);
@@ -149,25 +143,15 @@ static void add_claim(Draft *draft, Calls *calls, double share, ClaimKind kind)
 
 void draft_claim(Draft *draft, Calls *calls, double share)
 {
-    add_claim(draft, calls, share, CLAIM_CALLS);
+    draft_claim_as(draft, calls, share, CLAIM_CALLS);
     for (guint i = 0; calls->waits != NULL && i < calls->waits->len; i++)
-        add_claim(draft, calls->waits->pdata[i], share, CLAIM_CALLS);
+        draft_claim_as(draft, calls->waits->pdata[i], share, CLAIM_CALLS);
 }
 
 void draft_claim_all(Draft *draft, const CallGroup *group, double share)
 {
     for (guint i = 0; i < group->members->len; i++)
         draft_claim(draft, group->members->pdata[i], share);
-}
-
-void draft_claim_part(Draft *draft, Calls *calls, double share)
-{
-    add_claim(draft, calls, share, CLAIM_PART);
-}
-
-void draft_claim_speedup(Draft *draft, Calls *calls, double share)
-{
-    add_claim(draft, calls, share, CLAIM_SPEEDUP);
 }
 
 /* Returns the part of the claim that no earlier one had taken. */
@@ -230,7 +214,7 @@ static int by_calls(const void *left, const void *right)
     return (a->share < b->share) - (a->share > b->share);
 }
 
-static void settle(Draft *draft, bool timed, double *again_shares, const Calls *first_calls)
+static void settle(Draft *draft, bool timed)
 {
     Finding *finding = &draft->finding;
     Measure saving_ns = draft->extra_ns, alone_ns = draft->extra_ns;
@@ -257,8 +241,8 @@ static void settle(Draft *draft, bool timed, double *again_shares, const Calls *
             earlier_claimant = calls->claimant;
         if (calls->claimant == NULL && fresh > 0)
             calls->claimant = finding;
-        double *again = &again_shares[calls - first_calls];
-        *again = draft->crosses_again ? fmax(*again, claim->share) : *again;
+        if (draft->crosses_again)
+            calls->again_share = fmax(calls->again_share, claim->share);
     }
     if (granted_calls < asked_calls * COVERED_BELOW && !is_measured(draft->extra_ns))
         finding->covered_by = earlier_claimant;
@@ -274,15 +258,13 @@ static void settle(Draft *draft, bool timed, double *again_shares, const Calls *
 double drafts_settle(RuleContext *context)
 {
     const GPtrArray *tallies = context->report->tallies;
-    double *again_shares = g_new0(double, tallies->len + 1);
     for (guint i = 0; i < context->drafts->len; i++)
-        settle(context->drafts->pdata[i], context->report->timed, again_shares, context->all_calls);
+        settle(context->drafts->pdata[i], context->report->timed);
     double again_bytes = 0;
     for (guint i = 0; i < tallies->len; i++) {
         const Tally *tally = tallies->pdata[i];
         if (call_kind_crosses_bus(tally->kind))
-            again_bytes += again_shares[i] * (double)tally->bytes;
+            again_bytes += context->all_calls[i].again_share * (double)tally->bytes;
     }
-    g_free(again_shares);
     return again_bytes;
 }

@@ -43,11 +43,14 @@ void draft_add_line(Draft *draft, const Calls *calls);
 void draft_claim(Draft *draft, Calls *calls, double share);
 void draft_claim_all(Draft *draft, const CallGroup *group, double share);
 
-/* The fix removes this share of a tally's calls, which are not those of any other claim. */
-void draft_claim_part(Draft *draft, Calls *calls, double share);
+typedef enum {
+    CLAIM_CALLS,   /* The fix removes the calls, and another claim may be on the same ones. */
+    CLAIM_PART,    /* The fix removes calls that no other claim is on. */
+    CLAIM_SPEEDUP, /* The fix shortens whichever calls the earlier claims have left. */
+} ClaimKind;
 
-/* The fix shortens by this share whichever of the calls are left. */
-void draft_claim_speedup(Draft *draft, Calls *calls, double share);
+/* Claims a share of one tally alone, without its waits. */
+void draft_claim_as(Draft *draft, Calls *calls, double share, ClaimKind kind);
 
 /* Works out every draft's saving, in the order of the rules. Returns the bytes that need not cross
  * the bus again. */

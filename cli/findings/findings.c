@@ -124,5 +124,4 @@ void findings_build(Report *report)
     report->findings = report_array(report);
     for (guint i = 0; i < context->drafts->len; i++)
         g_ptr_array_add(report->findings, &((Draft *)context->drafts->pdata[i])->finding);
-    rule_context_free(context);
 }

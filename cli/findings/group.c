@@ -22,35 +22,31 @@ static void add_member(CallGroup *group, const Calls *calls, GHashTable *seen)
 
 static int most_used_first(const void *left, const void *right)
 {
-    const UsedBuffer *a = left, *b = right;
+    const UsedBuffer *a = *(UsedBuffer *const *)left, *b = *(UsedBuffer *const *)right;
     if (a->use->bytes != b->use->bytes)
         return a->use->bytes < b->use->bytes ? 1 : -1;
     return (a->buffer->first_ns > b->buffer->first_ns) -
            (a->buffer->first_ns < b->buffer->first_ns);
 }
 
-CallGroup group_new(GPtrArray *members)
+CallGroup group_new(Report *report, GPtrArray *members)
 {
-    CallGroup group = {members, g_ptr_array_new(), .most_called = members->pdata[0]};
+    CallGroup group = {members, report_array(report), .most_called = members->pdata[0]};
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    g_autoptr(GArray) used_buffers = g_array_new(FALSE, FALSE, sizeof(UsedBuffer));
+    g_autoptr(GPtrArray) used_buffers = g_ptr_array_new();
     for (guint i = 0; i < members->len; i++) {
         const Calls *calls = members->pdata[i];
         add_member(&group, calls, seen);
         if (calls->used_buffers != NULL)
-            g_array_append_vals(used_buffers, calls->used_buffers->data, calls->used_buffers->len);
+            g_ptr_array_extend(used_buffers, calls->used_buffers, NULL, NULL);
     }
-    g_array_sort(used_buffers, most_used_first);
-    for (guint i = 0; i < used_buffers->len; i++)
-        if (g_hash_table_add(seen, g_array_index(used_buffers, UsedBuffer, i).buffer))
-            g_ptr_array_add(group.buffers, g_array_index(used_buffers, UsedBuffer, i).buffer);
+    g_ptr_array_sort(used_buffers, most_used_first);
+    for (guint i = 0; i < used_buffers->len; i++) {
+        const UsedBuffer *used = used_buffers->pdata[i];
+        if (g_hash_table_add(seen, used->buffer))
+            g_ptr_array_add(group.buffers, used->buffer);
+    }
     return group;
-}
-
-void group_clear(CallGroup *group)
-{
-    g_ptr_array_unref(group->members);
-    g_ptr_array_unref(group->buffers);
 }
 
 void for_each_site(RuleContext *context, CallKind kind, bool (*matches)(const Calls *calls),
@@ -65,13 +61,12 @@ void for_each_site(RuleContext *context, CallKind kind, bool (*matches)(const Ca
             if (calls->tally->error != NULL || calls->tally->count <= 0 || !matches(calls))
                 continue;
             if (matched == NULL)
-                matched = g_ptr_array_new();
+                matched = report_array(context->report);
             g_ptr_array_add(matched, calls);
         }
         if (matched != NULL) {
-            CallGroup group = group_new(matched);
+            CallGroup group = group_new(context->report, matched);
             raise_finding(context, &group);
-            group_clear(&group);
         }
     }
 }

@@ -20,9 +20,8 @@ typedef struct {
 void for_each_site(RuleContext *context, CallKind kind, bool (*matches)(const Calls *calls),
                    void (*raise_finding)(RuleContext *context, const CallGroup *group));
 
-/* Takes the array, which must not be empty. */
-CallGroup group_new(GPtrArray *members);
-void group_clear(CallGroup *group);
+/* `members` must not be empty. The report must own it, as it owns the rest of the group. */
+CallGroup group_new(Report *report, GPtrArray *members);
 
 /* Turns a sum over the group's processes into the figure for one. */
 Measure group_per_process(const CallGroup *group, Measure sum);

@@ -29,7 +29,7 @@ static bool matches(const Calls *calls)
     if (calls->tally->memory == MEMORY_POOLED)
         return false;
     for (guint i = 0; calls->used_buffers != NULL && i < calls->used_buffers->len; i++)
-        if (churns(&g_array_index(calls->used_buffers, UsedBuffer, i)))
+        if (churns(calls->used_buffers->pdata[i]))
             return true;
     return false;
 }
@@ -42,7 +42,8 @@ static void claim_frees(RuleContext *context, Draft *draft, const Buffer *buffer
             continue;
         Calls *release = calls_of(context, use->tally);
         draft_add_line(draft, release);
-        draft_claim_part(draft, release, share * measure_ratio(use->count, use->tally->count));
+        draft_claim_as(draft, release, share * measure_ratio(use->count, use->tally->count),
+                       CLAIM_PART);
     }
 }
 

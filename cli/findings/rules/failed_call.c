@@ -76,16 +76,15 @@ static void find(RuleContext *context)
                                     tally->frame->file != NULL ? tally->frame->file : "");
         GPtrArray *members = g_hash_table_lookup(by_fault, key);
         if (members == NULL) {
-            members = g_ptr_array_new();
+            members = report_array(context->report);
             g_ptr_array_add(faults, members);
         }
         g_hash_table_insert(by_fault, key, members);
         g_ptr_array_add(members, calls_of(context, tally));
     }
     for (guint i = 0; i < faults->len; i++) {
-        CallGroup group = group_new(faults->pdata[i]);
+        CallGroup group = group_new(context->report, faults->pdata[i]);
         raise_finding(context, &group);
-        group_clear(&group);
     }
 }
 

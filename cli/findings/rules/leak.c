@@ -16,7 +16,7 @@ static const FrameworkTexts advice = {
 static bool holds_memory(const Calls *calls)
 {
     for (guint i = 0; calls->used_buffers != NULL && i < calls->used_buffers->len; i++) {
-        const Buffer *buffer = g_array_index(calls->used_buffers, UsedBuffer, i).buffer;
+        const Buffer *buffer = ((const UsedBuffer *)calls->used_buffers->pdata[i])->buffer;
         if (buffer->held > 0 && !buffer->is_pool)
             return true;
     }

@@ -79,7 +79,7 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
     for (guint i = 0; i < group->members->len; i++) {
         Calls *calls = group->members->pdata[i];
         double own_rate = measure_ratio(calls->tally->bytes, duration_ns(calls));
-        draft_claim_speedup(draft, calls, 1 - own_rate / pinned_rate);
+        draft_claim_as(draft, calls, 1 - own_rate / pinned_rate, CLAIM_SPEEDUP);
     }
 }
 

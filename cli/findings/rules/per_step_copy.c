@@ -86,7 +86,7 @@ static bool moves_a_buffer_again(const Calls *calls)
     const Tally *tally = calls->tally;
     double buffers_moved = 0, distinct_bytes = 0;
     for (guint i = 0; calls->used_buffers != NULL && i < calls->used_buffers->len; i++) {
-        const UsedBuffer *used = &g_array_index(calls->used_buffers, UsedBuffer, i);
+        const UsedBuffer *used = calls->used_buffers->pdata[i];
         if (used->buffer->is_pool)
             continue;
         buffers_moved += measure_ratio(used->use->bytes, used->buffer->bytes);
@@ -122,10 +122,6 @@ static Calls *partner_of(const Calls *upload)
                                                                                  : NULL;
 }
 
-typedef struct {
-    Measure first_ns, last_ns;
-} Period;
-
 static char *rounds_key(const Calls *calls, CallKind kind)
 {
     return g_strdup_printf("%p %d %" G_GINT64_FORMAT, (void *)calls->tally->device, kind,
@@ -135,23 +131,21 @@ static char *rounds_key(const Calls *calls, CallKind kind)
 /* Finds the copies in and out around an inner loop of launches. A checkpoint only goes out. */
 static void mark_exchanges(RuleContext *context)
 {
-    g_autoptr(GHashTable) periods = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) by_rounds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) recurring = g_ptr_array_new();
     for (guint i = 0; i < context->report->tallies->len; i++) {
         Calls *calls = &context->all_calls[i];
         const Tally *tally = calls->tally;
         if (!call_kind_crosses_bus(tally->kind) || !is_large_and_recurs(calls))
             continue;
-        Period period = {tally->first_ns, tally->last_ns};
-        g_hash_table_insert(periods, rounds_key(calls, tally->kind),
-                            g_memdup2(&period, sizeof period));
+        g_hash_table_insert(by_rounds, rounds_key(calls, tally->kind), calls->tally);
         g_ptr_array_add(recurring, calls);
     }
     for (guint i = 0; i < recurring->len; i++) {
         Calls *calls = recurring->pdata[i];
         const Tally *tally = calls->tally;
         g_autofree char *key = rounds_key(calls, tally->kind == KIND_H2D ? KIND_D2H : KIND_H2D);
-        const Period *other = g_hash_table_lookup(periods, key);
+        const Tally *other = g_hash_table_lookup(by_rounds, key);
         calls->exchanged =
             other != NULL && other->first_ns < tally->last_ns && tally->first_ns < other->last_ns;
     }
