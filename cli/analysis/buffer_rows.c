@@ -5,7 +5,8 @@
 #include <string.h>
 
 enum {
-    SINGLE_ROWS = 32 /* for each origin; one more takes the rest */
+    /* Each origin has this many rows of one allocation, and one more for the rest. */
+    SINGLE_ROWS = 32
 };
 
 /* Both tables' entries start with their key. */
@@ -13,7 +14,7 @@ typedef struct {
     int64_t first, second, third;
 } Key;
 
-/* Where allocations are made: a device, a stack and a kind of memory. */
+/* An origin is where allocations are made: a device, a stack and a kind of memory. */
 typedef struct {
     Key key;
     Measure allocations, live, live_bytes, most_live, most_live_bytes;
@@ -33,7 +34,7 @@ struct BufferRow {
     Paging paging;
 };
 
-/* Of a row by a tally. */
+/* This counts one tally's use of one row. */
 typedef struct {
     Key key;
     Measure count, bytes, whole;

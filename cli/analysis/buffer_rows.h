@@ -1,4 +1,4 @@
-/* The rows of `buffers` and `buffer_uses`: a bounded number for each stack that allocates. */
+/* Keeps the rows of `buffers` and `buffer_uses`: a bounded number for each stack that allocates. */
 #ifndef AUDIT_BUFFER_ROWS_H
 #define AUDIT_BUFFER_ROWS_H
 

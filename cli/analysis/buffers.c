@@ -5,12 +5,12 @@
 #include "base/kinds.h"
 
 typedef struct {
-    Managed life; /* its extent and times, whatever the kind of memory */
+    Managed life; /* This holds its extent and times, whatever the kind of memory. */
     BufferRow *row;
     MemoryKind memory;
     int64_t device_id;
     Measure bytes;
-    uint64_t number; /* allocations count from 1 */
+    uint64_t number; /* Allocations count from 1. */
 } Allocation;
 
 typedef struct {
@@ -18,13 +18,13 @@ typedef struct {
     BufferRows *rows;
     Migrations *migrations;
     GTree *live;          /* Allocation */
-    IdTable device_bytes; /* a device's id to its live Measure */
+    IdTable device_bytes; /* This maps a device's id to a Measure of its live bytes. */
     Measure live_bytes, peak_bytes;
     uint64_t allocations, peak; /* `peak` is the number of the allocation that reached it */
     uint64_t latest_ns;
     MemoryLevels levels;
 
-    /* What `prepare` found, for `observe` to count once the event has its tally. */
+    /* `prepare` finds these, and `observe` counts them once the event has its tally. */
     BufferRow *touched;
     bool touched_whole;
 } Buffers;
@@ -123,7 +123,7 @@ static void free_allocation(Buffers *buffers, Event *event)
         release(buffers, allocation, ENDED_BY_FREE);
 }
 
-/* Those of one device, or with an id of 0 all of them. */
+/* Releases the allocations of one device, or all of them if the id is 0. */
 static void release_all(Buffers *buffers, int64_t device_id, Ending ending)
 {
     const Extent everything = {0, UINT64_MAX};

@@ -10,18 +10,20 @@ enum {
 };
 
 typedef struct {
-    Extent extent; /* of an unread upload, only what is left of it */
+    /* This is its destination. Of an unread upload, only the part not overwritten is kept. */
+    Extent extent;
     TallyFacts *facts;
     uint64_t bytes, hash;
     uint32_t content;
-    uint64_t launches;      /* made before it */
-    bool consumed;          /* an upload that was read, or a download that was sent back */
-    Original original;      /* of a download */
-    uint64_t made_up_count; /* downloaded before it */
+    uint64_t launches;      /* This many launches came before it. */
+    bool consumed;          /* An upload was read, or a download was sent back. */
+    Original original;      /* A download came from here. */
+    uint64_t made_up_count; /* This many downloads of made-up results came before it. */
 
-    /* The latest content seen in an upload's range, and the stand-in that it first came after. */
+    /* An upload inherits the history of its range: the latest content seen there, and the download
+     * of made-up results after which that content first came. */
     bool has_history;
-    bool may_be_made_up; /* this once */
+    bool may_be_made_up; /* This is not inherited. */
     uint64_t history_hash;
     const TallyFacts *history_source;
 } Copy;
@@ -30,13 +32,13 @@ struct Contents {
     GTree *uploads, *downloads;    /* Copy */
     GHashTable *downloads_by_hash; /* Copy, in `indexed` */
     Copy *indexed;
-    GHashTable *sources; /* a host address to the latest known Copy uploaded from it */
+    GHashTable *sources; /* This maps a host address to the latest known Copy uploaded from it. */
     Originals *originals;
     uint64_t launches, last_kernel_end_ns;
-    uint32_t busy_stream;      /* of the latest launch, until it is waited for */
-    const TallyFacts *made_up; /* the latest download of made-up results */
+    uint32_t busy_stream;      /* This is the latest launch's stream, until it is waited for. */
+    const TallyFacts *made_up; /* This made the latest download of a dry run's made-up results. */
     uint64_t made_up_count;
-    bool follows_made_up; /* with no launch since */
+    bool follows_made_up; /* No launch has come since that download. */
 };
 
 static guint copy_hash(const void *copy)
@@ -208,8 +210,9 @@ void contents_arrive(Contents *contents, const ContentRecord *record)
     index_download(contents, copy);
 }
 
-/* Whether the upload sends a download back unchanged. Marks it as a stand-in if it may come from
- * one. Equal bytes elsewhere in host memory count only where they could not be equal by chance. */
+/* Returns whether the upload sends a download back unchanged, and marks it as made up if it may
+ * come from made-up results. Equal bytes elsewhere in host memory count only where they could not
+ * be equal by chance. */
 static bool returns_download(Contents *contents, Copy *upload, Extent host)
 {
     Copy *in_place = extents_first(contents->downloads, host), *origin = NULL;
@@ -353,7 +356,7 @@ static void upload(Contents *contents, const Event *event, TallyFacts *facts)
         if (is_unread(contents, earlier))
             note_fact(earlier->facts, FACT_UNUSED, earlier->bytes, facts);
     }
-    if (event->is_managed) /* the host may also change it */
+    if (event->is_managed) /* The host may also change it. */
         copy.content = 0;
     remember(&contents->uploads, earlier, &copy);
 }

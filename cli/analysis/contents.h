@@ -1,5 +1,6 @@
-/* Remembers the latest upload to each range of device memory and the latest download to each range
- * of host memory. Any launch is taken to read and write everything. */
+/* Notes the facts about what copies hold. It remembers the latest upload to each range of device
+ * memory and the latest download to each range of host memory. Any launch is taken to read and
+ * write everything. */
 #ifndef AUDIT_CONTENTS_H
 #define AUDIT_CONTENTS_H
 
@@ -9,6 +10,7 @@ typedef struct Contents Contents;
 Contents *contents_new(void);
 void contents_launch(Contents *contents, const Event *launch);
 void contents_call(Contents *contents, const Event *event, TallyFacts *facts);
+/* Takes the hash of an asynchronous download, which is known only after its call. */
 void contents_arrive(Contents *contents, const ContentRecord *record);
 void contents_free(Contents *contents);
 

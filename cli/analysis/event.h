@@ -1,11 +1,12 @@
-/* What the analysis sees: each call joined with what the device did for it, in call order. */
+/* The analysis sees events in call order. An event is a call joined with what the device did for
+ * it. */
 #ifndef AUDIT_EVENT_H
 #define AUDIT_EVENT_H
 
 #include "base/measure.h"
 #include "record.h"
 
-/* CLOCK_REALTIME nanoseconds. Both are 0 when not measured, as always in a dry run. */
+/* Times are CLOCK_REALTIME nanoseconds. Both are 0 when not measured, as always in a dry run. */
 typedef struct {
     uint64_t start_ns;
     uint64_t end_ns;
@@ -16,54 +17,55 @@ static inline Measure interval_length_ns(Interval interval)
     return interval.end_ns == 0 ? NOT_MEASURED : (Measure)(interval.end_ns - interval.start_ns);
 }
 
-/* The running times of one row of `tallies`; they are final when passes finish. */
+/* These times of one row of `tallies` grow during the run, and are final when passes finish. */
 typedef struct {
     int64_t id;
     Measure exposed_ns;
     Measure idle_after_ns;
-    Measure pending_idle_ns; /* the timeline's own */
+    Measure pending_idle_ns; /* Only the sweep uses this. */
 } TallyTimes;
 
 /* Ids are the capture's, and 0 is none. Texts are interned: they live as long as the import and
  * can be compared by pointer. */
 typedef struct {
-    CallKind kind;     /* a successful event is never KIND_COPY unless its record was lost */
-    uint16_t flags;    /* CALL_ flags; every replayed node has CALL_FROM_GRAPH */
-    MemoryKind memory; /* a copy's host side, or what is allocated or freed */
+    CallKind kind;     /* A successful event is never KIND_COPY unless its record was lost. */
+    uint16_t flags;    /* These are CALL_ flags. Every replayed node has CALL_FROM_GRAPH. */
+    MemoryKind memory; /* This is a copy's host side, or what is allocated or freed. */
     const char *api;
-    const char *error; /* NULL for success */
-    int64_t stack_id;  /* 0 for device work that no call explains */
+    const char *error; /* This is NULL for success. */
+    int64_t stack_id;  /* This is 0 for device work that no call explains. */
     int64_t device_id;
     uint32_t thread;
     uint32_t stream;
-    uint32_t count; /* 1, except for unexplained work that stands for several copies */
+    uint32_t count; /* This is 1, except for unexplained work that stands for several copies. */
     uint64_t bytes;
-    uint64_t time_ns; /* when it was called, in a dry run too */
+    uint64_t time_ns; /* It was called at this time, which a dry run knows too. */
     Interval host;
     Interval device;
 
-    uint64_t destination; /* also the address of a memset, allocation or free */
+    uint64_t destination; /* This is also the address of a memset, allocation or free. */
     uint64_t source;
     uint64_t hash;
     uint32_t content; /* CONTENT_ flags */
-    bool is_managed;  /* a copy's device side; set by the buffers pass */
+    bool is_managed;  /* A copy's device side is managed memory. The buffers pass sets this. */
 
     int64_t shape_id;
     bool declared;
     Precision precision;
     uint64_t declared_flops;
     uint64_t declared_bytes;
-    uint64_t live_device_bytes; /* set by the buffers pass */
+    uint64_t live_device_bytes; /* The buffers pass sets this. */
 
-    TallyTimes *tally; /* set before passes observe it; the same for events of one tally */
+    /* This is set before passes observe the event. Events of one tally share it. */
+    TallyTimes *tally;
 } Event;
 
-/* A record that is not a call, in its place among the calls. */
+/* A note is a record that is not a call, in its place among the calls. */
 typedef struct {
     RecordType type;
-    const char *text;  /* a range's name or a label */
-    int64_t device_id; /* of a migration or counters */
-    int64_t shape_id;  /* of counters */
+    const char *text;  /* This is a range's name or a label. */
+    int64_t device_id; /* Migrations and counters have this. */
+    int64_t shape_id;  /* Only counters have this. */
     union {
         RangeRecord range;
         LabelRecord label;

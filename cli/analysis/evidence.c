@@ -12,7 +12,8 @@ typedef struct {
     Loops *loops;
     Contents *contents;
     const TallyFacts
-        *queued_copy; /* the latest asynchronous one, if no launch or wait has followed */
+        /* This made the latest asynchronous copy, if no launch or wait has followed. */
+        *queued_copy;
     uint32_t queued_by, queued_on, launched_on;
 } Evidence;
 

@@ -6,12 +6,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The first member of whatever the set holds. `end` is past the last byte. */
+/* Whatever the set holds begins with this. `end` is past the last byte. */
 typedef struct {
     uint64_t start, end;
 } Extent;
 
-/* At least one byte long, and cut at the top of the address space. */
+/* The result is at least one byte long, and is cut at the top of the address space. */
 static inline Extent extent_at(uint64_t address, uint64_t bytes)
 {
     uint64_t start = MIN(address, UINT64_MAX - 1);
@@ -32,10 +32,10 @@ static inline bool extent_covers(Extent outer, Extent inner)
  * add, remove and list them; remove whatever overlaps a member before adding it. */
 GTree *extents_new(void);
 
-/* The lowest member that overlaps the range, or NULL. */
+/* Returns the lowest member that overlaps the range, or NULL. */
 void *extents_first(GTree *extents, Extent range);
 
-/* The next one after `member`, or NULL. */
+/* Returns the next one after `member`, or NULL. */
 void *extents_next(GTree *extents, Extent range, const Extent *member);
 
 #endif

@@ -5,12 +5,15 @@
 #include <string.h>
 
 enum {
-    MOST_WAITING = 1 << 16, /* calls, notes and replayed nodes */
+    MOST_WAITING = 1 << 16, /* This counts calls, notes and replayed nodes. */
     MOST_OVERDUE = 1 << 16,
-    MOST_EARLY = 1 << 15, /* a record outruns its call only by the time that the call takes */
+    MOST_EARLY = 1 << 15, /* A record outruns its call only by the time that the call takes. */
     INDEX_SLOTS = 1 << 14,
 };
 
+/* A call waits in call order until its records come. If it is pushed out first it becomes overdue:
+ * it has then been counted without them, or is held back because its direction is not known. A
+ * record that comes before its call is early. */
 typedef enum {
     ENTRY_WAITING,
     ENTRY_COUNTED,
@@ -19,18 +22,19 @@ typedef enum {
 
 typedef struct Entry Entry;
 struct Entry {
-    GList link;                         /* in one of the queues */
-    Entry *next_sibling, *last_sibling; /* with the same correlation id; the first knows the last */
-    Entry *next_in_slot;                /* of a first sibling */
+    GList link; /* The entry is in one of the join's queues. */
+    /* Siblings share a correlation id, and the first knows the last. */
+    Entry *next_sibling, *last_sibling;
+    Entry *next_in_slot; /* Only a first sibling uses this. */
     uint32_t correlation;
     uint32_t node;
     bool is_note;
-    bool expecting; /* and so listed by correlation id */
-    bool answered;  /* at least one record has come */
+    bool expecting; /* It expects more, and so is listed by its correlation id. */
+    bool answered;  /* At least one record has come. */
     bool counted_with_time;
     EntryState state;
     uint64_t missing_bytes;
-    GQueue replayed; /* a graph launch's nodes */
+    GQueue replayed; /* These are a graph launch's nodes. */
     union {
         Event event;
         Note note;
@@ -49,7 +53,7 @@ struct Join {
     GQueue waiting, overdue, early;
     size_t waiting_nodes;
     Index calls, early_records;
-    GHashTable *nodes; /* node id -> the Event that defined it */
+    GHashTable *nodes; /* This maps a node's id to the Event that defined it. */
     Entry *spare;
     JoinLosses losses;
 };
@@ -85,7 +89,7 @@ static Entry *pop(GQueue *queue)
     return g_queue_pop_head_link(queue)->data;
 }
 
-/* The link that holds the first sibling, or the empty one that would. */
+/* Returns the link that holds the first sibling, or the empty one that would. */
 static Entry **link_for(Index *index, uint32_t correlation)
 {
     Entry **link = &index->slots[(correlation + correlation / INDEX_SLOTS) % INDEX_SLOTS];
@@ -190,7 +194,7 @@ static void release_first(Join *join)
         g_hash_table_insert(join->nodes, GUINT_TO_POINTER(entry->correlation),
                             g_memdup2(event, sizeof *event));
     } else if (entry->expecting && event->kind == KIND_COPY) {
-        entry->state = ENTRY_HELD_BACK; /* it cannot be counted without a direction */
+        entry->state = ENTRY_HELD_BACK; /* It cannot be counted without a direction. */
     } else {
         entry->counted_with_time = event->device.end_ns != 0;
         analysis_event(join->analysis, event);
@@ -290,7 +294,7 @@ static bool suits(const Entry *call, const Event *work, bool exactly)
            (call->event.kind == KIND_COPY || call->missing_bytes == work->bytes);
 }
 
-/* True once the whole record has found its calls. */
+/* Returns true once the whole record has found its calls. */
 static bool deliver(Join *join, Event *work, uint32_t correlation, uint32_t node)
 {
     for (int exactly = 1; exactly >= 0; exactly--) {

@@ -5,52 +5,54 @@
 #include <string.h>
 
 enum {
-    MOST_THREADS = 64 /* that are followed one by one */
+    MOST_THREADS = 64 /* At most this many threads are followed one by one. */
 };
 
-/* A track's launches count from 1. */
+/* These are the numbers of a launch's last two runs. A sequence's launches count from 1. */
 typedef struct {
     uint64_t last, before_last;
 } Recurrence;
 
 typedef struct {
-    Recurrence own; /* of a tally: one stack, kernel and shape */
+    Recurrence own; /* This is for the tally alone: one stack, kernel and shape. */
     Recurrence *of_stack;
 } Launcher;
 
-/* How far the marked steps have come. */
+/* These count the ranges that mark steps, and the launches inside and outside them. */
 typedef struct {
     uint64_t begun, launches_inside, launches_outside;
 } Marks;
 
+/* This is where a tally that is not a launch had its latest round. */
 typedef struct {
     bool made;
-    uint64_t launches; /* made before its latest round */
-    Marks marks;       /* at that time */
+    uint64_t launches; /* This many launches came before it. */
+    Marks marks;       /* The marks stood here at that time. */
+    /* This is the first launch after it, once there is one. */
     const Launcher *next;
 } LatestRound;
 
-/* The launches of a device, or of one thread on it, and the calls between them. */
+/* A sequence is the launches of a device, or of one thread on it, and the calls between them. */
 typedef struct {
     uint64_t launches;
     const Launcher *latest;
-    IdTable tallies;     /* Launcher or LatestRound */
+    IdTable tallies;     /* Each is a Launcher or a LatestRound. */
     IdTable stacks;      /* Recurrence */
-    GPtrArray *awaiting; /* LatestRound: made since the latest launch */
+    GPtrArray *awaiting; /* LatestRound. These were made since the latest launch. */
 } Sequence;
 
 typedef struct {
     Sequence *whole;
     uint32_t first_thread;
-    IdTable threads;          /* Sequence: kept from the time that a second thread launches */
-    uint64_t thread_launches; /* made since then */
+    IdTable threads; /* Sequence. They are kept from the time that a second thread launches. */
+    uint64_t thread_launches; /* This many launches were made since then. */
 } DeviceLoops;
 
 struct Loops {
     IdTable devices;
     Marks marks;
     bool in_step;
-    uint64_t step_id; /* of that range */
+    uint64_t step_id; /* This is the id of the range that marks the open step. */
 };
 
 typedef enum {
@@ -163,8 +165,9 @@ void loops_launch(Loops *loops, const Event *launch)
         sequence_launch(own, launch);
 }
 
-/* An interpreter launches all its kernels from one stack, so the tally is the better witness; but a
- * grid that changes with each step makes a new tally each time. */
+/* An interpreter launches all its kernels from one stack, so the tally tells more than the stack.
+ * But a grid that changes with each step makes a new tally each time, and then the stack is
+ * used. */
 static bool ran_once_since(const Launcher *launcher, uint64_t launches)
 {
     const Recurrence *seen = launcher->own.before_last > 0 ? &launcher->own : launcher->of_stack;

@@ -1,4 +1,4 @@
-/* Live device memory over time, in a fixed number of intervals that widen as the run goes on. */
+/* Follows live device memory over time, in a fixed number of intervals that widen with the run. */
 #ifndef AUDIT_MEMORY_LEVELS_H
 #define AUDIT_MEMORY_LEVELS_H
 
@@ -8,7 +8,7 @@ enum {
     MEMORY_LEVEL_COUNT = 256
 };
 
-/* Starts as all zeros. */
+/* It starts as all zeros. */
 typedef struct {
     struct {
         Measure time_ns, peak_bytes, bytes;

@@ -12,7 +12,7 @@ enum {
 struct Migrations {
     bool measured;
     Paging total;
-    Managed *retired; /* a ring, in the order of their frees */
+    Managed *retired; /* This is a ring, in the order of their frees. */
     size_t retired_count;
     uint64_t *ticks;
 };
@@ -36,7 +36,7 @@ void migrations_retire(Migrations *migrations, const Managed *freed)
     migrations->retired[migrations->retired_count++ % MAX_RETIRED] = *freed;
 }
 
-/* The first allocation at this address to be freed after that time. */
+/* Returns the first allocation at this address to be freed after that time. */
 static Managed *find_retired(Migrations *migrations, uint64_t address, uint64_t time_ns)
 {
     size_t count = migrations->retired_count;

@@ -1,4 +1,4 @@
-/* Managed memory's migrations and faults, given to the allocation that held the address then. */
+/* Gives managed memory's migrations and faults to the allocation that held the address then. */
 #ifndef AUDIT_MIGRATIONS_H
 #define AUDIT_MIGRATIONS_H
 
@@ -9,13 +9,14 @@ typedef struct {
     Measure h2d_bytes, d2h_bytes, prefetched_bytes, cpu_faults, gpu_faults, bounces, time_ns;
 } Paging;
 
-/* One managed allocation. */
+/* This is one managed allocation. */
 typedef struct {
     Extent extent;
     uint64_t born_ns, freed_ns;
-    Paging *paging; /* where its figures go */
+    Paging *paging; /* Its figures are added here. */
     uint64_t
-        watched_address; /* an address that the host took, which bounces if it goes back; or 0 */
+        /* The host took this address, which bounces if it goes back. It may be 0. */
+        watched_address;
     bool last_went_up;
 } Managed;
 
@@ -30,7 +31,7 @@ void migrations_retire(Migrations *migrations, const Managed *freed);
 /* `live` is the allocation that holds the address now, or NULL. */
 void migrations_add(Migrations *migrations, const MigrationRecord *record, Managed *live);
 
-/* NULL unless this process measured them. */
+/* Returns NULL unless this process measured them. */
 const Paging *migrations_total(const Migrations *migrations);
 
 #endif

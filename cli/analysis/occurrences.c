@@ -3,23 +3,23 @@
 #include "base/figures.h"
 
 enum {
-    /* Kept apart even when alike, so that skipping a short warm-up leaves exact times. */
+    /* These are kept apart even when alike, so that skipping a short warm-up leaves exact times. */
     WARM_UP_OCCURRENCES = 5,
     MAX_SPANS_OF_A_NAME = 128,
     MAX_ROWS_OF_A_PROCESS = 50000,
 };
 
-/* A row of range_tallies. */
+/* This is a row of `range_tallies`: the part of one tally that fell inside the occurrences. */
 typedef struct {
     int64_t tally_id;
-    CallKind summed_as; /* KIND_OTHER for failed calls, which are in no figure */
+    CallKind summed_as; /* This is KIND_OTHER for failed calls, which are in no figure. */
     Measure count, bytes, most_count, most_bytes, min_bytes, max_bytes;
     Measure host_ns, device_ns, timed_count, timed_bytes, declared;
     double declared_flops, declared_bytes;
 } TallyPart;
 
 struct Occurrences {
-    GHashTable *parts; /* tally id -> TallyPart */
+    GHashTable *parts; /* This maps a tally's id to its TallyPart. */
     int64_t occurrences;
     bool uniform;
     Measure length_ns;

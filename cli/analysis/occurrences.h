@@ -8,22 +8,23 @@
 #include "analysis/event.h"
 #include "store/store.h"
 
+/* This is a row of `range_spans`: one occurrence, or several in a row that were folded together. */
 typedef struct Occurrences Occurrences;
 
-/* One occurrence, empty so far. */
+/* Returns one occurrence, which is empty so far. */
 Occurrences *occurrence_new(void);
 void occurrence_observe(Occurrences *occurrence, const Event *event);
 
 typedef struct {
     Store *store;
     int64_t range_id;
-    int64_t *rows_written; /* shared by the names of a process */
+    int64_t *rows_written; /* All the names of a process share this. */
     int64_t occurrences;
     int64_t spans_written;
     Occurrences *last;
 } OccurrenceList;
 
-/* Takes the occurrence. */
+/* The list takes the occurrence, and frees it. */
 void occurrence_list_append(OccurrenceList *list, Occurrences *occurrence, Measure length_ns);
 void occurrence_list_finish(OccurrenceList *list);
 

@@ -1,5 +1,5 @@
-/* The ranges of device memory that were downloaded, and that no copy, memset or free has touched
- * since. It may forget one, and then answers that it has been touched. */
+/* Remembers the ranges of device memory that were downloaded, and that no copy, memset or free has
+ * touched since. It may forget one, and then answers that it has been touched. */
 #ifndef AUDIT_ORIGINALS_H
 #define AUDIT_ORIGINALS_H
 
@@ -7,7 +7,7 @@
 
 typedef struct Originals Originals;
 
-/* A range as it was at one download. */
+/* This is a range as it was at one download. */
 typedef struct {
     Extent extent;
     uint64_t version;

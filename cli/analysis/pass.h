@@ -1,16 +1,17 @@
-/* One strand of the streaming analysis. Each process gets its own state from every pass, and no
- * pass may keep state that grows with the number of events. */
+/* A pass is one job of the streaming analysis: it sees every event once, and writes its own tables.
+ * Each process gets its own state from every pass, and no pass may keep state that grows with the
+ * number of events. */
 #ifndef AUDIT_PASS_H
 #define AUDIT_PASS_H
 
 #include "analysis/event.h"
 #include "store/store.h"
 
-/* Shared by all the processes of a run. */
+/* All the processes of a run share this. */
 typedef struct {
     Store *store;
     uint64_t started_ns;
-    bool windowed; /* only part of the run was recorded, so nothing can be called a leak */
+    bool windowed; /* Only part of the run was recorded, so nothing can be called a leak. */
     int64_t events_seen;
     int64_t events_stored;
     int64_t max_events;
@@ -19,16 +20,17 @@ typedef struct {
 typedef struct {
     RunContext *run;
     int64_t process_id;
-    bool complete; /* the process ended normally with everything recorded; known at finish */
+    /* The process ended normally with everything recorded. This is known at `finish`. */
+    bool complete;
 } PassContext;
 
-/* A moment as the capture stores it. */
+/* Returns a moment as the capture stores it, counted from the start of the run. */
 static inline Measure run_moment_ns(const RunContext *run, uint64_t time_ns)
 {
     return time_ns > run->started_ns ? measure_from_unsigned(time_ns - run->started_ns) : 0;
 }
 
-/* Takes one row from the run's allowance for streamed tables; false once that is spent. */
+/* Takes one row from the run's allowance for streamed tables. Returns false once that is spent. */
 static inline bool run_may_store_event(RunContext *run)
 {
     run->events_seen++;
@@ -42,11 +44,11 @@ static inline bool run_may_store_event(RunContext *run)
 typedef struct {
     /* The context outlives the state. */
     void *(*begin)(PassContext *context);
-    /* May fill in what the call did not know, such as a free's size. Alone sees the events marked
-     * CALL_OUTSIDE_WINDOW. */
+    /* Fills in what the call did not know, such as a free's size. It runs for all passes before any
+     * observes, and only it sees the events marked CALL_OUTSIDE_WINDOW. */
     void (*prepare)(void *state, Event *event);
     void (*observe)(void *state, const Event *event);
-    /* The device time of an event that was observed without it, because it came very late. */
+    /* Takes the device time of an event that was observed without it, because it came very late. */
     void (*retime)(void *state, const Event *event);
     void (*note)(void *state, const Note *note);
     /* Writes the pass's rows and frees the state. */

@@ -8,16 +8,17 @@ typedef struct {
     OccurrenceList list;
     int64_t unclosed;
     GQueue started;      /* OpenRange, newest first */
-    GList link;          /* in Ranges.started_names while `started` is not empty */
-    uint64_t last_event; /* the latest that was given to this name */
+    GList link;          /* The name is in Ranges.started_names while `started` is not empty. */
+    uint64_t last_event; /* This numbers the latest event that was given to this name. */
 } Name;
 
 typedef struct {
     RangeRecord record;
     const char *text;
     Name *name;
-    Occurrences *occurrence; /* NULL inside a push of the same name, or past MAX_RANGE_NAMES */
-    GList link; /* in its name's `started` or its thread's queue, if it has an occurrence */
+    /* This is NULL inside a push of the same name, or past MAX_RANGE_NAMES. */
+    Occurrences *occurrence;
+    GList link; /* With an occurrence, it is in its name's `started` or its thread's queue. */
 } OpenRange;
 
 typedef struct {

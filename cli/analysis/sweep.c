@@ -16,12 +16,13 @@ typedef struct {
 
 struct Sweep {
     GArray *waiting;
-    GArray *active; /* in the order they started */
+    GArray *active; /* SweepItem, in the order in which they started */
     uint64_t now_ns;
     SweepTotals totals;
-    Measure unconfirmed_ns[SWEEP_NONE + 1]; /* in the window only if more device work follows */
-    TallyTimes *last_wait;                  /* the latest since a kernel started */
-    GPtrArray *idle_waits;                  /* those with pending_idle_ns */
+    /* This joins the totals only if more device work follows. */
+    Measure unconfirmed_ns[SWEEP_NONE + 1];
+    TallyTimes *last_wait; /* This is the latest wait since a kernel started. */
+    GPtrArray *idle_waits; /* These waits have some pending_idle_ns. */
 };
 
 Sweep *sweep_new(void)
@@ -53,7 +54,7 @@ static void give_slice(Sweep *sweep, const SweepItem *holder, bool device_works,
     }
 }
 
-/* Up to `until_ns`, or until nothing is active if that is UINT64_MAX. */
+/* Sweeps up to `until_ns`, or until nothing is active if that is UINT64_MAX. */
 static void advance(Sweep *sweep, uint64_t until_ns)
 {
     while (sweep->now_ns < until_ns) {
@@ -130,7 +131,7 @@ static int earlier_first(const void *a, const void *b)
     return (a_ns > b_ns) - (a_ns < b_ns);
 }
 
-/* Spans come nearly in order, where insertion beats a general sort several times over. */
+/* Intervals come nearly in order, where insertion beats a general sort several times over. */
 static void sort_waiting(GArray *waiting)
 {
     SweepItem *items = (SweepItem *)(void *)waiting->data;

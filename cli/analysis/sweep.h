@@ -10,30 +10,32 @@
 /* A moment belongs to the first of these that is going on. */
 typedef enum {
     SWEEP_KERNEL,
-    SWEEP_BUS,       /* data is crossing the bus */
-    SWEEP_COPY_CALL, /* a host thread is in a copy */
-    SWEEP_ON_DEVICE, /* a memset, or a copy within the device */
-    SWEEP_OVERHEAD,  /* ours */
+    SWEEP_BUS,       /* Data is crossing the bus. */
+    SWEEP_COPY_CALL, /* A host thread is in a copy. */
+    SWEEP_ON_DEVICE, /* A memset is running, or a copy within the device. */
+    SWEEP_OVERHEAD,  /* The profiler itself is at work. */
     SWEEP_MEMORY_CALL,
     SWEEP_WAIT,
     SWEEP_NONE,
 } SweepKind;
 
 enum {
-    SWEEP_DEVICE_WORK = 1U << 0, /* a copy or kernel on the device: the window holds all of these */
-    SWEEP_BLOCKS = 1U << 1,      /* the host cannot launch more until it ends */
+    /* This is a copy or kernel on the device. Totals run from the first of these to the last. */
+    SWEEP_DEVICE_WORK = 1U << 0,
+    SWEEP_BLOCKS = 1U << 1, /* The host cannot launch more until it ends. */
 };
 
 typedef struct {
     bool has_work;
-    Measure ns[SWEEP_NONE + 1]; /* within the window */
+    Measure ns[SWEEP_NONE + 1]; /* Only the time from the first device work to the last is here. */
 } SweepTotals;
 
 typedef struct Sweep Sweep;
 
 Sweep *sweep_new(void);
 
-/* The moments that it gets, in the window or not, are added to `tally`, which may be NULL. */
+/* The moments that the interval gets, in the totals or not, are added to `tally`, which may be
+ * NULL. */
 void sweep_add(Sweep *sweep, Interval interval, SweepKind kind, unsigned flags, TallyTimes *tally);
 
 /* Frees the sweep. */

@@ -1,4 +1,5 @@
-/* Totals for each stack and kind of call, so that no report has to read the events. */
+/* Keeps totals for each stack and kind of call, so that no report has to read the events. A tally
+ * is all the events that have the same TallyKey. */
 #include "analysis/pass.h"
 #include "base/id_table.h"
 #include "base/kinds.h"
@@ -11,7 +12,7 @@ typedef struct {
 } TallyKey;
 
 typedef struct {
-    TallyTimes times; /* first, so that an event's `tally` leads here */
+    TallyTimes times; /* This comes first, so that an event's `tally` leads here. */
     TallyKey key;
     Measure count, bytes, min_bytes, max_bytes;
     uint64_t first_ns, last_ns;
@@ -23,8 +24,8 @@ typedef struct {
 
 typedef struct {
     RunContext *run;
-    IdTable first_by_stack; /* most stacks have no other */
-    GHashTable *by_key;     /* the others */
+    IdTable first_by_stack; /* Most stacks have only this one tally. */
+    GHashTable *by_key;     /* The other tallies are here. */
     GPtrArray *rows;
 } Tallies;
 

@@ -1,4 +1,4 @@
-/* The evidence pass's parts: each notes facts about the events of a tally, for the rules. */
+/* Counts how many of one tally's events each fact is true of, while the evidence pass runs. */
 #ifndef AUDIT_TALLY_FACTS_H
 #define AUDIT_TALLY_FACTS_H
 
@@ -9,13 +9,14 @@
 
 typedef struct {
     int64_t tally_id;
-    uint64_t latest_hash; /* of its uploads whose content is known, or 0 */
+    uint64_t latest_hash; /* This is the hash of its latest upload of known content, or 0. */
     struct {
         Measure count, bytes;
-        int64_t other_tally_id; /* the latest */
+        int64_t other_tally_id; /* Only the latest is kept. */
     } counts[FACT_END];
 } TallyFacts;
 
+/* Counts one more event. `other` is the tally of the fact's second event, or NULL. */
 static inline void note_fact(TallyFacts *facts, Fact fact, uint64_t bytes, const TallyFacts *other)
 {
     facts->counts[fact].count++;

@@ -1,4 +1,4 @@
-/* The verdict's raw figures: what each device was doing, moment by moment. */
+/* Works out the verdict's raw figures: what each device was doing, moment by moment. */
 #include "analysis/pass.h"
 #include "analysis/sweep.h"
 #include "base/kinds.h"
@@ -6,7 +6,7 @@
 typedef struct {
     int64_t device_id;
     Sweep *sweep;
-    Measure counted_ns; /* kernels that ran under counters, and so have no interval */
+    Measure counted_ns; /* Kernels that ran under counters have no interval, and took this long. */
 } DeviceTimeline;
 
 typedef struct {

@@ -10,14 +10,14 @@
 
 #include <stddef.h>
 
-/* The rows in which a timeline draws a device. */
+/* A timeline draws a device in these rows. */
 typedef enum {
     LANE_NONE,
     LANE_H2D,
     LANE_KERNELS,
     LANE_D2H,
     LANE_ON_DEVICE,
-    LANE_WAITS, /* this and the next are the host's time in the call */
+    LANE_WAITS, /* This lane and the next show the host's time in the call. */
     LANE_MEMORY,
     LANE_END
 } Lane;
@@ -37,13 +37,13 @@ static inline int lane_is_on_host(Lane lane)
     return lane >= LANE_WAITS;
 }
 
-/* One event, or several neighbours. A count of 0 marks an empty cell. */
+/* A cell holds one event, or several neighbours. A count of 0 marks an empty cell. */
 typedef struct {
     uint64_t start_ns, end_ns;
-    uint64_t busy_ns; /* the sum of the events' lengths */
+    uint64_t busy_ns; /* This is the sum of the events' lengths. */
     uint64_t count, bytes;
     uint64_t longest_ns;
-    int64_t tally_id; /* of the longest event */
+    int64_t tally_id; /* This is the longest event's tally. */
 } TimeCell;
 
 typedef struct {

@@ -7,7 +7,7 @@ enum {
 };
 
 static const double USABLE_SHARE_OF_LINK = 0.8;
-static const double UNKNOWN_LINK_BYTES_PER_NS = 31.5; /* PCIe 4 x16 */
+static const double UNKNOWN_LINK_BYTES_PER_NS = 31.5; /* This is PCIe 4 x16. */
 
 static Fact fact_named(const char *name)
 {
@@ -31,7 +31,7 @@ static void read_evidence(RuleContext *context)
     }
 }
 
-/* Evidence is about the whole run. A range is given the tally's own share of it. */
+/* Facts are counted over the whole run. A range is given the tally's own share of them. */
 static void cut_to_range(Calls *calls)
 {
     double share = measure_ratio(calls->tally->count, calls->facts[FACT_EVENT].count);
@@ -66,6 +66,7 @@ static void note_pinned_rate(RuleContext *context, const Calls *calls)
                  measure_ratio(tally->timed_bytes, tally->device_ns));
 }
 
+/* Notes each process's most frequent launch, and whether any allocation failed. */
 static void note_run_facts(RuleContext *context, Tally *tally)
 {
     Process *process = tally->device->process;

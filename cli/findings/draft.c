@@ -2,13 +2,14 @@
 
 enum {
     MOST_LINES = 6,
-    /* The most that tracing is taken to add to a copy. */
+    /* Tracing is taken to add at most this much to a copy. */
     TRACING_ASYNC_COPY_NS = 1000,
     TRACING_BLOCKING_COPY_NS = 3000,
-    BARE_WAIT_NS = 10000, /* a wait with nothing to wait for */
+    BARE_WAIT_NS = 10000, /* A wait with nothing to wait for takes this long. */
 };
 
-/* Of a small copy's time. Both are the host's work, so a slower host stretches them alike. */
+/* Tracing takes this share of a small copy's time. Both are the host's work, so a slower host
+ * stretches them alike. */
 static const double TRACING_SHARE = 0.24;
 
 /* A finding is covered by others once they have left it less than this share of its calls. */
@@ -172,7 +173,7 @@ static void add_time(Measure *sum_ns, Measure time_ns, double share)
         *sum_ns = measure_add(*sum_ns, measure_from_real((double)time_ns * share));
 }
 
-/* What the calls would cost unprofiled. An upper bound keeps the time that was seen. */
+/* Returns what the calls would cost unprofiled. An upper bound keeps the time that was seen. */
 static Measure untraced_cost_ns(const Draft *draft, const Calls *calls)
 {
     const Tally *tally = calls->tally;
@@ -214,6 +215,8 @@ static int by_calls(const void *left, const void *right)
     return (a->share < b->share) - (a->share > b->share);
 }
 
+/* Turns a draft's claims into its saving. Of its several claims on the same calls, only the largest
+ * counts. */
 static void settle(Draft *draft, bool timed)
 {
     Finding *finding = &draft->finding;

@@ -1,12 +1,15 @@
-/* A finding while its rule writes it, and how the claims of all the findings are settled. */
+/* A draft is a finding while its rule writes it. A rule does not work out its saving: it claims
+ * shares of tallies, and the claims of all drafts are settled together, so that no time is counted
+ * twice. */
 #ifndef AUDIT_DRAFT_H
 #define AUDIT_DRAFT_H
 
 #include "base/units.h"
 #include "findings/group.h"
 
+/* Findings are ranked by this before their savings. */
 typedef enum {
-    URGENCY_FAULT, /* the program may be wrong, not only slow */
+    URGENCY_FAULT, /* The program may be wrong, not only slow. */
     URGENCY_GROWING,
     URGENCY_WASTE,
 } Urgency;
@@ -15,26 +18,29 @@ typedef struct {
     Finding finding;
     Urgency urgency;
     GArray *claims;
-    Measure extra_ns;         /* saved outside any tally, in all processes; or NOT_MEASURED */
-    Measure most_ns;          /* that it could save in all processes; or NOT_MEASURED */
-    Measure loop_ns;          /* how long its loop ran on a device, or 0 */
-    const GPtrArray *callers; /* Frame, or NULL: those that matter, of a line with several */
-    bool frees_the_host;      /* the host's work after its waits goes too */
-    bool needs_times;         /* a dry run's estimates say nothing about its saving */
-    const char *yields_to;    /* a later rule whose findings claim first, or NULL */
-    bool crosses_again;       /* what it claims is the same data crossing again and again */
+    /* This is saved outside any tally, over all processes. It may be NOT_MEASURED. */
+    Measure extra_ns;
+    /* The saving over all processes is capped at this, unless it is NOT_MEASURED. */
+    Measure most_ns;
+    Measure loop_ns; /* Its loop ran this long on a device. It is 0 where that is not known. */
+    const GPtrArray *callers; /* Frame, or NULL. Of a line's several callers, these are at fault. */
+    bool frees_the_host;      /* The fix also removes the host's work after its waits. */
+    bool needs_times;         /* A dry run's estimates say nothing about its saving. */
+    const char *yields_to;    /* Unless it is NULL, this later rule's findings claim first. */
+    bool crosses_again;       /* What it claims is the same data crossing again and again. */
 } Draft;
 
-/* A finding of the rule at work, on the suspect's line. The rule then sets its three texts. */
+/* Adds a draft for the running rule, on the group's line. The rule then sets its message, evidence
+ * and advice. */
 Draft *draft_new(RuleContext *context, const CallGroup *group);
 
-/* One about waits: it has its evidence, and claims them all as an upper bound. */
+/* Adds a draft about waits. Its evidence is written, and it claims them all as an upper bound. */
 Draft *draft_new_for_waits(RuleContext *context, const CallGroup *group);
 
-/* One with no calls of its own. */
+/* Adds a draft that has no calls of its own. */
 Draft *draft_new_at(RuleContext *context, const Frame *frame);
 
-/* Names another line that takes part. `witness` may be NULL. */
+/* Names another line that takes part. `calls` may be NULL. */
 void draft_add_line(Draft *draft, const Calls *calls);
 
 /* The fix removes this share of a tally's calls, and of the waits that complete them. Shares of one
@@ -52,8 +58,8 @@ typedef enum {
 /* Claims a share of one tally alone, without its waits. */
 void draft_claim_as(Draft *draft, Calls *calls, double share, ClaimKind kind);
 
-/* Works out every draft's saving, in the order of the rules. Returns the bytes that need not cross
- * the bus again. */
+/* Works out every draft's saving, and the earlier draft claims first. Returns the bytes that need
+ * not cross the bus again. */
 double drafts_settle(RuleContext *context);
 
 #endif

@@ -25,9 +25,10 @@ const Rule *const rules[] = {
     NULL,
 };
 
-/* Of the time from a device's first copy or kernel to its last. */
+/* A finding is minor if it saves no more than this share of the time from a device's first copy or
+ * kernel to its last. */
 static const double MINOR_BELOW = 0.01;
-/* Of the bytes that crossed the bus. */
+/* Transfers are called avoidable once this share of the bytes on the bus need not cross. */
 static const double AVOIDABLE_FROM = 0.25;
 
 const Rule *rule_named(const char *name)
@@ -38,6 +39,8 @@ const Rule *rule_named(const char *name)
     return *rule;
 }
 
+/* Drafts claim in the order of their rules. One that yields comes just after the rule it yields
+ * to. */
 static guint claim_order(const Draft *draft)
 {
     const Rule *rule =

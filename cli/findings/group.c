@@ -76,8 +76,8 @@ Measure group_per_process(const CallGroup *group, Measure sum)
     return is_measured(sum) ? sum / group->processes : sum;
 }
 
-/* Tallies with as many rounds as the chief share its steps, as when one helper copies two arrays.
- */
+/* Members with as many rounds as the most called one share its steps, as when one helper copies two
+ * arrays. */
 Measure group_steps(const CallGroup *group)
 {
     Measure rounds = group_per_process(group, group->facts[FACT_ROUND].count);

@@ -5,7 +5,7 @@
 static const char *advice_for(const Tally *tally)
 {
     static const struct {
-        CallKind kind; /* 0 for any */
+        CallKind kind; /* 0 matches any kind. */
         const char *error_part, *advice;
     } causes[] = {
         {0, "illegal",
@@ -62,7 +62,7 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
                            (tally->through != FRAMEWORK_NONE || !frame_is_users(tally->frame));
 }
 
-/* Not by site, since most kinds of call have none. */
+/* Calls are grouped by line and error, since most kinds of call have no site. */
 static void find(RuleContext *context)
 {
     const GPtrArray *tallies = context->report->tallies;

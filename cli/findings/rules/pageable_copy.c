@@ -3,7 +3,7 @@
 enum {
     LEAST_BYTES = 1 << 20,
     BLOCKING_BYTES =
-        64 << 10, /* an asynchronous upload of at most this is staged without waiting */
+        64 << 10, /* An asynchronous upload of at most this size is staged without waiting. */
 };
 
 static const FrameworkTexts advice = {

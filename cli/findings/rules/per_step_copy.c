@@ -5,7 +5,7 @@ enum {
      * runtime puts all of a region's arrays in one allocation. */
     PARTS = 4,
     OFFLOAD_PARTS = 32,
-    HIDDEN_PARTS = 10, /* a copy is hidden if less than this fraction of it is exposed */
+    HIDDEN_PARTS = 10, /* A copy is hidden if less than this fraction of it is exposed. */
     CHECKPOINT_PERIOD = 10,
 };
 
@@ -80,7 +80,8 @@ static const FrameworkTexts download_advice = {
     [FRAMEWORK_JAX] = "Do this work with jax.numpy, and call jax.device_get once after the loop.",
 };
 
-/* Not different chunks of a buffer, nor a different buffer each time, nor a sliver. */
+/* Returns false for successive chunks of a buffer, a different buffer each time, or a small
+ * part. */
 static bool moves_a_buffer_again(const Calls *calls)
 {
     const Tally *tally = calls->tally;
@@ -113,7 +114,7 @@ static bool is_large_and_recurs(const Calls *calls)
            !is_hidden(calls) && moves_a_buffer_again(calls);
 }
 
-/* The recurring download whose host memory this upload sends back, or NULL. */
+/* Returns the recurring download whose host memory this upload sends back, or NULL. */
 static Calls *partner_of(const Calls *upload)
 {
     const FactCount *resent = &upload->facts[FACT_RESENT];
@@ -122,6 +123,7 @@ static Calls *partner_of(const Calls *upload)
                                                                                  : NULL;
 }
 
+/* Copies in one loop have the same device and the same number of rounds. */
 static char *rounds_key(const Calls *calls, CallKind kind)
 {
     return g_strdup_printf("%p %d %" G_GINT64_FORMAT, (void *)calls->tally->device, kind,

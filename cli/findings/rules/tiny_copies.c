@@ -50,7 +50,7 @@ static bool is_mostly_tiny(const Calls *calls)
     return large > 0 && large <= calls->tally->count / LEAST_IN_A_ROW;
 }
 
-/* A small download between kernels is scalar-readback's, and a batch is already the fix. */
+/* A small download between kernels is left to scalar-readback, and a batch is already the fix. */
 static bool matches(const Calls *calls)
 {
     const Tally *tally = calls->tally;

@@ -1,4 +1,4 @@
-/* Single events from the captures, on one clock that starts with the earliest run. */
+/* Reads single events from the captures, on one clock that starts with the earliest run. */
 #ifndef AUDIT_EVENTS_H
 #define AUDIT_EVENTS_H
 
@@ -8,7 +8,7 @@ typedef struct {
     const Tally *tally;
     Measure thread, stream, count, bytes;
     Measure start_ns, host_ns;
-    Measure device_start_ns, device_ns; /* both or neither are measured */
+    Measure device_start_ns, device_ns; /* Both are measured, or neither. */
 } StoredEvent;
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
 
 Clock clock_of(const Report *report);
 
-/* A moment of this process's run, on the common clock. Like `stored_length_ns`, it is never
+/* Returns a moment of this process's run, on the common clock. Like `stored_length_ns`, it is never
  * negative and small enough to add to others, whatever the capture holds. */
 Measure clock_moment_ns(const Clock *clock, const Process *process, Measure moment_ns);
 Measure stored_length_ns(Measure length_ns);
@@ -26,7 +26,8 @@ Measure stored_length_ns(Measure length_ns);
 /* Reads the next row of a cursor on `events`. */
 bool stored_event_next(const Clock *clock, Cursor *events, StoredEvent *event);
 
-/* "rank 3", or the process id, with its host where there are several runs. The caller frees it. */
+/* Returns "rank 3", or the process id, with its host where there are several runs. The caller frees
+ * it. */
 char *process_title(const Report *report, const Process *process);
 
 #endif

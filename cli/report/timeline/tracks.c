@@ -4,7 +4,7 @@
 
 enum {
     MOST_TRACKS = 16,
-    MOST_SUMMARY_CELLS = 24576, /* over all tracks */
+    MOST_SUMMARY_CELLS = 24576, /* All tracks share these. */
     MOST_SINGLES = 30000,
 };
 
@@ -58,7 +58,7 @@ static void choose_devices(const Report *report, Tracks *tracks)
     }
 }
 
-/* NULL if the tally's events are not drawn. */
+/* Returns NULL if the tally's events are not drawn. */
 static Track *track_of(const Tracks *tracks, const Tally *tally)
 {
     if (lane_of(tally->kind) == LANE_NONE || tally->error != NULL)

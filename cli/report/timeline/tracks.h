@@ -1,5 +1,5 @@
-/* A timeline small enough to put in a page: the whole run in summary, and its first events one by
- * one. Times are on the clock of report/moments.h. */
+/* Reads a timeline small enough to put in a page: the whole run in summary, and its first events
+ * one by one. Times are on the clock of report/timeline/events.h. */
 #ifndef AUDIT_TRACKS_H
 #define AUDIT_TRACKS_H
 
@@ -8,14 +8,14 @@
 
 typedef struct {
     const Device *device;
-    TimeGrid summaries[LANE_END]; /* no cells where a lane is empty */
+    TimeGrid summaries[LANE_END]; /* An empty lane has no cells. */
     GArray *singles[LANE_END];    /* TimeCell */
     bool all_singles;
-    Measure singles_until_ns; /* otherwise, every event that starts before this is there */
+    Measure singles_until_ns; /* Unless all are there, every event that starts before this is. */
 } Track;
 
 typedef struct {
-    GArray *tracks; /* Track: the busiest devices, in the capture's order */
+    GArray *tracks; /* Track. They are the busiest devices, in the capture's order. */
     guint devices_left_out;
 } Tracks;
 
