@@ -58,7 +58,9 @@ void analysis_note(Analysis *analysis, const Note *note)
 void analysis_finish(Analysis *analysis, bool complete)
 {
     analysis->context.complete = complete;
-    for (size_t i = 0; i < PASS_COUNT; i++)
-        passes[i]->finish(analysis->states[i]);
+    for (size_t i = 0; i < PASS_COUNT; i++) {
+        if (passes[i]->finish != NULL)
+            passes[i]->finish(analysis->states[i]);
+    }
     g_free(analysis);
 }

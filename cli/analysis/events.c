@@ -42,10 +42,4 @@ static void keep_counters(void *state, const Note *note)
     }
 }
 
-static void finish(void *state)
-{
-    (void)state;
-}
-
-const Pass events_pass = {
-    .begin = begin, .observe = observe, .note = keep_counters, .finish = finish};
+const Pass events_pass = {.begin = begin, .observe = observe, .note = keep_counters};

@@ -40,7 +40,7 @@ static inline bool run_may_store_event(RunContext *run)
     return true;
 }
 
-/* `begin` and `finish` are required. */
+/* Only `begin` is required. */
 typedef struct {
     /* The context outlives the state. */
     void *(*begin)(PassContext *context);
