@@ -291,7 +291,7 @@ static void take_caveat(Decoder *decoder, const void *record)
     int64_t stack_id = stack_id_of(decoder, caveat->stack, (StackUse){0});
     if (!in_range(decoder, caveat->kind < CAVEAT_END))
         return;
-    decoder->result.says_untrusted |= caveat_kind_blocks(caveat->kind);
+    decoder->result.has_blocking_caveat |= caveat_kind_blocks(caveat->kind);
     store_caveat(decoder->run->store, caveat->kind, decoder->process_id, stack_id, "%s", message);
 }
 

@@ -9,8 +9,8 @@ typedef struct Decoder Decoder;
 
 typedef struct {
     JoinLosses losses;
-    bool saw_work;       /* any call or device record inside the window */
-    bool says_untrusted; /* the process gave a blocking caveat of its own */
+    bool saw_work;            /* any call or device record inside the window */
+    bool has_blocking_caveat; /* the process gave a blocking caveat of its own */
 } DecodedProcess;
 
 /* A dry run's host times are the stand-in's, so they are left out. */

@@ -1,7 +1,7 @@
 #include "import/import.h"
 
 #include "import/process_import.h"
-#include "import/run_record.h"
+#include "import/run_row.h"
 #include "launch/disk_reserve.h"
 #include "launch/spool_folder.h"
 
@@ -233,7 +233,7 @@ bool import_finish(Import *import, ImportProgress progress)
             process_import_finish(process, false);
         }
         outcome.saw_work |= process->result.saw_work;
-        outcome.explained |= process->result.says_untrusted;
+        outcome.explained |= process->result.has_blocking_caveat;
     }
     store_run(&import->run, import->manifest, &outcome);
     return true;

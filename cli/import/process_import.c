@@ -151,7 +151,7 @@ void process_import_finish(ProcessImport *process, bool trim)
                                              : "a process used CUDA but could write nothing; check "
                                                "the free space and `ulimit -f`, "
                                                "or choose another folder with --spool");
-        process->result.says_untrusted = true;
+        process->result.has_blocking_caveat = true;
         return;
     }
     if (process->damage == NULL && !process->is_behind)
@@ -161,7 +161,7 @@ void process_import_finish(ProcessImport *process, bool trim)
         process->is_emptied = !spool_reader_trim(process->reader);
     g_clear_pointer(&process->reader, spool_reader_free);
     process->result = decoder_finish(g_steal_pointer(&process->decoder), !ended_early);
-    process->result.says_untrusted |= ended_early;
+    process->result.has_blocking_caveat |= ended_early;
     explain_losses(process, ended_early);
     const SpoolProcess *description = &process->description;
     STORE_INSERT(

@@ -1,6 +1,6 @@
 /* Stores what limits a capture, with the cause and the next step. */
-#ifndef AUDIT_CAPTURE_CAVEATS_H
-#define AUDIT_CAPTURE_CAVEATS_H
+#ifndef AUDIT_STORE_CAVEATS_H
+#define AUDIT_STORE_CAVEATS_H
 
 #include "record.h"
 #include "store/store.h"

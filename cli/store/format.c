@@ -27,7 +27,7 @@ bool format_create(sqlite3 *database)
     return sqlite3_exec(database, marks, NULL, NULL, NULL) == SQLITE_OK;
 }
 
-static const char *column_name(sqlite3_stmt *row, int column)
+static const char *interned_text(sqlite3_stmt *row, int column)
 {
     return g_intern_string((const char *)sqlite3_column_text(row, column));
 }
@@ -58,9 +58,9 @@ static void learn_columns(sqlite3 *database, TableFormat *table)
     while (sqlite3_step(rows) == SQLITE_ROW) {
         g_assert(table->column_count < FORMAT_MAX_COLUMNS);
         ColumnFormat *column = &table->columns[table->column_count++];
-        const char *type = column_name(rows, 1);
-        const char *referenced = column_name(rows, 3);
-        column->name = column_name(rows, 0);
+        const char *type = interned_text(rows, 1);
+        const char *referenced = interned_text(rows, 3);
+        column->name = interned_text(rows, 0);
         column->type = strcmp(type, "TEXT") == 0   ? COLUMN_TEXT
                        : strcmp(type, "REAL") == 0 ? COLUMN_REAL
                                                    : COLUMN_INTEGER;
@@ -90,7 +90,7 @@ static void learn_tables(void)
     for (; sqlite3_step(rows) == SQLITE_ROW; table_count++) {
         g_assert(table_count < FORMAT_MAX_TABLES);
         TableFormat *table = &tables[table_count];
-        table->name = column_name(rows, 0);
+        table->name = interned_text(rows, 0);
         table->index = table_count;
         table->since = since_of(rows, 1);
         table->streamed = g_str_has_suffix(table->name, "events");

@@ -18,13 +18,13 @@ typedef struct {
     sqlite3_stmt *insert_one, *insert_batch;
     Block *filling;
     size_t block_rows;
-} Table;
+} TableQueue;
 
 struct Inserter {
     GMutex lock; /* of the database, its statements and `failure` */
     sqlite3 *database;
     char *failure;
-    Table tables[FORMAT_MAX_TABLES];
+    TableQueue tables[FORMAT_MAX_TABLES];
     Value text_row[FORMAT_MAX_COLUMNS];
 
     GThread *thread;
@@ -113,10 +113,10 @@ static size_t write_groups(Inserter *inserter, sqlite3_stmt **statement, size_t 
 static void write_rows(Inserter *inserter, const TableFormat *table, const Value *values,
                        size_t rows)
 {
-    Table *own = &inserter->tables[table->index];
+    TableQueue *queue = &inserter->tables[table->index];
     g_mutex_lock(&inserter->lock);
-    size_t done = write_groups(inserter, &own->insert_batch, BATCH_ROWS, table, values, rows);
-    write_groups(inserter, &own->insert_one, 1, table, &values[done * table->column_count],
+    size_t done = write_groups(inserter, &queue->insert_batch, BATCH_ROWS, table, values, rows);
+    write_groups(inserter, &queue->insert_one, 1, table, &values[done * table->column_count],
                  rows - done);
     g_mutex_unlock(&inserter->lock);
 }
@@ -164,12 +164,12 @@ Value *inserter_next_row(Inserter *inserter, const TableFormat *table)
 {
     if (table->has_text)
         return inserter->text_row;
-    Table *own = &inserter->tables[table->index];
-    if (own->filling == NULL) {
-        own->filling = empty_block(inserter, table);
-        own->block_rows = BLOCK_VALUES / table->column_count / BATCH_ROWS * BATCH_ROWS;
+    TableQueue *queue = &inserter->tables[table->index];
+    if (queue->filling == NULL) {
+        queue->filling = empty_block(inserter, table);
+        queue->block_rows = BLOCK_VALUES / table->column_count / BATCH_ROWS * BATCH_ROWS;
     }
-    return &own->filling->values[own->filling->rows * table->column_count];
+    return &queue->filling->values[queue->filling->rows * table->column_count];
 }
 
 void inserter_add(Inserter *inserter, const TableFormat *table)
@@ -179,15 +179,15 @@ void inserter_add(Inserter *inserter, const TableFormat *table)
         write_rows(inserter, table, inserter->text_row, 1);
         return;
     }
-    Table *own = &inserter->tables[table->index];
-    if (++own->filling->rows < own->block_rows)
+    TableQueue *queue = &inserter->tables[table->index];
+    if (++queue->filling->rows < queue->block_rows)
         return;
     if (has_thread(inserter)) {
         inserter->lent++;
-        g_async_queue_push(inserter->full, g_steal_pointer(&own->filling));
+        g_async_queue_push(inserter->full, g_steal_pointer(&queue->filling));
     } else {
-        write_rows(inserter, table, own->filling->values, own->filling->rows);
-        own->filling->rows = 0;
+        write_rows(inserter, table, queue->filling->values, queue->filling->rows);
+        queue->filling->rows = 0;
     }
 }
 
@@ -197,12 +197,14 @@ char *inserter_finish(Inserter *inserter, bool keep_rows)
         g_async_queue_push(inserter->full, empty_block(inserter, NULL));
         g_thread_join(inserter->thread);
     }
-    for (Table *own = inserter->tables; own < inserter->tables + FORMAT_MAX_TABLES; own++) {
-        if (keep_rows && own->filling != NULL)
-            write_rows(inserter, own->filling->table, own->filling->values, own->filling->rows);
-        g_free(own->filling);
-        sqlite3_finalize(own->insert_one);
-        sqlite3_finalize(own->insert_batch);
+    for (TableQueue *queue = inserter->tables; queue < inserter->tables + FORMAT_MAX_TABLES;
+         queue++) {
+        if (keep_rows && queue->filling != NULL)
+            write_rows(inserter, queue->filling->table, queue->filling->values,
+                       queue->filling->rows);
+        g_free(queue->filling);
+        sqlite3_finalize(queue->insert_one);
+        sqlite3_finalize(queue->insert_batch);
     }
     char *failure = inserter->failure;
     g_async_queue_unref(inserter->full);

@@ -1,4 +1,4 @@
-#include "import/run_record.h"
+#include "import/run_row.h"
 
 #include "base/units.h"
 #include "store/caveats.h"

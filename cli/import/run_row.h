@@ -1,6 +1,6 @@
 /* Stores a run's own row, and the caveats that come from how it went as a whole. */
-#ifndef AUDIT_RUN_RECORD_H
-#define AUDIT_RUN_RECORD_H
+#ifndef AUDIT_RUN_ROW_H
+#define AUDIT_RUN_ROW_H
 
 #include "analysis/pass.h"
 #include "launch/manifest.h"
