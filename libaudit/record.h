@@ -1,13 +1,14 @@
 /* The spool format: what a recorded process writes and `audit` imports.
  *
- * This is the only file that libaudit/ and cli/ share. A spool is a folder. Each process makes its
- * own folder in it, holding a SpoolProcess in the file "process" and records in the files
- * "000000.seg", "000001.seg" and so on. A record is a multiple of 8 bytes long and never spans two
- * segments. Its header is stored last, so a reader that sees a size sees the whole record; a size
- * of 0 is the end of what is written. A segment is finished once the next one exists.
+ * A spool is a folder. Each process makes its own folder in it, holding a SpoolProcess in the file
+ * "process" and records in the files "000000.seg", "000001.seg" and so on. A record is a multiple
+ * of 8 bytes long and never spans two segments. Its header is stored last, so a reader that sees a
+ * size sees the whole record; a size of 0 is the end of what is written. A segment is finished once
+ * the next one exists.
  *
  * Ids are per process, count up from 1, and are defined by a record before their first use; 0 is
- * "none". Times are CLOCK_REALTIME nanoseconds; 0 is "not measured". Numbers are native-endian.
+ * "none". A field marked "string" holds the id of a StringRecord. Times are CLOCK_REALTIME
+ * nanoseconds; 0 is "not measured". Numbers are native-endian.
  *
  * Released enum values and fields keep their place, so add at the end. A field that an older spool
  * lacks reads as 0, which must therefore mean what was true before the field existed. Strings,
@@ -20,10 +21,10 @@
 #define SPOOL_MAGIC UINT64_C(0x4c4f4f5053445541) /* "AUDSPOOL" */
 #define SPOOL_VERSION 3U
 #define SPOOL_PROCESS_FILE "process"
-#define SPOOL_UNFINISHED_FILE "unfinished" /* any file, until it has its full size */
-#define SPOOL_SPARE_FILE "spare.seg"       /* the next segment, made ahead of need */
-#define SPOOL_DISCARDED_FILE "discarded"   /* `audit run` has deleted segments that it had read */
-#define SPOOL_UNWRITABLE_LINK "unwritable" /* in place of a folder that found no room */
+#define SPOOL_UNFINISHED_FILE "unfinished" /* A file has this name until it has its full size. */
+#define SPOOL_SPARE_FILE "spare.seg"       /* The next segment is made ahead of need. */
+#define SPOOL_DISCARDED_FILE "discarded"   /* It says that segments were deleted once read. */
+#define SPOOL_UNWRITABLE_LINK "unwritable" /* It stands in for a folder that found no room. */
 #define SPOOL_SEGMENT_FORMAT "%06u.seg"
 #define SPOOL_SEGMENT_BYTES (2U << 20)
 #define SPOOL_MAX_RECORD_BYTES (64U << 10)
@@ -52,20 +53,20 @@ typedef enum {
 } RecordMode;
 
 typedef enum {
-    PROCESS_RECORDING = 1, /* still so after the process has gone: it was cut short */
-    PROCESS_ENDED,         /* flushed at exit or exec; late destructors may still add records */
-    PROCESS_WINDOW_CLOSED, /* flushed at the end of the window; nothing more will come */
-    PROCESS_STOPPED,       /* could not write; stop_errno says why */
+    PROCESS_RECORDING = 1, /* If it stays so after the process has gone, that was cut short. */
+    PROCESS_ENDED,         /* It was flushed at exit or exec. Destructors may still add records. */
+    PROCESS_WINDOW_CLOSED, /* It was flushed at the end of the window, and no more will come. */
+    PROCESS_STOPPED,       /* It could not write, and stop_errno says why. */
 } ProcessState;
 
 /* How far a process's records reach at least. Later ones may follow, even after its end. */
 typedef struct {
     uint32_t segments;
-    uint32_t last_bytes; /* used in the last of them */
+    uint32_t last_bytes; /* This much of the last segment is used. */
 } SpoolExtent;
 
 typedef struct {
-    uint64_t magic; /* stored last */
+    uint64_t magic; /* This is stored last, so a reader that sees it sees the rest. */
     uint32_t version;
     uint32_t mode;  /* RecordMode */
     uint32_t state; /* ProcessState */
@@ -81,7 +82,7 @@ typedef struct {
     char source[512];   /* what supplied the records, such as CUPTI's path and version */
     /* Version 1 ends here. */
     SpoolExtent written;
-    uint64_t pid_namespace; /* its inode; 0 if not known */
+    uint64_t pid_namespace; /* This is the namespace's inode, or 0 if that is not known. */
     /* Version 2 ends here. */
 } SpoolProcess;
 
@@ -140,7 +141,7 @@ typedef struct {
     RecordHeader header;
     uint32_t id;
     uint32_t path;       /* string: absolute */
-    uint64_t file_bytes; /* with mtime_ns, tells a rebuild where there is no build id */
+    uint64_t file_bytes; /* With mtime_ns, this shows a rebuild where there is no build id. */
     uint64_t mtime_ns;
     uint32_t build_id_length;
     uint8_t build_id[36];
@@ -202,11 +203,11 @@ typedef enum {
     KIND_SYNC,
     KIND_ALLOC,
     KIND_FREE,
-    KIND_H2H,          /* stays on the host: in no total */
-    KIND_COPY,         /* direction not known at the call; its activity record tells */
-    KIND_GRAPH_LAUNCH, /* in no total: its nodes are */
+    KIND_H2H,          /* The copy stays on the host, so it is in no total. */
+    KIND_COPY,         /* The call does not show the direction; its activity record will. */
+    KIND_GRAPH_LAUNCH, /* Totals count a graph's nodes, and not its launch. */
     KIND_RESET,        /* a context is destroyed, and its device's allocations go with it */
-    KIND_OTHER,        /* any other call, recorded only when it fails */
+    KIND_OTHER,        /* Any other call is recorded only when it fails. */
     KIND_END
 } CallKind;
 
@@ -227,17 +228,18 @@ enum {
     CALL_ASYNC = 1U << 1,           /* the API's asynchronous form, whether or not it blocked */
     CALL_DEFINES_NODE = 1U << 2,    /* nothing ran: it describes graph node `correlation`, and
                                        replaces any earlier description */
-    CALL_FROM_GRAPH = 1U << 3,      /* a replayed node, written out by a dry run */
+    CALL_FROM_GRAPH = 1U << 3,      /* A dry run wrote this for a node that a graph replayed. */
     CALL_STRIDED = 1U << 4,         /* 2D or 3D: the bytes are not one run from the address */
     CALL_OUTSIDE_WINDOW = 1U << 5,  /* an allocation or free kept only to follow its buffer */
-    CALL_COUNTED = 1U << 6,         /* replayed for counters: no activity; host time is ours */
+    CALL_COUNTED = 1U << 6,         /* It was replayed for counters: it has no activity, and
+         its host time is audit's own. */
 };
 
 enum {
     CONTENT_HASHED = 1U << 0,   /* `hash` is the XXH3 of every byte */
     CONTENT_CONSTANT = 1U << 1, /* one value of 1, 2, 4 or 8 bytes, repeated */
-    CONTENT_ZERO = 1U << 2,     /* and that value is 0 */
-    CONTENT_STAND_IN = 1U << 3, /* dry: a skipped kernel might have changed these bytes */
+    CONTENT_ZERO = 1U << 2,     /* The repeated value is 0. */
+    CONTENT_STAND_IN = 1U << 3, /* A kernel that a dry run skipped might have changed them. */
 };
 
 typedef enum {
@@ -262,7 +264,7 @@ typedef struct {
 
 typedef struct {
     uint32_t kernel;       /* string: the mangled name */
-    uint32_t shared_bytes; /* dynamic */
+    uint32_t shared_bytes; /* This is the dynamic shared memory alone. */
     uint32_t grid[3];
     uint32_t block[3];
 } LaunchShape;
@@ -275,9 +277,9 @@ typedef struct {
     uint32_t precision; /* Precision */
 } LaunchDetail;
 
-/* Written as the call returns. A batch writes one for each copy, under one correlation id, with
- * the call's host time shared out between them. A successful copy or memset of 0 bytes, and a free
- * of NULL, write none. */
+/* This is written as a call returns. A batch writes one for each copy, under one correlation id,
+ * with the call's host time shared out between them. A successful copy or memset of 0 bytes, and a
+ * free of NULL, write none. */
 typedef struct {
     RecordHeader header;
     uint16_t kind;  /* CallKind */
@@ -304,8 +306,9 @@ typedef struct {
     RecordHeader header;
     uint16_t kind;        /* KIND_H2D to KIND_LAUNCH, or KIND_H2H */
     uint16_t host_memory; /* MemoryKind */
-    uint32_t correlation; /* for a graph node, its graph launch's */
-    uint32_t node;        /* from a CALL_DEFINES_NODE record; ACTIVITY_UNKNOWN_NODE; 0: no graph */
+    uint32_t correlation; /* A graph's node has that of the graph's launch. */
+    uint32_t node; /* This is a CALL_DEFINES_NODE record's correlation, or ACTIVITY_UNKNOWN_NODE, or
+                      0 outside a graph. */
     uint32_t device;
     uint32_t stream;
     uint32_t copies; /* how many copies this record stands for */
@@ -354,7 +357,7 @@ typedef struct {
     RecordHeader header;
     uint32_t kind;    /* CaveatKind */
     uint32_t message; /* string: the cause and the next step */
-    uint32_t stack;   /* where, if it has a place */
+    uint32_t stack;   /* This is where it arose, if it has a place. */
     uint32_t unused;
 } CaveatRecord;
 
@@ -377,7 +380,7 @@ typedef struct {
 
 typedef struct {
     RecordHeader header;
-    uint64_t address; /* anywhere in a live allocation */
+    uint64_t address; /* It may be anywhere in a live allocation. */
     uint32_t label;   /* string */
     uint32_t unused;
 } LabelRecord;
@@ -393,7 +396,7 @@ typedef struct {
 } ContentRecord;
 
 typedef enum {
-    MIGRATION_MEASURED = 1, /* no event: says that migrations are measured in this process */
+    MIGRATION_MEASURED = 1, /* This only says that migrations are measured in this process. */
     MIGRATION_H2D,
     MIGRATION_D2H,
     MIGRATION_PEER,
@@ -406,7 +409,7 @@ typedef enum {
 typedef struct {
     RecordHeader header;
     uint64_t address;
-    uint64_t amount; /* bytes, or faults */
+    uint64_t amount; /* This counts bytes for a move, and faults for a fault. */
     uint64_t start_ns;
     uint64_t end_ns;
     uint32_t kind; /* MigrationKind */

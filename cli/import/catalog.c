@@ -20,20 +20,20 @@ enum {
 struct CatalogModule {
     const char *path;
     ModuleRecord record;
-    int64_t id; /* 0 until a frame needs it */
+    int64_t id; /* This is 0 until a frame needs the module. */
     Symbols *symbols;
-    TailCalls *tail_calls; /* only in the user's own modules */
+    TailCalls *tail_calls; /* Only the user's own modules have these. */
 };
 
 typedef struct {
-    Frame frame; /* first, so that a list of frames leads back here */
+    Frame frame; /* It comes first, so that a pointer to it is one to the StoredFrame too. */
     int64_t id;
 } StoredFrame;
 
 typedef struct {
     FrameKey key;
     size_t count;
-    StoredFrame frames[]; /* more than one where calls were inlined */
+    StoredFrame frames[]; /* There is more than one where calls were inlined. */
 } ResolvedFrame;
 
 typedef struct {
@@ -57,8 +57,8 @@ struct Catalog {
     SourceLines *sources;
     GStringChunk *texts;
     GHashTable *modules, *frames, *stacks, *kernels, *shapes;
-    GPtrArray *libraries;       /* TailCalls, of the user's shared libraries seen so far */
-    GHashTable *module_of_file; /* by its TailCalls */
+    GPtrArray *libraries;       /* It holds the TailCalls of the user's shared libraries so far. */
+    GHashTable *module_of_file; /* It finds a CatalogModule from its TailCalls. */
 };
 
 static guint hash_frame(const void *key)
@@ -300,7 +300,7 @@ int64_t catalog_stack(Catalog *catalog, const FrameKey *keys, size_t count, uint
 int64_t catalog_shape(Catalog *catalog, const char *symbol, const LaunchShape *shape)
 {
     ShapeKey key = {symbol, *shape};
-    key.shape.kernel = 0; /* an id that means something only in one process */
+    key.shape.kernel = 0; /* A string's id means something only in one process. */
     StoredShape *stored = g_hash_table_lookup(catalog->shapes, &key);
     if (stored != NULL)
         return stored->id;

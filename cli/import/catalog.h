@@ -12,7 +12,7 @@ typedef struct CatalogModule CatalogModule;
 /* A native frame has a module; a script's has a file. Texts come from catalog_text. */
 typedef struct {
     CatalogModule *module;
-    uint64_t address; /* or a script's line */
+    uint64_t address; /* For a script's frame, this is the line. */
     const char *file, *function;
 } FrameKey;
 
@@ -24,10 +24,10 @@ const char *catalog_text(Catalog *catalog, const char *text);
 
 CatalogModule *catalog_module(Catalog *catalog, const char *path, const ModuleRecord *record);
 
-/* The call that a stack was taken in. Both texts are from catalog_text, and may be NULL. */
+/* This names the call that a stack was taken in. Its texts are from catalog_text, or NULL. */
 typedef struct {
     const char *api;
-    const char *kernel; /* its symbol */
+    const char *kernel; /* This is the symbol of the kernel that the call launched. */
 } StackUse;
 
 /* These return ids in the capture. */

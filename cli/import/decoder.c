@@ -41,7 +41,7 @@ struct Decoder {
     Analysis *analysis;
     Join *join;
     IdTable strings, modules, stacks;
-    IdTable latest_shapes; /* KnownShape, by the kernel's string */
+    IdTable latest_shapes; /* It holds each kernel's last KnownShape, by its name's id. */
     DefinedDevice *devices[MOST_DEVICES];
     uint64_t latest_call_ns;
     const char *fault;

@@ -9,11 +9,11 @@ typedef struct Decoder Decoder;
 
 typedef struct {
     JoinLosses losses;
-    bool saw_work;            /* any call or device record inside the window */
-    bool has_blocking_caveat; /* the process gave a blocking caveat of its own */
+    bool saw_work;            /* There was a call or a device record inside the window. */
+    bool has_blocking_caveat; /* The process has a blocking caveat of its own. */
 } DecodedProcess;
 
-/* A dry run's host times are the stand-in's, so they are left out. */
+/* With `simulated`, the calls' times are left out, since no real runtime took them. */
 Decoder *decoder_new(RunContext *run, Catalog *catalog, int64_t process_id, bool simulated);
 
 /* Returns what is wrong with the record, or NULL. */

@@ -1,4 +1,4 @@
-/* A process's description of a device, as a row of the capture. */
+/* Stores a process's description of a device as a row of the capture. */
 #ifndef AUDIT_DEVICES_H
 #define AUDIT_DEVICES_H
 
@@ -6,7 +6,7 @@
 #include "store/store.h"
 
 typedef struct {
-    int64_t id; /* 0 until the device is used */
+    int64_t id; /* This is 0 until the device is used. */
     DeviceRecord record;
     const char *name;
 } DefinedDevice;

@@ -21,9 +21,9 @@ struct Import {
     Catalog *catalog;
     GPtrArray *processes;
     GHashTable *folders_seen;
-    Measure followed_ns;     /* what is known of the processes is no older than this */
-    Measure floor_bytes;     /* of the capture's disk */
-    int64_t next_disk_check; /* in events stored */
+    Measure followed_ns;     /* What is known of the processes is no older than this. */
+    Measure floor_bytes;     /* The capture's disk should keep this much free. */
+    int64_t next_disk_check; /* The disk is checked when this many events are stored. */
     uint64_t pid_namespace;
     bool keeps_spool, has_discarded, has_emptied_folder;
 };
@@ -136,7 +136,7 @@ static bool is_gone(const Import *import, const SpoolProcess *process)
            kill(process->pid, 0) != 0 && errno == ESRCH;
 }
 
-/* Frees its memory and disk, in a job of many short processes. */
+/* Frees the memory and disk of a process that has gone, since a job may have very many. */
 static void retire(Import *import, ProcessImport *process)
 {
     process_import_finish(process, true);

@@ -23,22 +23,22 @@ void import_leave_free(Import *import, Measure floor_bytes);
  * Once the run is past its cap on events, what is taken is deleted from the spool. */
 bool import_follow(Import *import);
 
-/* What made it begin to delete records, such as "the disk ran short"; NULL if it has not. */
+/* Returns why it began to delete records, such as "the disk ran short", or NULL if it has not. */
 const char *import_discarded_since(const Import *import);
 
-/* Whether the window has closed in every process, so that the capture can be finished now. */
+/* Tells whether the window has closed in every process, so that the capture can be finished. */
 bool import_window_is_over(const Import *import);
 
-/* Called often while the rest is read, with the share that is done. False abandons the import. */
+/* This is called often with the share that is done. Returning false abandons the import. */
 typedef bool (*ImportProgress)(double share);
 
-/* Takes the rest and stores the run, leaving the store ready to commit. False if abandoned. */
+/* Takes the rest and stores the run, ready to commit. Returns false if it was abandoned. */
 bool import_finish(Import *import, ImportProgress progress);
 
-/* Whether a process had not ended when it was read: it was killed, or is still running. */
+/* Tells whether a process had not ended when it was read: it was killed, or is still running. */
 bool import_saw_unfinished_process(const Import *import);
 
-/* The first damage that was met, or NULL. The capture has a caveat for it. */
+/* Returns the first damage that was met, or NULL. The capture has a caveat for it. */
 const GError *import_damage(const Import *import);
 
 #endif

@@ -55,7 +55,7 @@ bool process_import_step(ProcessImport *process)
     return taken > 0;
 }
 
-/* "process 4711 (heat)" */
+/* Returns a name such as "process 4711 (heat)", for the caller to free. */
 static char *process_name(const SpoolProcess *description)
 {
     g_autofree char *program = g_strndup(description->command, strcspn(description->command, " "));
@@ -73,7 +73,7 @@ static const char *remedy_for_stop(int cause)
                                               : "choose another folder with --spool";
 }
 
-/* True if it did end early. */
+/* Stores a caveat and returns true if the process's records end before the process did. */
 static bool explain_early_end(ProcessImport *process, bool has_gap)
 {
     Store *store = process->run->store;

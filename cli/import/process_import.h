@@ -9,23 +9,23 @@ typedef struct {
     RunContext *run;
     Catalog *catalog;
     char *folder;
-    SpoolProcess description; /* as last read; zero until the process has written it */
+    SpoolProcess description; /* This is as last read, and zero until the process writes it. */
     int64_t id;
     SpoolReader *reader;
     Decoder *decoder;
-    GError *damage; /* nothing after it is read */
-    bool is_behind; /* the last step left records unread */
-    bool discards;  /* what the next steps read is deleted from the spool */
+    GError *damage; /* Nothing after the damage is read. */
+    bool is_behind; /* The last step left records unread. */
+    bool discards;  /* What the next steps read is deleted from the spool. */
     bool finished;
-    bool is_emptied; /* all its segments were discarded */
+    bool is_emptied; /* All its segments were discarded. */
     DecodedProcess result;
 } ProcessImport;
 
 ProcessImport *process_import_new(RunContext *run, Catalog *catalog, const char *folder);
 void process_import_free(ProcessImport *process);
 
-/* Takes a few milliseconds' worth of records. False if there were none; the description then tells
- * the state that the process was in before they ran out. */
+/* Takes a few milliseconds' worth of records. Returns false if there were none; the description
+ * then tells the state that the process was in before they ran out. */
 bool process_import_step(ProcessImport *process);
 
 /* Stores the process, with a caveat for anything that it lost. `trim` frees the disk that it no

@@ -8,7 +8,7 @@
 typedef struct {
     size_t processes;
     bool saw_work;
-    bool explained; /* a process has already said why it cannot be trusted */
+    bool explained; /* A process has already said why it cannot be trusted. */
 } RunOutcome;
 
 void store_run(const RunContext *run, const Manifest *manifest, const RunOutcome *outcome);

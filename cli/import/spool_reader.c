@@ -14,15 +14,15 @@ enum {
 struct SpoolReader {
     char *folder;
     unsigned segment;
-    size_t offset; /* in the segment, of the first byte not yet in `chunk` */
+    size_t offset; /* The segment has been read into `chunk` up to here. */
     char *chunk;
     size_t chunk_bytes, chunk_used;
-    size_t earlier_room; /* what was unused at the end of the segment before */
+    size_t earlier_room; /* This many bytes were unused at the end of the segment before. */
     bool discarding;
-    unsigned kept_segments; /* before the first that is discarded */
+    unsigned kept_segments; /* This many segments come before the first that is discarded. */
 };
 
-/* Never blocks, whatever is there. */
+/* Opening never blocks, even if a pipe is in the file's place. */
 static int open_file(const char *path)
 {
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -93,7 +93,7 @@ static bool segment_exists(const SpoolReader *reader, unsigned segment)
     return access(path, F_OK) == 0;
 }
 
-/* How many of the first `bytes` of the chunk are whole records, up to any that is unsound. */
+/* Returns how many of the chunk's first `bytes` are whole records, up to any that is unsound. */
 static size_t whole_records(const SpoolReader *reader, size_t bytes)
 {
     size_t used = 0;
@@ -166,7 +166,7 @@ static bool fill_chunk(SpoolReader *reader, GError **error)
 {
     reader->chunk_bytes = reader->chunk_used = 0;
     for (;;) {
-        /* Asked first: if the next exists now, this one has all it will ever have. */
+        /* This is checked before reading: if the next segment exists now, this one is complete. */
         bool finished = segment_exists(reader, reader->segment + 1);
         g_autofree char *path = segment_path(reader, reader->segment);
         int file = open_file(path);

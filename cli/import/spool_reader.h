@@ -7,30 +7,30 @@
 
 typedef struct SpoolReader SpoolReader;
 
-/* False with no error if the process has not yet described itself, or never could. */
+/* Returns false with no error if the process has not yet described itself, or never could. */
 bool spool_read_process(const char *folder, SpoolProcess *process, GError **error);
 
 SpoolReader *spool_reader_new(const char *folder);
 void spool_reader_free(SpoolReader *reader);
 
-/* The next record, whose header is sound, valid until the next call. NULL when no more has been
- * written so far, and with `error` set at damage. */
+/* Returns the next record, whose header is sound and which lasts until the next call. Returns NULL
+ * when no more has been written so far, and also sets `error` at damage. */
 const RecordHeader *spool_reader_next(SpoolReader *reader, GError **error);
 
 /* The segments that it has not yet begun will be deleted once they are read. */
 void spool_reader_discard_as_read(SpoolReader *reader);
 
-/* Once the records have run out: false, with `error`, if the process had written more. */
+/* Call this once the records have run out. It fails if the process had written more. */
 bool spool_reader_reached(const SpoolReader *reader, SpoolExtent written, GError **error);
 
-/* Once all is read and the process has gone: gives back the disk that holds no record worth
- * keeping. False if no segment is left. */
+/* Gives back the disk that holds no record worth keeping, and returns false if no segment is left.
+ * Call it only once all is read and the process has gone. */
 bool spool_reader_trim(SpoolReader *reader);
 
-/* Whether the records ran out at a segment that is missing. */
+/* Tells whether the records ran out at a segment that is missing. */
 bool spool_reader_stopped_at_gap(const SpoolReader *reader);
 
-/* The number of the segment being read, and how many later ones exist. */
+/* These return the number of the segment being read, and how many later ones exist. */
 unsigned spool_reader_segment(const SpoolReader *reader);
 unsigned spool_reader_backlog(const SpoolReader *reader);
 

@@ -6,7 +6,7 @@
 struct Capture {
     CaptureFile *files;
     size_t file_count;
-    PackedRows rows[FORMAT_MAX_TABLES]; /* none for a streamed table */
+    PackedRows rows[FORMAT_MAX_TABLES]; /* A streamed table has none here. */
     GStringChunk *texts;
     GError *streaming_error;
 };
@@ -15,9 +15,9 @@ struct Cursor {
     Capture *capture;
     const TableFormat *table;
     ColumnCache columns;
-    size_t position; /* in the packed rows, or for a streamed table the next file */
+    size_t position; /* This is an offset in the packed rows, or a streamed table's next file. */
     sqlite3 *database;
-    RowReader reader; /* its row is the cursor's, whatever the table */
+    RowReader reader; /* Its row is the cursor's current one, even for a loaded table. */
 };
 
 size_t capture_count(const Capture *capture, const char *table)

@@ -19,7 +19,7 @@ Capture *capture_open(const char *const *paths, GError **error);
 void capture_free(Capture *capture);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Capture, capture_free)
 
-/* The rows of a table that is not streamed. */
+/* Counts the rows of a table that is not streamed. */
 size_t capture_count(const Capture *capture, const char *table);
 
 /* Rows come in the order of their ids, or else of their insertion. */
@@ -34,7 +34,7 @@ Measure cursor_int(Cursor *cursor, const char *column);
 double cursor_real(Cursor *cursor, const char *column);
 const char *cursor_text(Cursor *cursor, const char *column);
 
-/* Damage in a streamed table ends its cursor early. Ask here afterwards. */
+/* Damage in a streamed table ends its cursor early. Afterwards, this fails if that happened. */
 bool capture_check(Capture *capture, GError **error);
 
 /* Copies every row to an empty store. */

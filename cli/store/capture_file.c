@@ -8,8 +8,8 @@
 extern const char embedded_plain_table_sql[], embedded_reading_sql[], embedded_sound_pages_sql[];
 
 enum {
-    MAX_TEXT_BYTES = 4 << 20,    /* far above any symbol, path or argument */
-    MAX_SQLITE_BYTES = 64 << 20, /* a schema can take fifty times its size once it is parsed */
+    MAX_TEXT_BYTES = 4 << 20,    /* This is far above any symbol, path or argument. */
+    MAX_SQLITE_BYTES = 64 << 20, /* A schema can take fifty times its size once it is parsed. */
     LEAST_ROW_BYTES = 4
 };
 
@@ -121,7 +121,7 @@ bool row_reader_start(RowReader *reader, const CaptureFile *file, sqlite3 *datab
     return reader->statement != NULL;
 }
 
-/* Returns what is wrong with it, or NULL. */
+/* Returns what is wrong with the value, or NULL. */
 static const char *read_integer(const RowReader *reader, const ColumnFormat *column, int64_t found,
                                 Value *value)
 {
@@ -164,7 +164,7 @@ static const char *read_value(RowReader *reader, int index, Value *value)
     return "has the wrong type";
 }
 
-/* Slower than a checksum, and blind to a changed figure, but it sees rows that were lost. */
+/* This check is slower than a checksum and misses a changed figure, but it sees lost rows. */
 static bool has_sound_pages(sqlite3 *database, const TableFormat *table)
 {
     sqlite3_stmt *check = NULL;

@@ -10,7 +10,7 @@ enum {
     IMPORTED_RUN_ID = 1
 };
 
-/* An id of 0 is none. */
+/* A process_id or stack_id of 0 means that the caveat has none. */
 void store_caveat(Store *store, CaveatKind kind, int64_t process_id, int64_t stack_id,
                   const char *format, ...) G_GNUC_PRINTF(5, 6);
 

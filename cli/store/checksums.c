@@ -24,7 +24,7 @@ uint64_t checksum_add(uint64_t checksum, sqlite3_value *cell)
     return XXH3_64bits(both, sizeof both);
 }
 
-/* Read back, so that it is of the values as SQLite keeps them and in a reader's order. */
+/* The rows are read back, so that the checksum sees the values and the order that a reader will. */
 static bool checksum_of(sqlite3 *database, const TableFormat *table, uint64_t *checksum)
 {
     sqlite3_stmt *rows = format_select(database, CAPTURE_VERSION, table, table->column_count);

@@ -146,10 +146,9 @@ sqlite3_stmt *format_select(sqlite3 *database, uint32_t version, const TableForm
 {
     g_autoptr(GString) sql = g_string_new("SELECT ");
     for (size_t i = 0; i < column_count; i++) {
-        const ColumnFormat *column = &table->columns[i];
-        g_string_append(sql, i == 0 ? "" : ", ");
-        g_string_append_printf(sql, column->since <= version ? "[%s]" : "NULL AS [%s]",
-                               column->name);
+        g_string_append_printf(sql, "%s%s[%s]", i == 0 ? "" : ", ",
+                               table->columns[i].since > version ? "NULL AS " : "",
+                               table->columns[i].name);
     }
     if (table->since <= version)
         g_string_append_printf(sql, " FROM %s NOT INDEXED", table->name);
@@ -176,7 +175,7 @@ sqlite3 *format_open(const char *path, bool writable)
     return NULL;
 }
 
-/* The start of any SQLite file, whose numbers are big-endian. */
+/* Every SQLite file starts with this header, whose numbers are big-endian. */
 typedef struct {
     char magic[16];
     uint16_t page_bytes;

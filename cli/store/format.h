@@ -27,7 +27,7 @@ typedef struct {
     ColumnType type;
     bool required;
     uint32_t since;            /* This is the first version of the format that has the column. */
-    const TableFormat *ids_of; /* the table whose ids it holds, its own included; or NULL */
+    const TableFormat *ids_of; /* The column holds this table's ids; NULL if it holds none. */
 } ColumnFormat;
 
 struct TableFormat {
@@ -35,7 +35,7 @@ struct TableFormat {
     size_t index;
     uint32_t since; /* This is the first version of the format that has the table. */
     bool streamed;
-    bool has_id; /* as its first column */
+    bool has_id; /* Its first column is the row's id. */
     bool has_text;
     size_t column_count;
     ColumnFormat columns[FORMAT_MAX_COLUMNS];
@@ -44,7 +44,7 @@ struct TableFormat {
 /* Remembers which column each string literal names, so that looking one up compares pointers. */
 typedef struct {
     const char *names[FORMAT_MAX_COLUMNS];
-    size_t next; /* tried first, since callers mostly go from left to right */
+    size_t next; /* This is tried first, since callers mostly go from left to right. */
 } ColumnCache;
 
 size_t format_table_count(void);
@@ -73,10 +73,11 @@ sqlite3_stmt *format_select(sqlite3 *database, uint32_t version, const TableForm
 /* Creates the tables and views in an empty database. */
 bool format_create(sqlite3 *database);
 
-/* Opens a file without locks, which some cluster filesystems lack. NULL, with errno, if not. */
+/* Opens a file without locks, which some cluster filesystems lack. Returns NULL and sets errno on
+ * failure. */
 sqlite3 *format_open(const char *path, bool writable);
 
-/* Whether the file begins as a capture of any version does. */
+/* Tells whether the file begins as a capture of any version does. */
 bool format_is_capture(const char *path);
 
 /* Reads a capture's version, and fails if the file is not one that this audit can read. */

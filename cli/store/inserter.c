@@ -3,13 +3,13 @@
 #include <signal.h>
 
 enum {
-    BATCH_ROWS = 64, /* many rows to a statement is about twice as fast as one */
+    BATCH_ROWS = 64, /* Many rows to a statement is about twice as fast as one. */
     BLOCK_VALUES = 8 * BATCH_ROWS * FORMAT_MAX_COLUMNS,
-    MOST_QUEUED = 32, /* 8 MiB, to ride out the analysis's bursts */
+    MOST_QUEUED = 32, /* These 8 MiB ride out the analysis's bursts. */
 };
 
 typedef struct {
-    const TableFormat *table; /* NULL tells the thread to end */
+    const TableFormat *table; /* NULL tells the thread to end. */
     size_t rows;
     Value values[BLOCK_VALUES];
 } Block;
@@ -21,15 +21,15 @@ typedef struct {
 } TableQueue;
 
 struct Inserter {
-    GMutex lock; /* of the database, its statements and `failure` */
+    GMutex lock; /* It guards the database, its statements and `failure`. */
     sqlite3 *database;
     char *failure;
     TableQueue tables[FORMAT_MAX_TABLES];
     Value text_row[FORMAT_MAX_COLUMNS];
 
     GThread *thread;
-    GAsyncQueue *full, *written; /* Block */
-    unsigned lent;               /* blocks in either queue, or with the thread */
+    GAsyncQueue *full, *written; /* These queues carry Blocks to the thread and back. */
+    unsigned lent;               /* This counts the blocks in either queue or with the thread. */
 };
 
 char *database_failure(sqlite3 *database)
@@ -197,8 +197,8 @@ char *inserter_finish(Inserter *inserter, bool keep_rows)
         g_async_queue_push(inserter->full, empty_block(inserter, NULL));
         g_thread_join(inserter->thread);
     }
-    for (TableQueue *queue = inserter->tables; queue < inserter->tables + FORMAT_MAX_TABLES;
-         queue++) {
+    for (size_t i = 0; i < FORMAT_MAX_TABLES; i++) {
+        TableQueue *queue = &inserter->tables[i];
         if (keep_rows && queue->filling != NULL)
             write_rows(inserter, queue->filling->table, queue->filling->values,
                        queue->filling->rows);

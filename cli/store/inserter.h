@@ -10,7 +10,7 @@ typedef struct Inserter Inserter;
 /* The database is the inserter's until inserter_finish. */
 Inserter *inserter_new(sqlite3 *database);
 
-/* Where to put the table's next row, which inserter_add then takes. */
+/* Returns the place for the table's next row, which inserter_add then takes. */
 Value *inserter_next_row(Inserter *inserter, const TableFormat *table);
 
 /* The row's texts are borrowed only for the call. */
@@ -20,7 +20,7 @@ void inserter_add(Inserter *inserter, const TableFormat *table);
  * first failure, for the caller to free, or NULL. */
 char *inserter_finish(Inserter *inserter, bool keep_rows);
 
-/* Why the database's latest statement failed, for the caller to free. */
+/* Returns why the database's latest statement failed, for the caller to free. */
 char *database_failure(sqlite3 *database);
 
 #endif

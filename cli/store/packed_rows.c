@@ -1,6 +1,6 @@
 #include "store/packed_rows.h"
 
-/* Seven bits to a byte, lowest first; the eighth says that more follow. */
+/* Each byte holds seven bits of a value, lowest first; its eighth says that more follow. */
 enum {
     BITS = 7,
     MORE = 1 << BITS,

@@ -16,7 +16,8 @@ void packed_rows_clear(PackedRows *rows);
 /* A text is kept as its pointer, and must outlive the rows. */
 void packed_rows_add(PackedRows *rows, const TableFormat *table, const Value *row);
 
-/* Reads the row at `*offset`, which starts at 0, and moves that on. False after the last. */
+/* Reads the row at `*offset`, which starts at 0, and moves that on. Returns false after the last.
+ */
 bool packed_rows_next(const PackedRows *rows, const TableFormat *table, size_t *offset, Value *row);
 
 #endif

@@ -14,7 +14,7 @@ extern const char embedded_writing_sql[];
 
 typedef struct {
     const TableFormat *format;
-    const char *name; /* as the caller last spelled it, to find the writer by pointer */
+    const char *name; /* This is the caller's own pointer, which finds the writer quickly. */
     ColumnCache columns;
     Value nulls[FORMAT_MAX_COLUMNS];
     int64_t last_id;
@@ -27,7 +27,7 @@ struct Store {
     size_t writer_count;
     TableWriter *latest;
     Inserter *inserter;
-    char *failure; /* the first */
+    char *failure; /* Only the first failure is kept. */
 };
 
 static bool may_replace(const char *path, GError **error)
@@ -155,7 +155,7 @@ bool store_commit(Store *store, GError **error)
     close_database(store, true);
     if (store->failure != NULL)
         return cannot_write(store, store->failure, error);
-    /* Asked again, because the program may have made a file of this name. */
+    /* This is checked again, because the program may have made a file of this name. */
     if (!may_replace_both(store->path, error))
         return false;
     g_autofree char *old_path = g_strconcat(store->path, ".old", NULL);

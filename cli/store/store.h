@@ -27,7 +27,7 @@ typedef struct {
 /* Fails at once if `path` cannot be written, or holds something that is not a capture. */
 Store *store_create(const char *path, GError **error);
 
-/* The next id of a table. Every id taken must be inserted, in any order. */
+/* Takes a table's next id. Every id taken must be inserted, in any order. */
 int64_t store_next_id(Store *store, const char *table);
 
 /* Columns left out are NULL. Table and column names must be string literals or outlive the store.
@@ -40,7 +40,7 @@ void store_insert(Store *store, const char *table, const Field *fields, size_t c
 /* Puts the capture in place, keeping an earlier one as PATH.old. */
 bool store_commit(Store *store, GError **error);
 
-/* The file that is being built. */
+/* Returns the temporary name under which the capture is being built. */
 const char *store_partial_path(const Store *store);
 
 /* Removes whatever was not committed. */

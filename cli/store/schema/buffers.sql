@@ -7,15 +7,15 @@ CREATE TABLE buffers (
     stack_id INTEGER REFERENCES stacks,
     memory TEXT,
     label TEXT,
-    ordinal INTEGER, -- among its stack's; NULL if the stack allocates over and over
+    ordinal INTEGER, -- This numbers it among its stack's, or is NULL if the stack keeps allocating.
     allocations INTEGER NOT NULL,
     max_bytes INTEGER NOT NULL,
-    most_live INTEGER NOT NULL, -- of all its stack's allocations at once
+    most_live INTEGER NOT NULL, -- At most this many of its stack's allocations were live at once.
     most_live_bytes INTEGER NOT NULL,
     first_ns INTEGER NOT NULL,
-    life_ns INTEGER NOT NULL, -- summed; until the last call, for those never freed
+    life_ns INTEGER NOT NULL, -- This sums their lives. One never freed lives until the last call.
     at_peak_bytes INTEGER NOT NULL,
-    reset INTEGER NOT NULL, -- released only by the end of their context
+    reset INTEGER NOT NULL, -- This many were released only by the end of their context.
     reset_bytes INTEGER NOT NULL,
     unfreed INTEGER NOT NULL,
     unfreed_bytes INTEGER NOT NULL,
@@ -24,7 +24,7 @@ CREATE TABLE buffers (
     prefetched_bytes INTEGER,
     cpu_faults INTEGER,
     gpu_faults INTEGER,
-    bounces INTEGER, -- times that a page which the host had touched was faulted back
+    bounces INTEGER, -- This often, a page that the host had touched was faulted back.
     migration_ns INTEGER
 ) STRICT;
 
@@ -34,14 +34,14 @@ CREATE TABLE buffer_uses (
     tally_id INTEGER NOT NULL REFERENCES tallies,
     count INTEGER NOT NULL,
     bytes INTEGER NOT NULL,
-    whole INTEGER NOT NULL -- copies of a whole allocation
+    whole INTEGER NOT NULL -- This many of them copied a whole allocation.
 ) STRICT;
 
 -- One row for each process. Its migrations include those in no known allocation.
 CREATE TABLE memory_totals (
     process_id INTEGER NOT NULL REFERENCES processes,
     peak_bytes INTEGER NOT NULL,
-    whole_life INTEGER NOT NULL, -- recorded to its normal end, so what is unfreed has leaked
+    whole_life INTEGER NOT NULL, -- It was recorded to its end, so what is unfreed has leaked.
     migrated_h2d_bytes INTEGER,
     migrated_d2h_bytes INTEGER,
     cpu_faults INTEGER,
@@ -53,7 +53,7 @@ CREATE TABLE memory_levels (
     process_id INTEGER NOT NULL REFERENCES processes,
     time_ns INTEGER NOT NULL,
     peak_bytes INTEGER NOT NULL,
-    bytes INTEGER NOT NULL -- at the end of that time
+    bytes INTEGER NOT NULL -- This much was live at the end of that time.
 ) STRICT;
 
 -- How many of a tally's events each fact of store/facts.h was true of.

@@ -2,7 +2,7 @@
 -- format versions.
 --
 -- The reader and `merge` learn the format from these files, and rely on these rules:
---   * A column named id counts up from 1 with no gaps. Every column that holds an id says REFERENCES.
+--   * A column named id counts up from 1 with no gaps. A column that holds an id says REFERENCES.
 --   * Columns are INTEGER, REAL or TEXT. No integer is negative. NULL is "not measured" or "none".
 --   * A table whose name ends in "events" grows with the run: it is streamed, never loaded, and
 --     its integers may be negative.
@@ -22,7 +22,7 @@ CREATE TABLE runs (
     rank INTEGER,
     world_size INTEGER,
     started_unix_ns INTEGER NOT NULL,
-    wall_ns INTEGER, -- the window's length, if the run was windowed
+    wall_ns INTEGER, -- If the run was windowed, this is the window's length.
     exit_status INTEGER,
     exit_signal INTEGER,
     windowed INTEGER NOT NULL,
@@ -75,15 +75,15 @@ CREATE TABLE timelines (
     kernel_ns INTEGER NOT NULL,
     transfer_ns INTEGER NOT NULL,
     idle_ns INTEGER NOT NULL,
-    on_device_ns INTEGER NOT NULL, -- the part of idle_ns spent in memsets and device-to-device copies
-    overhead_ns INTEGER NOT NULL -- our own time, in none of the others
+    on_device_ns INTEGER NOT NULL, -- This part of idle_ns went on memsets and copies on the device.
+    overhead_ns INTEGER NOT NULL -- This is audit's own time, which is in none of the others.
 ) STRICT;
 
 CREATE TABLE modules (
     id INTEGER PRIMARY KEY,
     path TEXT NOT NULL,
     build_id TEXT,
-    changed INTEGER NOT NULL -- gone or rebuilt by the time of import, so not used for names
+    changed INTEGER NOT NULL -- It was gone or rebuilt at import, so it gave no names.
 ) STRICT;
 
 -- An address with inlined calls gives several frames. A script's frame has no module.
@@ -92,7 +92,7 @@ CREATE TABLE frames (
     module_id INTEGER REFERENCES modules,
     address INTEGER,
     function TEXT,
-    signature TEXT, -- where the function has a mangled name
+    signature TEXT, -- Only a function with a mangled name has one.
     file TEXT,
     line INTEGER,
     source TEXT
@@ -101,12 +101,12 @@ CREATE TABLE frames (
 CREATE TABLE stacks (
     id INTEGER PRIMARY KEY,
     flags INTEGER NOT NULL,
-    site_frame_id INTEGER REFERENCES frames -- for the views; reports choose afresh
+    site_frame_id INTEGER REFERENCES frames -- Only the views use this; reports choose afresh.
 ) STRICT;
 
 CREATE TABLE stack_frames (
     stack_id INTEGER NOT NULL REFERENCES stacks,
-    depth INTEGER NOT NULL, -- 0 is innermost; rows are in this order
+    depth INTEGER NOT NULL, -- 0 is innermost, and rows are in this order.
     frame_id INTEGER NOT NULL REFERENCES frames
 ) STRICT;
 
@@ -154,7 +154,7 @@ CREATE TABLE tallies (
     kind TEXT NOT NULL,
     api TEXT,
     error TEXT,
-    memory TEXT, -- a copy's host side, or what was allocated or freed
+    memory TEXT, -- This is a copy's host side, or what was allocated or freed.
     is_async INTEGER NOT NULL,
     in_graph INTEGER NOT NULL,
     count INTEGER NOT NULL,
@@ -165,16 +165,16 @@ CREATE TABLE tallies (
     last_ns INTEGER NOT NULL,
     host_ns INTEGER,
     device_ns INTEGER,
-    timed_count INTEGER NOT NULL, -- the events in device_ns
+    timed_count INTEGER NOT NULL, -- This many events are in device_ns.
     timed_bytes INTEGER NOT NULL,
-    exposed_ns INTEGER, -- spent on these while no kernel ran; no moment is in two tallies
-    idle_after_ns INTEGER, -- the device's idle time from these waits to its next kernel
-    counted INTEGER NOT NULL, -- launches replayed for counters, and so not timed
-    declared INTEGER NOT NULL, -- launches whose work the program declared
+    exposed_ns INTEGER, -- This was spent while no kernel ran. No moment is in two tallies.
+    idle_after_ns INTEGER, -- The device was idle this long from these waits to its next kernel.
+    counted INTEGER NOT NULL, -- These launches were replayed for counters, and so not timed.
+    declared INTEGER NOT NULL, -- The program declared the work of this many launches.
     declared_flops REAL NOT NULL,
     declared_bytes REAL NOT NULL,
     precision TEXT,
-    live_bytes REAL NOT NULL -- live device memory, summed over the other launches
+    live_bytes REAL NOT NULL -- This is live device memory, summed over undeclared launches.
 ) STRICT;
 
 CREATE TABLE events (
@@ -183,10 +183,10 @@ CREATE TABLE events (
     stream INTEGER,
     count INTEGER NOT NULL,
     bytes INTEGER NOT NULL,
-    address INTEGER, -- on the device
+    address INTEGER, -- This is the address on the device.
     start_ns INTEGER NOT NULL,
     host_ns INTEGER,
-    device_delay_ns INTEGER, -- from start_ns to the start on the device
+    device_delay_ns INTEGER, -- The work began on the device this long after start_ns.
     device_ns INTEGER
 ) STRICT;
 

@@ -55,5 +55,5 @@ CREATE TABLE range_events (
     thread INTEGER NOT NULL,
     start_ns INTEGER NOT NULL,
     length_ns INTEGER NOT NULL,
-    pushed INTEGER NOT NULL -- 0 for start and end, which need not nest
+    pushed INTEGER NOT NULL -- This is 0 for a started range, which need not nest.
 ) STRICT;
