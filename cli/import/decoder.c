@@ -363,8 +363,8 @@ const char *decoder_take(Decoder *decoder, const RecordHeader *record)
     size_t bytes = record_types[record->type].bytes;
     g_autofree RecordHeader *padded = NULL;
     if (record->size < bytes)
-        record = padded = memcpy(g_malloc0(bytes), record, record->size);
-    record_types[record->type].take(decoder, record);
+        padded = memcpy(g_malloc0(bytes), record, record->size);
+    record_types[record->type].take(decoder, padded != NULL ? padded : record);
     return decoder->fault;
 }
 
