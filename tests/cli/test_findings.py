@@ -229,7 +229,7 @@ def test_a_device_run_checks_later_copies_too_and_stores_none_of_their_bytes():
     result = run_script(script, "site-packages/any", launcher=launcher)
     [finding] = found(result, "repeated-upload")
     same, total = checked(finding)
-    assert 10 < same == total < 50  # with no time to spare, only 6 would be compared
+    assert 10 < same == total < 50  # with no time to spare, only 5 would be compared
     assert bytes.fromhex("5ec2e7a1b2c3d4e5f6") not in Path("audit.db").read_bytes()
 
 
