@@ -136,8 +136,8 @@ void on_map(DriverCall *call)
 
 static uint64_t bytes_of(const Allocation *allocation)
 {
-    const Span span = allocation->span;
-    return allocation->memory == MEMORY_UNKNOWN ? 0 : span.last - span.first + 1;
+    const KeyRange keys = allocation->keys;
+    return allocation->memory == MEMORY_UNKNOWN ? 0 : keys.last - keys.first + 1;
 }
 
 /* One call may unmap several mappings that lie end to end. */
@@ -149,7 +149,7 @@ void on_unmap(DriverCall *call)
         const Allocation mapping = pointers_take(request->ptr + done);
         if (mapping.memory == MEMORY_UNKNOWN)
             break;
-        record_memory(call, mapping.span.first, bytes_of(&mapping), mapping.memory);
+        record_memory(call, mapping.keys.first, bytes_of(&mapping), mapping.memory);
         call->record.start_ns = call->record.end_ns;
         done += bytes_of(&mapping);
     }

@@ -1,6 +1,6 @@
 #include "buffers.h"
 
-#include "span_map.h"
+#include "recorder/key_map.h"
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -11,7 +11,7 @@ enum {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static SpanMap on_loan = {.value_bytes = sizeof(Span)};
+static KeyMap on_loan = {.value_bytes = sizeof(KeyRange)};
 static uint8_t *spares[MAX_SPARES];
 static size_t spare_count;
 
@@ -22,7 +22,7 @@ void buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records)
                                    : mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE,
                                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory != MAP_FAILED)
-        (void)span_map_obtain(&on_loan, span_of_key((uintptr_t)memory));
+        (void)key_map_obtain(&on_loan, single_key((uintptr_t)memory));
     pthread_mutex_unlock(&lock);
     *buffer = memory == MAP_FAILED ? NULL : memory;
     *size = memory == MAP_FAILED ? 0 : BUFFER_BYTES;
@@ -31,10 +31,10 @@ void buffers_lend(uint8_t **buffer, size_t *size, size_t *max_records)
 
 void buffers_take_back(uint8_t *buffer)
 {
-    const Span key = span_of_key((uintptr_t)buffer);
+    const KeyRange key = single_key((uintptr_t)buffer);
     pthread_mutex_lock(&lock);
-    if (span_map_find(&on_loan, key) != NULL) {
-        span_map_remove(&on_loan, key);
+    if (key_map_find(&on_loan, key) != NULL) {
+        key_map_remove(&on_loan, key);
         if (spare_count < MAX_SPARES)
             spares[spare_count++] = buffer;
         else

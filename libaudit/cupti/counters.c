@@ -3,8 +3,8 @@
 #include "activity.h"
 #include "devices.h"
 #include "range_profiler.h"
+#include "recorder/key_map.h"
 #include "recorder/recorder.h"
-#include "span_map.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -19,7 +19,7 @@ enum {
 };
 
 typedef struct {
-    Span hash;
+    KeyRange hash;
     unsigned long launches;
 } Tally;
 
@@ -27,9 +27,9 @@ bool counters_are_on;
 
 static unsigned long launches_to_count;
 static atomic_bool given_up;
-static atomic_int captures;
+static atomic_int stream_captures;
 static pthread_mutex_t tally_lock = PTHREAD_MUTEX_INITIALIZER;
-static SpanMap tallies = {.value_bytes = sizeof(Tally)};
+static KeyMap tallies = {.value_bytes = sizeof(Tally)};
 
 /* Every call shares this; a counted launch has it alone. */
 static pthread_rwlock_t device_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
@@ -48,9 +48,9 @@ void counters_configure(void)
     counters_are_on = launches_to_count > 0;
 }
 
-void counters_note_capture(bool begins)
+void counters_note_stream_capture(bool begins)
 {
-    atomic_fetch_add(&captures, begins ? 1 : -1);
+    atomic_fetch_add(&stream_captures, begins ? 1 : -1);
 }
 
 void counters_begin_call(void)
@@ -72,7 +72,7 @@ static bool tally(unsigned long added)
     const uint64_t hash =
         XXH3_64bits_withSeed(&current.record.shape, sizeof(LaunchShape), current.record.device);
     pthread_mutex_lock(&tally_lock);
-    Tally *entry = span_map_obtain(&tallies, span_of_key(hash));
+    Tally *entry = key_map_obtain(&tallies, single_key(hash));
     const bool wanted = entry != NULL && (entry->launches += added) < launches_to_count;
     pthread_mutex_unlock(&tally_lock);
     return wanted;
@@ -99,7 +99,7 @@ static void record_overhead(void)
 void counters_before_launch(const CUpti_CallbackData *data, const LaunchShape *shape)
 {
     /* A collective's kernel waits for its peers, which do not replay with it. */
-    if (atomic_load(&given_up) || atomic_load(&captures) > 0 || !recorder_window_is_open() ||
+    if (atomic_load(&given_up) || atomic_load(&stream_captures) > 0 || !recorder_window_is_open() ||
         data->context == NULL || data->symbolName == NULL || strstr(data->symbolName, "nccl"))
         return;
     current.record = (CountersRecord){
@@ -110,7 +110,7 @@ void counters_before_launch(const CUpti_CallbackData *data, const LaunchShape *s
         (void)tally(1); /* or every launch of it would wait as long */
         return;
     }
-    if (!tally(0) || atomic_load(&captures) > 0) /* another thread came first */
+    if (!tally(0) || atomic_load(&stream_captures) > 0) /* another thread came first */
         return;
     current.start_ns = recorder_now_ns();
     current.counting = range_profiler_start(data->context, current.record.device);

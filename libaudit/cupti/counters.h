@@ -21,6 +21,6 @@ void counters_before_launch(const CUpti_CallbackData *data, const LaunchShape *s
 bool counters_after_launch(bool launched);
 
 /* Replay waits for the device, which would spoil a stream capture. */
-void counters_note_capture(bool begins);
+void counters_note_stream_capture(bool begins);
 
 #endif

@@ -80,8 +80,8 @@ Handler before_launch, on_launch, on_wait, on_query, before_host_work, before_co
 LaunchShape launch_shape(const char *symbol, const void *dimensions);
 
 /* graph_calls.c */
-Handler on_begin_capture, on_end_capture, on_add_kernel_node, on_copy_node, on_memset_node,
-    on_allocation_node, on_free_node, on_any_node, before_instantiate, on_instantiate,
-    on_graph_launch, on_forget_executable;
+Handler on_begin_stream_capture, on_end_stream_capture, on_add_kernel_node, on_copy_node,
+    on_memset_node, on_allocation_node, on_free_node, on_any_node, before_instantiate,
+    on_instantiate, on_graph_launch, on_forget_executable;
 
 #endif

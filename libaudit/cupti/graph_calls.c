@@ -5,19 +5,19 @@
 
 #define NODE_TYPE_CONDITIONAL 13 /* newer than the oldest headers that we build with */
 
-void on_begin_capture(DriverCall *call)
+void on_begin_stream_capture(DriverCall *call)
 {
     if (call->succeeded)
-        counters_note_capture(true);
+        counters_note_stream_capture(true);
     on_failure_only(call);
 }
 
-void on_end_capture(DriverCall *call)
+void on_end_stream_capture(DriverCall *call)
 {
     const CUresult result = *(const CUresult *)call->data->functionReturnValue;
     if (call->succeeded || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
         result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED)
-        counters_note_capture(false);
+        counters_note_stream_capture(false);
     on_failure_only(call);
 }
 

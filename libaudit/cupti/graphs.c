@@ -1,7 +1,7 @@
 #include "graphs.h"
 
 #include "nodes.h"
-#include "span_map.h"
+#include "recorder/key_map.h"
 
 #include <pthread.h>
 
@@ -12,13 +12,13 @@ enum {
 
 /* A node of the graph being instantiated. */
 typedef struct {
-    Span handle;
+    KeyRange handle;
     uint64_t id;
     uint64_t original_id;
 } Clone;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static SpanMap working_executables = {.value_bytes = sizeof(Span)};
+static KeyMap working_executables = {.value_bytes = sizeof(KeyRange)};
 
 static _Thread_local struct {
     uint32_t correlation;
@@ -32,7 +32,7 @@ static _Thread_local struct {
     bool has_work;
     bool has_condition;
     CUgraphNode newcomer; /* the node just made, if it is no clone */
-    SpanMap clones;
+    KeyMap clones;
 } instantiation = {.clones = {.value_bytes = sizeof(Clone)}};
 
 CUptiResult graphs_enable(CUpti_SubscriberHandle subscriber)
@@ -68,7 +68,7 @@ static void follow_clone(CUgraphNode node, uint64_t original_id)
         return;
     instantiation.has_work |= kind <= KIND_LAUNCH;
     instantiation.has_condition |= kind == KIND_OTHER;
-    Clone *clone = span_map_obtain(&instantiation.clones, span_of_key((uintptr_t)node));
+    Clone *clone = key_map_obtain(&instantiation.clones, single_key((uintptr_t)node));
     if (clone != NULL)
         *clone = (Clone){clone->handle, id, original_id};
 }
@@ -77,14 +77,14 @@ static void follow_clone(CUgraphNode node, uint64_t original_id)
  * destroys the one that it replaces. */
 static void follow_destruction(CUgraphNode node)
 {
-    const Span handle = span_of_key((uintptr_t)node);
-    const Clone *clone = span_map_find(&instantiation.clones, handle);
+    const KeyRange handle = single_key((uintptr_t)node);
+    const Clone *clone = key_map_find(&instantiation.clones, handle);
     if (clone != NULL) {
         if (instantiation.newcomer != NULL && instantiation.newcomer != node &&
             nodes_get(clone->id, 0).bytes != 0)
             follow_clone(instantiation.newcomer, clone->original_id);
         nodes_destroyed(clone->id);
-        span_map_remove(&instantiation.clones, handle);
+        key_map_remove(&instantiation.clones, handle);
     } else {
         nodes_destroyed(id_of(node));
     }
@@ -164,11 +164,11 @@ static void settle(const Clone *clone)
 
 void graphs_end_instantiating(CUgraphExec executable)
 {
-    const Span everything = {0, UINT64_MAX};
-    for (const Clone *clone; (clone = span_map_find(&instantiation.clones, everything)) != NULL;) {
+    const KeyRange everything = {0, UINT64_MAX};
+    for (const Clone *clone; (clone = key_map_find(&instantiation.clones, everything)) != NULL;) {
         if (executable != NULL)
             settle(clone);
-        span_map_remove(&instantiation.clones, clone->handle);
+        key_map_remove(&instantiation.clones, clone->handle);
     }
     instantiation.under_way = false;
 
@@ -176,21 +176,21 @@ void graphs_end_instantiating(CUgraphExec executable)
     if (executable == NULL || !instantiation.has_work || instantiation.has_condition)
         return;
     pthread_mutex_lock(&lock);
-    (void)span_map_obtain(&working_executables, span_of_key((uintptr_t)executable));
+    (void)key_map_obtain(&working_executables, single_key((uintptr_t)executable));
     pthread_mutex_unlock(&lock);
 }
 
 void graphs_forget_executable(CUgraphExec executable)
 {
     pthread_mutex_lock(&lock);
-    span_map_remove(&working_executables, span_of_key((uintptr_t)executable));
+    key_map_remove(&working_executables, single_key((uintptr_t)executable));
     pthread_mutex_unlock(&lock);
 }
 
 bool graphs_always_works(CUgraphExec executable)
 {
     pthread_mutex_lock(&lock);
-    const bool works = span_map_find(&working_executables, span_of_key((uintptr_t)executable));
+    const bool works = key_map_find(&working_executables, single_key((uintptr_t)executable));
     pthread_mutex_unlock(&lock);
     return works;
 }

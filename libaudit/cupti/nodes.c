@@ -1,7 +1,7 @@
 #include "nodes.h"
 
+#include "recorder/key_map.h"
 #include "recorder/recorder.h"
-#include "span_map.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -22,7 +22,7 @@ typedef struct {
 } Version;
 
 typedef struct {
-    Span id;
+    KeyRange id;
     uint64_t latest_clone;
     size_t version_count;
     Version *versions;
@@ -34,7 +34,7 @@ typedef struct {
 } Description;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static SpanMap nodes = {.value_bytes = sizeof(Node)};
+static KeyMap nodes = {.value_bytes = sizeof(Node)};
 static Description descriptions[KEPT_DESCRIPTIONS];
 static uint32_t definition_count;
 static uint64_t dead_nodes[KEPT_DEAD_NODES];
@@ -42,7 +42,7 @@ static size_t death_count;
 
 static Node *find(uint64_t node_id)
 {
-    return span_map_find(&nodes, span_of_key(node_id));
+    return key_map_find(&nodes, single_key(node_id));
 }
 
 NodeDefinition nodes_describe(CallRecord *description)
@@ -86,7 +86,7 @@ static void add_version(Node *node, Version version)
 void nodes_set(uint64_t node_id, NodeDefinition definition, uint32_t correlation)
 {
     pthread_mutex_lock(&lock);
-    Node *node = node_id == 0 ? NULL : span_map_obtain(&nodes, span_of_key(node_id));
+    Node *node = node_id == 0 ? NULL : key_map_obtain(&nodes, single_key(node_id));
     if (node != NULL && (node->version_count == 0 ||
                          node->versions[node->version_count - 1].definition.id != definition.id))
         add_version(node, (Version){definition, correlation});
@@ -135,7 +135,7 @@ void nodes_destroyed(uint64_t node_id)
         const Node *oldest = find(*grave);
         if (oldest != NULL) {
             free(oldest->versions);
-            span_map_remove(&nodes, oldest->id);
+            key_map_remove(&nodes, oldest->id);
         }
         *grave = node_id;
     }

@@ -11,7 +11,7 @@ enum {
 };
 
 typedef struct {
-    Span span;
+    KeyRange keys;
     uint32_t value;
 } Handle;
 
@@ -22,9 +22,9 @@ typedef struct {
 } CachedPlace;
 
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
-static SpanMap allocations = {.value_bytes = sizeof(Allocation)};
-static SpanMap dead_contexts = {.value_bytes = sizeof(Span)};
-static SpanMap handles = {.value_bytes = sizeof(Handle)};
+static KeyMap allocations = {.value_bytes = sizeof(Allocation)};
+static KeyMap dead_contexts = {.value_bytes = sizeof(KeyRange)};
+static KeyMap handles = {.value_bytes = sizeof(Handle)};
 
 /* Changes with the allocations. While it stands, threads answer from their caches and share no
  * lock. */
@@ -44,8 +44,8 @@ static void unlock_changed(void)
 
 static const Allocation *find_live(uint64_t address)
 {
-    const Allocation *found = span_map_find(&allocations, span_of_key(address));
-    return found == NULL || span_map_find(&dead_contexts, span_of_key(found->context)) != NULL
+    const Allocation *found = key_map_find(&allocations, single_key(address));
+    return found == NULL || key_map_find(&dead_contexts, single_key(found->context)) != NULL
                ? NULL
                : found;
 }
@@ -53,8 +53,8 @@ static const Allocation *find_live(uint64_t address)
 void pointers_add(const Allocation *allocation)
 {
     pthread_rwlock_wrlock(&lock);
-    span_map_remove(&allocations, allocation->span);
-    Allocation *entry = span_map_obtain(&allocations, allocation->span);
+    key_map_remove(&allocations, allocation->keys);
+    Allocation *entry = key_map_obtain(&allocations, allocation->keys);
     if (entry != NULL)
         *entry = *allocation;
     unlock_changed();
@@ -65,9 +65,9 @@ Allocation pointers_take(uint64_t address)
     Allocation taken = {0};
     pthread_rwlock_wrlock(&lock);
     const Allocation *found = find_live(address);
-    if (found != NULL && found->span.first == address) {
+    if (found != NULL && found->keys.first == address) {
         taken = *found;
-        span_map_remove(&allocations, taken.span);
+        key_map_remove(&allocations, taken.keys);
     }
     unlock_changed();
     return taken;
@@ -78,7 +78,7 @@ void pointers_drop_context(uint32_t context)
     if (context == 0)
         return;
     pthread_rwlock_wrlock(&lock);
-    (void)span_map_obtain(&dead_contexts, span_of_key(context));
+    (void)key_map_obtain(&dead_contexts, single_key(context));
     unlock_changed();
 }
 
@@ -125,8 +125,8 @@ Place pointers_locate(uint64_t address, MemoryKind declared)
 void pointers_set_handle(uint64_t handle, uint32_t value)
 {
     pthread_rwlock_wrlock(&lock);
-    span_map_remove(&handles, span_of_key(handle));
-    Handle *entry = value == 0 ? NULL : span_map_obtain(&handles, span_of_key(handle));
+    key_map_remove(&handles, single_key(handle));
+    Handle *entry = value == 0 ? NULL : key_map_obtain(&handles, single_key(handle));
     if (entry != NULL)
         entry->value = value;
     pthread_rwlock_unlock(&lock);
@@ -135,7 +135,7 @@ void pointers_set_handle(uint64_t handle, uint32_t value)
 uint32_t pointers_handle(uint64_t handle)
 {
     pthread_rwlock_rdlock(&lock);
-    const Handle *entry = span_map_find(&handles, span_of_key(handle));
+    const Handle *entry = key_map_find(&handles, single_key(handle));
     uint32_t value = entry == NULL ? 0 : entry->value;
     pthread_rwlock_unlock(&lock);
     return value;

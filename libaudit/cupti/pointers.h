@@ -4,12 +4,12 @@
 #define AUDIT_CUPTI_POINTERS_H
 
 #include "record.h"
-#include "span_map.h"
+#include "recorder/key_map.h"
 
 #include <stdbool.h>
 
 typedef struct {
-    Span span;
+    KeyRange keys;
     MemoryKind memory; /* MEMORY_UNKNOWN: no allocation */
     uint32_t device;
     uint32_t context; /* the id of the context that it goes with; 0 if it outlives them */

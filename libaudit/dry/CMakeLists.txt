@@ -1,6 +1,6 @@
 # The stand-in for the CUDA runtime that `audit run --dry-run` preloads.
 
-# driver.c refuses each public function of the driver by name. The names come from cuda.h.
+# driver/refusals.c refuses each public function of the driver by name. The names come from cuda.h.
 find_file(AUDIT_DRIVER_HEADER cuda.h REQUIRED HINTS ${CUDAToolkit_INCLUDE_DIRS})
 file(READ ${AUDIT_DRIVER_HEADER} header)
 set(lead "CUDAAPI[ \n]+|#define +cu[A-Za-z0-9_]+ +")
@@ -15,7 +15,7 @@ list(REMOVE_ITEM names cuGetErrorName cuGetErrorString)
 list(JOIN names ")\nREFUSE(" rows)
 file(CONFIGURE OUTPUT driver_functions.inc CONTENT "REFUSE(${rows})\n")
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(audit_dry MODULE ${sources})
 target_include_directories(audit_dry PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(audit_dry PRIVATE CUDA_ENABLE_DEPRECATED)

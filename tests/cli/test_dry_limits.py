@@ -121,7 +121,7 @@ def test_no_function_of_the_runtime_slips_past_the_table():
     libraries = subprocess.check_output(["ldd", PROGRAMS / "dry_shared"], text=True)
     runtime = re.search(r"=> (\S*libcudart\S*)", libraries)[1]
     exports = subprocess.check_output(["nm", "-D", "--defined-only", runtime], text=True)
-    table = (ROOT / "libaudit/dry/calls.def").read_text()
+    table = (ROOT / "libaudit/dry/runtime/calls.def").read_text()
     listed = {*re.findall(r"\bcuda\w+", table)}
     listed |= {f"{name}Async" for name in re.findall(r"BOTH_FORMS\((\w+)", table)}
     listed |= {f"{name}_v2" for name in re.findall(r"WITH_EDGE_DATA\((\w+)", table)}

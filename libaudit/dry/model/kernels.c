@@ -2,12 +2,12 @@
  *
  * A kernel's registers, static shared memory and launch bounds are in its device code, which we do
  * not read. It is taken to be as small as a kernel can be. */
+#include "dry/hook/modules.h"
+#include "dry/runtime/stand_ins.h"
 #include "handles.h"
-#include "modules.h"
 #include "operation.h"
 #include "profile.h"
 #include "results.h"
-#include "stand_ins.h"
 
 #include <search.h>
 #include <stdlib.h>

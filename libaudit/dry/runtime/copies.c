@@ -1,8 +1,8 @@
 /* Turns the many forms of copy and memset into operations. */
-#include "arrays.h"
-#include "profile.h"
+#include "dry/model/arrays.h"
+#include "dry/model/profile.h"
+#include "dry/model/stream.h"
 #include "stand_ins.h"
-#include "stream.h"
 
 typedef enum cudaMemcpyKind Direction;
 

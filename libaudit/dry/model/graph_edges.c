@@ -1,6 +1,6 @@
 /* The calls that read and change a graph's shape. */
+#include "dry/runtime/stand_ins.h"
 #include "graph.h"
-#include "stand_ins.h"
 
 /* A list that goes to the program: it gets the count alone if it gives no array. */
 typedef struct {

@@ -1,8 +1,8 @@
-#include "driver.h"
+#include "refusals.h"
 
-#include "call.h"
+#include "dry/hook/modules.h"
+#include "dry/model/call.h"
 #include "libraries.h"
-#include "modules.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Device, managed and pinned memory. */
+#include "dry/runtime/stand_ins.h"
 #include "memory.h"
 #include "profile.h"
-#include "stand_ins.h"
 
 cudaError_t dry_cudaMalloc(void **pointer, size_t bytes)
 {

@@ -1,5 +1,5 @@
 /* The table of calls.def, for look-up by name. */
-#include "driver.h"
+#include "dry/driver/refusals.h"
 #include "stand_ins.h"
 
 #include <string.h>

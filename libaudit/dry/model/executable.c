@@ -1,7 +1,7 @@
 /* Executable graphs: instantiated, updated and replayed. */
+#include "dry/runtime/stand_ins.h"
 #include "graph.h"
 #include "handles.h"
-#include "stand_ins.h"
 #include "stream.h"
 
 typedef struct {
@@ -143,7 +143,7 @@ cudaError_t dry_cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t handle)
     const Stream *stream = stream_find(handle);
     if (!graph || !stream)
         return graph ? cudaErrorInvalidResourceHandle : cudaErrorInvalidValue;
-    if (!stream->capture) {
+    if (!stream->stream_capture) {
         CallRecord record = this_call.record;
         record.stream = stream->id;
         call_write(&record);

@@ -2,7 +2,7 @@
 #ifndef AUDIT_DRY_STAND_INS_H
 #define AUDIT_DRY_STAND_INS_H
 
-#include "call.h"
+#include "dry/model/call.h"
 
 #define CALL(name, kind, flags) __typeof__(name) dry_##name;
 #define CALL_AS(name, stand_in, kind, flags)
@@ -53,19 +53,20 @@ typedef struct {
     uint8_t bytes[8];
 } EdgeData;
 
-cudaError_t begin_capture_to_graph(cudaStream_t handle, cudaGraph_t graph,
-                                   const cudaGraphNode_t *after, const EdgeData *edges,
-                                   size_t count, enum cudaStreamCaptureMode mode);
-cudaError_t get_capture_info(cudaStream_t handle, enum cudaStreamCaptureStatus *status,
-                             unsigned long long *id, cudaGraph_t *graph,
-                             const cudaGraphNode_t **after, const EdgeData **edges, size_t *count);
-cudaError_t get_capture_info_12(cudaStream_t handle, enum cudaStreamCaptureStatus *status,
-                                unsigned long long *id, cudaGraph_t *graph,
-                                const cudaGraphNode_t **after, size_t *count);
-cudaError_t update_capture_dependencies(cudaStream_t handle, const cudaGraphNode_t *after,
-                                        const EdgeData *edges, size_t count, unsigned flags);
-cudaError_t update_capture_dependencies_12(cudaStream_t handle, const cudaGraphNode_t *after,
-                                           size_t count, unsigned flags);
+cudaError_t begin_stream_capture_to_graph(cudaStream_t handle, cudaGraph_t graph,
+                                          const cudaGraphNode_t *after, const EdgeData *edges,
+                                          size_t count, enum cudaStreamCaptureMode mode);
+cudaError_t get_stream_capture_info(cudaStream_t handle, enum cudaStreamCaptureStatus *status,
+                                    unsigned long long *id, cudaGraph_t *graph,
+                                    const cudaGraphNode_t **after, const EdgeData **edges,
+                                    size_t *count);
+cudaError_t get_stream_capture_info_12(cudaStream_t handle, enum cudaStreamCaptureStatus *status,
+                                       unsigned long long *id, cudaGraph_t *graph,
+                                       const cudaGraphNode_t **after, size_t *count);
+cudaError_t update_stream_capture_dependencies(cudaStream_t handle, const cudaGraphNode_t *after,
+                                               const EdgeData *edges, size_t count, unsigned flags);
+cudaError_t update_stream_capture_dependencies_12(cudaStream_t handle, const cudaGraphNode_t *after,
+                                                  size_t count, unsigned flags);
 cudaError_t add_dependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
                              const cudaGraphNode_t *to, const EdgeData *edges, size_t count);
 cudaError_t add_dependencies_12(cudaGraph_t graph, const cudaGraphNode_t *from,

@@ -1,7 +1,7 @@
 /* The calls that add, change and read each type of graph node. */
-#include "graph.h"
-#include "handles.h"
-#include "memory.h"
+#include "dry/model/graph.h"
+#include "dry/model/handles.h"
+#include "dry/model/memory.h"
 #include "stand_ins.h"
 
 static Operation describe_kernel(const struct cudaKernelNodeParams *given)

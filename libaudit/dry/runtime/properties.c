@@ -1,6 +1,6 @@
 /* A device's attributes and properties, from one table. cudaDeviceProp is laid out differently in
  * CUDA 12 and 13, so it is filled by position and not through the header's structure. */
-#include "profile.h"
+#include "dry/model/profile.h"
 #include "stand_ins.h"
 
 #include <stdio.h>

@@ -1,11 +1,11 @@
 #include "stream.h"
 
-#include "capture.h"
+#include "dry/runtime/stand_ins.h"
 #include "handles.h"
 #include "profile.h"
 #include "recorder/content.h"
 #include "results.h"
-#include "stand_ins.h"
+#include "stream_capture.h"
 
 enum {
     GREATEST_PRIORITY = -5,
@@ -17,7 +17,7 @@ typedef struct {
     uint64_t time_ns; /* 0 until it is recorded */
     uint32_t stream;
     Ticket last_callback;
-    uint64_t capture; /* the id of the capture that it was last recorded in */
+    uint64_t stream_capture; /* the id of the capture that it was last recorded in */
     NodeList tail;
 } Event;
 
@@ -91,7 +91,7 @@ cudaError_t dry_cudaStreamDestroy(cudaStream_t handle)
     Stream *stream = handle_find(HANDLE_STREAM, handle);
     if (!stream)
         return cudaErrorInvalidResourceHandle;
-    capture_leave(stream);
+    stream_capture_leave(stream);
     handle_free(HANDLE_STREAM, stream);
     return cudaSuccess;
 }
@@ -125,9 +125,9 @@ static cudaError_t submit_host_call(HostCall call, cudaStream_t handle)
     if (!call.function && !call.stream_function)
         return cudaErrorInvalidValue;
     const Stream *stream = stream_find(handle);
-    if (stream && stream->capture && call.stream_function)
-        return capture_invalidate(stream->capture);
-    if (stream && !stream->capture && stream->flags == cudaStreamDefault)
+    if (stream && stream->stream_capture && call.stream_function)
+        return stream_capture_invalidate(stream->stream_capture);
+    if (stream && !stream->stream_capture && stream->flags == cudaStreamDefault)
         last_blocking_callback = callbacks_last() + 1;
     cudaError_t error =
         operation_submit((Operation){.type = cudaGraphNodeTypeHost, .host = call}, handle);
@@ -169,7 +169,7 @@ static cudaError_t query(Ticket ticket)
 
 cudaError_t dry_cudaDeviceSynchronize(void)
 {
-    cudaError_t error = capture_check_device_wait();
+    cudaError_t error = stream_capture_check_device_wait();
     return error != cudaSuccess ? error : wait_for(callbacks_last(), 0);
 }
 
@@ -177,7 +177,8 @@ static cudaError_t check_waitable(const Stream *stream)
 {
     if (!stream)
         return cudaErrorInvalidResourceHandle;
-    return stream->capture ? capture_invalidate(stream->capture) : capture_check_legacy_use(stream);
+    return stream->stream_capture ? stream_capture_invalidate(stream->stream_capture)
+                                  : stream_capture_check_legacy_use(stream);
 }
 
 cudaError_t dry_cudaStreamSynchronize(cudaStream_t handle)
@@ -228,7 +229,7 @@ cudaError_t event_record(cudaEvent_t handle, const Stream *stream)
     if (!event)
         return cudaErrorInvalidResourceHandle;
     node_list_clear(&event->tail);
-    event->capture = stream->capture ? capture_id(stream->capture) : 0;
+    event->stream_capture = stream->stream_capture ? stream_capture_id(stream->stream_capture) : 0;
     event->time_ns = recorder_now_ns();
     event->stream = stream->id;
     event->last_callback = stream_last_callback(stream);
@@ -240,7 +241,7 @@ cudaError_t dry_cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t handle,
     const Stream *stream = stream_find(handle);
     if (!stream || !handle_find(HANDLE_EVENT, event))
         return cudaErrorInvalidResourceHandle;
-    if (stream->capture && !(flags & cudaEventRecordExternal))
+    if (stream->stream_capture && !(flags & cudaEventRecordExternal))
         return event_record(event, stream);
     return operation_submit((Operation){.type = cudaGraphNodeTypeEventRecord, .event = event},
                             handle);
@@ -257,12 +258,12 @@ cudaError_t dry_cudaStreamWaitEvent(cudaStream_t handle, cudaEvent_t event_handl
     const Event *event = handle_find(HANDLE_EVENT, event_handle);
     if (!stream || !event)
         return cudaErrorInvalidResourceHandle;
-    if (stream->capture && (flags & cudaEventWaitExternal))
-        return capture_add(stream,
-                           (Operation){.type = cudaGraphNodeTypeWaitEvent, .event = event_handle});
-    Capture *capture = capture_with_id(event->capture);
-    if (capture)
-        return capture_join(capture, stream, &event->tail);
+    if (stream->stream_capture && (flags & cudaEventWaitExternal))
+        return stream_capture_add(
+            stream, (Operation){.type = cudaGraphNodeTypeWaitEvent, .event = event_handle});
+    StreamCapture *stream_capture = stream_capture_with_id(event->stream_capture);
+    if (stream_capture)
+        return stream_capture_join(stream_capture, stream, &event->tail);
     stream->last_callback = later(stream->last_callback, event->last_callback);
     return cudaSuccess;
 }
@@ -271,7 +272,7 @@ static cudaError_t check_event(const Event *event)
 {
     if (!event)
         return cudaErrorInvalidResourceHandle;
-    return capture_with_id(event->capture) ? cudaErrorCapturedEvent : cudaSuccess;
+    return stream_capture_with_id(event->stream_capture) ? cudaErrorCapturedEvent : cudaSuccess;
 }
 
 cudaError_t dry_cudaEventSynchronize(cudaEvent_t handle)

@@ -3,7 +3,7 @@
 #ifndef AUDIT_DRY_REDIRECT_H
 #define AUDIT_DRY_REDIRECT_H
 
-#include "call.h"
+#include "dry/model/call.h"
 
 typedef struct {
     uint8_t *code;

@@ -1,8 +1,8 @@
 #include "graph.h"
 
+#include "dry/runtime/stand_ins.h"
 #include "handles.h"
 #include "recorder/annotations.h"
-#include "stand_ins.h"
 
 #include <stdlib.h>
 #include <string.h>

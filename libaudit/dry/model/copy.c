@@ -16,7 +16,7 @@ static size_t volume(struct cudaExtent extent)
 /* A place, as the memory that it covers. */
 typedef struct {
     Allocation *allocation; /* NULL for pageable memory */
-    size_t span_bytes;      /* from its first byte to its last */
+    size_t reach_bytes;      /* from its first byte to its last */
     bool is_contiguous;
 } Region;
 
@@ -30,13 +30,13 @@ static cudaError_t locate(Place place, struct cudaExtent extent, bool needs_allo
     if (__builtin_mul_overflow(extent.height - 1, place.row_pitch, &rows_bytes) ||
         __builtin_mul_overflow(extent.depth - 1, place.slice_pitch, &slices_bytes) ||
         __builtin_add_overflow(rows_bytes, extent.width, &rows_bytes) ||
-        __builtin_add_overflow(rows_bytes, slices_bytes, &region->span_bytes) ||
+        __builtin_add_overflow(rows_bytes, slices_bytes, &region->reach_bytes) ||
         (extent.depth > 1 && place.slice_pitch < rows_bytes))
         return cudaErrorInvalidValue;
-    region->is_contiguous = region->span_bytes == volume(extent);
+    region->is_contiguous = region->reach_bytes == volume(extent);
     region->allocation = memory_overlapping(place.start, 1);
     bool is_valid = region->allocation
-                        ? memory_holds(region->allocation, place.start, region->span_bytes)
+                        ? memory_holds(region->allocation, place.start, region->reach_bytes)
                         : place.start && !needs_allocation;
     return is_valid ? cudaSuccess : cudaErrorInvalidValue;
 }
@@ -51,7 +51,7 @@ static void note_write(const Region *region, const char *start, bool is_known)
 {
     /* The gaps between rows stay as they were. */
     if (memory_is_on_device(region->allocation) && (region->is_contiguous || !is_known))
-        results_note_write(region->allocation, start, region->span_bytes, is_known);
+        results_note_write(region->allocation, start, region->reach_bytes, is_known);
 }
 
 /* As on a device, a side that is said to be device memory must be memory that CUDA knows. Beyond
@@ -135,7 +135,7 @@ cudaError_t copy_run(const Copy *copy, CallRecord *record)
         return error;
 
     bool is_known = !memory_is_on_device(from.allocation) ||
-                    results_are_known(from.allocation, copy->from.start, from.span_bytes);
+                    results_are_known(from.allocation, copy->from.start, from.reach_bytes);
     if (to.is_contiguous && from.is_contiguous)
         extent = (struct cudaExtent){volume(extent), 1, 1};
     for (size_t row = 0; row < extent.height * extent.depth; row++)

@@ -1,8 +1,8 @@
 /* __device__, __constant__ and __managed__ variables. */
-#include "handles.h"
-#include "memory.h"
-#include "operation.h"
-#include "profile.h"
+#include "dry/model/handles.h"
+#include "dry/model/memory.h"
+#include "dry/model/operation.h"
+#include "dry/model/profile.h"
 #include "stand_ins.h"
 
 #include <search.h>

@@ -5,7 +5,7 @@
 #include "callbacks.h"
 #include "graph.h"
 
-typedef struct Capture Capture;
+typedef struct StreamCapture StreamCapture;
 
 struct Stream {
     uint32_t id;
@@ -14,9 +14,9 @@ struct Stream {
     int priority;
     bool is_legacy;
     Ticket last_callback;
-    Capture *capture; /* NULL unless it is being captured */
-    NodeList tail;    /* what the next captured node will depend on */
-    Stream *next_in_capture;
+    StreamCapture *stream_capture; /* NULL unless it is being captured */
+    NodeList tail;                 /* what the next captured node will depend on */
+    Stream *next_in_stream_capture;
 };
 
 /* Also resolves the default streams, as this call means them. NULL for a bad handle. */

@@ -1,9 +1,9 @@
 #include "call.h"
 
-#include "capture.h"
+#include "dry/runtime/stand_ins.h"
 #include "profile.h"
 #include "recorder/content.h"
-#include "stand_ins.h"
+#include "stream_capture.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -107,7 +107,7 @@ cudaError_t call_begin(EntryPoint *entry, const void *caller)
         state_lock();
     if (forked_after_start && !(row->flags & (ROW_PASSIVE | ROW_PLAIN)))
         return cudaErrorInitializationError;
-    return row->flags & ROW_UNSAFE ? capture_check_unsafe_call() : cudaSuccess;
+    return row->flags & ROW_UNSAFE ? stream_capture_check_unsafe_call() : cudaSuccess;
 }
 
 void call_write(CallRecord *record)

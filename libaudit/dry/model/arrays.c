@@ -1,9 +1,9 @@
 #include "arrays.h"
 
+#include "dry/runtime/stand_ins.h"
 #include "handles.h"
 #include "memory.h"
 #include "profile.h"
-#include "stand_ins.h"
 
 enum {
     MAX_WIDTH = 131072,

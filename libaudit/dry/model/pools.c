@@ -1,10 +1,10 @@
 /* Stream-ordered allocation, in streams and in graphs. */
+#include "dry/runtime/stand_ins.h"
 #include "handles.h"
 #include "memory.h"
 #include "operation.h"
 #include "profile.h"
 #include "recorder/content.h"
-#include "stand_ins.h"
 #include "stream.h"
 
 /* A pool here keeps nothing back: what it has reserved is what is in use. */
@@ -182,7 +182,7 @@ void pool_record_new_node(const Operation *operation)
 static cudaError_t submit(Operation operation, cudaStream_t handle)
 {
     const Stream *stream = stream_find(handle);
-    bool is_captured = stream && stream->capture;
+    bool is_captured = stream && stream->stream_capture;
     cudaError_t error = operation_submit(operation, handle);
     if (error == cudaSuccess && is_captured)
         pool_record_new_node(&operation);
@@ -200,9 +200,10 @@ cudaError_t dry_cudaMallocFromPoolAsync(void **pointer, size_t bytes, cudaMemPoo
         return cudaErrorInvalidValue;
     if (bytes == 0)
         return GIVE(pointer, NULL);
-    Operation operation = describe_allocation(
-        pointer, pool->kind, stream->capture ? OWNER_GRAPH : OWNER_PROGRAM, pool->device, bytes);
-    if (operation.error == cudaSuccess && !stream->capture)
+    Operation operation = describe_allocation(pointer, pool->kind,
+                                              stream->stream_capture ? OWNER_GRAPH : OWNER_PROGRAM,
+                                              pool->device, bytes);
+    if (operation.error == cudaSuccess && !stream->stream_capture)
         memory_starting_at(operation.address)->pool = pool_handle;
     return submit(operation, handle);
 }

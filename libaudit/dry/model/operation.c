@@ -1,10 +1,10 @@
 #include "operation.h"
 
 #include "callbacks.h"
-#include "capture.h"
 #include "graph.h"
 #include "recorder/content.h"
 #include "stream.h"
+#include "stream_capture.h"
 
 cudaError_t operation_run(const Operation *operation, Stream *stream, CallRecord *record)
 {
@@ -40,9 +40,10 @@ cudaError_t operation_submit(Operation operation, cudaStream_t handle)
         return cudaErrorInvalidResourceHandle;
     if (operation.error != cudaSuccess)
         return operation.error;
-    if (stream->capture)
-        return is_blocking ? capture_invalidate(stream->capture) : capture_add(stream, operation);
-    cudaError_t error = capture_check_legacy_use(stream);
+    if (stream->stream_capture)
+        return is_blocking ? stream_capture_invalidate(stream->stream_capture)
+                           : stream_capture_add(stream, operation);
+    cudaError_t error = stream_capture_check_legacy_use(stream);
     if (error != cudaSuccess)
         return error;
     if (is_blocking)

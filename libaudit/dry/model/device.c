@@ -1,9 +1,9 @@
 /* Choosing, configuring and resetting devices. */
 #include "callbacks.h"
+#include "dry/runtime/stand_ins.h"
 #include "memory.h"
 #include "profile.h"
 #include "recorder/content.h"
-#include "stand_ins.h"
 
 #include <stdio.h>
 #include <strings.h>
