@@ -15,7 +15,7 @@ typedef CUpti_ActivityKernel9 KernelActivity;
 
 enum {
     FIRST_VERSION_WITH_COPY_COUNT = 26,
-    REMEMBERED_CALLS = 1 << 24, /* far more than CUPTI holds back */
+    REMEMBERED_CALLS = 1 << 24, /* This is far more than CUPTI holds back. */
     BATCH_RECORDS = 32,
 };
 
@@ -179,7 +179,7 @@ static const struct {
     {CUPTI_ACTIVITY_KIND_MEMCPY, true, read_copy},
     {CUPTI_ACTIVITY_KIND_MEMSET, true, read_memset},
     {CUPTI_ACTIVITY_KIND_MEMCPY2, true, read_peer_copy},
-    {CUPTI_ACTIVITY_KIND_KERNEL, false, read_kernel}, /* if another client turns it on */
+    {CUPTI_ACTIVITY_KIND_KERNEL, false, read_kernel}, /* Another client may turn it on. */
     {CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, false, read_migration},
 };
 

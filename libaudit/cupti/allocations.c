@@ -24,11 +24,9 @@ static void add(DriverCall *call, uint64_t address, uint64_t bytes, MemoryKind m
     const bool outlives_context =
         of_graph || declared == MEMORY_POOLED || declared == MEMORY_MAPPED;
     if (call->succeeded && address != 0 && bytes != 0)
-        pointers_add(&(Allocation){{address, address + bytes - 1},
-                                   memory,
+        pointers_add(&(Allocation){key_run(address, bytes), memory,
                                    memory == MEMORY_MANAGED ? UNKNOWN_DEVICE : call->record.device,
-                                   outlives_context ? 0 : call->data->contextUid,
-                                   readable,
+                                   outlives_context ? 0 : call->data->contextUid, readable,
                                    of_graph});
     record_memory(call, address, bytes, memory);
     if (call->succeeded && memory == MEMORY_MANAGED)

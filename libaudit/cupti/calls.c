@@ -5,7 +5,7 @@
 #include "devices.h"
 #include "graphs.h"
 #include "names.h"
-#include "recorder/content.h"
+#include "recorder/calls.h"
 #include "recorder/recorder.h"
 #include "runtime.h"
 
@@ -88,14 +88,12 @@ static void record_work(DriverCall *call)
         graphs_define_new_node(&part);
         return;
     }
-    const bool wanted = recorder_window_is_open();
+    const bool wanted = calls_fit_window(&call->record);
     activity_set_wanted(call->record.correlation, wanted && !(call->record.flags & CALL_COUNTED));
     if (!wanted)
         return;
     CallRecord part = take_part(call);
-    if (call->host_readable)
-        content_check(&part, (uintptr_t)call_stream(call));
-    recorder_call(&part);
+    calls_write(&part, call->host_readable, (uintptr_t)call_stream(call));
 }
 
 void call_record(DriverCall *call)
@@ -108,15 +106,10 @@ void call_record(DriverCall *call)
     }
     if (is_device_work(kind)) {
         record_work(call);
-        return;
+    } else if (calls_fit_window(&call->record)) {
+        CallRecord part = take_part(call);
+        recorder_call(&part);
     }
-    if (!recorder_window_is_open()) {
-        if (kind == KIND_SYNC)
-            return;
-        call->record.flags |= CALL_OUTSIDE_WINDOW;
-    }
-    CallRecord part = take_part(call);
-    recorder_call(&part);
 }
 
 static void enter(const Interception *entry, const CUpti_CallbackData *data)

@@ -7,43 +7,27 @@ typedef struct {
     MemoryKind declared;
 } Side;
 
-static bool is_host(Place place)
-{
-    return place.memory == MEMORY_PAGEABLE || place.memory == MEMORY_PINNED;
-}
-
 /* A refused copy may have any addresses at all, so only the signature is believed. */
-static Place locate(const DriverCall *call, Side side)
+static CopySide locate(const DriverCall *call, Side side)
 {
     if (call->succeeded || side.declared == MEMORY_UNKNOWN)
         return pointers_locate(side.address, side.declared);
-    return (Place){.memory = side.declared, .device = UNKNOWN_DEVICE};
-}
-
-/* The driver treats managed memory as the device's side, whatever the call says. */
-static CallKind direction(Place to, Place from)
-{
-    if (is_host(from))
-        return is_host(to) ? KIND_H2H : KIND_H2D;
-    if (is_host(to))
-        return KIND_D2H;
-    const bool both_known = to.device != UNKNOWN_DEVICE && from.device != UNKNOWN_DEVICE;
-    return both_known && to.device != from.device ? KIND_PEER : KIND_D2D;
+    return (CopySide){.memory = side.declared, .device = UNKNOWN_DEVICE};
 }
 
 static void describe(DriverCall *call, Side target, Side source, uint64_t bytes, bool strided)
 {
-    const Place to = locate(call, target);
-    const Place from = locate(call, source);
-    const Place host = is_host(from) ? from : to;
+    const CopySide to = locate(call, target);
+    const CopySide from = locate(call, source);
+    const CopySide host = is_host_side(from) ? from : to;
     CallRecord *record = &call->record;
-    record->kind = (uint16_t)direction(to, from);
+    record->kind = (uint16_t)calls_copy_direction(to, from);
     record->flags =
         (record->flags & CALL_ASYNC) | CALL_AWAITS_ACTIVITY | (strided ? CALL_STRIDED : 0);
     record->bytes = bytes;
     record->copy = (CopyDetail){.destination = target.address,
                                 .source = source.address,
-                                .host_memory = is_host(host) ? host.memory : MEMORY_UNKNOWN};
+                                .host_memory = is_host_side(host) ? host.memory : MEMORY_UNKNOWN};
     call->host_readable = (record->kind == KIND_H2D || record->kind == KIND_D2H) && host.readable;
 }
 

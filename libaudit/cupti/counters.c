@@ -15,7 +15,7 @@
 #include <xxhash.h>
 
 enum {
-    PATIENCE_S = 2 /* another thread's call may be waiting for this very launch */
+    PATIENCE_S = 2 /* Another thread's call may be waiting for this very launch. */
 };
 
 typedef struct {
@@ -107,15 +107,16 @@ void counters_before_launch(const CUpti_CallbackData *data, const LaunchShape *s
     if (!tally(0))
         return;
     if (!take_device()) {
-        (void)tally(1); /* or every launch of it would wait as long */
+        (void)tally(1); /* Otherwise every launch of it would wait as long. */
         return;
     }
-    if (!tally(0) || atomic_load(&stream_captures) > 0) /* another thread came first */
+    if (!tally(0) || atomic_load(&stream_captures) > 0) /* Another thread came first. */
         return;
     current.start_ns = recorder_now_ns();
     current.counting = range_profiler_start(data->context, current.record.device);
     if (current.counting) {
-        activity_set_wanted(data->correlationId, false); /* if there is one, it has no times */
+        activity_set_wanted(data->correlationId,
+                            false); /* Its activity record would have no times. */
     } else {
         atomic_store(&given_up, true);
         record_overhead();

@@ -51,7 +51,7 @@ static double read_pci_number(const char *bus_id, const char *folder, const char
         return 0;
     const ssize_t length = read(descriptor, text, sizeof text - 1);
     (void)close(descriptor);
-    const long whole = length > 0 ? strtol(text, NULL, 10) : 0; /* strtod obeys the locale */
+    const long whole = length > 0 ? strtol(text, NULL, 10) : 0; /* strtod would obey the locale. */
     return whole == 2 && text[1] == '.' ? 2.5 : (double)whole;
 }
 
@@ -63,7 +63,7 @@ static uint64_t link_bytes_per_s(const Queries *driver, CUdevice device)
         attribute(driver, device,
                   CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) ||
         driver->cuDeviceGetPCIBusId(bus_id, sizeof bus_id, device) != CUDA_SUCCESS)
-        return 0; /* the host is not reached through PCIe */
+        return 0; /* The host is not reached through PCIe. */
     for (char *letter = bus_id; *letter != '\0'; letter++)
         *letter = (char)tolower((unsigned char)*letter);
 
@@ -104,7 +104,7 @@ static void describe(uint32_t ordinal)
         .multiprocessors = attribute(&driver, device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
         .clock_khz = attribute(&driver, device, CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
         .memory_bytes = memory_bytes,
-        .memory_bytes_per_s = 2 * memory_khz * 1000 * bus_bits / 8, /* on both clock edges */
+        .memory_bytes_per_s = 2 * memory_khz * 1000 * bus_bits / 8, /* Both clock edges count. */
         .link_bytes_per_s = link_bytes_per_s(&driver, device),
     };
     memcpy(record.uuid, uuid.bytes, sizeof record.uuid);

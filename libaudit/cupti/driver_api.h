@@ -17,10 +17,10 @@ typedef uint8_t Argument;
 
 typedef struct {
     const char *name;
-    Handler *before; /* may be NULL */
-    Handler *after;  /* called whether or not the function succeeded */
+    Handler *before; /* This one may be NULL. */
+    Handler *after;  /* This is called whether or not the function succeeded. */
     CallKind kind;
-    MemoryKind target_memory; /* as the signature declares them */
+    MemoryKind target_memory; /* These two are as the signature declares them. */
     MemoryKind source_memory;
     Argument target;
     Argument source;
@@ -29,7 +29,7 @@ typedef struct {
     Argument stream;
     uint8_t element_bytes;
     bool async;
-    bool changes_executable; /* sets a node of an instantiated graph */
+    bool changes_executable; /* It sets a node of an instantiated graph. */
 } DriverFunction;
 
 struct DriverCall {
@@ -38,9 +38,9 @@ struct DriverCall {
     const void *parameters;
     bool succeeded;
     bool per_thread_stream;
-    bool host_readable; /* a copy's host side may be hashed */
-    size_t parts_left;  /* of a batch, which shares the host time out */
-    CallRecord record;  /* a handler adds what the arguments say */
+    bool host_readable; /* A copy's host side may be hashed. */
+    size_t parts_left;  /* The parts of a batch share its host time. */
+    CallRecord record;  /* A handler adds what the arguments say. */
 };
 
 /* NULL if the function is not intercepted. */

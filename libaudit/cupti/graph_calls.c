@@ -3,7 +3,7 @@
 #include "counters.h"
 #include "graphs.h"
 
-#define NODE_TYPE_CONDITIONAL 13 /* newer than the oldest headers that we build with */
+#define NODE_TYPE_CONDITIONAL 13 /* The oldest headers that we build with lack it. */
 
 void on_begin_stream_capture(DriverCall *call)
 {
@@ -42,7 +42,7 @@ static void define_node(DriverCall *call)
 static void define_kernel(DriverCall *call, const void *dimensions)
 {
     call->record.kind = KIND_LAUNCH;
-    call->record.launch.shape = launch_shape(NULL, dimensions); /* each replay names the kernel */
+    call->record.launch.shape = launch_shape(NULL, dimensions); /* Each replay names the kernel. */
     define_node(call);
 }
 

@@ -7,7 +7,7 @@
 
 enum {
     NODES_IN_A_CALL = 16,
-    RESOURCE_NODE_UPDATED = 22, /* newer than the oldest headers that we build with */
+    RESOURCE_NODE_UPDATED = 22, /* The oldest headers that we build with lack it. */
 };
 
 /* A node of the graph being instantiated. */
@@ -31,7 +31,7 @@ static _Thread_local struct {
     bool under_way;
     bool has_work;
     bool has_condition;
-    CUgraphNode newcomer; /* the node just made, if it is no clone */
+    CUgraphNode newcomer; /* This is the node just made, unless it is a clone. */
     KeyMap clones;
 } instantiation = {.clones = {.value_bytes = sizeof(Clone)}};
 
@@ -100,7 +100,7 @@ void graphs_on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
         follow_clone(graph->node, id_of(graph->originalNode));
     else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING)
         follow_destruction(graph->node);
-    else if (id == RESOURCE_NODE_UPDATED) /* here the original is the executable's node */
+    else if (id == RESOURCE_NODE_UPDATED) /* Here the original is the executable's node. */
         (void)pass_on(id_of(graph->node), id_of(graph->originalNode));
     instantiation.newcomer = made ? graph->node : NULL;
 }
@@ -125,7 +125,7 @@ static void define_made_nodes(NodeDefinition definition)
 
 void graphs_define_new_node(CallRecord *description)
 {
-    if (description->kind != KIND_GRAPH_LAUNCH) /* which is captured by cloning its nodes */
+    if (description->kind != KIND_GRAPH_LAUNCH) /* Stream capture clones its nodes. */
         define_made_nodes(nodes_describe(description));
 }
 

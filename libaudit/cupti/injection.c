@@ -39,7 +39,7 @@ static void on_context_end(CUcontext context)
     content_forget();
     if (cupti.cuptiGetContextId(context, &context_id) == CUPTI_SUCCESS)
         pointers_drop_context(context_id);
-    if (atomic_load(&ending)) /* what is left when the runtime closes down has leaked */
+    if (atomic_load(&ending)) /* What is left when the runtime closes down has leaked. */
         return;
     const RuntimeCaller caller = runtime_caller();
     CallRecord record = {.kind = KIND_RESET,
@@ -95,7 +95,8 @@ static CUptiResult enable_resources(CUpti_SubscriberHandle subscriber)
 {
     static const CUpti_CallbackId ids[] = {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED,
                                            CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING};
-    static const CUpti_CallbackId states[] = {STATE_FATAL_ERROR, STATE_ERROR}; /* from CUDA 12.2 */
+    static const CUpti_CallbackId states[] = {STATE_FATAL_ERROR,
+                                              STATE_ERROR}; /* CUDA 12.2 has them. */
     (void)library_enable(subscriber, (CUpti_CallbackDomain)DOMAIN_STATE, states,
                          sizeof states / sizeof *states);
     return library_enable(subscriber, CUPTI_CB_DOMAIN_RESOURCE, ids, sizeof ids / sizeof *ids);
@@ -138,7 +139,7 @@ static bool attach(void)
         result = graphs_enable(subscriber);
     if (result == CUPTI_SUCCESS)
         result = activity_enable();
-    (void)cupti.cuptiGetLastError(); /* asking for ids that do not exist leaves one */
+    (void)cupti.cuptiGetLastError(); /* Asking for ids that do not exist leaves an error. */
     if (result != CUPTI_SUCCESS)
         library_fail("%s refused to record (error %d, %s): %s", cupti.description, (int)result,
                      library_result_name(result), remedy_for(result));

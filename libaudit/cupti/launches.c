@@ -52,7 +52,7 @@ void on_wait(DriverCall *call)
     call_record(call);
 
     if (call->succeeded && function->target != 0)
-        content_forget(); /* which downloads came before an event is not known */
+        content_forget(); /* Which downloads came before an event is not known. */
     else if (call->succeeded)
         content_arrived(function->stream != 0 ? (uintptr_t)call_stream(call) : CONTENT_EVERY_QUEUE);
 }

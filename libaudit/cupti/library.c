@@ -32,7 +32,7 @@ bool library_bind(void *handle, const char *name, void *pointer)
     void *address = handle == NULL ? NULL : dlsym(handle, name);
     memcpy(pointer, &address, sizeof address);
     if (address == NULL)
-        (void)dlerror(); /* or the program would find our error */
+        (void)dlerror(); /* Otherwise the program would find our error. */
     return address != NULL;
 }
 

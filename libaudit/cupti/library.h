@@ -30,7 +30,7 @@ typedef struct {
     CUPTI_FUNCTIONS(FUNCTION_POINTER)
     void *handle;
     uint32_t version;
-    char description[400]; /* its version and path */
+    char description[400]; /* This gives its version and path. */
 } CuptiLibrary;
 
 extern CuptiLibrary cupti;

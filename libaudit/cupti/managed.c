@@ -64,7 +64,7 @@ void managed_read(const void *activity)
         return;
 
     if (record.kind == MIGRATION_CPU_FAULT) {
-        record.amount = 1; /* its value is the faulting instruction's address */
+        record.amount = 1; /* Its value is the faulting instruction's address. */
         record.end_ns = record.start_ns;
     } else {
         record.device = record.kind == MIGRATION_H2D ? event->dstId : event->srcId;

@@ -10,7 +10,7 @@ typedef struct {
     const char *name;
     CounterKind counter;
     double weight;
-    const char *part_of; /* a metric that includes this one, on chips that have both */
+    const char *part_of; /* That metric includes this one, on chips that have both. */
 } Metric;
 
 #define INSTRUCTIONS(op) "smsp__sass_thread_inst_executed_op_" op "_pred_on.sum"

@@ -8,7 +8,7 @@
 
 typedef struct {
     size_t count;
-    const char *names[MAX_METRICS]; /* as CUPTI is asked for them */
+    const char *names[MAX_METRICS]; /* CUPTI is asked for them by these names. */
     size_t rows[MAX_METRICS];
 } MetricChoice;
 

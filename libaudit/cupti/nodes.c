@@ -18,7 +18,7 @@ enum {
 
 typedef struct {
     NodeDefinition definition;
-    uint32_t since; /* a correlation id */
+    uint32_t since; /* This is a correlation id. */
 } Version;
 
 typedef struct {

@@ -9,9 +9,9 @@
 #include <stdbool.h>
 
 typedef struct {
-    uint32_t id; /* of its CALL_DEFINES_NODE record, or ACTIVITY_UNKNOWN_NODE */
+    uint32_t id; /* This names its CALL_DEFINES_NODE record, or is ACTIVITY_UNKNOWN_NODE. */
     uint32_t stack;
-    CallKind kind; /* 0 if not known */
+    CallKind kind; /* This is 0 if it is not known. */
     MemoryKind host_memory;
     uint64_t bytes;
 } NodeDefinition;

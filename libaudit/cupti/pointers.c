@@ -6,8 +6,8 @@
 #include <stdatomic.h>
 
 enum {
-    CACHED_PLACES = 8,  /* thread-local space is scarce in a library that is loaded late */
-    GRANULE_SHIFT = 21, /* the driver maps device memory in aligned runs of 2 MiB */
+    CACHED_PLACES = 8,  /* Thread-local space is scarce in a library that is loaded late. */
+    GRANULE_SHIFT = 21, /* The driver maps device memory in aligned runs of 2 MiB. */
 };
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     uint64_t address;
     uint64_t generation;
-    Place place;
+    CopySide place;
 } CachedPlace;
 
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
@@ -93,7 +93,7 @@ static bool is_host_memory(uint64_t address)
     return true;
 }
 
-static Place look_up(uint64_t address)
+static CopySide look_up(uint64_t address)
 {
     const uint64_t now = atomic_load(&generation);
     for (const CachedPlace *each = cache.places; each < cache.places + CACHED_PLACES; each++)
@@ -105,21 +105,21 @@ static Place look_up(uint64_t address)
     pthread_rwlock_rdlock(&lock);
     const Allocation *found = find_live(address);
     if (found != NULL)
-        cached->place = (Place){found->memory, found->device, found->readable};
+        cached->place = (CopySide){found->memory, found->device, found->readable};
     pthread_rwlock_unlock(&lock);
     return cached->place;
 }
 
-Place pointers_locate(uint64_t address, MemoryKind declared)
+CopySide pointers_locate(uint64_t address, MemoryKind declared)
 {
     if (declared == MEMORY_ARRAY)
-        return (Place){.memory = MEMORY_ARRAY, .device = UNKNOWN_DEVICE};
-    Place place = look_up(address);
+        return (CopySide){.memory = MEMORY_ARRAY, .device = UNKNOWN_DEVICE};
+    CopySide place = look_up(address);
     if (place.memory != MEMORY_UNKNOWN)
         return place;
     if (declared != MEMORY_DEVICE && is_host_memory(address))
-        return (Place){.memory = MEMORY_PAGEABLE, .readable = true};
-    return (Place){.memory = MEMORY_DEVICE, .device = UNKNOWN_DEVICE};
+        return (CopySide){.memory = MEMORY_PAGEABLE, .readable = true};
+    return (CopySide){.memory = MEMORY_DEVICE, .device = UNKNOWN_DEVICE};
 }
 
 void pointers_set_handle(uint64_t handle, uint32_t value)

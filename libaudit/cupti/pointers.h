@@ -3,18 +3,16 @@
 #ifndef AUDIT_CUPTI_POINTERS_H
 #define AUDIT_CUPTI_POINTERS_H
 
-#include "record.h"
+#include "recorder/calls.h"
 #include "recorder/key_map.h"
-
-#include <stdbool.h>
 
 typedef struct {
     KeyRange keys;
-    MemoryKind memory; /* MEMORY_UNKNOWN: no allocation */
+    MemoryKind memory; /* MEMORY_UNKNOWN means that there is no allocation. */
     uint32_t device;
-    uint32_t context; /* the id of the context that it goes with; 0 if it outlives them */
-    bool readable;    /* the host can read it safely, quickly and without moving it */
-    bool of_graph;    /* each replay allocates it again, so it can be freed again */
+    uint32_t context; /* It ends with the context of this id, or with none if this is 0. */
+    bool readable;    /* The host can read it safely, quickly and without moving it. */
+    bool of_graph;    /* Each replay allocates it again, so it can be freed again. */
 } Allocation;
 
 void pointers_add(const Allocation *allocation);
@@ -24,17 +22,9 @@ Allocation pointers_take(uint64_t address);
 
 void pointers_drop_context(uint32_t context);
 
-#define UNKNOWN_DEVICE UINT32_MAX
-
-typedef struct {
-    MemoryKind memory;
-    uint32_t device;
-    bool readable;
-} Place;
-
 /* `declared` is what the function's signature says: MEMORY_DEVICE, MEMORY_ARRAY, or anything else
  * for an address that may be the host's. Under unified addressing the driver ignores it too. */
-Place pointers_locate(uint64_t address, MemoryKind declared);
+CopySide pointers_locate(uint64_t address, MemoryKind declared);
 
 /* One number for each handle: a pool's or physical allocation's MemoryKind, or an array's bytes in
  * an element. 0 is "not known", and forgets the handle. */

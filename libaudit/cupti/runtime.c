@@ -101,7 +101,7 @@ static _Thread_local struct {
     unsigned depth;
     CUpti_CallbackId id;
     uint32_t stack;
-    uint64_t start_ns; /* of a wait */
+    uint64_t start_ns; /* Only a wait sets this. */
     bool reached_driver;
     bool failed;
     CallRecord failure;

@@ -64,7 +64,7 @@ static void *open_in_matches(const char *pattern, Opener *open_root, const char 
 {
     glob_t matches;
     void *handle = NULL;
-    if (glob(pattern, 0, NULL, &matches) == 0) /* sorted, so the newest is last */
+    if (glob(pattern, 0, NULL, &matches) == 0) /* They are sorted, so the newest is last. */
         for (size_t i = matches.gl_pathc; i > 0 && handle == NULL; i--)
             handle = open_root(matches.gl_pathv[i - 1], name);
     globfree(&matches);

@@ -14,7 +14,7 @@
 #define ASKED_FOR_FROM_13 "cuMemGetDefaultMemPool"
 
 enum {
-    NAMES_BYTES = 64 << 10, /* those names lie together, within far less than this */
+    NAMES_BYTES = 64 << 10, /* Those names lie together, within far less than this. */
     FRAMES_SEARCHED = 32,
     REMEMBERED_MODULES = 64,
 };

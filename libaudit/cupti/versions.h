@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#define FIRST_CUPTI_OF_CUDA_13 130000 /* from which a version reads as major, minor and patch */
+#define FIRST_CUPTI_OF_CUDA_13 130000 /* From here on a version is major, minor and patch. */
 
 void versions_report_newer_runtime(void);
 

@@ -1,7 +1,5 @@
 #include "refusals.h"
 
-#include "dry/hook/modules.h"
-#include "dry/model/call.h"
 #include "libraries.h"
 
 #include <dlfcn.h>
@@ -13,6 +11,8 @@ enum {
     DRIVER_ERROR_NO_DEVICE = 100,
     FRAMES_SEARCHED = 64,
 };
+
+_Atomic(const char *) runtime_obstacle;
 
 static const char *file_name(const Dl_info *module)
 {
@@ -30,7 +30,7 @@ static const KnownLibrary *library_at(const void *address, Dl_info *module)
     return library && library->gpu_use != GPU_USE_NONE ? library : NULL;
 }
 
-/* The function by which the program entered a library, or failing that the library's file. */
+/* Names the function by which the program entered a library, or else the library's file. */
 static const char *way_into(const KnownLibrary *library, const Dl_info *innermost)
 {
     void *frames[FRAMES_SEARCHED];
@@ -61,11 +61,11 @@ static void explain(const char *function, const KnownLibrary *library, const Dl_
                         "a dry run cannot stand in for the driver API (%s); use the runtime API, "
                         "or run this program on a GPU",
                         function);
-    else if (modules_obstacle())
+    else if (runtime_obstacle)
         recorder_caveat(CAVEAT_UNSUPPORTED_CALL, stack,
                         "a dry run cannot stand in for the CUDA runtime in %s: %s; run this "
                         "program on a GPU",
-                        file_name(module), modules_obstacle());
+                        file_name(module), runtime_obstacle);
     else
         recorder_caveat(CAVEAT_UNSUPPORTED_CALL, stack,
                         "%s asked for the driver (%s), as a stripped static CUDA runtime does; "
@@ -73,7 +73,8 @@ static void explain(const char *function, const KnownLibrary *library, const Dl_
                         file_name(module), function);
 }
 
-int driver_refuse(const char *function, const void *caller)
+/* Records the caveat that fits the caller, and returns CUDA_ERROR_NO_DEVICE. */
+static int driver_refuse(const char *function, const void *caller)
 {
     /* A runtime asks for hundreds of functions in a row. */
     static _Thread_local const void *last_caller;
@@ -114,3 +115,13 @@ int cuGetErrorString(int error, const char **text)
     *text = error ? "the driver API is not available in a dry run" : "no error";
     return 0;
 }
+
+static int refuse_driver_call(void)
+{
+    return driver_refuse(this_call.name, this_caller);
+}
+
+const CallRow driver_row = {.name = "",
+                            .stand_in = (void (*)(void))refuse_driver_call,
+                            .kind = KIND_OTHER,
+                            .flags = ROW_PASSIVE | ROW_PLAIN | ROW_UNLOCKED};

@@ -3,7 +3,13 @@
 #ifndef AUDIT_DRY_REFUSALS_H
 #define AUDIT_DRY_REFUSALS_H
 
-/* Records the caveat that fits the caller, and returns CUDA_ERROR_NO_DEVICE. */
-int driver_refuse(const char *function, const void *caller);
+#include "dry/front/entry.h"
+
+/* This row refuses a function of a real driver that was opened by its path. */
+extern const CallRow driver_row;
+
+/* Says why a runtime was found but not redirected, for the caveat when that runtime asks for the
+ * driver. It is NULL if there was none. */
+extern _Atomic(const char *) runtime_obstacle;
 
 #endif

@@ -1,26 +1,13 @@
-#include "modules.h"
-
+/* Finds each copy of the CUDA runtime as it is loaded, static or shared, and redirects it. */
+#include "dry/driver/refusals.h"
+#include "dry/runtime/table.h"
 #include "redirect.h"
 #include "symbol_table.h"
 
 #include <errno.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-static _Atomic(const char *) obstacle;
-static atomic_bool seen_early;
-
-const char *modules_obstacle(void)
-{
-    return obstacle;
-}
-
-bool modules_are_seen_early(void)
-{
-    return seen_early;
-}
 
 static bool has_api_prefix(const char *name, const char *prefix)
 {
@@ -31,7 +18,7 @@ static bool has_api_prefix(const char *name, const char *prefix)
 /* What a module's symbols say that it holds. */
 typedef struct {
     size_t functions;
-    uint8_t *runtime; /* one function of each, if it is there */
+    uint8_t *runtime; /* Each of these is one function of that library, or NULL. */
     uint8_t *driver;
     int major;
 } Survey;
@@ -66,7 +53,7 @@ static Redirection describe(const FunctionSymbol *function, int major)
         result.entry.per_thread_stream = true;
         *suffix = '\0';
     }
-    result.entry.row = call_row_named(name, major);
+    result.entry.row = runtime_row_named(name, major);
     return result;
 }
 
@@ -124,19 +111,19 @@ static void redirect_module(const SymbolTable *table, bool may_be_driver)
     if (!sample || is_redirected(sample))
         return;
     if (found.major < 12) {
-        obstacle = "it is older than CUDA 12";
+        runtime_obstacle = "it is older than CUDA 12";
         return;
     }
     Redirection *list = calloc(found.functions, sizeof *list);
     if (!list) {
-        obstacle = "memory ran out";
+        runtime_obstacle = "memory ran out";
         return;
     }
     size_t count =
         found.runtime ? list_runtime(table, found.major, list) : list_driver(table, list);
     const char *failure = redirect_functions(list, count);
     if (failure) {
-        obstacle = failure;
+        runtime_obstacle = failure;
         free(list);
     }
 } /* NOLINT(clang-analyzer-unix.Malloc): the redirected code keeps the list */
@@ -158,8 +145,7 @@ AUDIT_EXPORT const char audit_dry_run_library = 1;
 
 static int count_module(struct dl_phdr_info *module, size_t size, void *count)
 {
-    (void)module;
-    (void)size;
+    (void)module, (void)size;
     ++*(unsigned long long *)count;
     return 0;
 }
@@ -196,6 +182,6 @@ __attribute__((constructor)) static void inspect_new_modules(void)
 AUDIT_EXPORT void __gmon_start__(void);
 void __gmon_start__(void)
 {
-    seen_early = true;
+    runtimes_are_seen_early = true;
     inspect_new_modules();
 }

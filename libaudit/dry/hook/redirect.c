@@ -6,26 +6,37 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define ARGUMENT_REGISTERS 6
+
 /* No runtime function takes a floating-point argument or more than this on the stack. So one
  * function can pass on the arguments of any, and xmm0 is free to say which was called. */
 typedef struct {
-    uintptr_t words[10];
+    uintptr_t words[MAX_ARGUMENT_WORDS - ARGUMENT_REGISTERS];
 } StackArguments;
 
 typedef uintptr_t AnyFunction(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,
                               StackArguments);
 
 static uintptr_t enter(uintptr_t rdi, uintptr_t rsi, uintptr_t rdx, uintptr_t rcx, uintptr_t r8,
-                       uintptr_t r9, StackArguments stack, double xmm0)
+                       uintptr_t r9, const StackArguments stack, double xmm0)
 {
     uintptr_t address;
     memcpy(&address, &xmm0, sizeof address);
     EntryPoint *entry = (EntryPoint *)address;
 
-    cudaError_t refusal = call_begin(entry, __builtin_return_address(0));
-    if (refusal != cudaSuccess)
+    Status refusal = call_begin(entry, __builtin_return_address(0));
+    if (refusal != STATUS_OK)
         return call_end(refusal);
-    return call_end(((AnyFunction *)entry->row->stand_in)(rdi, rsi, rdx, rcx, r8, r9, stack));
+    uintptr_t given[MAX_ARGUMENT_WORDS] = {rdi, rsi, rdx, rcx, r8, r9};
+    uintptr_t words[MAX_ARGUMENT_WORDS];
+    memcpy(given + ARGUMENT_REGISTERS, &stack, sizeof stack);
+    call_arrange(given, words);
+    /* `stack` reaches past the real arguments into the caller's frame, so it must not be written.
+     */
+    StackArguments rest;
+    memcpy(&rest, words + ARGUMENT_REGISTERS, sizeof rest);
+    AnyFunction *stand_in = (AnyFunction *)entry->row->stand_in;
+    return call_end(stand_in(words[0], words[1], words[2], words[3], words[4], words[5], rest));
 }
 
 typedef struct __attribute__((packed)) {

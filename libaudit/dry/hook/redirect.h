@@ -3,7 +3,7 @@
 #ifndef AUDIT_DRY_REDIRECT_H
 #define AUDIT_DRY_REDIRECT_H
 
-#include "dry/model/call.h"
+#include "dry/front/entry.h"
 
 typedef struct {
     uint8_t *code;

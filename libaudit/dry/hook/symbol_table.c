@@ -36,7 +36,7 @@ bool module_mentions(const struct dl_phdr_info *module, const char *name)
     }
     if (names == 0)
         return false;
-    if (names < module->dlpi_addr) /* the loader does not relocate a read-only section */
+    if (names < module->dlpi_addr) /* The loader does not relocate a read-only section. */
         names += module->dlpi_addr;
     return memmem((const void *)names, bytes, name, strlen(name) + 1) != NULL;
 }

@@ -17,20 +17,20 @@ typedef struct {
 } SymbolTable;
 
 typedef struct {
-    const char *name; /* valid until the table is closed */
+    const char *name; /* It is valid until the table is closed. */
     uint8_t *code;
     size_t bytes;
 } FunctionSymbol;
 
-/* Opens the full table, or the exported symbols of a stripped file. False if the file cannot be
- * read or is no longer the one that was loaded. */
+/* Opens the full table, or the exported symbols of a stripped file. Returns false if the file
+ * cannot be read or is no longer the one that was loaded. */
 bool symbol_table_open(SymbolTable *table, const struct dl_phdr_info *module);
 void symbol_table_close(SymbolTable *table);
 
 /* Steps through the defined functions whose names start with "cu" or "__cu". */
 bool symbol_table_next(const SymbolTable *table, size_t *cursor, FunctionSymbol *function);
 
-/* Whether the module imports or exports this name. It reads memory only, so it is cheap. */
+/* Says whether the module imports or exports this name. It reads no file, so it is cheap. */
 bool module_mentions(const struct dl_phdr_info *module, const char *name);
 
 #endif

@@ -1,169 +1,186 @@
-/* Device, managed and pinned memory. */
-#include "dry/runtime/stand_ins.h"
-#include "memory.h"
-#include "profile.h"
+#include "allocations.h"
 
-cudaError_t dry_cudaMalloc(void **pointer, size_t bytes)
+#include "pools.h"
+#include "profile.h"
+#include "recorder/content.h"
+#include "stream.h"
+#include "submit.h"
+
+enum {
+    ATTACH_GLOBAL = 1,
+    ATTACH_HOST = 2,
+    HOST_MAPPED = 2,
+    ALL_PINNED_FLAGS = 7,
+};
+
+static void finish_allocation(Call *call, Allocation *allocation, unsigned flags)
 {
-    return memory_allocate_for_call(pointer, MEMORY_DEVICE, bytes);
+    allocation->flags = flags;
+    if (allocation->kind == MEMORY_MANAGED || (flags & HOST_MAPPED))
+        memory_share_with_host(allocation);
+    memory_record(call, &call->record, KIND_ALLOC, allocation);
 }
 
-cudaError_t dry_cudaMallocPitch(void **pointer, size_t *pitch, size_t width, size_t height)
+static Status allocate(Call *call, void **pointer, MemoryKind kind, size_t bytes, unsigned flags)
+{
+    call->record.bytes = bytes;
+    call->record.memory.memory = kind;
+    if (!pointer || bytes == 0)
+        return GIVE(pointer, NULL);
+    Allocation *allocation = memory_allocate(call, kind, OWNER_PROGRAM, call->device, bytes);
+    if (!allocation)
+        return STATUS_OUT_OF_MEMORY;
+    finish_allocation(call, allocation, flags);
+    return GIVE(pointer, allocation->start);
+}
+
+Status free_allocation(Call *call, Allocation *allocation)
+{
+    if (allocation) {
+        const void *start = allocation->start;
+        callbacks_wait(callbacks_last());
+        allocation = memory_starting_at(start);
+    }
+    if (!allocation || allocation->is_dormant)
+        return STATUS_INVALID_VALUE;
+    if (allocation->kind == MEMORY_PINNED)
+        content_forget();
+    memory_record(call, &call->record, KIND_FREE, allocation);
+    if (allocation->owner == OWNER_GRAPH)
+        memory_set_dormant(allocation, true);
+    else
+        memory_release(allocation);
+    return STATUS_OK;
+}
+
+Status allocate_device_memory(Call *call, void **pointer, size_t bytes)
+{
+    return allocate(call, pointer, MEMORY_DEVICE, bytes, 0);
+}
+
+Status allocate_pitched(Call *call, void **pointer, size_t *pitch, size_t width, size_t height)
 {
     if (!pitch)
-        return cudaErrorInvalidValue;
+        return STATUS_INVALID_VALUE;
     size_t padded = width + -width % PITCH_ALIGNMENT;
     size_t bytes;
     if (padded < width || __builtin_mul_overflow(padded, height, &bytes))
-        return cudaErrorMemoryAllocation;
+        return STATUS_OUT_OF_MEMORY;
     *pitch = bytes ? padded : 0;
-    return memory_allocate_for_call(pointer, MEMORY_DEVICE, bytes);
+    return allocate_device_memory(call, pointer, bytes);
 }
 
-cudaError_t dry_cudaMalloc3D(struct cudaPitchedPtr *result, struct cudaExtent extent)
+Status allocate_managed(Call *call, void **pointer, size_t bytes, unsigned flags)
 {
-    size_t rows;
-    if (!result)
-        return cudaErrorInvalidValue;
-    if (__builtin_mul_overflow(extent.height, extent.depth, &rows))
-        return cudaErrorMemoryAllocation;
-    result->xsize = extent.width;
-    result->ysize = extent.height;
-    return dry_cudaMallocPitch(&result->ptr, &result->pitch, extent.width, rows);
+    if (flags != ATTACH_GLOBAL && flags != ATTACH_HOST)
+        return STATUS_INVALID_VALUE;
+    return allocate(call, pointer, MEMORY_MANAGED, bytes, flags);
 }
 
-static void set_flags(const void *pointer, unsigned flags, bool is_host_shared)
+Status allocate_pinned(Call *call, void **pointer, size_t bytes, unsigned flags)
 {
-    Allocation *allocation = memory_starting_at(pointer);
-    if (!allocation)
-        return;
-    allocation->flags = flags;
-    if (is_host_shared)
-        memory_share_with_host(allocation);
+    if (flags > ALL_PINNED_FLAGS)
+        return STATUS_INVALID_VALUE;
+    return allocate(call, pointer, MEMORY_PINNED, bytes, flags);
 }
 
-cudaError_t dry_cudaMallocManaged(void **pointer, size_t bytes, unsigned flags)
-{
-    if (flags != cudaMemAttachGlobal && flags != cudaMemAttachHost)
-        return cudaErrorInvalidValue;
-    cudaError_t error = memory_allocate_for_call(pointer, MEMORY_MANAGED, bytes);
-    if (error == cudaSuccess)
-        set_flags(*pointer, flags, true);
-    return error;
-}
-
-cudaError_t dry_cudaHostAlloc(void **pointer, size_t bytes, unsigned flags)
-{
-    if (flags > (cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined))
-        return cudaErrorInvalidValue;
-    cudaError_t error = memory_allocate_for_call(pointer, MEMORY_PINNED, bytes);
-    if (error == cudaSuccess)
-        set_flags(*pointer, flags, flags & cudaHostAllocMapped);
-    return error;
-}
-
-cudaError_t dry_cudaMallocHost(void **pointer, size_t bytes)
-{
-    return dry_cudaHostAlloc(pointer, bytes, cudaHostAllocDefault);
-}
-
-cudaError_t dry_cudaHostRegister(void *pointer, size_t bytes, unsigned flags)
+Status register_host_memory(Call *call, void *pointer, size_t bytes, unsigned flags)
 {
     if (!pointer || bytes == 0)
-        return cudaErrorInvalidValue;
+        return STATUS_INVALID_VALUE;
     const Allocation *taken = memory_overlapping(pointer, bytes);
     if (taken)
-        return taken->owner == OWNER_HOST ? cudaErrorHostMemoryAlreadyRegistered
-                                          : cudaErrorInvalidValue;
-    Allocation *allocation = memory_register(pointer, bytes);
+        return taken->owner == OWNER_HOST ? STATUS_ALREADY_REGISTERED : STATUS_INVALID_VALUE;
+    Allocation *allocation = memory_add((Allocation){.start = pointer,
+                                                     .bytes = bytes,
+                                                     .kind = MEMORY_PINNED,
+                                                     .owner = OWNER_HOST,
+                                                     .device = call->device});
     if (!allocation)
-        return cudaErrorMemoryAllocation;
-    set_flags(pointer, flags, flags & cudaHostRegisterMapped);
-    memory_record(&this_call.record, KIND_ALLOC, allocation);
-    return cudaSuccess;
+        return STATUS_OUT_OF_MEMORY;
+    finish_allocation(call, allocation, flags);
+    return STATUS_OK;
 }
 
-static Allocation *allocation_to_free(const void *pointer)
+static Allocation *allocation_to_free(Call *call, const void *pointer)
 {
-    this_call.record.memory.address = (uintptr_t)pointer;
+    call->record.memory.address = (uintptr_t)pointer;
     return memory_starting_at(pointer);
 }
 
-cudaError_t dry_cudaFree(void *pointer)
+Status free_device_memory(Call *call, void *pointer)
 {
     if (!pointer)
-        return cudaSuccess;
-    Allocation *it = allocation_to_free(pointer);
+        return STATUS_OK;
+    Allocation *it = allocation_to_free(call, pointer);
     bool matches = memory_is_on_device(it) && it->kind != MEMORY_ARRAY &&
                    (it->owner == OWNER_PROGRAM || it->owner == OWNER_GRAPH);
-    return memory_free_for_call(matches ? it : NULL);
+    return free_allocation(call, matches ? it : NULL);
 }
 
-cudaError_t dry_cudaFreeHost(void *pointer)
+Status free_pinned_memory(Call *call, void *pointer)
 {
     if (!pointer)
-        return cudaSuccess;
-    Allocation *it = allocation_to_free(pointer);
+        return STATUS_OK;
+    Allocation *it = allocation_to_free(call, pointer);
     bool matches = it && it->kind == MEMORY_PINNED && it->owner == OWNER_PROGRAM;
-    return memory_free_for_call(matches ? it : NULL);
+    return free_allocation(call, matches ? it : NULL);
 }
 
-cudaError_t dry_cudaHostUnregister(void *pointer)
+Status unregister_host_memory(Call *call, void *pointer)
 {
-    Allocation *it = allocation_to_free(pointer);
+    Allocation *it = allocation_to_free(call, pointer);
     if (pointer && !memory_overlapping(pointer, 1))
-        return cudaErrorHostMemoryNotRegistered;
-    return memory_free_for_call(it && it->owner == OWNER_HOST ? it : NULL);
+        return STATUS_NOT_REGISTERED;
+    return free_allocation(call, it && it->owner == OWNER_HOST ? it : NULL);
 }
 
-cudaError_t dry_cudaHostGetDevicePointer(void **device_pointer, void *pointer, unsigned flags)
+Status map_host_memory(void **device_pointer, void *pointer, unsigned flags)
 {
     Allocation *allocation = memory_overlapping(pointer, 1);
     if (flags || !allocation ||
         (allocation->kind != MEMORY_PINNED && allocation->kind != MEMORY_MANAGED))
-        return cudaErrorInvalidValue;
+        return STATUS_INVALID_VALUE;
     memory_share_with_host(allocation);
     return GIVE(device_pointer, pointer);
 }
 
-cudaError_t dry_cudaHostGetFlags(unsigned *flags, void *pointer)
+Status get_host_memory_flags(unsigned *flags, void *pointer)
 {
     const Allocation *allocation = memory_overlapping(pointer, 1);
     if (!allocation || allocation->kind != MEMORY_PINNED)
-        return cudaErrorInvalidValue;
-    return GIVE(flags, allocation->flags | cudaHostAllocMapped);
+        return STATUS_INVALID_VALUE;
+    return GIVE(flags, allocation->flags | HOST_MAPPED);
 }
 
-/* Field by field, because the structure is shorter in CUDA 12. */
-cudaError_t dry_cudaPointerGetAttributes(struct cudaPointerAttributes *attributes,
-                                         const void *pointer)
+Status allocate_from_pool(Call *call, void **pointer, size_t bytes, Handle pool_handle,
+                          Handle handle)
 {
-    if (!attributes)
-        return cudaErrorInvalidValue;
-    const Allocation *allocation = memory_overlapping(pointer, 1);
-    attributes->type = !allocation                          ? cudaMemoryTypeUnregistered
-                       : allocation->kind == MEMORY_PINNED  ? cudaMemoryTypeHost
-                       : allocation->kind == MEMORY_MANAGED ? cudaMemoryTypeManaged
-                                                            : cudaMemoryTypeDevice;
-    attributes->device = allocation ? allocation->device : cudaInvalidDeviceId;
-    attributes->devicePointer = allocation ? (void *)pointer : NULL;
-    attributes->hostPointer = attributes->type == cudaMemoryTypeDevice ? NULL : (void *)pointer;
-    return cudaSuccess;
+    const Pool *pool = handle_find(HANDLE_POOL, pool_handle);
+    const Stream *stream = stream_find(call, handle);
+    if (!stream)
+        return STATUS_INVALID_HANDLE;
+    if (!pool)
+        return STATUS_INVALID_VALUE;
+    if (bytes == 0)
+        return GIVE(pointer, NULL);
+    Operation operation = pool_describe_allocation(
+        call, pointer, pool->kind, stream->stream_capture ? OWNER_GRAPH : OWNER_PROGRAM,
+        pool->device, bytes);
+    if (operation.error == STATUS_OK && !stream->stream_capture)
+        memory_starting_at(operation.address)->pool = pool_handle;
+    return operation_submit(call, operation, handle);
 }
 
-cudaError_t dry_cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes)
+Status allocate_in_stream(Call *call, void **pointer, size_t bytes, Handle handle)
 {
-    if (free_bytes)
-        *free_bytes = memory_free_bytes(current_device);
-    if (total_bytes)
-        *total_bytes = device_memory_bytes();
-    return cudaSuccess;
+    const Stream *stream = stream_find(call, handle);
+    Handle pool = NULL;
+    Status error = stream ? pool_get_current(&pool, stream->device) : STATUS_INVALID_HANDLE;
+    return error != STATUS_OK ? error : allocate_from_pool(call, pointer, bytes, pool, handle);
 }
 
-cudaError_t advise_managed(const void *pointer, size_t bytes)
+Status free_in_stream(Call *call, void *pointer, Handle handle)
 {
-    const Allocation *allocation = memory_overlapping(pointer, 1);
-    return memory_holds(allocation, pointer, bytes) && allocation->kind == MEMORY_MANAGED
-               ? cudaSuccess
-               : cudaErrorInvalidValue;
+    return pointer ? operation_submit(call, pool_describe_free(pointer), handle) : STATUS_OK;
 }

@@ -1,15 +1,13 @@
 #include "arrays.h"
 
-#include "dry/runtime/stand_ins.h"
-#include "handles.h"
-#include "memory.h"
-#include "profile.h"
+#include "allocations.h"
 
 enum {
     MAX_WIDTH = 131072,
     MAX_HEIGHT = 65536,
     MAX_DEPTH = 32768,
     MAX_LEVELS = 18,
+    LAYERED_OR_CUBEMAP = 1 | 4,
 };
 
 typedef struct {
@@ -18,7 +16,7 @@ typedef struct {
     void *levels[MAX_LEVELS];
 } Mipmap;
 
-static Allocation *find_array(const void *handle)
+Allocation *array_find(const void *handle)
 {
     Allocation *allocation = memory_starting_at(handle);
     return allocation && allocation->kind == MEMORY_ARRAY ? allocation : NULL;
@@ -29,27 +27,21 @@ static size_t at_least_one(size_t count)
     return count ? count : 1;
 }
 
-static size_t format_bytes(const struct cudaChannelFormatDesc *format)
+static size_t format_bytes(ArrayFormat format)
 {
-    return (size_t)(format->x + format->y + format->z + format->w) / 8;
+    return (size_t)(format.x + format.y + format.z + format.w) / 8;
 }
 
-static size_t extent_bytes(const struct cudaChannelFormatDesc *format, struct cudaExtent extent)
+static size_t extent_bytes(ArrayFormat format, Extent extent)
 {
     return format_bytes(format) * extent.width * at_least_one(extent.height) *
            at_least_one(extent.depth);
 }
 
-size_t array_element_bytes(cudaArray_const_t array)
+size_t array_element_bytes(const void *array)
 {
-    const Allocation *it = find_array(array);
-    return it ? format_bytes(&it->format) : 0;
-}
-
-static size_t array_row_bytes(cudaArray_const_t array)
-{
-    const Allocation *it = find_array(array);
-    return it ? format_bytes(&it->format) * it->extent.width : 0;
+    const Allocation *it = array_find(array);
+    return it ? format_bytes(it->format) : 0;
 }
 
 static bool fits(size_t offset, size_t length, size_t limit)
@@ -57,10 +49,10 @@ static bool fits(size_t offset, size_t length, size_t limit)
     return offset <= limit && length <= limit - offset;
 }
 
-Place array_place(cudaArray_const_t array, struct cudaPos corner, struct cudaExtent box)
+Place array_place(const void *array, Position corner, Extent box)
 {
-    const Allocation *it = find_array(array);
-    size_t row_bytes = array_row_bytes(array);
+    const Allocation *it = array_find(array);
+    size_t row_bytes = it ? format_bytes(it->format) * it->extent.width : 0;
     if (!it || !fits(corner.x, box.width, row_bytes) ||
         !fits(corner.y, box.height, at_least_one(it->extent.height)) ||
         !fits(corner.z, box.depth, at_least_one(it->extent.depth)))
@@ -70,82 +62,63 @@ Place array_place(cudaArray_const_t array, struct cudaPos corner, struct cudaExt
                    slice_bytes};
 }
 
-struct cudaChannelFormatDesc dry_cudaCreateChannelDesc(int x, int y, int z, int w,
-                                                       enum cudaChannelFormatKind kind)
+static Status check_shape(ArrayFormat format, Extent extent)
 {
-    return (struct cudaChannelFormatDesc){x, y, z, w, kind};
-}
-
-static cudaError_t check_shape(const void *result, const struct cudaChannelFormatDesc *format,
-                               struct cudaExtent extent, unsigned flags)
-{
-    if (!result || !format)
-        return cudaErrorInvalidValue;
-    if (format->f > cudaChannelFormatKindNone ||
-        (flags & (cudaArraySparse | cudaArrayDeferredMapping)))
-        return call_unsupported("a special format, or a sparse or unmapped array");
     size_t bytes = format_bytes(format);
     if (bytes == 0 || bytes > 16 || (bytes & (bytes - 1)))
-        return cudaErrorInvalidChannelDescriptor;
+        return STATUS_INVALID_ARRAY_FORMAT;
     bool is_valid = extent.width > 0 && extent.width <= MAX_WIDTH && extent.height <= MAX_HEIGHT &&
                     extent.depth <= MAX_DEPTH;
-    return is_valid ? cudaSuccess : cudaErrorInvalidValue;
+    return is_valid ? STATUS_OK : STATUS_INVALID_VALUE;
 }
 
-static Allocation *new_array(Owner owner, const struct cudaChannelFormatDesc *format,
-                             struct cudaExtent extent, unsigned flags)
+static Allocation *new_array(const Call *call, Owner owner, ArrayFormat format, Extent extent,
+                             unsigned flags)
 {
     Allocation *array =
-        memory_allocate(MEMORY_ARRAY, owner, current_device, extent_bytes(format, extent));
+        memory_allocate(call, MEMORY_ARRAY, owner, call->device, extent_bytes(format, extent));
     if (array) {
-        array->format = *format;
+        array->format = format;
         array->extent = extent;
         array->flags = flags;
     }
     return array;
 }
 
-cudaError_t dry_cudaMalloc3DArray(cudaArray_t *handle, const struct cudaChannelFormatDesc *format,
-                                  struct cudaExtent extent, unsigned flags)
+Status array_allocate(Call *call, Handle *handle, ArrayFormat format, Extent extent, unsigned flags)
 {
-    cudaError_t error = check_shape(handle, format, extent, flags);
-    if (error != cudaSuccess)
+    Status error = check_shape(format, extent);
+    if (error != STATUS_OK)
         return error;
-    Allocation *array = new_array(OWNER_PROGRAM, format, extent, flags);
+    Allocation *array = new_array(call, OWNER_PROGRAM, format, extent, flags);
     if (!array)
-        return cudaErrorMemoryAllocation;
-    memory_record(&this_call.record, KIND_ALLOC, array);
-    return GIVE(handle, (cudaArray_t)array->start);
+        return STATUS_OUT_OF_MEMORY;
+    memory_record(call, &call->record, KIND_ALLOC, array);
+    return GIVE(handle, array->start);
 }
 
-cudaError_t dry_cudaMallocArray(cudaArray_t *handle, const struct cudaChannelFormatDesc *format,
-                                size_t width, size_t height, unsigned flags)
-{
-    return dry_cudaMalloc3DArray(handle, format, (struct cudaExtent){width, height, 0}, flags);
-}
-
-cudaError_t dry_cudaFreeArray(cudaArray_t handle)
+Status array_free(Call *call, Handle handle)
 {
     if (!handle)
-        return cudaSuccess;
-    Allocation *array = find_array(handle);
-    return memory_free_for_call(array && array->owner == OWNER_PROGRAM ? array : NULL);
+        return STATUS_OK;
+    Allocation *array = array_find(handle);
+    return free_allocation(call, array && array->owner == OWNER_PROGRAM ? array : NULL);
 }
 
-static void record_mipmap(CallKind kind, Mipmap *mipmap)
+static void record_mipmap(Call *call, CallKind kind, Mipmap *mipmap)
 {
     Allocation whole = {.start = (char *)mipmap,
                         .bytes = mipmap->bytes,
                         .kind = MEMORY_ARRAY,
-                        .device = current_device};
-    memory_record(&this_call.record, kind, &whole);
+                        .device = call->device};
+    memory_record(call, &call->record, kind, &whole);
 }
 
 static void release_mipmap(Mipmap *mipmap)
 {
     for (unsigned i = 0; i < mipmap->count; i++) {
-        Allocation *level = find_array(mipmap->levels[i]);
-        if (level && level->owner == OWNER_MIPMAP) /* a reset may have taken it */
+        Allocation *level = array_find(mipmap->levels[i]);
+        if (level && level->owner == OWNER_MIPMAP) /* A reset may have freed it. */
             memory_release(level);
     }
     handle_free(HANDLE_MIPMAP, mipmap);
@@ -156,90 +129,46 @@ static size_t halved(size_t length)
     return length > 1 ? length / 2 : length;
 }
 
-cudaError_t dry_cudaMallocMipmappedArray(cudaMipmappedArray_t *handle,
-                                         const struct cudaChannelFormatDesc *format,
-                                         struct cudaExtent extent, unsigned levels, unsigned flags)
+Status mipmap_allocate(Call *call, Handle *handle, ArrayFormat format, Extent extent,
+                       unsigned levels, unsigned flags)
 {
-    cudaError_t error = check_shape(handle, format, extent, flags);
-    if (error != cudaSuccess)
+    Status error = check_shape(format, extent);
+    if (error != STATUS_OK)
         return error;
     Mipmap *mipmap = handle_new(HANDLE_MIPMAP, sizeof *mipmap);
     if (!mipmap)
-        return cudaErrorMemoryAllocation;
-    bool has_layers = flags & (cudaArrayLayered | cudaArrayCubemap);
+        return STATUS_OUT_OF_MEMORY;
+    bool has_layers = flags & LAYERED_OR_CUBEMAP;
     for (bool is_last = false; !is_last;) {
-        Allocation *level = new_array(OWNER_MIPMAP, format, extent, flags);
+        Allocation *level = new_array(call, OWNER_MIPMAP, format, extent, flags);
         if (!level) {
             release_mipmap(mipmap);
-            return cudaErrorMemoryAllocation;
+            return STATUS_OUT_OF_MEMORY;
         }
         mipmap->levels[mipmap->count++] = level->start;
         mipmap->bytes += level->bytes;
-        extent = (struct cudaExtent){halved(extent.width), halved(extent.height),
-                                     has_layers ? extent.depth : halved(extent.depth)};
+        extent = (Extent){halved(extent.width), halved(extent.height),
+                          has_layers ? extent.depth : halved(extent.depth)};
         is_last = mipmap->count >= levels || extent_bytes(format, extent) == level->bytes;
     }
-    record_mipmap(KIND_ALLOC, mipmap);
-    return GIVE(handle, (cudaMipmappedArray_t)mipmap);
+    record_mipmap(call, KIND_ALLOC, mipmap);
+    return GIVE(handle, mipmap);
 }
 
-cudaError_t dry_cudaFreeMipmappedArray(cudaMipmappedArray_t handle)
+Status mipmap_free(Call *call, Handle handle)
 {
     Mipmap *mipmap = handle_find(HANDLE_MIPMAP, handle);
     if (!mipmap)
-        return handle ? cudaErrorInvalidValue : cudaSuccess;
-    record_mipmap(KIND_FREE, mipmap);
+        return handle ? STATUS_INVALID_VALUE : STATUS_OK;
+    record_mipmap(call, KIND_FREE, mipmap);
     release_mipmap(mipmap);
-    return cudaSuccess;
+    return STATUS_OK;
 }
 
-cudaError_t dry_cudaGetMipmappedArrayLevel(cudaArray_t *array, cudaMipmappedArray_const_t handle,
-                                           unsigned level)
+Status mipmap_get_level(Handle *array, const void *handle, unsigned level)
 {
     const Mipmap *mipmap = handle_find(HANDLE_MIPMAP, handle);
     if (!mipmap)
-        return cudaErrorInvalidResourceHandle;
-    return level < mipmap->count ? GIVE(array, mipmap->levels[level]) : cudaErrorInvalidValue;
-}
-
-cudaError_t dry_cudaArrayGetInfo(struct cudaChannelFormatDesc *format, struct cudaExtent *extent,
-                                 unsigned *flags, cudaArray_t handle)
-{
-    const Allocation *array = find_array(handle);
-    if (!array)
-        return cudaErrorInvalidResourceHandle;
-    if (format)
-        *format = array->format;
-    if (extent)
-        *extent = array->extent;
-    if (flags)
-        *flags = array->flags;
-    return cudaSuccess;
-}
-
-cudaError_t dry_cudaGetChannelDesc(struct cudaChannelFormatDesc *format, cudaArray_const_t handle)
-{
-    return format ? dry_cudaArrayGetInfo(format, NULL, NULL, (cudaArray_t)handle)
-                  : cudaErrorInvalidValue;
-}
-
-/* Only kernels look inside a texture or surface, so it is just a number. */
-cudaError_t dry_cudaCreateSurfaceObject(cudaSurfaceObject_t *object,
-                                        const struct cudaResourceDesc *resource)
-{
-    static cudaSurfaceObject_t last;
-    if (!resource)
-        return cudaErrorInvalidValue;
-    if (resource->resType == cudaResourceTypeArray && !find_array(resource->res.array.array))
-        return cudaErrorInvalidResourceHandle;
-    return GIVE(object, ++last);
-}
-
-cudaError_t dry_cudaCreateTextureObject(cudaTextureObject_t *object,
-                                        const struct cudaResourceDesc *resource,
-                                        const struct cudaTextureDesc *texture,
-                                        const struct cudaResourceViewDesc *view)
-{
-    (void)view;
-    return texture ? dry_cudaCreateSurfaceObject(object, resource) : cudaErrorInvalidValue;
+        return STATUS_INVALID_HANDLE;
+    return level < mipmap->count ? GIVE(array, mipmap->levels[level]) : STATUS_INVALID_VALUE;
 }

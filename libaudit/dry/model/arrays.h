@@ -2,13 +2,28 @@
 #ifndef AUDIT_DRY_ARRAYS_H
 #define AUDIT_DRY_ARRAYS_H
 
-#include "operation.h"
+#include "memory.h"
 
-/* 0 if there is no such array. */
-size_t array_element_bytes(cudaArray_const_t array);
+typedef struct {
+    size_t x, y, z;
+} Position;
 
-/* Where a box lies in an array, with `x` and the width in bytes. The start is NULL if there is no
- * such array or the box does not fit, which makes a copy fail. */
-Place array_place(cudaArray_const_t array, struct cudaPos corner, struct cudaExtent box);
+/* These return NULL and 0 if there is no such array. */
+Allocation *array_find(const void *handle);
+size_t array_element_bytes(const void *array);
+
+/* Says where a box lies in an array, with `x` and the width in bytes. The start is NULL if there is
+ * no such array or the box does not fit, which makes a copy fail. */
+Place array_place(const void *array, Position corner, Extent box);
+
+Status array_allocate(Call *call, Handle *handle, ArrayFormat format, Extent extent,
+                      unsigned flags);
+Status array_free(Call *call, Handle handle);
+
+/* A mipmap is a run of arrays, each half as large as the last. It is recorded as one allocation. */
+Status mipmap_allocate(Call *call, Handle *handle, ArrayFormat format, Extent extent,
+                       unsigned levels, unsigned flags);
+Status mipmap_free(Call *call, Handle handle);
+Status mipmap_get_level(Handle *array, const void *handle, unsigned level);
 
 #endif

@@ -12,7 +12,7 @@
 
 enum {
     PATIENCE_NS = 200 * 1000 * 1000,
-    MAX_DELAYS = 50, /* a callback that yields in a loop looks delayed too */
+    MAX_DELAYS = 50, /* There is a limit because a callback that yields in a loop looks delayed. */
     NS_PER_S = 1000 * 1000 * 1000,
 };
 
@@ -25,10 +25,10 @@ static Waiting *first;
 static Waiting **end = &first;
 static Ticket added;
 static Ticket finished;
-static Ticket given_up_on; /* it outlasted our patience */
+static Ticket given_up_on; /* This callback took longer than we wait. */
 static bool has_worker;
 static clockid_t worker_clock;
-static _Atomic uint32_t calling_thread; /* the worker, while it is in the program's code */
+static _Atomic uint32_t calling_thread; /* This is the worker while it runs the program's code. */
 static uint64_t call_began_cpu_ns;
 static _Thread_local bool is_worker;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
@@ -40,7 +40,7 @@ static uint64_t worker_cpu_ns(void)
     return (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
 }
 
-/* It leaves when it is idle, so that it cannot keep alive a process whose threads have all gone. */
+/* The worker exits when idle, so it cannot keep alive a process whose threads have all gone. */
 static void *work(void *unused)
 {
     is_worker = true;
@@ -57,7 +57,7 @@ static void *work(void *unused)
         if (next->call.function)
             next->call.function(next->call.argument);
         else
-            next->call.stream_function(next->call.stream, cudaSuccess, next->call.argument);
+            next->call.stream_function(next->call.stream, STATUS_OK, next->call.argument);
         calling_thread = 0;
         free(next);
         state_lock();
@@ -75,7 +75,8 @@ static bool start_worker(void)
     sigset_t before;
     pthread_t thread;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before); /* the program's signals are not for this thread */
+    pthread_sigmask(SIG_SETMASK, &all,
+                    &before); /* The program's signals must go to its own threads. */
     has_worker = pthread_create(&thread, NULL, work, NULL) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (has_worker)
@@ -83,16 +84,16 @@ static bool start_worker(void)
     return has_worker;
 }
 
-cudaError_t callbacks_add(const HostCall *call, Ticket *ticket)
+Status callbacks_add(const HostCall *call, Ticket *ticket)
 {
     Waiting *waiting = has_worker || start_worker() ? malloc(sizeof *waiting) : NULL;
     if (!waiting)
-        return cudaErrorMemoryAllocation;
+        return STATUS_OUT_OF_MEMORY;
     *waiting = (Waiting){.call = *call};
     *end = waiting;
     end = &waiting->next;
     *ticket = ++added;
-    return cudaSuccess;
+    return STATUS_OK;
 }
 
 Ticket callbacks_last(void)
@@ -108,7 +109,7 @@ bool callbacks_are_done(Ticket ticket)
 void callbacks_wait(Ticket ticket)
 {
     while (!callbacks_are_done(ticket))
-        call_wait(&changed, NULL);
+        state_wait(&changed, NULL);
 }
 
 static bool is_ready_to_run(uint32_t thread)
@@ -146,7 +147,7 @@ void callbacks_allow_time(void)
         return;
     for (unsigned delays = 0; !callbacks_are_done(ticket);) {
         struct timespec deadline = end_of_patience();
-        if (!call_wait(&changed, &deadline) &&
+        if (!state_wait(&changed, &deadline) &&
             (++delays > MAX_DELAYS || !worker_is_only_delayed())) {
             given_up_on = ticket;
             return;

@@ -10,7 +10,7 @@
 /* Callbacks are numbered from 1. */
 typedef uint64_t Ticket;
 
-cudaError_t callbacks_add(const HostCall *call, Ticket *ticket);
+Status callbacks_add(const HostCall *call, Ticket *ticket);
 Ticket callbacks_last(void);
 bool callbacks_are_done(Ticket ticket);
 

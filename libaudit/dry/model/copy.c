@@ -1,47 +1,47 @@
-/* Checks, performs and records copies and memsets. */
-#include "operation.h"
+#include "copy.h"
+
 #include "pages.h"
+#include "recorder/calls.h"
 #include "results.h"
 
-static bool is_empty(struct cudaExtent extent)
+static bool is_empty(Extent extent)
 {
     return extent.width == 0 || extent.height == 0 || extent.depth == 0;
 }
 
-static size_t volume(struct cudaExtent extent)
+static size_t volume(Extent extent)
 {
     return extent.width * extent.height * extent.depth;
 }
 
 /* A place, as the memory that it covers. */
 typedef struct {
-    Allocation *allocation; /* NULL for pageable memory */
-    size_t reach_bytes;      /* from its first byte to its last */
+    Allocation *allocation; /* This is NULL for pageable memory. */
+    size_t reach_bytes;     /* This counts from its first byte to its last. */
     bool is_contiguous;
 } Region;
 
-static cudaError_t locate(Place place, struct cudaExtent extent, bool needs_allocation,
-                          Region *region)
+static Status locate(Place place, Extent extent, bool needs_allocation, Region *region)
 {
     size_t rows_bytes;
     size_t slices_bytes;
     if (extent.height > 1 && place.row_pitch < extent.width)
-        return cudaErrorInvalidPitchValue;
+        return STATUS_INVALID_PITCH;
     if (__builtin_mul_overflow(extent.height - 1, place.row_pitch, &rows_bytes) ||
         __builtin_mul_overflow(extent.depth - 1, place.slice_pitch, &slices_bytes) ||
         __builtin_add_overflow(rows_bytes, extent.width, &rows_bytes) ||
         __builtin_add_overflow(rows_bytes, slices_bytes, &region->reach_bytes) ||
         (extent.depth > 1 && place.slice_pitch < rows_bytes))
-        return cudaErrorInvalidValue;
+        return STATUS_INVALID_VALUE;
     region->is_contiguous = region->reach_bytes == volume(extent);
     region->allocation = memory_overlapping(place.start, 1);
     bool is_valid = region->allocation
                         ? memory_holds(region->allocation, place.start, region->reach_bytes)
                         : place.start && !needs_allocation;
-    return is_valid ? cudaSuccess : cudaErrorInvalidValue;
+    return is_valid ? STATUS_OK : STATUS_INVALID_VALUE;
 }
 
-static char *row_at(Place place, struct cudaExtent extent, size_t row)
+static char *row_at(Place place, Extent extent, size_t row)
 {
     return place.start + row / extent.height * place.slice_pitch +
            row % extent.height * place.row_pitch;
@@ -51,49 +51,45 @@ static void note_write(const Region *region, const char *start, bool is_known)
 {
     /* The gaps between rows stay as they were. */
     if (memory_is_on_device(region->allocation) && (region->is_contiguous || !is_known))
-        results_note_write(region->allocation, start, region->reach_bytes, is_known);
+        known_bytes_note_write(&region->allocation->known, start, region->reach_bytes, is_known);
 }
 
 /* As on a device, a side that is said to be device memory must be memory that CUDA knows. Beyond
  * that the addresses decide the direction, whatever the program says. */
-static cudaError_t locate_both(const Copy *copy, Region *to, Region *from)
+static Status locate_both(const Copy *copy, Region *to, Region *from)
 {
-    bool on_device = copy->direction == cudaMemcpyDeviceToDevice;
-    cudaError_t error =
-        locate(copy->to, copy->extent, on_device || copy->direction == cudaMemcpyHostToDevice, to);
-    if (error != cudaSuccess)
+    bool on_device = copy->direction == DIRECTION_D2D;
+    Status error =
+        locate(copy->to, copy->extent, on_device || copy->direction == DIRECTION_H2D, to);
+    if (error != STATUS_OK)
         return error;
-    return locate(copy->from, copy->extent, on_device || copy->direction == cudaMemcpyDeviceToHost,
-                  from);
+    return locate(copy->from, copy->extent, on_device || copy->direction == DIRECTION_D2H, from);
 }
 
-Operation copy_describe(Copy copy)
+Operation copy_describe(Call *call, Copy copy)
 {
-    Operation operation = {.type = cudaGraphNodeTypeMemcpy, .copy = copy};
+    Operation operation = {.type = OPERATION_COPY, .copy = copy};
     Region to;
     Region from;
-    if ((unsigned)copy.direction > cudaMemcpyDefault)
-        operation.error = cudaErrorInvalidMemcpyDirection;
+    if (copy.direction > DIRECTION_ANY)
+        operation.error = STATUS_INVALID_DIRECTION;
     else if (!is_empty(copy.extent))
         operation.error = locate_both(&copy, &to, &from);
     /* A refused copy's addresses mean nothing, so its record has what the program asked for. */
-    if (operation.error != cudaSuccess && this_call.record.kind == KIND_COPY) {
+    if (operation.error != STATUS_OK && call->record.kind == KIND_COPY) {
         static const uint16_t kinds[] = {KIND_H2H, KIND_H2D, KIND_D2H, KIND_D2D};
-        if ((unsigned)copy.direction < COUNT_OF(kinds))
-            this_call.record.kind = kinds[copy.direction];
-        this_call.record.bytes = volume(copy.extent);
+        if (copy.direction < COUNT_OF(kinds))
+            call->record.kind = kinds[copy.direction];
+        call->record.bytes = volume(copy.extent);
     }
     return operation;
 }
 
-static CallKind direction_of(const Allocation *to, const Allocation *from)
+static CopySide side_of(const Allocation *allocation)
 {
-    if (!memory_is_on_device(from))
-        return memory_is_on_device(to) ? KIND_H2D : KIND_H2H;
-    if (!memory_is_on_device(to))
-        return KIND_D2H;
-    bool is_managed = to->kind == MEMORY_MANAGED || from->kind == MEMORY_MANAGED;
-    return to->device == from->device || is_managed ? KIND_D2D : KIND_PEER;
+    if (!allocation)
+        return (CopySide){.memory = MEMORY_PAGEABLE};
+    return (CopySide){.memory = allocation->kind, .device = (uint32_t)allocation->device};
 }
 
 static uint64_t recorded_address(const Allocation *allocation, const char *start)
@@ -101,10 +97,10 @@ static uint64_t recorded_address(const Allocation *allocation, const char *start
     return (uintptr_t)(allocation && allocation->kind == MEMORY_ARRAY ? allocation->start : start);
 }
 
-static void record_copy(const Copy *copy, const Region *to, const Region *from, bool is_known,
-                        CallRecord *record)
+static void record_copy(Call *call, const Copy *copy, const Region *to, const Region *from,
+                        bool is_known, CallRecord *record)
 {
-    CallKind kind = direction_of(to->allocation, from->allocation);
+    CallKind kind = calls_copy_direction(side_of(to->allocation), side_of(from->allocation));
     record->kind = (uint16_t)kind;
     record->bytes = volume(copy->extent);
     record->copy = (CopyDetail){
@@ -120,56 +116,56 @@ static void record_copy(const Copy *copy, const Region *to, const Region *from, 
         record->copy.host_memory = host->allocation ? MEMORY_PINNED : MEMORY_PAGEABLE;
         record->device = (uint32_t)device->allocation->device;
     }
-    call_write(record);
+    call_write(call, record);
 }
 
-cudaError_t copy_run(const Copy *copy, CallRecord *record)
+Status copy_run(Call *call, const Copy *copy, CallRecord *record)
 {
-    struct cudaExtent extent = copy->extent;
+    Extent extent = copy->extent;
     if (is_empty(extent))
-        return cudaSuccess;
+        return STATUS_OK;
     Region to;
     Region from;
-    cudaError_t error = locate_both(copy, &to, &from); /* a graph's memory may have been freed */
-    if (error != cudaSuccess)
+    Status error = locate_both(copy, &to, &from); /* A graph's memory may have been freed. */
+    if (error != STATUS_OK)
         return error;
 
     bool is_known = !memory_is_on_device(from.allocation) ||
-                    results_are_known(from.allocation, copy->from.start, from.reach_bytes);
+                    known_bytes_hold(&from.allocation->known, copy->from.start, from.reach_bytes);
     if (to.is_contiguous && from.is_contiguous)
-        extent = (struct cudaExtent){volume(extent), 1, 1};
+        extent = (Extent){volume(extent), 1, 1};
     for (size_t row = 0; row < extent.height * extent.depth; row++)
         pages_copy(to.allocation, row_at(copy->to, extent, row), from.allocation,
                    row_at(copy->from, extent, row), extent.width);
     note_write(&to, copy->to.start, is_known);
 
-    record_copy(copy, &to, &from, is_known, record);
+    record_copy(call, copy, &to, &from, is_known, record);
     if (!is_known && (record->kind == KIND_D2H || to.allocation->kind == MEMORY_MANAGED))
         results_note_read(record->stack, record->bytes);
-    return cudaSuccess;
+    return STATUS_OK;
 }
 
 Operation fill_describe(Fill fill)
 {
-    Operation operation = {.type = cudaGraphNodeTypeMemset, .fill = fill};
+    Operation operation = {.type = OPERATION_FILL, .fill = fill};
     Region to;
-    if (!is_empty(fill.extent) && locate(fill.to, fill.extent, true, &to) != cudaSuccess)
-        operation.error = cudaErrorInvalidValue;
+    if (!is_empty(fill.extent) && locate(fill.to, fill.extent, true, &to) != STATUS_OK)
+        operation.error = STATUS_INVALID_VALUE;
     return operation;
 }
 
-cudaError_t fill_run(const Fill *fill, CallRecord *record)
+Status fill_run(Call *call, const Fill *fill, CallRecord *record)
 {
-    struct cudaExtent extent = fill->extent;
+    Extent extent = fill->extent;
     if (is_empty(extent))
-        return cudaSuccess;
+        return STATUS_OK;
     Region to;
-    cudaError_t error = locate(fill->to, extent, true, &to);
-    if (error != cudaSuccess)
+    Status error = locate(fill->to, extent, true, &to);
+    if (error != STATUS_OK)
         return error;
 
     if (to.is_contiguous)
-        extent = (struct cudaExtent){volume(extent), 1, 1};
+        extent = (Extent){volume(extent), 1, 1};
     else
         record->flags |= CALL_STRIDED;
     for (size_t row = 0; row < extent.height * extent.depth; row++)
@@ -180,6 +176,13 @@ cudaError_t fill_run(const Fill *fill, CallRecord *record)
     record->kind = KIND_MEMSET;
     record->bytes = volume(extent);
     record->copy = (CopyDetail){.destination = (uintptr_t)fill->to.start};
-    call_write(record);
-    return cudaSuccess;
+    call_write(call, record);
+    return STATUS_OK;
+}
+
+Operation copy_describe_1d(Call *call, void *to, const void *from, size_t bytes,
+                           Direction direction)
+{
+    return copy_describe(
+        call, (Copy){{to, bytes, 0}, {(char *)from, bytes, 0}, {bytes, 1, 1}, direction});
 }

@@ -1,181 +1,90 @@
-/* Choosing, configuring and resetting devices. */
+#include "device.h"
+
 #include "callbacks.h"
-#include "dry/runtime/stand_ins.h"
 #include "memory.h"
-#include "profile.h"
 #include "recorder/content.h"
 
 #include <stdio.h>
 #include <strings.h>
 
-/* By cudaLimit: stack, printf buffer, heap, sync depth, pending launches, L2 fetch, persisting L2.
- */
-static const size_t default_limits[] = {1024, 8650752, 8 << 20, 2, 2048, 64, 0};
+/* In order, the limits are on the stack, the printf buffer, the heap, the depth of waits, pending
+ * launches, the L2 fetch size and the persisting L2 cache. */
+static const size_t default_limits[LIMIT_COUNT] = {1024, 8650752, 8 << 20, 2, 2048, 64, 0};
 
-/* All zero is a device that has just been reset. */
-typedef struct {
-    unsigned flags;
-    enum cudaFuncCache cache;
-    uint64_t peers; /* a bit for each device */
-    size_t limits[COUNT_OF(default_limits)];
-} Settings;
+DeviceSettings device_settings[MAX_DEVICES];
 
-static Settings settings[MAX_DEVICES];
-
-cudaError_t dry_cudaRuntimeGetVersion(int *version)
-{
-    return GIVE(version, this_call.entry->major == 12 ? 12080 : 13000);
-}
-
-cudaError_t start_profiler(void)
-{
-    recorder_profiler_api(true);
-    return cudaSuccess;
-}
-
-cudaError_t stop_profiler(void)
-{
-    recorder_profiler_api(false);
-    return cudaSuccess;
-}
-
-cudaError_t dry_cudaGetDeviceCount(int *count)
-{
-    return GIVE(count, device_count());
-}
-
-cudaError_t dry_cudaGetDevice(int *device)
-{
-    return GIVE(device, current_device);
-}
-
-cudaError_t dry_cudaSetDevice(int device)
+Status device_get_bus_id(char *text, int size, int device)
 {
     if (!device_exists(device))
-        return cudaErrorInvalidDevice;
-    current_device = device;
-    return cudaSuccess;
-}
-
-cudaError_t dry_cudaInitDevice(int device, unsigned device_flags, unsigned flags)
-{
-    if (!device_exists(device))
-        return cudaErrorInvalidDevice;
-    if (flags & cudaInitDeviceFlagsAreValid)
-        settings[device].flags = device_flags;
-    return cudaSuccess;
-}
-
-cudaError_t dry_cudaChooseDevice(int *device, const struct cudaDeviceProp *wanted)
-{
-    return wanted ? GIVE(device, 0) : cudaErrorInvalidValue;
-}
-
-cudaError_t dry_cudaDeviceGetPCIBusId(char *text, int size, int device)
-{
-    if (!device_exists(device))
-        return cudaErrorInvalidDevice;
+        return STATUS_INVALID_DEVICE;
     if (!text || size <= 0)
-        return cudaErrorInvalidValue;
+        return STATUS_INVALID_VALUE;
     snprintf(text, (size_t)size, "0000:%02X:00.0", (unsigned)device + 1);
-    return cudaSuccess;
+    return STATUS_OK;
 }
 
-cudaError_t dry_cudaDeviceGetByPCIBusId(int *device, const char *text)
+Status device_find_by_bus_id(int *device, const char *text)
 {
     for (int each = 0; text && each < device_count(); each++) {
         char own[32];
-        dry_cudaDeviceGetPCIBusId(own, sizeof own, each);
+        device_get_bus_id(own, sizeof own, each);
         if (strcasecmp(text, own) == 0)
             return GIVE(device, each);
     }
-    return text ? cudaErrorInvalidDevice : cudaErrorInvalidValue;
+    return text ? STATUS_INVALID_DEVICE : STATUS_INVALID_VALUE;
 }
 
-cudaError_t dry_cudaSetDeviceFlags(unsigned flags)
+Status device_set_limit(const Call *call, unsigned limit, size_t value)
 {
-    if (flags & ~(unsigned)cudaDeviceMask)
-        return cudaErrorInvalidValue;
-    settings[current_device].flags = flags;
-    return cudaSuccess;
+    if (limit >= LIMIT_COUNT)
+        return STATUS_UNSUPPORTED_LIMIT;
+    device_settings[call->device].limits[limit] = value;
+    return STATUS_OK;
 }
 
-cudaError_t dry_cudaGetDeviceFlags(unsigned *flags)
+Status device_get_limit(const Call *call, size_t *value, unsigned limit)
 {
-    return GIVE(flags, settings[current_device].flags | cudaDeviceMapHost);
-}
-
-cudaError_t dry_cudaDeviceSetLimit(enum cudaLimit limit, size_t value)
-{
-    if (limit >= COUNT_OF(default_limits))
-        return cudaErrorUnsupportedLimit;
-    settings[current_device].limits[limit] = value;
-    return cudaSuccess;
-}
-
-cudaError_t dry_cudaDeviceGetLimit(size_t *value, enum cudaLimit limit)
-{
-    if (limit >= COUNT_OF(default_limits))
-        return cudaErrorUnsupportedLimit;
-    size_t chosen = settings[current_device].limits[limit];
+    if (limit >= LIMIT_COUNT)
+        return STATUS_UNSUPPORTED_LIMIT;
+    size_t chosen = device_settings[call->device].limits[limit];
     return GIVE(value, chosen ? chosen : default_limits[limit]);
 }
 
-cudaError_t dry_cudaDeviceSetCacheConfig(enum cudaFuncCache cache)
-{
-    settings[current_device].cache = cache;
-    return cudaSuccess;
-}
-
-cudaError_t dry_cudaDeviceGetCacheConfig(enum cudaFuncCache *cache)
-{
-    return GIVE(cache, settings[current_device].cache);
-}
-
-cudaError_t dry_cudaDeviceCanAccessPeer(int *can_access, int device, int peer)
+Status device_can_access_peer(int *can_access, int device, int peer)
 {
     if (!device_exists(device) || !device_exists(peer))
-        return cudaErrorInvalidDevice;
+        return STATUS_INVALID_DEVICE;
     return GIVE(can_access, device != peer);
 }
 
-cudaError_t dry_cudaDeviceGetP2PAttribute(int *value, enum cudaDeviceP2PAttr attribute, int device,
-                                          int peer)
+static Status set_peer_access(const Call *call, int peer, bool enabled, Status if_unchanged)
 {
-    if (!device_exists(device) || !device_exists(peer) || device == peer)
-        return cudaErrorInvalidDevice;
-    return GIVE(value, attribute == cudaDevP2PAttrAccessSupported ||
-                           attribute == cudaDevP2PAttrCudaArrayAccessSupported);
-}
-
-static cudaError_t set_peer_access(int peer, bool enabled, cudaError_t if_unchanged)
-{
-    if (!device_exists(peer) || peer == current_device)
-        return cudaErrorInvalidDevice;
+    if (!device_exists(peer) || peer == call->device)
+        return STATUS_INVALID_DEVICE;
     uint64_t bit = UINT64_C(1) << peer;
-    if (((settings[current_device].peers & bit) != 0) == enabled)
+    if (((device_settings[call->device].peers & bit) != 0) == enabled)
         return if_unchanged;
-    settings[current_device].peers ^= bit;
-    return cudaSuccess;
+    device_settings[call->device].peers ^= bit;
+    return STATUS_OK;
 }
 
-cudaError_t dry_cudaDeviceEnablePeerAccess(int peer, unsigned flags)
+Status device_enable_peer(const Call *call, int peer, unsigned flags)
 {
-    return flags ? cudaErrorInvalidValue
-                 : set_peer_access(peer, true, cudaErrorPeerAccessAlreadyEnabled);
+    return flags ? STATUS_INVALID_VALUE
+                 : set_peer_access(call, peer, true, STATUS_PEER_ALREADY_ENABLED);
 }
 
-cudaError_t dry_cudaDeviceDisablePeerAccess(int peer)
+Status device_disable_peer(const Call *call, int peer)
 {
-    return set_peer_access(peer, false, cudaErrorPeerAccessNotEnabled);
+    return set_peer_access(call, peer, false, STATUS_PEER_NOT_ENABLED);
 }
 
-cudaError_t dry_cudaDeviceReset(void)
+Status device_reset(Call *call)
 {
     callbacks_wait(callbacks_last());
     content_forget();
-    memory_reset_device(current_device);
-    settings[current_device] = (Settings){0};
-    call_write(&this_call.record);
-    return cudaSuccess;
+    memory_reset_device(call->device);
+    device_settings[call->device] = (DeviceSettings){0};
+    call_write(call, &call->record);
+    return STATUS_OK;
 }

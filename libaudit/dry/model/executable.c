@@ -1,92 +1,81 @@
-/* Executable graphs: instantiated, updated and replayed. */
-#include "dry/runtime/stand_ins.h"
-#include "graph.h"
-#include "handles.h"
+#include "executable.h"
+
 #include "stream.h"
+#include "submit.h"
+
+#define LAUNCH_FROM_DEVICE 4
+
+/* These are the outcomes of an update. */
+enum {
+    SAME_SHAPE = 0,
+    TOPOLOGY_CHANGED = 2,
+    NODE_TYPE_CHANGED = 3,
+};
 
 typedef struct {
     Graph *graph;
 } Executable;
 
-static Graph *graph_of(cudaGraphExec_t handle)
+Graph *executable_graph(Handle handle)
 {
     const Executable *executable = handle_find(HANDLE_EXECUTABLE, handle);
     return executable ? executable->graph : NULL;
 }
 
-Node *node_in_executable(cudaGraphExec_t executable, cudaGraphNode_t original)
+Node *node_in_executable(Handle executable, Node *original)
 {
-    return node_in_clone(graph_of(executable), original);
+    return node_in_clone(executable_graph(executable), original);
 }
 
-cudaError_t dry_cudaGraphInstantiateWithFlags(cudaGraphExec_t *result, cudaGraph_t handle,
-                                              unsigned long long flags)
+Status executable_create(const Call *call, Handle *result, Handle handle, unsigned long long flags)
 {
     const Graph *graph = graph_find(handle);
     if (!result || !graph)
-        return cudaErrorInvalidValue;
-    if (flags & cudaGraphInstantiateFlagDeviceLaunch)
-        return call_unsupported("a graph that kernels launch");
+        return STATUS_INVALID_VALUE;
+    if (flags & LAUNCH_FROM_DEVICE)
+        return call_unsupported(call, "a graph that kernels launch");
     Executable *executable = handle_new(HANDLE_EXECUTABLE, sizeof *executable);
     if (!executable)
-        return cudaErrorMemoryAllocation;
-    cudaError_t error = graph_clone(&executable->graph, graph);
-    if (error == cudaSuccess)
+        return STATUS_OUT_OF_MEMORY;
+    Status error = graph_clone(&executable->graph, graph);
+    if (error == STATUS_OK)
         error = graph_sort(executable->graph);
-    if (error == cudaSuccess)
-        *result = (cudaGraphExec_t)executable;
+    if (error == STATUS_OK)
+        *result = executable;
     else
-        dry_cudaGraphExecDestroy((cudaGraphExec_t)executable);
+        executable_destroy(executable);
     return error;
 }
 
-cudaError_t dry_cudaGraphInstantiateWithParams(cudaGraphExec_t *result, cudaGraph_t handle,
-                                               cudaGraphInstantiateParams *given)
-{
-    if (!given)
-        return cudaErrorInvalidValue;
-    cudaError_t error = dry_cudaGraphInstantiateWithFlags(result, handle, given->flags);
-    given->errNode_out = NULL;
-    given->result_out = error ? cudaGraphInstantiateError : cudaGraphInstantiateSuccess;
-    return error;
-}
-
-cudaError_t dry_cudaGraphExecDestroy(cudaGraphExec_t handle)
+Status executable_destroy(Handle handle)
 {
     Executable *executable = handle_find(HANDLE_EXECUTABLE, handle);
     if (!executable)
-        return cudaErrorInvalidValue;
+        return STATUS_INVALID_VALUE;
     if (executable->graph)
         graph_destroy(executable->graph);
     handle_free(HANDLE_EXECUTABLE, executable);
-    return cudaSuccess;
+    return STATUS_OK;
 }
 
-static enum cudaGraphExecUpdateResult compare_shapes(const NodeList *old, const NodeList *new)
+static unsigned compare_shapes(const NodeList *old, const NodeList *new)
 {
     if (old->count != new->count)
-        return cudaGraphExecUpdateErrorTopologyChanged;
+        return TOPOLOGY_CHANGED;
     for (size_t i = 0; i < old->count; i++) {
         if (old->nodes[i]->after.count != new->nodes[i]->after.count)
-            return cudaGraphExecUpdateErrorTopologyChanged;
+            return TOPOLOGY_CHANGED;
         if (old->nodes[i]->operation.type != new->nodes[i]->operation.type)
-            return cudaGraphExecUpdateErrorNodeTypeChanged;
+            return NODE_TYPE_CHANGED;
     }
-    return cudaGraphExecUpdateSuccess;
+    return SAME_SHAPE;
 }
 
-cudaError_t dry_cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t handle,
-                                    cudaGraphExecUpdateResultInfo *outcome)
+Status executable_update(Graph *old, const Graph *new, unsigned *outcome)
 {
-    const Graph *old = graph_of(executable);
-    const Graph *new = graph_find(handle);
-    if (!old || !new || !outcome)
-        return cudaErrorInvalidValue;
-    *outcome = (cudaGraphExecUpdateResultInfo){.result = compare_shapes(&old->all, &new->all)};
-    cudaError_t error = outcome->result == cudaGraphExecUpdateSuccess
-                            ? cudaSuccess
-                            : cudaErrorGraphExecUpdateFailure;
-    for (size_t i = 0; i < old->all.count && error == cudaSuccess; i++) {
+    *outcome = compare_shapes(&old->all, &new->all);
+    Status error = *outcome == SAME_SHAPE ? STATUS_OK : STATUS_GRAPH_UPDATE_FAILED;
+    for (size_t i = 0; i < old->all.count && error == STATUS_OK; i++) {
         Node *node = old->all.nodes[i];
         const Node *replacement = new->all.nodes[i];
         error = node_change(node, replacement->operation);
@@ -96,57 +85,16 @@ cudaError_t dry_cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t hand
     return error;
 }
 
-cudaError_t dry_cudaGraphNodeSetEnabled(cudaGraphExec_t executable, cudaGraphNode_t original,
-                                        unsigned is_enabled)
+Status executable_launch(Call *call, Handle executable, Handle handle)
 {
-    Node *node = node_in_executable(executable, original);
-    if (!node)
-        return cudaErrorInvalidValue;
-    node->is_disabled = !is_enabled;
-    return cudaSuccess;
-}
-
-cudaError_t dry_cudaGraphNodeGetEnabled(cudaGraphExec_t executable, cudaGraphNode_t original,
-                                        unsigned *is_enabled)
-{
-    const Node *node = node_in_executable(executable, original);
-    return node ? GIVE(is_enabled, !node->is_disabled) : cudaErrorInvalidValue;
-}
-
-cudaError_t graph_replay(Graph *graph, Stream *stream)
-{
-    /* A child graph is sorted when it is first replayed. */
-    cudaError_t error = graph->order.count == graph->all.count ? cudaSuccess : graph_sort(graph);
-    for (size_t i = 0; error == cudaSuccess && i < graph->order.count; i++) {
-        const Node *node = graph->order.nodes[i];
-        if (node->is_disabled)
-            continue;
-        CallRecord record = {.flags = CALL_FROM_GRAPH | CALL_ASYNC,
-                             .correlation = this_call.record.correlation,
-                             .api = node->api,
-                             .stack = node->stack,
-                             .start_ns = this_call.record.start_ns};
-        error = operation_run(&node->operation, stream, &record);
-        if (node->operation.type == cudaGraphNodeTypeHost ||
-            node->operation.type == cudaGraphNodeTypeGraph) {
-            callbacks_allow_time();
-            if (!graph_find((cudaGraph_t)graph) || !handle_find(HANDLE_STREAM, stream))
-                return call_unsupported("a graph or stream that is destroyed during the launch");
-        }
-    }
-    return error;
-}
-
-cudaError_t dry_cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t handle)
-{
-    Graph *graph = graph_of(executable);
-    const Stream *stream = stream_find(handle);
+    Graph *graph = executable_graph(executable);
+    const Stream *stream = stream_find(call, handle);
     if (!graph || !stream)
-        return graph ? cudaErrorInvalidResourceHandle : cudaErrorInvalidValue;
+        return graph ? STATUS_INVALID_HANDLE : STATUS_INVALID_VALUE;
     if (!stream->stream_capture) {
-        CallRecord record = this_call.record;
+        CallRecord record = call->record;
         record.stream = stream->id;
-        call_write(&record);
+        call_write(call, &record);
     }
-    return operation_submit((Operation){.type = cudaGraphNodeTypeGraph, .child = graph}, handle);
+    return operation_submit(call, (Operation){.type = OPERATION_GRAPH, .child = graph}, handle);
 }

@@ -1,27 +1,26 @@
 #include "graph.h"
 
-#include "dry/runtime/stand_ins.h"
-#include "handles.h"
+#include "pools.h"
 #include "recorder/annotations.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-cudaError_t node_list_append(NodeList *list, cudaGraphNode_t node)
+Status node_list_append(NodeList *list, Node *node)
 {
     if (list->count == list->capacity) {
         size_t capacity = 2 * list->capacity + 1;
         void *grown = realloc((void *)list->nodes, capacity * sizeof(void *));
         if (!grown)
-            return cudaErrorMemoryAllocation;
+            return STATUS_OUT_OF_MEMORY;
         list->nodes = grown;
         list->capacity = capacity;
     }
     list->nodes[list->count++] = node;
-    return cudaSuccess;
+    return STATUS_OK;
 }
 
-static size_t position(const NodeList *list, cudaGraphNode_t node)
+static size_t position(const NodeList *list, Node *node)
 {
     size_t index = 0;
     while (index < list->count && list->nodes[index] != node)
@@ -29,21 +28,21 @@ static size_t position(const NodeList *list, cudaGraphNode_t node)
     return index;
 }
 
-bool node_list_has(const NodeList *list, cudaGraphNode_t node)
+bool node_list_has(const NodeList *list, Node *node)
 {
     return position(list, node) < list->count;
 }
 
-cudaError_t node_list_add(NodeList *list, const cudaGraphNode_t *nodes, size_t count)
+Status node_list_add(NodeList *list, Node *const *nodes, size_t count)
 {
-    cudaError_t error = count && !nodes ? cudaErrorInvalidValue : cudaSuccess;
-    for (size_t i = 0; i < count && error == cudaSuccess; i++)
+    Status error = count && !nodes ? STATUS_INVALID_VALUE : STATUS_OK;
+    for (size_t i = 0; i < count && error == STATUS_OK; i++)
         if (!node_list_has(list, nodes[i]))
             error = node_list_append(list, nodes[i]);
     return error;
 }
 
-bool node_list_remove(NodeList *list, cudaGraphNode_t node)
+bool node_list_remove(NodeList *list, Node *node)
 {
     size_t index = position(list, node);
     if (index == list->count)
@@ -59,17 +58,17 @@ void node_list_clear(NodeList *list)
     *list = (NodeList){0};
 }
 
-Graph *graph_find(cudaGraph_t handle)
+Graph *graph_find(Handle handle)
 {
     return handle_find(HANDLE_GRAPH, handle);
 }
 
-Node *node_find(cudaGraphNode_t handle)
+Node *node_find(Node *handle)
 {
     return handle_find(HANDLE_NODE, handle);
 }
 
-Node *node_in_clone(const Graph *clone, cudaGraphNode_t original)
+Node *node_in_clone(const Graph *clone, Node *original)
 {
     if (!clone || !node_find(original))
         return NULL;
@@ -84,20 +83,20 @@ Node *node_in_clone(const Graph *clone, cudaGraphNode_t original)
 
 static void drop_child(Node *node)
 {
-    if (node->operation.type == cudaGraphNodeTypeGraph && node->operation.child)
+    if (node->operation.type == OPERATION_GRAPH && node->operation.child)
         graph_destroy(node->operation.child);
 }
 
-static cudaError_t set_operation(Node *node, Operation operation)
+static Status set_operation(Node *node, Operation operation)
 {
-    if (operation.type == cudaGraphNodeTypeGraph) {
-        cudaError_t error = graph_clone(&operation.child, operation.child);
-        if (error != cudaSuccess)
+    if (operation.type == OPERATION_GRAPH) {
+        Status error = graph_clone(&operation.child, operation.child);
+        if (error != STATUS_OK)
             return error;
     }
     drop_child(node);
     node->operation = operation;
-    return cudaSuccess;
+    return STATUS_OK;
 }
 
 static void free_node(Node *node)
@@ -114,47 +113,49 @@ static Node *new_node(Graph *graph, Operation operation)
     if (!node)
         return NULL;
     *node = (Node){.graph = graph, .id = ++last_id, .index = graph->all.count};
-    if (set_operation(node, operation) != cudaSuccess ||
-        node_list_append(&graph->all, node) != cudaSuccess) {
+    if (set_operation(node, operation) != STATUS_OK ||
+        node_list_append(&graph->all, node) != STATUS_OK) {
         free_node(node);
         return NULL;
     }
     return node;
 }
 
-cudaError_t graph_add(cudaGraphNode_t *result, cudaGraph_t handle, const cudaGraphNode_t *after,
-                      size_t count, Operation operation)
+Status graph_add(Call *call, Node **result, Handle handle, Node *const *after, size_t count,
+                 Operation operation)
 {
     Graph *graph = graph_find(handle);
     if (!result || !graph || (count && !after))
-        return cudaErrorInvalidValue;
+        return STATUS_INVALID_VALUE;
     for (size_t i = 0; i < count; i++)
         if (!node_find(after[i]) || after[i]->graph != graph)
-            return cudaErrorInvalidValue;
-    if (operation.error != cudaSuccess)
+            return STATUS_INVALID_VALUE;
+    if (operation.error != STATUS_OK)
         return operation.error;
-    if (operation.type == cudaGraphNodeTypeKernel)
+    if (operation.type == OPERATION_LAUNCH)
         annotations_take_work(&operation.launch.detail);
     Node *node = new_node(graph, operation);
     if (!node)
-        return cudaErrorMemoryAllocation;
-    node->api = this_call.record.api;
-    node->stack = this_call.record.stack;
+        return STATUS_OUT_OF_MEMORY;
+    node->api = call->record.api;
+    node->stack = call->record.stack;
     /* Programs pass one variable as both the result and the dependency. */
-    cudaError_t error = node_list_add(&node->after, after, count);
+    Status error = node_list_add(&node->after, after, count);
     *result = node;
+    if (error == STATUS_OK)
+        pool_record_new_node(call, &operation);
     return error;
 }
 
-cudaError_t node_change(Node *node, Operation operation)
+Status node_change(Node *node, Operation operation)
 {
-    if (operation.error != cudaSuccess)
+    if (operation.error != STATUS_OK)
         return operation.error;
     if (!node || node->operation.type != operation.type)
-        return cudaErrorInvalidValue;
+        return STATUS_INVALID_VALUE;
     /* A kernel that is only given new arguments still does the work that was declared for it. */
     Launch *launch = &operation.launch;
-    if (operation.type == cudaGraphNodeTypeKernel && !launch->detail.declared &&
+    if (operation.type == OPERATION_LAUNCH && !launch->detail.declared &&
         memcmp(&launch->detail.shape, &node->operation.launch.detail.shape, sizeof(LaunchShape)) ==
             0)
         launch->detail = node->operation.launch.detail;
@@ -170,13 +171,13 @@ void graph_destroy(Graph *graph)
     handle_free(HANDLE_GRAPH, graph);
 }
 
-static cudaError_t copy_nodes(Graph *clone, const Graph *graph)
+static Status copy_nodes(Graph *clone, const Graph *graph)
 {
     for (size_t i = 0; i < graph->all.count; i++) {
         const Node *original = graph->all.nodes[i];
         Node *node = new_node(clone, original->operation);
         if (!node)
-            return cudaErrorMemoryAllocation;
+            return STATUS_OUT_OF_MEMORY;
         node->original_id = original->id;
         node->api = original->api;
         node->stack = original->stack;
@@ -185,19 +186,21 @@ static cudaError_t copy_nodes(Graph *clone, const Graph *graph)
         const NodeList *after = &graph->all.nodes[i]->after;
         for (size_t j = 0; j < after->count; j++)
             if (node_list_append(&clone->all.nodes[i]->after,
-                                 clone->all.nodes[after->nodes[j]->index]) != cudaSuccess)
-                return cudaErrorMemoryAllocation;
+                                 clone->all.nodes[after->nodes[j]->index]) != STATUS_OK)
+                return STATUS_OUT_OF_MEMORY;
     }
-    return cudaSuccess;
+    return STATUS_OK;
 }
 
-cudaError_t graph_clone(Graph **result, const Graph *graph)
+Status graph_clone(Graph **result, const Graph *graph)
 {
+    if (!result || !handle_find(HANDLE_GRAPH, graph))
+        return STATUS_INVALID_VALUE;
     Graph *clone = handle_new(HANDLE_GRAPH, sizeof *clone);
     if (!clone)
-        return cudaErrorMemoryAllocation;
-    cudaError_t error = copy_nodes(clone, graph);
-    if (error == cudaSuccess)
+        return STATUS_OUT_OF_MEMORY;
+    Status error = copy_nodes(clone, graph);
+    if (error == STATUS_OK)
         *result = clone;
     else
         graph_destroy(clone);
@@ -213,59 +216,49 @@ static bool is_ready(const Node *node, const bool *is_placed)
 }
 
 /* One pass is enough unless edges were added that point backwards. */
-cudaError_t graph_sort(Graph *graph)
+Status graph_sort(Graph *graph)
 {
     bool *is_placed = calloc(graph->all.count + 1, sizeof *is_placed);
-    cudaError_t error = is_placed ? cudaSuccess : cudaErrorMemoryAllocation;
+    Status error = is_placed ? STATUS_OK : STATUS_OUT_OF_MEMORY;
     node_list_clear(&graph->order);
-    while (error == cudaSuccess && graph->order.count < graph->all.count) {
+    while (error == STATUS_OK && graph->order.count < graph->all.count) {
         size_t placed_before = graph->order.count;
-        for (size_t i = 0; i < graph->all.count && error == cudaSuccess; i++) {
+        for (size_t i = 0; i < graph->all.count && error == STATUS_OK; i++) {
             Node *node = graph->all.nodes[i];
             if (is_placed[i] || !is_ready(node, is_placed))
                 continue;
             is_placed[i] = true;
             error = node_list_append(&graph->order, node);
         }
-        if (error == cudaSuccess && graph->order.count == placed_before)
-            error = cudaErrorInvalidValue;
+        if (error == STATUS_OK && graph->order.count == placed_before)
+            error = STATUS_INVALID_VALUE;
     }
     free(is_placed);
     return error;
 }
 
-cudaError_t dry_cudaGraphCreate(cudaGraph_t *handle, unsigned flags)
+Status graph_create(Handle *handle, unsigned flags)
 {
     if (!handle || flags)
-        return cudaErrorInvalidValue;
+        return STATUS_INVALID_VALUE;
     *handle = handle_new(HANDLE_GRAPH, sizeof(Graph));
-    return *handle ? cudaSuccess : cudaErrorMemoryAllocation;
+    return *handle ? STATUS_OK : STATUS_OUT_OF_MEMORY;
 }
 
-cudaError_t dry_cudaGraphClone(cudaGraph_t *result, cudaGraph_t handle)
-{
-    const Graph *graph = graph_find(handle);
-    Graph *clone = NULL;
-    cudaError_t error = graph && result ? graph_clone(&clone, graph) : cudaErrorInvalidValue;
-    if (error == cudaSuccess)
-        *result = (cudaGraph_t)clone;
-    return error;
-}
-
-cudaError_t dry_cudaGraphDestroy(cudaGraph_t handle)
+Status graph_destroy_handle(Handle handle)
 {
     Graph *graph = graph_find(handle);
     if (!graph)
-        return cudaErrorInvalidValue;
+        return STATUS_INVALID_VALUE;
     graph_destroy(graph);
-    return cudaSuccess;
+    return STATUS_OK;
 }
 
-cudaError_t dry_cudaGraphDestroyNode(cudaGraphNode_t handle)
+Status node_destroy(Node *handle)
 {
     Node *node = node_find(handle);
     if (!node)
-        return cudaErrorInvalidValue;
+        return STATUS_INVALID_VALUE;
     NodeList *all = &node->graph->all;
     node_list_remove(all, node);
     for (size_t i = 0; i < all->count; i++) {
@@ -273,5 +266,5 @@ cudaError_t dry_cudaGraphDestroyNode(cudaGraphNode_t handle)
         node_list_remove(&all->nodes[i]->after, node);
     }
     free_node(node);
-    return cudaSuccess;
+    return STATUS_OK;
 }

@@ -1,57 +1,67 @@
-/* Graphs of operations. An executable graph is a private clone, replayed in dependency order. */
+/* Graphs of operations. */
 #ifndef AUDIT_DRY_GRAPH_H
 #define AUDIT_DRY_GRAPH_H
 
 #include "operation.h"
 
+/* CUDA's node handles point at a structure with this tag, which its headers leave undefined. So a
+ * program's array of handles is an array of our nodes. */
+typedef struct CUgraphNode_st Node;
+
+/* This has the size of CUDA's edge data. Edges only order the nodes here, so it is ignored. */
 typedef struct {
-    cudaGraphNode_t *nodes;
+    uint8_t bytes[8];
+} EdgeData;
+
+typedef struct {
+    Node **nodes;
     size_t count;
     size_t capacity;
 } NodeList;
 
-/* Adds those that it lacks. */
-cudaError_t node_list_add(NodeList *list, const cudaGraphNode_t *nodes, size_t count);
-cudaError_t node_list_append(NodeList *list, cudaGraphNode_t node);
-bool node_list_has(const NodeList *list, cudaGraphNode_t node);
-bool node_list_remove(NodeList *list, cudaGraphNode_t node);
+/* node_list_add skips the nodes that the list has already, and node_list_append does not. */
+Status node_list_add(NodeList *list, Node *const *nodes, size_t count);
+Status node_list_append(NodeList *list, Node *node);
+bool node_list_has(const NodeList *list, Node *node);
+bool node_list_remove(NodeList *list, Node *node);
 void node_list_clear(NodeList *list);
 
-/* The toolkit leaves this structure undefined, so that cudaGraphNode_t can point at ours. */
-typedef struct CUgraphNode_st {
+struct CUgraphNode_st {
     Graph *graph;
     uint64_t id;
-    uint64_t original_id; /* of the node that it is a clone of */
-    size_t index;         /* in its graph */
-    NodeList after;       /* the nodes that it depends on */
+    uint64_t original_id; /* It is a clone of the node with this id. */
+    size_t index;         /* This is its place in its graph's list. */
+    NodeList after;       /* It depends on these nodes. */
     Operation operation;
-    uint32_t api; /* of the call that added or captured it */
+    uint32_t api; /* These two are from the call that added or captured it. */
     uint32_t stack;
     bool is_disabled;
-} Node;
-
-struct Graph {
-    NodeList all;   /* as they were added */
-    NodeList order; /* in a clone that can be replayed: each after those that it depends on */
 };
 
-/* NULL for a bad handle. */
-Graph *graph_find(cudaGraph_t handle);
-Node *node_find(cudaGraphNode_t handle);
-Node *node_in_clone(const Graph *clone, cudaGraphNode_t original);
-Node *node_in_executable(cudaGraphExec_t executable, cudaGraphNode_t original);
+struct Graph {
+    NodeList all;   /* These are in the order in which they were added. */
+    NodeList order; /* graph_sort puts each node here after those that it depends on. */
+};
 
-cudaError_t graph_add(cudaGraphNode_t *result, cudaGraph_t handle, const cudaGraphNode_t *after,
-                      size_t count, Operation operation);
+/* These return NULL for a bad handle. */
+Graph *graph_find(Handle handle);
+Node *node_find(Node *handle);
+Node *node_in_clone(const Graph *clone, Node *original);
+
+Status graph_create(Handle *handle, unsigned flags);
+Status graph_destroy_handle(Handle handle);
+Status node_destroy(Node *handle);
+
+Status graph_add(Call *call, Node **result, Handle handle, Node *const *after, size_t count,
+                 Operation operation);
 
 /* Gives a node another operation of the same type. A NULL node is an error. */
-cudaError_t node_change(Node *node, Operation operation);
+Status node_change(Node *node, Operation operation);
 
-cudaError_t graph_clone(Graph **result, const Graph *graph);
+Status graph_clone(Graph **result, const Graph *graph);
 void graph_destroy(Graph *graph);
 
 /* Makes a clone ready for replay. Fails if it has a cycle. */
-cudaError_t graph_sort(Graph *graph);
-cudaError_t graph_replay(Graph *graph, Stream *stream);
+Status graph_sort(Graph *graph);
 
 #endif

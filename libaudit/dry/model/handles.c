@@ -11,11 +11,6 @@ static int compare_addresses(const void *left, const void *right)
     return ((uintptr_t)left > (uintptr_t)right) - ((uintptr_t)left < (uintptr_t)right);
 }
 
-int compare_first_pointers(const void *left, const void *right)
-{
-    return compare_addresses(*(const void *const *)left, *(const void *const *)right);
-}
-
 void *handle_new(HandleType type, size_t bytes)
 {
     void *object = calloc(1, bytes);

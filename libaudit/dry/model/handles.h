@@ -5,6 +5,8 @@
 
 #include <stddef.h>
 
+typedef void *Handle;
+
 typedef enum {
     HANDLE_STREAM,
     HANDLE_EVENT,
@@ -16,12 +18,11 @@ typedef enum {
     HANDLE_END
 } HandleType;
 
-/* Zeroed; NULL if memory runs out. */
+/* Returns a zeroed object, or NULL if memory runs out. */
 void *handle_new(HandleType type, size_t bytes);
+
+/* Returns NULL unless the handle is a live object of this type. */
 void *handle_find(HandleType type, const void *handle);
 void handle_free(HandleType type, void *handle);
-
-/* For search.h's trees of structures whose first member is the pointer that is their key. */
-int compare_first_pointers(const void *left, const void *right);
 
 #endif

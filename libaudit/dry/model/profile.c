@@ -1,6 +1,7 @@
 #include "profile.h"
 
 #include "call.h"
+#include "recorder/identity.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -82,7 +83,6 @@ static const Profile profiles[] = {
 _Static_assert(COUNT_OF(profiles) == COUNT_OF(((const char *[]){DRY_DEVICE_NAMES})),
                "each name that --device takes has a profile");
 
-_Thread_local int current_device;
 static const Profile *chosen = profiles;
 static int count = 1;
 
@@ -124,8 +124,8 @@ static void read_settings(void)
     for (size_t i = 0; name && i < COUNT_OF(profiles); i++)
         if (strcasecmp(name, profiles[i].option) == 0)
             chosen = &profiles[i];
-    uint64_t wanted = setting_number(ENV_DRY_DEVICES, 1);
-    count = wanted > MAX_DEVICES ? MAX_DEVICES : wanted == 0 ? 1 : (int)wanted;
+    int64_t wanted = environment_number(ENV_DRY_DEVICES);
+    count = wanted > MAX_DEVICES ? MAX_DEVICES : wanted <= 0 ? 1 : (int)wanted;
 }
 
 void profile_describe_devices(void)

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The same on every profile. */
+/* These are the same in every profile. */
 enum {
     MAX_DEVICES = 16,
     WARP_THREADS = 32,
@@ -18,7 +18,7 @@ enum {
 };
 
 typedef struct {
-    const char *option; /* one of DRY_DEVICE_NAMES */
+    const char *option; /* This is one of DRY_DEVICE_NAMES. */
     const char *name;
     int major;
     int minor;
@@ -30,7 +30,7 @@ typedef struct {
     int threads_per_multiprocessor;
     int blocks_per_multiprocessor;
     int shared_bytes_per_multiprocessor;
-    int reserved_shared_bytes; /* taken from each block */
+    int reserved_shared_bytes; /* The device takes these from each block. */
     int fp32_to_fp64_ratio;
     uint64_t memory_mib;
     uint64_t link_mb_per_s;
@@ -40,9 +40,7 @@ typedef struct {
     uint64_t pinned_d2h_mb_per_s;
 } Profile;
 
-extern _Thread_local int current_device;
-
-/* Reads the run's settings and writes a record for each device. Comes before the rest. */
+/* Reads the run's settings and writes a record for each device. Call it before the rest. */
 void profile_describe_devices(void);
 
 const Profile *profile(void);
@@ -50,6 +48,6 @@ int device_count(void);
 bool device_exists(int device);
 void device_uuid(int device, uint8_t uuid[16]);
 uint64_t device_memory_bytes(void);
-int device_max_shared_bytes(void); /* for one block that opts in */
+int device_max_shared_bytes(void); /* One block may opt in to this much. */
 
 #endif

@@ -1,9 +1,19 @@
-/* Streams and events. Work is done as it is submitted, so only a callback is ever outstanding. */
+/* Streams. Work is done as it is submitted, so only a host callback is ever outstanding. */
 #ifndef AUDIT_DRY_STREAM_H
 #define AUDIT_DRY_STREAM_H
 
 #include "callbacks.h"
 #include "graph.h"
+
+/* Each device has these two default streams, which need no creating. */
+#define STREAM_LEGACY ((Handle)1)
+#define STREAM_PER_THREAD ((Handle)2)
+
+enum {
+    STREAM_BLOCKING = 0,
+    STREAM_NON_BLOCKING = 1,
+    GREATEST_PRIORITY = -5,
+};
 
 typedef struct StreamCapture StreamCapture;
 
@@ -14,17 +24,21 @@ struct Stream {
     int priority;
     bool is_legacy;
     Ticket last_callback;
-    StreamCapture *stream_capture; /* NULL unless it is being captured */
-    NodeList tail;                 /* what the next captured node will depend on */
+    StreamCapture *stream_capture; /* This is NULL unless the stream is being captured. */
+    NodeList tail;                 /* The next captured node will depend on these. */
     Stream *next_in_stream_capture;
 };
 
-/* Also resolves the default streams, as this call means them. NULL for a bad handle. */
-Stream *stream_find(cudaStream_t handle);
+/* This is the last callback on any blocking stream, which the legacy stream has to wait for. */
+extern Ticket last_blocking_callback;
 
-/* What a wait for this stream has to wait for. */
+/* stream_destroy is in stream_capture.h, since it may end a stream capture. */
+Status stream_create(const Call *call, Handle *handle, unsigned flags, int priority);
+
+/* Also resolves the default streams, as the call means them. Returns NULL for a bad handle. */
+Stream *stream_find(const Call *call, Handle handle);
+
+/* Returns the callback that a wait for this stream has to wait for. */
 Ticket stream_last_callback(const Stream *stream);
-
-cudaError_t event_record(cudaEvent_t handle, const Stream *stream);
 
 #endif

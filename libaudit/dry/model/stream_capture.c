@@ -1,24 +1,31 @@
 #include "stream_capture.h"
 
-#include "dry/runtime/stand_ins.h"
-#include "profile.h"
-
 #include <stdlib.h>
+
+enum {
+    MODE_GLOBAL = 0,
+    MODE_RELAXED = 2,
+    REPLACE_TAIL = 1,
+    /* These are the statuses of a stream. */
+    NOT_CAPTURING = 0,
+    CAPTURING,
+    INVALIDATED
+};
 
 struct StreamCapture {
     uint64_t id;
     Graph *graph;
     bool owns_graph;
     bool is_invalid;
-    enum cudaStreamCaptureMode mode;
+    unsigned mode;
     pthread_t thread;
     Stream *origin;
-    Stream *streams; /* the origin, and those that have joined */
+    Stream *streams; /* These are the origin and the streams that have joined it. */
     StreamCapture *next;
 };
 
 static StreamCapture *stream_captures;
-static _Thread_local enum cudaStreamCaptureMode thread_mode = cudaStreamCaptureModeGlobal;
+static _Thread_local unsigned thread_mode = MODE_GLOBAL;
 
 uint64_t stream_capture_id(const StreamCapture *it)
 {
@@ -33,66 +40,66 @@ StreamCapture *stream_capture_with_id(uint64_t id)
     return it;
 }
 
-cudaError_t stream_capture_invalidate(StreamCapture *it)
+Status stream_capture_invalidate(StreamCapture *it)
 {
     it->is_invalid = true;
-    return cudaErrorStreamCaptureUnsupported;
+    return STATUS_STREAM_CAPTURE_UNSUPPORTED;
 }
 
-cudaError_t stream_capture_check_unsafe_call(void)
+Status stream_capture_check_unsafe_call(void)
 {
-    cudaError_t error = cudaSuccess;
-    if (thread_mode == cudaStreamCaptureModeRelaxed)
+    Status error = STATUS_OK;
+    if (thread_mode == MODE_RELAXED)
         return error;
     for (StreamCapture *each = stream_captures; each; each = each->next) {
         bool forbids = pthread_equal(each->thread, pthread_self())
-                           ? each->mode != cudaStreamCaptureModeRelaxed
-                           : each->mode == cudaStreamCaptureModeGlobal && thread_mode == each->mode;
+                           ? each->mode != MODE_RELAXED
+                           : each->mode == MODE_GLOBAL && thread_mode == each->mode;
         if (forbids)
             error = stream_capture_invalidate(each);
     }
     return error;
 }
 
-cudaError_t stream_capture_check_device_wait(void)
+Status stream_capture_check_device_wait(const Call *call)
 {
-    cudaError_t error = cudaSuccess;
+    Status error = STATUS_OK;
     for (StreamCapture *each = stream_captures; each; each = each->next)
-        if (each->origin->device == current_device)
+        if (each->origin->device == call->device)
             error = stream_capture_invalidate(each);
     return error;
 }
 
-cudaError_t stream_capture_check_legacy_use(const Stream *stream)
+Status stream_capture_check_legacy_use(const Stream *stream)
 {
-    cudaError_t error = cudaSuccess;
+    Status error = STATUS_OK;
     for (StreamCapture *each = stream_captures; each && stream->is_legacy; each = each->next) {
-        if (each->origin->device == stream->device && each->origin->flags == cudaStreamDefault) {
+        if (each->origin->device == stream->device && each->origin->flags == STREAM_BLOCKING) {
             each->is_invalid = true;
-            error = cudaErrorStreamCaptureImplicit;
+            error = STATUS_STREAM_CAPTURE_IMPLICIT;
         }
     }
     return error;
 }
 
-cudaError_t stream_capture_add(Stream *stream, Operation operation)
+Status stream_capture_add(Call *call, Stream *stream, Operation operation)
 {
     if (stream->stream_capture->is_invalid)
-        return cudaErrorStreamCaptureInvalidated;
-    cudaGraphNode_t node;
-    cudaError_t error = graph_add(&node, (cudaGraph_t)stream->stream_capture->graph,
-                                  stream->tail.nodes, stream->tail.count, operation);
-    if (error != cudaSuccess)
+        return STATUS_STREAM_CAPTURE_INVALIDATED;
+    Node *node;
+    Status error = graph_add(call, &node, stream->stream_capture->graph, stream->tail.nodes,
+                             stream->tail.count, operation);
+    if (error != STATUS_OK)
         return error;
     node_list_clear(&stream->tail);
     return node_list_add(&stream->tail, &node, 1);
 }
 
-cudaError_t stream_capture_join(StreamCapture *it, Stream *stream, const NodeList *nodes)
+Status stream_capture_join(StreamCapture *it, Stream *stream, const NodeList *nodes)
 {
     if (stream->is_legacy || (stream->stream_capture && stream->stream_capture != it)) {
         it->is_invalid = true;
-        return stream->is_legacy ? cudaErrorStreamCaptureImplicit : cudaErrorStreamCaptureMerge;
+        return stream->is_legacy ? STATUS_STREAM_CAPTURE_IMPLICIT : STATUS_STREAM_CAPTURE_MERGE;
     }
     if (!stream->stream_capture) {
         stream->stream_capture = it;
@@ -121,11 +128,11 @@ static void finish(StreamCapture *it, bool keep_graph)
         link = &(*link)->next;
     *link = it->next;
     if (!keep_graph && it->owns_graph)
-        dry_cudaGraphDestroy((cudaGraph_t)it->graph);
+        graph_destroy_handle(it->graph);
     free(it);
 }
 
-void stream_capture_leave(Stream *stream)
+static void stream_capture_leave(Stream *stream)
 {
     if (stream->stream_capture && stream->stream_capture->origin == stream)
         finish(stream->stream_capture, false);
@@ -133,24 +140,24 @@ void stream_capture_leave(Stream *stream)
         detach(stream->stream_capture, stream);
 }
 
-cudaError_t begin_stream_capture_to_graph(cudaStream_t handle, cudaGraph_t graph,
-                                          const cudaGraphNode_t *after, const EdgeData *edges,
-                                          size_t count, enum cudaStreamCaptureMode mode)
+Status stream_capture_begin_in_graph(const Call *call, Handle handle, Handle graph,
+                                     Node *const *after, const EdgeData *edges, size_t count,
+                                     unsigned mode)
 {
     (void)edges;
     static uint64_t last_id;
-    Stream *stream = stream_find(handle);
+    Stream *stream = stream_find(call, handle);
     if (!stream)
-        return cudaErrorInvalidResourceHandle;
+        return STATUS_INVALID_HANDLE;
     if (stream->is_legacy)
-        return cudaErrorStreamCaptureUnsupported;
+        return STATUS_STREAM_CAPTURE_UNSUPPORTED;
     if (stream->stream_capture)
-        return cudaErrorIllegalState;
+        return STATUS_ILLEGAL_STATE;
     if (!graph_find(graph) || (count && !after))
-        return cudaErrorInvalidValue;
+        return STATUS_INVALID_VALUE;
     StreamCapture *it = malloc(sizeof *it);
     if (!it)
-        return cudaErrorMemoryAllocation;
+        return STATUS_OUT_OF_MEMORY;
     *it = (StreamCapture){.id = ++last_id,
                           .graph = graph_find(graph),
                           .mode = mode,
@@ -158,107 +165,97 @@ cudaError_t begin_stream_capture_to_graph(cudaStream_t handle, cudaGraph_t graph
                           .origin = stream,
                           .next = stream_captures};
     stream_captures = it;
-    return stream_capture_join(it, stream, &(NodeList){(cudaGraphNode_t *)after, count, count});
+    return stream_capture_join(it, stream, &(NodeList){(Node **)after, count, count});
 }
 
-cudaError_t dry_cudaStreamBeginCapture(cudaStream_t handle, enum cudaStreamCaptureMode mode)
+Status stream_capture_begin(const Call *call, Handle handle, unsigned mode)
 {
-    cudaGraph_t graph;
-    cudaError_t error = dry_cudaGraphCreate(&graph, 0);
-    if (error != cudaSuccess)
+    Handle graph;
+    Status error = graph_create(&graph, 0);
+    if (error != STATUS_OK)
         return error;
-    error = begin_stream_capture_to_graph(handle, graph, NULL, NULL, 0, mode);
-    if (error == cudaSuccess)
+    error = stream_capture_begin_in_graph(call, handle, graph, NULL, NULL, 0, mode);
+    if (error == STATUS_OK)
         stream_captures->owns_graph = true;
     else
-        dry_cudaGraphDestroy(graph);
+        graph_destroy_handle(graph);
     return error;
 }
 
-cudaError_t dry_cudaStreamEndCapture(cudaStream_t handle, cudaGraph_t *graph)
+Status stream_capture_end(const Call *call, Handle handle, Handle *graph)
 {
-    const Stream *stream = stream_find(handle);
+    const Stream *stream = stream_find(call, handle);
     if (!stream)
-        return cudaErrorInvalidResourceHandle;
+        return STATUS_INVALID_HANDLE;
     StreamCapture *it = stream->stream_capture;
     if (!it)
-        return cudaErrorIllegalState;
+        return STATUS_ILLEGAL_STATE;
     if (it->origin != stream)
-        return cudaErrorStreamCaptureUnmatched;
+        return STATUS_STREAM_CAPTURE_UNMATCHED;
     bool is_valid = !it->is_invalid;
-    if (graph)
-        *graph = is_valid ? (cudaGraph_t)it->graph : NULL;
+    (void)GIVE(graph, is_valid ? it->graph : NULL);
     finish(it, is_valid && graph);
-    return is_valid ? cudaSuccess : cudaErrorStreamCaptureInvalidated;
+    return is_valid ? STATUS_OK : STATUS_STREAM_CAPTURE_INVALIDATED;
 }
 
-cudaError_t dry_cudaStreamIsCapturing(cudaStream_t handle, enum cudaStreamCaptureStatus *status)
+Status stream_capture_get_status(const Call *call, Handle handle, unsigned *status)
 {
-    const Stream *stream = stream_find(handle);
+    const Stream *stream = stream_find(call, handle);
     if (!stream)
-        return cudaErrorInvalidResourceHandle;
-    return GIVE(status, !stream->stream_capture              ? cudaStreamCaptureStatusNone
-                        : stream->stream_capture->is_invalid ? cudaStreamCaptureStatusInvalidated
-                                                             : cudaStreamCaptureStatusActive);
+        return STATUS_INVALID_HANDLE;
+    return GIVE(status, !stream->stream_capture              ? NOT_CAPTURING
+                        : stream->stream_capture->is_invalid ? INVALIDATED
+                                                             : CAPTURING);
 }
 
-cudaError_t dry_cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode)
+Status stream_capture_exchange_mode(unsigned *mode)
 {
     if (!mode)
-        return cudaErrorInvalidValue;
-    enum cudaStreamCaptureMode before = thread_mode;
+        return STATUS_INVALID_VALUE;
+    unsigned before = thread_mode;
     thread_mode = *mode;
     return GIVE(mode, before);
 }
 
-cudaError_t get_stream_capture_info(cudaStream_t handle, enum cudaStreamCaptureStatus *status,
-                                    unsigned long long *id, cudaGraph_t *graph,
-                                    const cudaGraphNode_t **after, const EdgeData **edges,
-                                    size_t *count)
+Status stream_capture_get_info(const Call *call, Handle handle, unsigned *status,
+                               unsigned long long *id, Handle *graph, Node *const **after,
+                               const EdgeData **edges, size_t *count)
 {
-    cudaError_t error = dry_cudaStreamIsCapturing(handle, status);
-    if (error != cudaSuccess || *status != cudaStreamCaptureStatusActive)
+    Status error = stream_capture_get_status(call, handle, status);
+    if (error != STATUS_OK || *status != CAPTURING)
         return error;
-    const Stream *stream = stream_find(handle);
-    if (id)
-        *id = stream->stream_capture->id;
-    if (graph)
-        *graph = (cudaGraph_t)stream->stream_capture->graph;
-    if (after)
-        *after = stream->tail.nodes;
-    if (edges)
-        *edges = NULL;
-    if (count)
-        *count = stream->tail.count;
-    return cudaSuccess;
+    const Stream *stream = stream_find(call, handle);
+    (void)GIVE(id, stream->stream_capture->id);
+    (void)GIVE(graph, stream->stream_capture->graph);
+    (void)GIVE(after, stream->tail.nodes);
+    (void)GIVE(edges, NULL);
+    (void)GIVE(count, stream->tail.count);
+    return STATUS_OK;
 }
 
-cudaError_t get_stream_capture_info_12(cudaStream_t handle, enum cudaStreamCaptureStatus *status,
-                                       unsigned long long *id, cudaGraph_t *graph,
-                                       const cudaGraphNode_t **after, size_t *count)
+Status stream_capture_set_tail(const Call *call, Handle handle, Node *const *after,
+                               const EdgeData *edges, size_t count, unsigned flags)
 {
-    return get_stream_capture_info(handle, status, id, graph, after, NULL, count);
-}
-
-cudaError_t update_stream_capture_dependencies_12(cudaStream_t handle, const cudaGraphNode_t *after,
-                                                  size_t count, unsigned flags)
-{
-    Stream *stream = stream_find(handle);
+    (void)edges;
+    Stream *stream = stream_find(call, handle);
     if (!stream || !stream->stream_capture)
-        return stream ? cudaErrorIllegalState : cudaErrorInvalidResourceHandle;
-    /* A new list, because `after` may be the one that get_capture_info gave out. */
+        return stream ? STATUS_ILLEGAL_STATE : STATUS_INVALID_HANDLE;
+    /* This is a new list, because `after` may be the one that stream_capture_get_info gave out. */
     NodeList tail = {0};
-    cudaError_t error = node_list_add(&tail, after, count);
-    if (error == cudaSuccess && !(flags & cudaStreamSetCaptureDependencies))
+    Status error = node_list_add(&tail, after, count);
+    if (error == STATUS_OK && !(flags & REPLACE_TAIL))
         error = node_list_add(&tail, stream->tail.nodes, stream->tail.count);
     node_list_clear(&stream->tail);
     stream->tail = tail;
     return error;
 }
 
-cudaError_t update_stream_capture_dependencies(cudaStream_t handle, const cudaGraphNode_t *after,
-                                               const EdgeData *edges, size_t count, unsigned flags)
+Status stream_destroy(Handle handle)
 {
-    (void)edges;
-    return update_stream_capture_dependencies_12(handle, after, count, flags);
+    Stream *stream = handle_find(HANDLE_STREAM, handle);
+    if (!stream)
+        return STATUS_INVALID_HANDLE;
+    stream_capture_leave(stream);
+    handle_free(HANDLE_STREAM, stream);
+    return STATUS_OK;
 }

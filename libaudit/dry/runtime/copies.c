@@ -1,26 +1,20 @@
 /* Turns the many forms of copy and memset into operations. */
 #include "dry/model/arrays.h"
+#include "dry/model/copy.h"
 #include "dry/model/profile.h"
-#include "dry/model/stream.h"
+#include "dry/model/submit.h"
 #include "stand_ins.h"
-
-typedef enum cudaMemcpyKind Direction;
 
 static Place linear(const void *start, size_t row_pitch)
 {
     return (Place){.start = (char *)start, .row_pitch = row_pitch};
 }
 
-Operation copy_describe_1d(void *to, const void *from, size_t bytes, Direction direction)
-{
-    return copy_describe((Copy){linear(to, bytes), linear(from, bytes), {bytes, 1, 1}, direction});
-}
-
-cudaError_t dry_cudaMemcpyAsync(void *to, const void *from, size_t bytes, Direction direction,
-                                cudaStream_t stream)
-{
-    return operation_submit(copy_describe_1d(to, from, bytes, direction), stream);
-}
+STAND_IN(dry_cudaMemcpyAsync,
+         operation_submit(&this_call, copy_describe_1d(&this_call, to, from, bytes, direction),
+                          stream),
+         void *to, const void *from, size_t bytes, enum cudaMemcpyKind direction,
+         cudaStream_t stream)
 
 cudaError_t dry_cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device,
                                     size_t bytes, cudaStream_t stream)
@@ -30,63 +24,54 @@ cudaError_t dry_cudaMemcpyPeerAsync(void *to, int to_device, const void *from, i
     return dry_cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream);
 }
 
-cudaError_t dry_cudaMemcpyToSymbolAsync(const void *symbol, const void *from, size_t bytes,
-                                        size_t offset, Direction direction, cudaStream_t stream)
+STAND_IN(dry_cudaMemcpyToSymbolAsync,
+         operation_submit(&this_call,
+                          copy_describe_to_symbol(symbol, from, bytes, offset, direction), stream),
+         const void *symbol, const void *from, size_t bytes, size_t offset,
+         enum cudaMemcpyKind direction, cudaStream_t stream)
+
+STAND_IN(dry_cudaMemcpyFromSymbolAsync,
+         operation_submit(&this_call,
+                          copy_describe_from_symbol(to, symbol, bytes, offset, direction), stream),
+         void *to, const void *symbol, size_t bytes, size_t offset, enum cudaMemcpyKind direction,
+         cudaStream_t stream)
+
+static cudaError_t submit_2d(Place to, Place from, size_t width, size_t height,
+                             enum cudaMemcpyKind direction, cudaStream_t stream)
 {
-    return operation_submit(copy_describe_to_symbol(symbol, from, bytes, offset, direction),
-                            stream);
+    return operation_submit(
+        &this_call, copy_describe(&this_call, (Copy){to, from, {width, height, 1}, direction}),
+        stream);
 }
 
-cudaError_t dry_cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t bytes, size_t offset,
-                                          Direction direction, cudaStream_t stream)
-{
-    return operation_submit(copy_describe_from_symbol(to, symbol, bytes, offset, direction),
-                            stream);
-}
-
-static cudaError_t submit_2d(Place to, Place from, size_t width, size_t height, Direction direction,
-                             cudaStream_t stream)
-{
-    return operation_submit(copy_describe((Copy){to, from, {width, height, 1}, direction}), stream);
-}
-
-cudaError_t dry_cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch,
-                                  size_t width, size_t height, Direction direction,
-                                  cudaStream_t stream)
-{
-    return submit_2d(linear(to, to_pitch), linear(from, from_pitch), width, height, direction,
-                     stream);
-}
+STAND_IN(dry_cudaMemcpy2DAsync,
+         submit_2d(linear(to, to_pitch), linear(from, from_pitch), width, height, direction,
+                   stream),
+         void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,
+         size_t height, enum cudaMemcpyKind direction, cudaStream_t stream)
 
 static Place rectangle(cudaArray_const_t array, size_t x, size_t y, size_t width, size_t height)
 {
-    return array_place(array, (struct cudaPos){x, y, 0}, (struct cudaExtent){width, height, 1});
+    return array_place(array, (Position){x, y, 0}, (Extent){width, height, 1});
 }
 
-cudaError_t dry_cudaMemcpy2DToArrayAsync(cudaArray_t to, size_t x, size_t y, const void *from,
-                                         size_t pitch, size_t width, size_t height,
-                                         Direction direction, cudaStream_t stream)
-{
-    return submit_2d(rectangle(to, x, y, width, height), linear(from, pitch), width, height,
-                     direction, stream);
-}
+STAND_IN(dry_cudaMemcpy2DToArrayAsync,
+         submit_2d(rectangle(to, x, y, width, height), linear(from, pitch), width, height,
+                   direction, stream),
+         cudaArray_t to, size_t x, size_t y, const void *from, size_t pitch, size_t width,
+         size_t height, enum cudaMemcpyKind direction, cudaStream_t stream)
 
-cudaError_t dry_cudaMemcpy2DFromArrayAsync(void *to, size_t pitch, cudaArray_const_t from, size_t x,
-                                           size_t y, size_t width, size_t height,
-                                           Direction direction, cudaStream_t stream)
-{
-    return submit_2d(linear(to, pitch), rectangle(from, x, y, width, height), width, height,
-                     direction, stream);
-}
+STAND_IN(dry_cudaMemcpy2DFromArrayAsync,
+         submit_2d(linear(to, pitch), rectangle(from, x, y, width, height), width, height,
+                   direction, stream),
+         void *to, size_t pitch, cudaArray_const_t from, size_t x, size_t y, size_t width,
+         size_t height, enum cudaMemcpyKind direction, cudaStream_t stream)
 
-cudaError_t dry_cudaMemcpy2DArrayToArray(cudaArray_t to, size_t to_x, size_t to_y,
-                                         cudaArray_const_t from, size_t from_x, size_t from_y,
-                                         size_t width, size_t height, Direction direction)
-{
-    return submit_2d(rectangle(to, to_x, to_y, width, height),
-                     rectangle(from, from_x, from_y, width, height), width, height, direction,
-                     NULL);
-}
+STAND_IN(dry_cudaMemcpy2DArrayToArray,
+         submit_2d(rectangle(to, to_x, to_y, width, height),
+                   rectangle(from, from_x, from_y, width, height), width, height, direction, NULL),
+         cudaArray_t to, size_t to_x, size_t to_y, cudaArray_const_t from, size_t from_x,
+         size_t from_y, size_t width, size_t height, enum cudaMemcpyKind direction)
 
 /* The old one-dimensional forms run on from one row of an array into the next. */
 static char *array_byte(cudaArray_const_t array, size_t x, size_t y)
@@ -96,12 +81,14 @@ static char *array_byte(cudaArray_const_t array, size_t x, size_t y)
 
 /* The runtime makes up to three copies of such a run: the rest of its first row, the whole rows,
  * and the start of its last. */
-static cudaError_t submit_run(char *to, const char *from, size_t bytes, Direction direction,
-                              size_t x, size_t row_bytes, cudaStream_t stream)
+static cudaError_t submit_run(char *to, const char *from, size_t bytes,
+                              enum cudaMemcpyKind direction, cudaArray_const_t array, size_t x,
+                              cudaStream_t stream)
 {
-    Operation whole = copy_describe_1d(to, from, bytes, direction);
+    Operation whole = copy_describe_1d(&this_call, to, from, bytes, direction);
     if (whole.error != cudaSuccess || bytes == 0)
-        return operation_submit(whole, stream);
+        return operation_submit(&this_call, whole, stream);
+    size_t row_bytes = rectangle(array, 0, 0, 1, 1).row_pitch;
     size_t head = x != 0 && bytes >= row_bytes - x ? row_bytes - x : 0;
     size_t tail = (bytes - head) % row_bytes;
     const size_t parts[] = {head, bytes - head - tail, tail};
@@ -112,38 +99,28 @@ static cudaError_t submit_run(char *to, const char *from, size_t bytes, Directio
     return error;
 }
 
-static size_t row_bytes_of(cudaArray_const_t array)
-{
-    return rectangle(array, 0, 0, 1, 1).row_pitch;
-}
+STAND_IN(dry_cudaMemcpyToArrayAsync,
+         submit_run(array_byte(to, x, y), from, bytes, direction, to, x, stream), cudaArray_t to,
+         size_t x, size_t y, const void *from, size_t bytes, enum cudaMemcpyKind direction,
+         cudaStream_t stream)
 
-cudaError_t dry_cudaMemcpyToArrayAsync(cudaArray_t to, size_t x, size_t y, const void *from,
-                                       size_t bytes, Direction direction, cudaStream_t stream)
-{
-    return submit_run(array_byte(to, x, y), from, bytes, direction, x, row_bytes_of(to), stream);
-}
+STAND_IN(dry_cudaMemcpyFromArrayAsync,
+         submit_run(to, array_byte(from, x, y), bytes, direction, from, x, stream), void *to,
+         cudaArray_const_t from, size_t x, size_t y, size_t bytes, enum cudaMemcpyKind direction,
+         cudaStream_t stream)
 
-cudaError_t dry_cudaMemcpyFromArrayAsync(void *to, cudaArray_const_t from, size_t x, size_t y,
-                                         size_t bytes, Direction direction, cudaStream_t stream)
-{
-    return submit_run(to, array_byte(from, x, y), bytes, direction, x, row_bytes_of(from), stream);
-}
-
-cudaError_t dry_cudaMemcpyArrayToArray(cudaArray_t to, size_t to_x, size_t to_y,
-                                       cudaArray_const_t from, size_t from_x, size_t from_y,
-                                       size_t bytes, Direction direction)
-{
-    return dry_cudaMemcpyAsync(array_byte(to, to_x, to_y), array_byte(from, from_x, from_y), bytes,
-                               direction, NULL);
-}
+STAND_IN(dry_cudaMemcpyArrayToArray,
+         dry_cudaMemcpyAsync(array_byte(to, to_x, to_y), array_byte(from, from_x, from_y), bytes,
+                             direction, NULL),
+         cudaArray_t to, size_t to_x, size_t to_y, cudaArray_const_t from, size_t from_x,
+         size_t from_y, size_t bytes, enum cudaMemcpyKind direction)
 
 static Place box(cudaArray_const_t array, struct cudaPitchedPtr pointer, struct cudaPos corner,
-                 struct cudaExtent extent)
+                 Extent extent)
 {
-    if (array) {
-        corner.x *= array_element_bytes(array);
-        return array_place(array, corner, extent);
-    }
+    if (array)
+        return array_place(
+            array, (Position){corner.x * array_element_bytes(array), corner.y, corner.z}, extent);
     size_t slice_pitch = pointer.pitch * pointer.ysize;
     size_t offset = corner.z * slice_pitch + corner.y * pointer.pitch + corner.x;
     return (Place){pointer.ptr ? (char *)pointer.ptr + offset : NULL, pointer.pitch, slice_pitch};
@@ -153,22 +130,21 @@ Operation copy_describe_3d(const struct cudaMemcpy3DParms *given)
 {
     if (!given || !given->srcArray == !given->srcPtr.ptr || !given->dstArray == !given->dstPtr.ptr)
         return invalid_operation(cudaErrorInvalidValue);
-    struct cudaExtent extent = given->extent;
+    Extent extent = extent_of(given->extent);
     cudaArray_const_t array = given->srcArray ? given->srcArray : given->dstArray;
-    if (array) { /* the width then counts its elements */
+    if (array) { /* The width then counts the array's elements. */
         if (array_element_bytes(array) == 0)
             return invalid_operation(cudaErrorInvalidResourceHandle);
         extent.width *= array_element_bytes(array);
     }
-    return copy_describe((Copy){box(given->dstArray, given->dstPtr, given->dstPos, extent),
+    return copy_describe(&this_call,
+                         (Copy){box(given->dstArray, given->dstPtr, given->dstPos, extent),
                                 box(given->srcArray, given->srcPtr, given->srcPos, extent), extent,
                                 given->kind});
 }
 
-cudaError_t dry_cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *given, cudaStream_t stream)
-{
-    return operation_submit(copy_describe_3d(given), stream);
-}
+STAND_IN(dry_cudaMemcpy3DAsync, operation_submit(&this_call, copy_describe_3d(given), stream),
+         const struct cudaMemcpy3DParms *given, cudaStream_t stream)
 
 cudaError_t dry_cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *given,
                                       cudaStream_t stream)
@@ -183,31 +159,6 @@ cudaError_t dry_cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *given,
     return dry_cudaMemcpy3DAsync(&plain, stream);
 }
 
-typedef Operation BatchItem(const void *batch, size_t index);
-
-/* A batch is checked whole before any of it runs, and cannot use the legacy stream. */
-static cudaError_t submit_batch(BatchItem *item, const void *batch, size_t count,
-                                size_t *failed_index, cudaStream_t handle)
-{
-    const Stream *stream = stream_find(handle);
-    if (failed_index)
-        *failed_index = SIZE_MAX;
-    if (count == 0 || (stream && stream->is_legacy))
-        return cudaErrorInvalidValue;
-    for (size_t i = 0; i < count; i++) {
-        cudaError_t error = item(batch, i).error;
-        if (error != cudaSuccess) {
-            if (failed_index)
-                *failed_index = i;
-            return error;
-        }
-    }
-    cudaError_t error = cudaSuccess;
-    for (size_t i = 0; i < count && error == cudaSuccess; i++)
-        error = operation_submit(item(batch, i), handle);
-    return error;
-}
-
 typedef struct {
     void *const *to;
     const void *const *from;
@@ -217,24 +168,18 @@ typedef struct {
 static Operation linear_item(const void *batch, size_t index)
 {
     const LinearBatch *it = batch;
-    return copy_describe_1d(it->to[index], it->from[index], it->sizes[index], cudaMemcpyDefault);
-}
-
-cudaError_t copy_batch_12(void *const *to, const void *const *from, const size_t *sizes,
-                          size_t count, const void *attributes, const size_t *attribute_indexes,
-                          size_t attribute_count, size_t *failed_index, cudaStream_t stream)
-{
-    if (!to || !from || !sizes || !attributes || !attribute_indexes || attribute_count == 0)
-        return cudaErrorInvalidValue;
-    return submit_batch(linear_item, &(LinearBatch){to, from, sizes}, count, failed_index, stream);
+    return copy_describe_1d(&this_call, it->to[index], it->from[index], it->sizes[index],
+                            cudaMemcpyDefault);
 }
 
 cudaError_t copy_batch(void *const *to, const void *const *from, const size_t *sizes, size_t count,
                        const void *attributes, const size_t *attribute_indexes,
-                       size_t attribute_count, cudaStream_t stream)
+                       size_t attribute_count, size_t *failed_index, cudaStream_t stream)
 {
-    return copy_batch_12(to, from, sizes, count, attributes, attribute_indexes, attribute_count,
-                         NULL, stream);
+    if (!to || !from || !sizes || !attributes || !attribute_indexes || attribute_count == 0)
+        return cudaErrorInvalidValue;
+    return submit_batch(&this_call, linear_item, &(LinearBatch){to, from, sizes}, count,
+                        failed_index, stream);
 }
 
 #if CUDART_VERSION >= 12080
@@ -245,13 +190,13 @@ static size_t operand_element_bytes(const struct cudaMemcpy3DOperand *operand)
                : 0;
 }
 
-static Place operand_place(const struct cudaMemcpy3DOperand *operand, struct cudaExtent extent,
+static Place operand_place(const struct cudaMemcpy3DOperand *operand, Extent extent,
                            size_t element_bytes)
 {
     if (operand->type == cudaMemcpyOperandTypeArray) {
         struct cudaOffset3D at = operand->op.array.offset;
-        return array_place(operand->op.array.array,
-                           (struct cudaPos){at.x * element_bytes, at.y, at.z}, extent);
+        return array_place(operand->op.array.array, (Position){at.x * element_bytes, at.y, at.z},
+                           extent);
     }
     size_t pitch =
         operand->op.ptr.rowLength ? operand->op.ptr.rowLength * element_bytes : extent.width;
@@ -267,54 +212,46 @@ static Operation box_item(const void *batch, size_t index)
         element_bytes = operand_element_bytes(&it->dst);
     if (element_bytes == 0)
         element_bytes = 1;
-    struct cudaExtent extent = it->extent;
+    Extent extent = extent_of(it->extent);
     extent.width *= element_bytes;
-    return copy_describe((Copy){operand_place(&it->dst, extent, element_bytes),
-                                operand_place(&it->src, extent, element_bytes), extent,
-                                cudaMemcpyDefault});
-}
-
-cudaError_t copy_3d_batch_12(size_t count, const struct cudaMemcpy3DBatchOp *copies,
-                             size_t *failed_index, unsigned long long flags, cudaStream_t stream)
-{
-    if (!copies || flags)
-        return cudaErrorInvalidValue;
-    return submit_batch(box_item, copies, count, failed_index, stream);
+    return copy_describe(&this_call, (Copy){operand_place(&it->dst, extent, element_bytes),
+                                            operand_place(&it->src, extent, element_bytes), extent,
+                                            cudaMemcpyDefault});
 }
 
 cudaError_t copy_3d_batch(size_t count, const struct cudaMemcpy3DBatchOp *copies,
-                          unsigned long long flags, cudaStream_t stream)
+                          size_t *failed_index, unsigned long long flags, cudaStream_t stream)
 {
-    return copy_3d_batch_12(count, copies, NULL, flags, stream);
+    if (!copies || flags)
+        return cudaErrorInvalidValue;
+    return submit_batch(&this_call, box_item, copies, count, failed_index, stream);
 }
+
 #endif
 
-cudaError_t dry_cudaMemset3DAsync(struct cudaPitchedPtr to, int value, struct cudaExtent extent,
+cudaError_t dry_cudaMemset3DAsync(struct cudaPitchedPtr to, int value, struct cudaExtent size,
                                   cudaStream_t stream)
 {
+    Extent extent = extent_of(size);
     Fill fill = {box(NULL, to, (struct cudaPos){0}, extent), extent, (uint8_t)value, 1};
     Operation whole = fill_describe(fill);
     if (whole.error != cudaSuccess || extent.depth < 2 || extent.height == to.ysize)
-        return operation_submit(whole, stream);
+        return operation_submit(&this_call, whole, stream);
 
     /* The driver has only 2D memsets, so slices with rows between them take one each. */
     cudaError_t error = cudaSuccess;
     fill.extent.depth = 1;
     for (size_t slice = 0; slice < extent.depth && error == cudaSuccess; slice++) {
-        error = operation_submit(fill_describe(fill), stream);
+        error = operation_submit(&this_call, fill_describe(fill), stream);
         fill.to.start += fill.to.slice_pitch;
     }
     return error;
 }
 
-cudaError_t dry_cudaMemset2DAsync(void *to, size_t pitch, int value, size_t width, size_t height,
-                                  cudaStream_t stream)
-{
-    return dry_cudaMemset3DAsync((struct cudaPitchedPtr){to, pitch, width, height}, value,
-                                 (struct cudaExtent){width, height, 1}, stream);
-}
+STAND_IN(dry_cudaMemset2DAsync,
+         dry_cudaMemset3DAsync((struct cudaPitchedPtr){to, pitch, width, height}, value,
+                               (struct cudaExtent){width, height, 1}, stream),
+         void *to, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)
 
-cudaError_t dry_cudaMemsetAsync(void *to, int value, size_t bytes, cudaStream_t stream)
-{
-    return dry_cudaMemset2DAsync(to, bytes, value, bytes, 1, stream);
-}
+STAND_IN(dry_cudaMemsetAsync, dry_cudaMemset2DAsync(to, bytes, value, bytes, 1, stream), void *to,
+         int value, size_t bytes, cudaStream_t stream)

@@ -1,14 +1,14 @@
 /* The calls that add, change and read each type of graph node. */
-#include "dry/model/graph.h"
-#include "dry/model/handles.h"
-#include "dry/model/memory.h"
+#include "dry/model/copy.h"
+#include "dry/model/executable.h"
+#include "dry/model/pools.h"
 #include "stand_ins.h"
 
 static Operation describe_kernel(const struct cudaKernelNodeParams *given)
 {
     if (!given)
         return invalid_operation(cudaErrorInvalidValue);
-    return launch_describe(given->func, given->gridDim, given->blockDim, given->sharedMemBytes);
+    return describe_launch(given->func, given->gridDim, given->blockDim, given->sharedMemBytes);
 }
 
 static Operation describe_memset(const struct cudaMemsetParams *given)
@@ -25,11 +25,11 @@ static Operation describe_host(const struct cudaHostNodeParams *given)
 {
     if (!given || !given->fn)
         return invalid_operation(cudaErrorInvalidValue);
-    return (Operation){.type = cudaGraphNodeTypeHost,
+    return (Operation){.type = OPERATION_HOST_CALL,
                        .host = {.function = given->fn, .argument = given->userData}};
 }
 
-static Operation describe_event(enum cudaGraphNodeType type, cudaEvent_t event)
+static Operation describe_event(OperationType type, cudaEvent_t event)
 {
     if (!handle_find(HANDLE_EVENT, event))
         return invalid_operation(cudaErrorInvalidValue);
@@ -40,7 +40,7 @@ static Operation describe_child(cudaGraph_t handle)
 {
     if (!graph_find(handle))
         return invalid_operation(cudaErrorInvalidValue);
-    return (Operation){.type = cudaGraphNodeTypeGraph, .child = graph_find(handle)};
+    return (Operation){.type = OPERATION_GRAPH, .child = graph_find(handle)};
 }
 
 /* The three calls of a NODE_CALLS row, which end in the same parameters. */
@@ -48,7 +48,7 @@ static Operation describe_child(cudaGraph_t handle)
     cudaError_t dry_cudaGraphAdd##add(cudaGraphNode_t *node, cudaGraph_t graph,                \
                                       const cudaGraphNode_t *after, size_t count, __VA_ARGS__) \
     {                                                                                          \
-        return graph_add(node, graph, after, count, operation);                                \
+        return graph_add(&this_call, node, graph, after, count, operation);                    \
     }                                                                                          \
     cudaError_t dry_cudaGraph##change(cudaGraphNode_t node, __VA_ARGS__)                       \
     {                                                                                          \
@@ -64,8 +64,9 @@ NODE_STAND_INS(KernelNode, KernelNodeSetParams, describe_kernel(given),
                const struct cudaKernelNodeParams *given)
 NODE_STAND_INS(MemcpyNode, MemcpyNodeSetParams, copy_describe_3d(given),
                const struct cudaMemcpy3DParms *given)
-NODE_STAND_INS(MemcpyNode1D, MemcpyNodeSetParams1D, copy_describe_1d(to, from, bytes, direction),
-               void *to, const void *from, size_t bytes, enum cudaMemcpyKind direction)
+NODE_STAND_INS(MemcpyNode1D, MemcpyNodeSetParams1D,
+               copy_describe_1d(&this_call, to, from, bytes, direction), void *to, const void *from,
+               size_t bytes, enum cudaMemcpyKind direction)
 NODE_STAND_INS(MemcpyNodeToSymbol, MemcpyNodeSetParamsToSymbol,
                copy_describe_to_symbol(symbol, from, bytes, offset, direction), const void *symbol,
                const void *from, size_t bytes, size_t offset, enum cudaMemcpyKind direction)
@@ -77,37 +78,22 @@ NODE_STAND_INS(MemsetNode, MemsetNodeSetParams, describe_memset(given),
 NODE_STAND_INS(HostNode, HostNodeSetParams, describe_host(given),
                const struct cudaHostNodeParams *given)
 NODE_STAND_INS(EventRecordNode, EventRecordNodeSetEvent,
-               describe_event(cudaGraphNodeTypeEventRecord, event), cudaEvent_t event)
-NODE_STAND_INS(EventWaitNode, EventWaitNodeSetEvent,
-               describe_event(cudaGraphNodeTypeWaitEvent, event), cudaEvent_t event)
+               describe_event(OPERATION_RECORD_EVENT, event), cudaEvent_t event)
+NODE_STAND_INS(EventWaitNode, EventWaitNodeSetEvent, describe_event(OPERATION_WAIT_EVENT, event),
+               cudaEvent_t event)
 
-cudaError_t dry_cudaGraphAddEmptyNode(cudaGraphNode_t *node, cudaGraph_t graph,
-                                      const cudaGraphNode_t *after, size_t count)
-{
-    return graph_add(node, graph, after, count, (Operation){.type = cudaGraphNodeTypeEmpty});
-}
+STAND_IN(dry_cudaGraphAddEmptyNode,
+         graph_add(&this_call, node, graph, after, count, (Operation){.type = OPERATION_EMPTY}),
+         cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count)
 
-cudaError_t dry_cudaGraphAddChildGraphNode(cudaGraphNode_t *node, cudaGraph_t graph,
-                                           const cudaGraphNode_t *after, size_t count,
-                                           cudaGraph_t child)
-{
-    return graph_add(node, graph, after, count, describe_child(child));
-}
+STAND_IN(dry_cudaGraphAddChildGraphNode,
+         graph_add(&this_call, node, graph, after, count, describe_child(child)),
+         cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count,
+         cudaGraph_t child)
 
-cudaError_t dry_cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t executable,
-                                                     cudaGraphNode_t node, cudaGraph_t child)
-{
-    return node_change(node_in_executable(executable, node), describe_child(child));
-}
-
-static cudaError_t add_and_record(cudaGraphNode_t *node, cudaGraph_t graph,
-                                  const cudaGraphNode_t *after, size_t count, Operation operation)
-{
-    cudaError_t error = graph_add(node, graph, after, count, operation);
-    if (error == cudaSuccess)
-        pool_record_new_node(&operation);
-    return error;
-}
+STAND_IN(dry_cudaGraphExecChildGraphNodeSetParams,
+         node_change(node_in_executable(executable, node), describe_child(child)),
+         cudaGraphExec_t executable, cudaGraphNode_t node, cudaGraph_t child)
 
 cudaError_t dry_cudaGraphAddMemAllocNode(cudaGraphNode_t *node, cudaGraph_t graph,
                                          const cudaGraphNode_t *after, size_t count,
@@ -115,16 +101,15 @@ cudaError_t dry_cudaGraphAddMemAllocNode(cudaGraphNode_t *node, cudaGraph_t grap
 {
     if (!given)
         return cudaErrorInvalidValue;
-    return add_and_record(node, graph, after, count,
-                          pool_describe_graph_allocation(&given->dptr, given->poolProps.location.id,
-                                                         given->bytesize));
+    return graph_add(&this_call, node, graph, after, count,
+                     pool_describe_allocation(&this_call, &given->dptr, MEMORY_POOLED, OWNER_GRAPH,
+                                              given->poolProps.location.id, given->bytesize));
 }
 
-cudaError_t dry_cudaGraphAddMemFreeNode(cudaGraphNode_t *node, cudaGraph_t graph,
-                                        const cudaGraphNode_t *after, size_t count, void *pointer)
-{
-    return add_and_record(node, graph, after, count, pool_describe_free(pointer));
-}
+STAND_IN(dry_cudaGraphAddMemFreeNode,
+         graph_add(&this_call, node, graph, after, count, pool_describe_free(pointer)),
+         cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count,
+         void *pointer)
 
 #if CUDART_VERSION >= 12020
 static Operation describe_any(struct cudaGraphNodeParams *given)
@@ -133,7 +118,7 @@ static Operation describe_any(struct cudaGraphNodeParams *given)
         return invalid_operation(cudaErrorInvalidValue);
     switch (given->type) {
     case cudaGraphNodeTypeKernel:
-        return launch_describe(given->kernel.func, given->kernel.gridDim, given->kernel.blockDim,
+        return describe_launch(given->kernel.func, given->kernel.gridDim, given->kernel.blockDim,
                                given->kernel.sharedMemBytes);
     case cudaGraphNodeTypeMemcpy:
         return copy_describe_3d(&given->memcpy.copyParams);
@@ -146,47 +131,37 @@ static Operation describe_any(struct cudaGraphNodeParams *given)
     case cudaGraphNodeTypeGraph:
         return describe_child(given->graph.graph);
     case cudaGraphNodeTypeEmpty:
-        return (Operation){.type = given->type};
+        return (Operation){.type = OPERATION_EMPTY};
     case cudaGraphNodeTypeWaitEvent:
-        return describe_event(given->type, given->eventWait.event);
+        return describe_event(OPERATION_WAIT_EVENT, given->eventWait.event);
     case cudaGraphNodeTypeEventRecord:
-        return describe_event(given->type, given->eventRecord.event);
+        return describe_event(OPERATION_RECORD_EVENT, given->eventRecord.event);
     case cudaGraphNodeTypeMemAlloc:
-        return pool_describe_graph_allocation(
-            &given->alloc.dptr, given->alloc.poolProps.location.id, given->alloc.bytesize);
+        return pool_describe_allocation(&this_call, &given->alloc.dptr, MEMORY_POOLED, OWNER_GRAPH,
+                                        given->alloc.poolProps.location.id, given->alloc.bytesize);
     case cudaGraphNodeTypeMemFree:
         return pool_describe_free(given->free.dptr);
     default:
-        return invalid_operation(call_unsupported("a conditional or semaphore node"));
+        return invalid_operation(call_unsupported(&this_call, "a conditional or semaphore node"));
     }
-}
-
-cudaError_t add_any_node_12(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
-                            size_t count, struct cudaGraphNodeParams *given)
-{
-    return add_and_record(node, graph, after, count, describe_any(given));
 }
 
 cudaError_t add_any_node(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
                          const EdgeData *edges, size_t count, struct cudaGraphNodeParams *given)
 {
     (void)edges;
-    return add_any_node_12(node, graph, after, count, given);
+    return graph_add(&this_call, node, graph, after, count, describe_any(given));
 }
 
-cudaError_t dry_cudaGraphNodeSetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *given)
-{
-    return node_change(node_find(node), describe_any(given));
-}
+STAND_IN(dry_cudaGraphNodeSetParams, node_change(node_find(node), describe_any(given)),
+         cudaGraphNode_t node, struct cudaGraphNodeParams *given)
 
-cudaError_t dry_cudaGraphExecNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node,
-                                           struct cudaGraphNodeParams *given)
-{
-    return node_change(node_in_executable(executable, node), describe_any(given));
-}
+STAND_IN(dry_cudaGraphExecNodeSetParams,
+         node_change(node_in_executable(executable, node), describe_any(given)),
+         cudaGraphExec_t executable, cudaGraphNode_t node, struct cudaGraphNodeParams *given)
 #endif
 
-static const Operation *operation_of(cudaGraphNode_t handle, enum cudaGraphNodeType type)
+static const Operation *operation_of(cudaGraphNode_t handle, OperationType type)
 {
     const Node *node = node_find(handle);
     return node && node->operation.type == type ? &node->operation : NULL;
@@ -194,7 +169,7 @@ static const Operation *operation_of(cudaGraphNode_t handle, enum cudaGraphNodeT
 
 cudaError_t dry_cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *graph)
 {
-    const Operation *it = operation_of(node, cudaGraphNodeTypeGraph);
+    const Operation *it = operation_of(node, OPERATION_GRAPH);
     return it ? GIVE(graph, (cudaGraph_t)it->child) : cudaErrorInvalidValue;
 }
 
@@ -215,7 +190,7 @@ static void **scratch_arguments(void)
 cudaError_t dry_cudaGraphKernelNodeGetParams(cudaGraphNode_t node,
                                              struct cudaKernelNodeParams *result)
 {
-    const Operation *it = operation_of(node, cudaGraphNodeTypeKernel);
+    const Operation *it = operation_of(node, OPERATION_LAUNCH);
     if (!it)
         return cudaErrorInvalidValue;
     const LaunchShape *shape = &it->launch.detail.shape;
@@ -229,7 +204,7 @@ cudaError_t dry_cudaGraphKernelNodeGetParams(cudaGraphNode_t node,
     return GIVE(result, found);
 }
 
-static struct cudaPitchedPtr pitched(Place place, struct cudaExtent extent)
+static struct cudaPitchedPtr pitched(Place place, Extent extent)
 {
     size_t rows = place.slice_pitch ? place.slice_pitch / place.row_pitch : extent.height;
     return (struct cudaPitchedPtr){place.start, place.row_pitch, extent.width, rows};
@@ -243,22 +218,23 @@ static bool is_in_array(Place place)
 
 cudaError_t dry_cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, struct cudaMemcpy3DParms *result)
 {
-    const Operation *it = operation_of(node, cudaGraphNodeTypeMemcpy);
+    const Operation *it = operation_of(node, OPERATION_COPY);
     if (!it)
         return cudaErrorInvalidValue;
     const Copy *copy = &it->copy;
     if (is_in_array(copy->to) || is_in_array(copy->from))
-        return call_unsupported("a copy to or from an array");
-    struct cudaMemcpy3DParms found = {.srcPtr = pitched(copy->from, copy->extent),
-                                      .dstPtr = pitched(copy->to, copy->extent),
-                                      .extent = copy->extent,
-                                      .kind = copy->direction};
+        return call_unsupported(&this_call, "a copy to or from an array");
+    struct cudaMemcpy3DParms found = {
+        .srcPtr = pitched(copy->from, copy->extent),
+        .dstPtr = pitched(copy->to, copy->extent),
+        .extent = {copy->extent.width, copy->extent.height, copy->extent.depth},
+        .kind = copy->direction};
     return GIVE(result, found);
 }
 
 cudaError_t dry_cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, struct cudaMemsetParams *result)
 {
-    const Operation *it = operation_of(node, cudaGraphNodeTypeMemset);
+    const Operation *it = operation_of(node, OPERATION_FILL);
     if (!it)
         return cudaErrorInvalidValue;
     const Fill *fill = &it->fill;
@@ -273,7 +249,7 @@ cudaError_t dry_cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, struct cudaMe
 
 cudaError_t dry_cudaGraphHostNodeGetParams(cudaGraphNode_t node, struct cudaHostNodeParams *result)
 {
-    const Operation *it = operation_of(node, cudaGraphNodeTypeHost);
+    const Operation *it = operation_of(node, OPERATION_HOST_CALL);
     if (!it)
         return cudaErrorInvalidValue;
     struct cudaHostNodeParams found = {it->host.function, it->host.argument};

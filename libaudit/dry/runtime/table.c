@@ -1,5 +1,16 @@
-/* The table of calls.def, for look-up by name. */
-#include "dry/driver/refusals.h"
+#include "table.h"
+
+#include "dry/front/attributes.h"
+#include "dry/model/allocations.h"
+#include "dry/model/arrays.h"
+#include "dry/model/device.h"
+#include "dry/model/events.h"
+#include "dry/model/executable.h"
+#include "dry/model/graph_edges.h"
+#include "dry/model/pools.h"
+#include "dry/model/stream_capture.h"
+#include "dry/model/submit.h"
+#include "dry/model/waits.h"
 #include "stand_ins.h"
 
 #include <string.h>
@@ -9,30 +20,32 @@ static cudaError_t accept_call(void)
     return cudaSuccess;
 }
 
-static cudaError_t refuse_call(void)
+static cudaError_t switch_profiler(void)
 {
-    return call_unsupported(NULL);
+    recorder_profiler_api(strcmp(this_call.name, "cudaProfilerStart") == 0);
+    return cudaSuccess;
 }
 
-static int refuse_driver_call(void)
+static cudaError_t refuse_call(void)
 {
-    return driver_refuse(this_call.entry->name, this_call.caller);
+    return call_unsupported(&this_call, NULL);
 }
+
+_Atomic bool runtimes_are_seen_early;
 
 typedef void (*StandIn)(void);
 
-const CallRow unsupported_row = {"", (StandIn)refuse_call, KIND_OTHER, ROW_STACK};
-const CallRow driver_row = {"", (StandIn)refuse_driver_call, KIND_OTHER,
-                            ROW_PASSIVE | ROW_PLAIN | ROW_UNLOCKED};
+const CallRow unsupported_row = {"", (StandIn)refuse_call, KIND_OTHER, ROW_STACK, note_failure};
 
 static const CallRow rows[] = {
-#define CALL(name, kind, flags) {#name, (StandIn)dry_##name, KIND_##kind, flags},
-#define CALL_AS(name, stand_in, kind, flags) {#name, (StandIn)(stand_in), KIND_##kind, flags},
-#define ACCEPT(name) {#name, (StandIn)accept_call, KIND_OTHER, 0},
+#define CALL(name, kind, flags) {#name, (StandIn)dry_##name, KIND_##kind, flags, note_failure},
+#define CALL_AS(name, stand_in, kind, flags) \
+    {#name, (StandIn)(stand_in), KIND_##kind, flags, note_failure},
+#define ACCEPT(name) {#name, (StandIn)accept_call, KIND_OTHER, 0, note_failure},
 #include "calls.def"
 };
 
-const CallRow *call_row_named(const char *name, int major)
+const CallRow *runtime_row_named(const char *name, int major)
 {
     unsigned other_version = major == 12 ? ROW_CUDA_13 : ROW_CUDA_12;
     for (size_t i = 0; i < COUNT_OF(rows); i++)

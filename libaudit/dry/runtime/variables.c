@@ -1,21 +1,19 @@
 /* __device__, __constant__ and __managed__ variables. */
-#include "dry/model/handles.h"
+#include "dry/model/copy.h"
 #include "dry/model/memory.h"
-#include "dry/model/operation.h"
 #include "dry/model/profile.h"
 #include "stand_ins.h"
 
-#include <search.h>
 #include <stdlib.h>
 
 typedef struct {
-    const void *symbol; /* the address of its shadow on the host */
+    KeyRange symbol; /* The program names the variable by the address of its shadow on the host. */
     size_t bytes;
     Owner owner;
-    Allocation **storage; /* for each device, made when first used */
+    Allocation **storage; /* Each device has its own, which is made when it is first used. */
 } Variable;
 
-static void *variables;
+static KeyMap variables = {.value_bytes = sizeof(Variable)};
 
 void **register_module(void)
 {
@@ -35,18 +33,13 @@ void register_variable(void **module, const void *symbol, char *device_address, 
                        int is_extern, size_t bytes, int is_constant)
 {
     (void)module, (void)device_address, (void)name;
-    Variable *variable = malloc(sizeof *variable);
+    KeyRange key = single_key((uintptr_t)symbol);
+    Variable *variable =
+        is_extern && key_map_find(&variables, key) ? NULL : key_map_obtain(&variables, key);
     if (!variable)
         return;
-    *variable = (Variable){symbol, bytes, is_constant ? OWNER_CONSTANT : OWNER_VARIABLE, NULL};
-    Variable **slot = tsearch(variable, &variables, compare_first_pointers);
-    if (slot && *slot == variable)
-        return;
-    if (slot && !is_extern) { /* a library that was closed had this address */
-        forget_storage(*slot);
-        **slot = *variable;
-    }
-    free(variable);
+    forget_storage(variable); /* A library that has been closed may have had this address. */
+    *variable = (Variable){key, bytes, is_constant ? OWNER_CONSTANT : OWNER_VARIABLE, NULL};
 }
 
 void register_managed_variable(void **module, void **pointer, char *device_address,
@@ -55,7 +48,7 @@ void register_managed_variable(void **module, void **pointer, char *device_addre
     (void)module, (void)device_address, (void)name;
     if (is_extern || *pointer)
         return;
-    Allocation *allocation = memory_allocate(MEMORY_MANAGED, OWNER_VARIABLE, 0, bytes);
+    Allocation *allocation = memory_allocate(&this_call, MEMORY_MANAGED, OWNER_VARIABLE, 0, bytes);
     if (allocation) {
         memory_share_with_host(allocation);
         *pointer = allocation->start;
@@ -70,24 +63,25 @@ char use_managed_variables(void)
     return 1;
 }
 
-/* The variable's memory on the current device; NULL if this is no symbol. */
+/* Returns the variable's memory on the current device, or NULL if this is no symbol. */
 static const Allocation *storage_of(const void *symbol)
 {
-    Variable **found = tfind(&symbol, &variables, compare_first_pointers);
-    if (!found) {
+    Variable *variable = key_map_find(&variables, single_key((uintptr_t)symbol));
+    if (!variable) {
         const Allocation *managed = memory_starting_at(symbol);
         return managed && managed->kind == MEMORY_MANAGED && managed->owner == OWNER_VARIABLE
                    ? managed
                    : NULL;
     }
-    Variable *variable = *found;
+
     if (!variable->storage)
         variable->storage = (Allocation **)calloc((size_t)device_count(), sizeof(void *));
     if (!variable->storage)
         return NULL;
     Allocation **storage = &variable->storage[current_device];
     if (!*storage)
-        *storage = memory_allocate(MEMORY_DEVICE, variable->owner, current_device, variable->bytes);
+        *storage = memory_allocate(&this_call, MEMORY_DEVICE, variable->owner, current_device,
+                                   variable->bytes);
     return *storage;
 }
 
@@ -115,8 +109,8 @@ static Operation describe(const void *symbol, size_t offset, void *other, size_t
         direction == (is_to_symbol ? cudaMemcpyDeviceToHost : cudaMemcpyHostToDevice))
         return invalid_operation(cudaErrorInvalidMemcpyDirection);
     char *inside = storage->start + offset;
-    return is_to_symbol ? copy_describe_1d(inside, other, bytes, direction)
-                        : copy_describe_1d(other, inside, bytes, direction);
+    return is_to_symbol ? copy_describe_1d(&this_call, inside, other, bytes, direction)
+                        : copy_describe_1d(&this_call, other, inside, bytes, direction);
 }
 
 Operation copy_describe_to_symbol(const void *symbol, const void *from, size_t bytes, size_t offset,

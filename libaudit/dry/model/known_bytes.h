@@ -1,0 +1,22 @@
+/* Follows which bytes of an allocation are the same as they would be on a GPU.
+ *
+ * Any launch may have written any allocation that was live. Bytes are known again once the program
+ * has overwritten them. Each allocation keeps one known range, so doubt errs towards a caveat. */
+#ifndef AUDIT_DRY_KNOWN_BYTES_H
+#define AUDIT_DRY_KNOWN_BYTES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    bool is_constant;  /* No kernel can write the allocation. */
+    uint64_t launches; /* The range dates from when there had been this many launches. */
+    const char *start, *end;
+} KnownBytes;
+
+void known_bytes_note_launch(void);
+void known_bytes_note_write(KnownBytes *known, const char *start, size_t bytes, bool is_known);
+bool known_bytes_hold(KnownBytes *known, const char *start, size_t bytes);
+
+#endif

@@ -1,0 +1,65 @@
+/* Device, managed, pinned and pooled memory. */
+#include "dry/model/allocations.h"
+#include "dry/model/pools.h"
+#include "dry/model/profile.h"
+#include "stand_ins.h"
+
+cudaError_t dry_cudaMalloc3D(struct cudaPitchedPtr *result, struct cudaExtent extent)
+{
+    size_t rows;
+    if (!result)
+        return cudaErrorInvalidValue;
+    if (__builtin_mul_overflow(extent.height, extent.depth, &rows))
+        return cudaErrorMemoryAllocation;
+    result->xsize = extent.width;
+    result->ysize = extent.height;
+    return allocate_pitched(&this_call, &result->ptr, &result->pitch, extent.width, rows);
+}
+
+/* This fills in one field at a time, because the structure is shorter in CUDA 12. */
+cudaError_t dry_cudaPointerGetAttributes(struct cudaPointerAttributes *attributes,
+                                         const void *pointer)
+{
+    if (!attributes)
+        return cudaErrorInvalidValue;
+    const Allocation *allocation = memory_overlapping(pointer, 1);
+    attributes->type = !allocation                          ? cudaMemoryTypeUnregistered
+                       : allocation->kind == MEMORY_PINNED  ? cudaMemoryTypeHost
+                       : allocation->kind == MEMORY_MANAGED ? cudaMemoryTypeManaged
+                                                            : cudaMemoryTypeDevice;
+    attributes->device = allocation ? allocation->device : cudaInvalidDeviceId;
+    attributes->devicePointer = allocation ? (void *)pointer : NULL;
+    attributes->hostPointer = attributes->type == cudaMemoryTypeDevice ? NULL : (void *)pointer;
+    return cudaSuccess;
+}
+
+cudaError_t dry_cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes)
+{
+    (void)GIVE(free_bytes, memory_free_bytes(current_device));
+    (void)GIVE(total_bytes, device_memory_bytes());
+    return cudaSuccess;
+}
+
+cudaError_t advise_managed(const void *pointer, size_t bytes)
+{
+    const Allocation *allocation = memory_overlapping(pointer, 1);
+    return memory_holds(allocation, pointer, bytes) && allocation->kind == MEMORY_MANAGED
+               ? cudaSuccess
+               : cudaErrorInvalidValue;
+}
+
+#define ALLOCATION_TYPE_MANAGED 2 /* CUDA 12 has no name for this value. */
+
+cudaError_t dry_cudaMemPoolCreate(cudaMemPool_t *handle, const struct cudaMemPoolProps *wanted)
+{
+    if (!handle || !wanted)
+        return cudaErrorInvalidValue;
+    bool is_on_device = wanted->location.type == cudaMemLocationTypeDevice;
+    if (is_on_device && !device_exists(wanted->location.id))
+        return cudaErrorInvalidValue;
+    MemoryKind kind = (int)wanted->allocType == ALLOCATION_TYPE_MANAGED ? MEMORY_MANAGED
+                      : is_on_device                                    ? MEMORY_POOLED
+                                                                        : MEMORY_PINNED;
+    *handle = (cudaMemPool_t)pool_new(is_on_device ? wanted->location.id : current_device, kind);
+    return *handle ? cudaSuccess : cudaErrorMemoryAllocation;
+}
