@@ -2,7 +2,8 @@
 #ifndef AUDIT_FORMAT_H
 #define AUDIT_FORMAT_H
 
-#include "store/store.h"
+#include "base/error.h"
+#include "base/measure.h"
 
 #include <sqlite3.h>
 
@@ -19,6 +20,13 @@ typedef enum {
     COLUMN_REAL,
     COLUMN_TEXT
 } ColumnType;
+
+/* NOT_MEASURED, NaN and a null pointer are each stored as NULL. The column's type picks one. */
+typedef union {
+    Measure integer;
+    double real;
+    const char *text;
+} Value;
 
 typedef struct TableFormat TableFormat;
 

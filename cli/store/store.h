@@ -2,17 +2,9 @@
 #ifndef AUDIT_STORE_H
 #define AUDIT_STORE_H
 
-#include "base/error.h"
-#include "base/measure.h"
+#include "store/format.h"
 
 typedef struct Store Store;
-
-/* NOT_MEASURED, NaN and a null pointer are each stored as NULL. The column's type picks one. */
-typedef union {
-    Measure integer;
-    double real;
-    const char *text;
-} Value;
 
 typedef struct {
     const char *column;
