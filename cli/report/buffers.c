@@ -309,9 +309,8 @@ static void read_rows(Report *report)
     g_free(in_range);
 }
 
-bool buffers_build(Report *report, GError **error)
+void buffers_build(Report *report)
 {
-    (void)error;
     report->buffers = report_array(report);
     report->working_bytes = NOT_MEASURED;
     memory_totals_build(report);
@@ -327,5 +326,4 @@ bool buffers_build(Report *report, GError **error)
     }
     g_ptr_array_set_size(report->buffers, (gint)kept);
     g_ptr_array_sort(report->buffers, moved_most_first);
-    return true;
 }

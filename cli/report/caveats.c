@@ -177,9 +177,8 @@ static int blocking_first(const void *a, const void *b)
     return (*(Caveat *const *)b)->blocking - (*(Caveat *const *)a)->blocking;
 }
 
-bool caveats_build(Report *report, GError **error)
+void caveats_build(Report *report)
 {
-    (void)error;
     report->trusted = true;
     if (report->simulated) {
         report_add_caveat(report, CAVEAT_DRY_RUN, NULL,
@@ -194,5 +193,4 @@ bool caveats_build(Report *report, GError **error)
     check_symbols(report);
     check_lost_frames(report);
     g_ptr_array_sort(report->caveats, blocking_first);
-    return true;
 }

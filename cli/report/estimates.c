@@ -52,13 +52,11 @@ static double estimate_ns(const Report *report, const Tally *tally)
     return NAN;
 }
 
-bool estimates_build(Report *report, GError **error)
+void estimates_build(Report *report)
 {
-    (void)error;
     for (guint i = 0; report->estimated && i < report->tallies->len; i++) {
         Tally *tally = report->tallies->pdata[i];
         if (tally->error == NULL)
             tally->estimated_ns = measure_from_real(estimate_ns(report, tally));
     }
-    return true;
 }

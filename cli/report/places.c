@@ -54,9 +54,8 @@ static const char *place_of(Report *report, const Frame *frame, GHashTable *shor
                : report_text(report, "%s+0x%" PRIx64, module, offset);
 }
 
-bool places_build(Report *report, GError **error)
+void places_build(Report *report)
 {
-    (void)error;
     for (guint i = 0; i < report->frames->len; i++) {
         Frame *frame = report->frames->pdata[i];
         frame->owner = frame_owner(frame);
@@ -80,5 +79,4 @@ bool places_build(Report *report, GError **error)
         tally->frame = stack_site(tally->stack, &tally->depth);
         tally->through = stack_called_framework(tally->stack, tally->depth);
     }
-    return true;
 }

@@ -2,19 +2,20 @@
 
 #include "report/stages.h"
 
-static bool (*const stages[])(Report *report, GError **error) = {
-    rows_build,   places_build,  ranges_build,  estimates_build, sites_build,
-    totals_build, buffers_build, caveats_build, verdict_build,   work_build,
-};
-
 Report *report_build(const char *const *paths, const ReportOptions *options, GError **error)
 {
     g_autoptr(Report) report = report_new(options);
-    if ((report->capture = capture_open(paths, error)) == NULL)
+    if ((report->capture = capture_open(paths, error)) == NULL || !rows_build(report, error))
         return NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(stages); i++) {
-        if (!stages[i](report, error))
-            return NULL;
-    }
+    places_build(report);
+    if (!ranges_build(report, error))
+        return NULL;
+    estimates_build(report);
+    sites_build(report);
+    totals_build(report);
+    buffers_build(report);
+    caveats_build(report);
+    verdict_build(report);
+    work_build(report);
     return g_steal_pointer(&report);
 }

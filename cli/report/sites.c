@@ -166,9 +166,8 @@ static int costlier_first(const void *a_pointer, const void *b_pointer)
     return order != 0 ? order : strverscmp(a->frame.place, b->frame.place);
 }
 
-bool sites_build(Report *report, GError **error)
+void sites_build(Report *report)
 {
-    (void)error;
     g_autoptr(GHashTable) sites = g_hash_table_new(hash_site, equal_sites);
     for (guint i = 0; i < report->tallies->len; i++) {
         Tally *tally = report->tallies->pdata[i];
@@ -187,5 +186,4 @@ bool sites_build(Report *report, GError **error)
         find_callers(report, report->sites->pdata[i]);
     }
     g_ptr_array_sort(report->sites, costlier_first);
-    return true;
 }

@@ -7,17 +7,17 @@
 /* The "by id" arrays, the kernels and the summary. */
 bool rows_build(Report *report, GError **error);
 /* Frames' owners and places, and each tally's frame. */
-bool places_build(Report *report, GError **error);
+void places_build(Report *report);
 /* The ranges. With options.range, also cuts every tally down to what is inside it. */
 bool ranges_build(Report *report, GError **error);
 /* A dry run's estimated times. */
-bool estimates_build(Report *report, GError **error);
-bool sites_build(Report *report, GError **error);
+void estimates_build(Report *report);
+void sites_build(Report *report);
 /* Totals, for the whole, each process and each kernel. */
-bool totals_build(Report *report, GError **error);
-bool buffers_build(Report *report, GError **error);
-bool caveats_build(Report *report, GError **error);
-bool verdict_build(Report *report, GError **error);
-bool work_build(Report *report, GError **error);
+void totals_build(Report *report);
+void buffers_build(Report *report);
+void caveats_build(Report *report);
+void verdict_build(Report *report);
+void work_build(Report *report);
 
 #endif

@@ -102,9 +102,8 @@ static void list_active_processes(Report *report)
     g_ptr_array_sort(report->active_processes, lower_rank_first);
 }
 
-bool totals_build(Report *report, GError **error)
+void totals_build(Report *report)
 {
-    (void)error;
     report->totals = blank_totals(report->recorded);
     for (guint i = 0; i < report->processes->len; i++)
         ((Process *)report->processes->pdata[i])->totals = blank_totals(true);
@@ -124,5 +123,4 @@ bool totals_build(Report *report, GError **error)
         set_mean_time(report->kernels->pdata[i]);
     g_ptr_array_sort(report->kernels, longer_first);
     list_active_processes(report);
-    return true;
 }

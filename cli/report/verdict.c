@@ -60,9 +60,8 @@ static void estimate(Report *report)
                     gb_per_s(device->memory_bytes_per_s).text);
 }
 
-bool verdict_build(Report *report, GError **error)
+void verdict_build(Report *report)
 {
-    (void)error;
     Verdict *verdict = &report->verdict;
     *verdict = (Verdict){.bound = "unknown",
                          .kernel_ns = NOT_MEASURED,
@@ -77,12 +76,11 @@ bool verdict_build(Report *report, GError **error)
     else if (report->timed && report->options.range == NULL) /* Time is divided for a whole run. */
         device_time_measure(report);
     if (verdict->basis == NULL)
-        return true;
+        return;
     Measure busiest_ns = MAX(verdict->kernel_ns, verdict->transfer_ns);
     verdict->bound = verdict->idle_ns > busiest_ns               ? "host"
                      : verdict->transfer_ns > verdict->kernel_ns ? "transfer"
                                                                  : "kernel";
     verdict->break_even_launch_ns =
         measure_from_real(measure_ratio(verdict->transfer_ns, report->totals.launches));
-    return true;
 }

@@ -254,9 +254,8 @@ static const char *note(Report *report, const Kernel *kernel, const Work *work)
     return NULL;
 }
 
-bool work_build(Report *report, GError **error)
+void work_build(Report *report)
 {
-    (void)error;
     g_autoptr(Sources) sources = sources_open(report);
     g_autoptr(GHashTable) loads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     const Builder builder = {report, sources, loads};
@@ -274,5 +273,4 @@ bool work_build(Report *report, GError **error)
         work->limit_label = limit_label(report, work);
         work->note = note(report, kernel, work);
     }
-    return true;
 }
