@@ -12,6 +12,7 @@ typedef struct {
     double declared_flops, declared_bytes;
 } RangeTally;
 
+/* This is a row of `range_spans`: one occurrence, or several in a row that were folded together. */
 typedef struct {
     Process *process;
     Measure first; /* This many of the process's occurrences came before. */
