@@ -2,7 +2,6 @@
 
 #include <glib.h>
 #include <inttypes.h>
-#include <string.h>
 
 static const Shown unknown = {"-"};
 

@@ -3,8 +3,6 @@
 #include "commands/help.h"
 #include "commands/options.h"
 
-#include <string.h>
-
 static const struct {
     int status;
     const char *meaning;

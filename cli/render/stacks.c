@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "base/time_cells.h"
 
-#include <string.h>
-
 Measure tally_weight(const Report *report, const Tally *tally, Weight weight)
 {
     Lane lane = lane_of(tally->kind);

@@ -1,7 +1,6 @@
 #include "base/units.h"
 #include "render/views.h"
 #include "report/roofline/ceilings.h"
-#include "report/roofline/work_sources.h"
 
 #include <string.h>
 

@@ -1,7 +1,5 @@
 #include "render/html/html.h"
 
-#include "base/text.h"
-
 #include <string.h>
 
 enum {

@@ -3,7 +3,6 @@
 
 #include "render/html/chart_names.h"
 #include "render/stacks.h"
-#include "report/buffers.h"
 #include "report/memory.h"
 #include "report/timeline/events.h"
 #include "report/timeline/tracks.h"
