@@ -16,6 +16,13 @@ struct Analysis {
     void *states[PASS_COUNT];
 };
 
+/* Hands `item` to each pass that has this step. */
+#define TELL_PASSES(analysis, step, item)                 \
+    for (size_t i = 0; i < PASS_COUNT; i++) {             \
+        if (passes[i]->step != NULL)                      \
+            passes[i]->step((analysis)->states[i], item); \
+    }
+
 Analysis *analysis_begin(RunContext *run, int64_t process_id)
 {
     Analysis *analysis = g_new0(Analysis, 1);
@@ -27,32 +34,20 @@ Analysis *analysis_begin(RunContext *run, int64_t process_id)
 
 void analysis_event(Analysis *analysis, Event *event)
 {
-    for (size_t i = 0; i < PASS_COUNT; i++) {
-        if (passes[i]->prepare != NULL)
-            passes[i]->prepare(analysis->states[i], event);
-    }
+    TELL_PASSES(analysis, prepare, event);
     if (event->flags & CALL_OUTSIDE_WINDOW)
         return;
-    for (size_t i = 0; i < PASS_COUNT; i++) {
-        if (passes[i]->observe != NULL)
-            passes[i]->observe(analysis->states[i], event);
-    }
+    TELL_PASSES(analysis, observe, event);
 }
 
 void analysis_retime(Analysis *analysis, const Event *event)
 {
-    for (size_t i = 0; i < PASS_COUNT; i++) {
-        if (passes[i]->retime != NULL)
-            passes[i]->retime(analysis->states[i], event);
-    }
+    TELL_PASSES(analysis, retime, event);
 }
 
 void analysis_note(Analysis *analysis, const Note *note)
 {
-    for (size_t i = 0; i < PASS_COUNT; i++) {
-        if (passes[i]->note != NULL)
-            passes[i]->note(analysis->states[i], note);
-    }
+    TELL_PASSES(analysis, note, note);
 }
 
 void analysis_finish(Analysis *analysis, bool complete)

@@ -27,8 +27,6 @@ Paths *paths_new(const char *root)
 
 void paths_free(Paths *paths)
 {
-    if (paths == NULL)
-        return;
     g_free(paths->root);
     g_hash_table_unref(paths->known);
     g_free(paths);

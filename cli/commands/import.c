@@ -40,7 +40,7 @@ static bool import_spool(const char *spool, const Manifest *manifest, const char
     if (store == NULL)
         return false;
     remove_if_interrupted(store_partial_path(store));
-    g_autoptr(Import) import = import_new(spool, manifest, store);
+    g_autoptr(Import) import = import_new(spool, manifest, store, false, NOT_MEASURED);
     import_finish(import, progress_show);
     progress_clear();
     const GError *damage = import_damage(import);

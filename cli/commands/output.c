@@ -116,8 +116,6 @@ bool output_commit(Output *output, GError **error)
 
 void output_free(Output *output)
 {
-    if (output == NULL)
-        return;
     if (output->stream != NULL && output->stream != stdout)
         fclose(output->stream);
     if (output->partial_path != NULL)

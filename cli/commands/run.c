@@ -182,10 +182,9 @@ static bool write_capture(Recording *recording, Import *import, bool ended, GErr
 static bool record_until_end(Recording *recording, GError **error)
 {
     Manifest *manifest = &recording->manifest;
-    g_autoptr(Import) import = import_new(recording->spool, manifest, recording->store);
-    import_leave_free(import, recording->capture_reserve_bytes);
-    if (recording->options.keep_spool)
-        import_keep_spool(import);
+    g_autoptr(Import) import =
+        import_new(recording->spool, manifest, recording->store, recording->options.keep_spool,
+                   recording->capture_reserve_bytes);
     bool ended = false;
     while (!ended && !import_window_is_over(import)) {
         alarms_collect(recording->alarms, recording->spool, recording->store);

@@ -171,8 +171,6 @@ Baseline *baseline_read(const char *path, GError **error)
 
 void baseline_free(Baseline *baseline)
 {
-    if (baseline == NULL)
-        return;
     g_ptr_array_unref(baseline->keys);
     g_string_chunk_free(baseline->texts);
     g_free(baseline);

@@ -34,7 +34,8 @@ static uint64_t own_pid_namespace(void)
     return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
-Import *import_new(const char *spool, const Manifest *manifest, Store *store)
+Import *import_new(const char *spool, const Manifest *manifest, Store *store, bool keeps_spool,
+                   Measure floor_bytes)
 {
     Import *import = g_new(Import, 1);
     *import = (Import){
@@ -47,31 +48,20 @@ Import *import_new(const char *spool, const Manifest *manifest, Store *store)
         .catalog = catalog_new(store, manifest->directory),
         .processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_import_free),
         .folders_seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .floor_bytes = NOT_MEASURED,
+        .keeps_spool = keeps_spool,
+        .floor_bytes = floor_bytes,
         .pid_namespace = own_pid_namespace(),
     };
     return import;
 }
 
-void import_keep_spool(Import *import)
-{
-    import->keeps_spool = true;
-}
-
 void import_free(Import *import)
 {
-    if (import == NULL)
-        return;
     g_ptr_array_unref(import->processes);
     g_hash_table_unref(import->folders_seen);
     catalog_free(import->catalog);
     g_free(import->spool);
     g_free(import);
-}
-
-void import_leave_free(Import *import, Measure floor_bytes)
-{
-    import->floor_bytes = floor_bytes;
 }
 
 static void cap_events_if_short_of_disk(Import *import)

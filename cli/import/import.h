@@ -7,16 +7,13 @@
 
 typedef struct Import Import;
 
-/* The manifest and the store must outlive the import, and the manifest may change until the end. */
-Import *import_new(const char *spool, const Manifest *manifest, Store *store);
+/* The manifest and the store must outlive the import, and the manifest may change until the end.
+ * With `keeps_spool` no record is deleted from the spool, even past the cap on events. That cap
+ * comes early if the capture's disk has less than `floor_bytes` free, which may be NOT_MEASURED. */
+Import *import_new(const char *spool, const Manifest *manifest, Store *store, bool keeps_spool,
+                   Measure floor_bytes);
 void import_free(Import *import);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Import, import_free)
-
-/* No record will be deleted from the spool, even past the cap on events. */
-void import_keep_spool(Import *import);
-
-/* The cap on events comes early if the capture's disk has less than this free. */
-void import_leave_free(Import *import, Measure floor_bytes);
 
 /* Takes some of what a running program has written; true if more is waiting. Otherwise the caller
  * should rest: reading right behind the program would contend for the cache lines that it writes.

@@ -24,8 +24,6 @@ Report *report_new(const ReportOptions *options)
 
 void report_free(Report *report)
 {
-    if (report == NULL)
-        return;
     for (guint i = report->cleanups->len; i-- > 0;) {
         const Cleanup *cleanup = &g_array_index(report->cleanups, Cleanup, i);
         cleanup->destroy(cleanup->object);

@@ -329,8 +329,6 @@ Settings *settings_read(const char *path, GError **error)
 
 void settings_free(Settings *settings)
 {
-    if (settings == NULL)
-        return;
     g_array_unref(settings->budget.range_limits);
     g_ptr_array_unref(settings->budget.fail_on);
     g_ptr_array_unref(settings->budget.accept);

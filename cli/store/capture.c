@@ -137,8 +137,7 @@ bool cursor_next(Cursor *cursor)
 
 void cursor_free(Cursor *cursor)
 {
-    if (cursor != NULL)
-        close_file(cursor);
+    close_file(cursor);
     g_free(cursor);
 }
 
