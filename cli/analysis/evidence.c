@@ -11,9 +11,8 @@ typedef struct {
     GPtrArray *in_order;
     Loops *loops;
     Contents *contents;
-    const TallyFacts
-        /* This made the latest asynchronous copy, if no launch or wait has followed. */
-        *queued_copy;
+    /* This made the latest asynchronous copy, if no launch or wait has followed. */
+    const TallyFacts *queued_copy;
     uint32_t queued_by, queued_on, launched_on;
 } Evidence;
 

@@ -1,8 +1,7 @@
 #include "analysis/extents.h"
 
-static int compare_ends(const void *left, const void *right, void *unused)
+static int compare_ends(const void *left, const void *right, G_GNUC_UNUSED void *unused)
 {
-    (void)unused;
     const Extent *a = left, *b = right;
     return (a->end > b->end) - (a->end < b->end);
 }

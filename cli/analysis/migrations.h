@@ -14,9 +14,8 @@ typedef struct {
     Extent extent;
     uint64_t born_ns, freed_ns;
     Paging *paging; /* Its figures are added here. */
-    uint64_t
-        /* The host took this address, which bounces if it goes back. It may be 0. */
-        watched_address;
+    /* The host took this address, which bounces if it goes back. It may be 0. */
+    uint64_t watched_address;
     bool last_went_up;
 } Managed;
 

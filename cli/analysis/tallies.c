@@ -88,9 +88,8 @@ static void find_tally(void *state, Event *event)
     event->tally = &row->times;
 }
 
-static void add_device_time(void *state, const Event *event)
+static void add_device_time(G_GNUC_UNUSED void *state, const Event *event)
 {
-    (void)state;
     TallyRow *row = (TallyRow *)event->tally;
     Measure device_ns = interval_length_ns(event->device);
     if (!is_measured(device_ns))

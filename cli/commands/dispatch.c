@@ -23,9 +23,8 @@ static int unknown_command(const char *name, GError **error)
     return USAGE_ERROR(error, "there is no command '%s'; 'audit help' lists them", name);
 }
 
-static void do_nothing(int signal_number)
+static void do_nothing(G_GNUC_UNUSED int signal_number)
 {
-    (void)signal_number;
 }
 
 /* Lets a write fail where the signal would have ended audit, so that `audit gate | head` keeps its

@@ -1,5 +1,7 @@
 #include "compare/match.h"
 
+#include "base/sort.h"
+
 #include <string.h>
 
 enum {
@@ -38,11 +40,6 @@ SiteKey *site_key_new(Report *owner, const Site *site, Paths *paths)
     if (frame->file == NULL && frame->module != NULL)
         key->module = report_own(owner, g_path_get_basename(frame->module), g_free);
     return key;
-}
-
-static int compare_measures(Measure a, Measure b)
-{
-    return (a > b) - (a < b);
 }
 
 static int compare_functions(const SiteKey *a, const SiteKey *b)

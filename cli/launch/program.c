@@ -33,9 +33,9 @@ static int64_t clock_ns(void)
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static void note_end_time(int signal_number, siginfo_t *sender, void *context)
+static void note_end_time(G_GNUC_UNUSED int signal_number, siginfo_t *sender,
+                          G_GNUC_UNUSED void *context)
 {
-    (void)signal_number, (void)context;
     if (sender->si_pid == child)
         ended_ns = clock_ns();
 }
@@ -69,9 +69,8 @@ static void pass_on(const siginfo_t *received)
         kill(child, received->si_signo);
 }
 
-static void forward(int signal_number, siginfo_t *received, void *context)
+static void forward(int signal_number, siginfo_t *received, G_GNUC_UNUSED void *context)
 {
-    (void)context;
     int saved_errno = errno;
     bool sent_by_another = received->si_code <= 0 && received->si_pid != getpid();
     if (!sent_by_another && IS_AMONG(signal_number, fault_signals)) {

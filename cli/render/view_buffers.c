@@ -1,4 +1,5 @@
 /* Buffers: their sizes, lives and crossings, the lines that moved them, and memory as a whole. */
+#include "base/sort.h"
 #include "base/units.h"
 #include "render/views.h"
 #include "report/buffers.h"
@@ -39,12 +40,6 @@ static const Column columns[] = {
     {"gpu_faults", NULL, CELL_COUNT, offsetof(Buffer, gpu_faults), 0},
 };
 
-static int most_bytes_first(const void *left, const void *right)
-{
-    const BufferUse *a = *(BufferUse *const *)left, *b = *(BufferUse *const *)right;
-    return (a->bytes < b->bytes) - (a->bytes > b->bytes);
-}
-
 /* The buffer's copies as one BufferUse for each site. The caller frees the array. */
 static GPtrArray *copies_by_site(const Buffer *buffer)
 {
@@ -64,7 +59,7 @@ static GPtrArray *copies_by_site(const Buffer *buffer)
         sum->bytes = measure_add(sum->bytes, use->bytes);
         sum->whole = measure_add(sum->whole, use->whole);
     }
-    g_ptr_array_sort(copies, most_bytes_first);
+    SORT_LARGEST_FIRST(copies, BufferUse, bytes);
     return copies;
 }
 
@@ -125,12 +120,6 @@ static char **notes(const void *row)
     return (char **)g_ptr_array_free(lines, FALSE);
 }
 
-static int largest_at_peak_first(const void *left, const void *right)
-{
-    const Buffer *a = *(Buffer *const *)left, *b = *(Buffer *const *)right;
-    return (a->at_peak_bytes < b->at_peak_bytes) - (a->at_peak_bytes > b->at_peak_bytes);
-}
-
 static void write_memory(Page *page, const Report *report)
 {
     const Totals *totals = &report->totals;
@@ -140,7 +129,7 @@ static void write_memory(Page *page, const Report *report)
     for (guint i = 0; i < report->buffers->len; i++)
         if (((const Buffer *)report->buffers->pdata[i])->at_peak_bytes > 0)
             g_ptr_array_add(live, report->buffers->pdata[i]);
-    g_ptr_array_sort(live, largest_at_peak_first);
+    SORT_LARGEST_FIRST(live, Buffer, at_peak_bytes);
 
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < MIN(live->len, NAMED_AT_PEAK); i++) {

@@ -1,3 +1,4 @@
+#include "base/sort.h"
 #include "base/units.h"
 #include "render/views.h"
 #include "report/roofline/ceilings.h"
@@ -65,12 +66,6 @@ static gboolean shape_equal(const void *left, const void *right)
            memcmp(a->block, b->block, sizeof a->block) == 0 && a->shared_bytes == b->shared_bytes;
 }
 
-static int most_launched_first(const void *left, const void *right)
-{
-    const ShapeUse *a = *(ShapeUse *const *)left, *b = *(ShapeUse *const *)right;
-    return (a->launches < b->launches) - (a->launches > b->launches);
-}
-
 static GPtrArray *shape_uses(const Kernel *kernel)
 {
     GPtrArray *uses = g_ptr_array_new_with_free_func(g_free);
@@ -90,7 +85,7 @@ static GPtrArray *shape_uses(const Kernel *kernel)
         *launches = measure_add(*launches, tally->count);
         use->time_ns = measure_add(use->time_ns, tally->device_ns);
     }
-    g_ptr_array_sort(uses, most_launched_first);
+    SORT_LARGEST_FIRST(uses, ShapeUse, launches);
     return uses;
 }
 
@@ -226,9 +221,9 @@ static char **notes(const void *row)
     return (char **)g_ptr_array_free(lines, FALSE);
 }
 
-static void write_kernels(Page *page, const Report *report, const Table *table, bool detailed)
+static void write_kernels(Page *page, G_GNUC_UNUSED const Report *report, const Table *table,
+                          bool detailed)
 {
-    (void)report;
     page_table(page, table, detailed);
     const char *how_to_get_work = NULL;
     size_t remarks = 0;

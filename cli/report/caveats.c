@@ -92,9 +92,8 @@ static gboolean check_job(void *size, void *present, void *report)
     return FALSE;
 }
 
-static int smaller_first(const void *a, const void *b, void *unused)
+static int smaller_first(const void *a, const void *b, G_GNUC_UNUSED void *unused)
 {
-    (void)unused;
     return GPOINTER_TO_INT(a) - GPOINTER_TO_INT(b);
 }
 

@@ -1,4 +1,5 @@
 /* Gathers tallies into one site for each kind of call on each of the user's lines. */
+#include "base/sort.h"
 #include "report/stages.h"
 
 #include <string.h>
@@ -30,16 +31,6 @@ static gboolean equal_chains(const void *a_pointer, const void *b_pointer)
     for (guint i = 0; equal && i < a->len; i++)
         equal = frame_equal(a->pdata[i], b->pdata[i]);
     return equal;
-}
-
-static int larger_first(Measure a, Measure b)
-{
-    return (a < b) - (a > b);
-}
-
-static int busier_caller_first(const void *a, const void *b)
-{
-    return larger_first((*(Caller *const *)a)->count, (*(Caller *const *)b)->count);
 }
 
 static GPtrArray *chain_of(const Tally *tally)
@@ -74,7 +65,7 @@ static void find_callers(Report *report, Site *site)
         caller->bytes = measure_add(caller->bytes, tally->bytes);
         caller->share = measure_ratio(caller->count, site->count);
     }
-    g_ptr_array_sort(site->callers, busier_caller_first);
+    SORT_LARGEST_FIRST(site->callers, Caller, count);
 }
 
 static Site *new_site(Report *report, const Tally *tally)
@@ -156,13 +147,13 @@ static Measure cost_ns(const Site *site)
 static int costlier_first(const void *a_pointer, const void *b_pointer)
 {
     const Site *a = *(Site *const *)a_pointer, *b = *(Site *const *)b_pointer;
-    int order = larger_first(cost_ns(a), cost_ns(b));
+    int order = compare_measures(cost_ns(b), cost_ns(a));
     if (order == 0)
-        order = larger_first(b->kind, a->kind);
+        order = compare_measures(a->kind, b->kind);
     if (order == 0)
-        order = larger_first(a->bytes, b->bytes);
+        order = compare_measures(b->bytes, a->bytes);
     if (order == 0)
-        order = larger_first(a->count, b->count);
+        order = compare_measures(b->count, a->count);
     return order != 0 ? order : strverscmp(a->frame.place, b->frame.place);
 }
 

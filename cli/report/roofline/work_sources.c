@@ -100,9 +100,8 @@ static Amounts from_settings(const Sources *sources, const Tally *tally)
                             found->precision);
 }
 
-static Amounts from_program(const Sources *sources, const Tally *tally)
+static Amounts from_program(G_GNUC_UNUSED const Sources *sources, const Tally *tally)
 {
-    (void)sources;
     /* --range can leave fewer launches than were declared. */
     Measure launches = MIN(tally->declared, tally->count);
     double kept = measure_ratio(launches, tally->declared);

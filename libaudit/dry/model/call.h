@@ -15,8 +15,8 @@
 typedef struct {
     const char *name; /* Caveats use this to name the function. */
     int device;       /* This was the thread's current device when the call began. */
-    bool
-        is_blocking; /* The call's work goes to the default stream, and it waits for that stream. */
+    /* The call's work goes to the default stream, and it waits for that stream. */
+    bool is_blocking;
     bool per_thread_stream; /* A null stream means the thread's own stream, not the legacy one. */
     CallRecord record;      /* The front writes this as it stands if the call fails. */
 } Call;
