@@ -1,5 +1,7 @@
 #include "compare/usage.h"
 
+#include "base/sort.h"
+
 #include <stdlib.h>
 
 static BudgetUnit *unit_new(Report *report, GPtrArray *units, const Process *process)
@@ -106,8 +108,7 @@ Measure unit_figure(const Report *report, const BudgetUnit *unit, FigureId figur
 
 static int compare_values(const void *a, const void *b)
 {
-    return (*(const Measure *)a > *(const Measure *)b) -
-           (*(const Measure *)a < *(const Measure *)b);
+    return compare_measures(*(const Measure *)a, *(const Measure *)b);
 }
 
 Spread *spread_of(Report *report, const GPtrArray *processes, const Measure *values, bool is_bytes)

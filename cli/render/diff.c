@@ -131,18 +131,18 @@ static void page_changes(Page *page, const TableLayout *layout, const GPtrArray 
     page_table(page, &(Table){layout, rows, top}, false);
 }
 
-static void page_diff(Page *page, const Diff *diff, Measure top)
+static void page_diff(Page page, const Diff *diff, Measure top)
 {
     size_t rows = is_measured(top) ? (size_t)top : DEFAULT_TOP;
-    page_side(page, "OLD", diff->before, diff->spread_before);
-    page_side(page, "NEW", diff->after, diff->spread_after);
-    page_gap(page);
+    page_side(&page, "OLD", diff->before, diff->spread_before);
+    page_side(&page, "NEW", diff->after, diff->spread_after);
+    page_gap(&page);
     g_autofree char *verdict = diff_verdict_text(diff);
-    page_say(page, 0, TONE_PLAIN, NULL, "%s", verdict);
+    page_say(&page, 0, TONE_PLAIN, NULL, "%s", verdict);
     if (!diff->before->recorded || !diff->after->recorded)
-        page_say(page, 0, TONE_BAD, NULL, "One side recorded nothing, so nothing is compared.");
+        page_say(&page, 0, TONE_BAD, NULL, "One side recorded nothing, so nothing is compared.");
     else if (diff->sites->len == 0 && diff->kernels->len == 0)
-        page_say(page, 0, TONE_GOOD, NULL, "No site or kernel changed.");
+        page_say(&page, 0, TONE_GOOD, NULL, "No site or kernel changed.");
 
     g_autoptr(GPtrArray) totals = g_ptr_array_new();
     for (guint i = 0; i < diff->totals->len; i++) {
@@ -150,9 +150,9 @@ static void page_diff(Page *page, const Diff *diff, Measure top)
         if (change->status != NULL && strcmp(change->status, "same") != 0)
             g_ptr_array_add(totals, change);
     }
-    page_changes(page, &site_change_layout, diff->sites, rows);
-    page_changes(page, &kernel_change_layout, diff->kernels, rows);
-    page_changes(page, &total_change_layout, totals, 0);
+    page_changes(&page, &site_change_layout, diff->sites, rows);
+    page_changes(&page, &kernel_change_layout, diff->kernels, rows);
+    page_changes(&page, &total_change_layout, totals, 0);
 }
 
 static json_t *side_json(const Report *report, const Spread *spread)
@@ -176,15 +176,13 @@ json_t *diff_json(const Diff *diff, size_t top)
 
 bool diff_write_text(FILE *out, const Diff *diff, Measure top, G_GNUC_UNUSED GError **error)
 {
-    Page page = page_text(out);
-    page_diff(&page, diff, top);
+    page_diff(page_text(out), diff, top);
     return true;
 }
 
 bool diff_write_markdown(FILE *out, const Diff *diff, Measure top, G_GNUC_UNUSED GError **error)
 {
-    Page page = page_markdown(out);
-    page_diff(&page, diff, top);
+    page_diff(page_markdown(out), diff, top);
     return true;
 }
 

@@ -179,37 +179,35 @@ static void page_gate_notes(Page *page, const Gate *gate)
                  gate->budget->displaced_by_range ? ", but --range sets its budgets aside" : "");
 }
 
-static void page_gate(Page *page, const Gate *gate)
+static void page_gate(Page page, const Gate *gate)
 {
     g_autofree char *summary = gate_summary(gate);
     bool warned = gate->status == STATUS_FAIL && gate->budget->warn_only;
-    page_say(page, 0, warned ? TONE_WARNING : status_styles[gate->status].tone, gate_outcome(gate),
+    page_say(&page, 0, warned ? TONE_WARNING : status_styles[gate->status].tone, gate_outcome(gate),
              "%s", summary);
     /* What an untrusted capture lacks could undo any good news. */
     Status least = gate->status == STATUS_UNTRUSTED ? STATUS_WAIVED : STATUS_PASS;
     for (Status status = STATUS_END; status-- > least;)
-        page_checks(page, gate, status);
-    page_gate_notes(page, gate);
+        page_checks(&page, gate, status);
+    page_gate_notes(&page, gate);
     if (gate->status == STATUS_UNTRUSTED)
         return;
-    page_gap(page);
+    page_gap(&page);
     if (count_sites(gate, STATUS_FAIL) > 0)
         page_command(
-            page, "If that is intended, accept it and commit the baseline:", gate->update_command);
+            &page, "If that is intended, accept it and commit the baseline:", gate->update_command);
     else if (count_sites(gate, STATUS_SHRUNK) > 0)
-        page_command(page, "To keep the gain, tighten the baseline:", gate->update_command);
+        page_command(&page, "To keep the gain, tighten the baseline:", gate->update_command);
 }
 
 void gate_write_text(FILE *out, const Gate *gate)
 {
-    Page page = page_text(out);
-    page_gate(&page, gate);
+    page_gate(page_text(out), gate);
 }
 
 void gate_write_markdown(FILE *out, const Gate *gate)
 {
-    Page page = page_markdown(out);
-    page_gate(&page, gate);
+    page_gate(page_markdown(out), gate);
 }
 
 char *check_text(const Gate *gate, const Check *check)
