@@ -12,7 +12,8 @@
  *
  * Released enum values and fields keep their place, so add at the end. A field that an older spool
  * lacks reads as 0, which must therefore mean what was true before the field existed. Strings,
- * stacks and the structs inside other records cannot grow; add a field to the record itself. */
+ * stacks and the structs inside other records cannot grow, except within a union's present size;
+ * add a field to the record itself. */
 #ifndef AUDIT_RECORD_H
 #define AUDIT_RECORD_H
 
@@ -206,7 +207,7 @@ typedef enum {
     KIND_H2H,          /* The copy stays on the host, so it is in no total. */
     KIND_COPY,         /* The call does not show the direction; its activity record will. */
     KIND_GRAPH_LAUNCH, /* Totals count a graph's nodes, and not its launch. */
-    KIND_RESET,        /* a context is destroyed, and its device's allocations go with it */
+    KIND_RESET,        /* a context is destroyed, and its allocations go with it */
     KIND_OTHER,        /* Any other call is recorded only when it fails. */
     KIND_END
 } CallKind;
@@ -233,6 +234,12 @@ enum {
     CALL_OUTSIDE_WINDOW = 1U << 5,  /* an allocation or free kept only to follow its buffer */
     CALL_COUNTED = 1U << 6,         /* It was replayed for counters: it has no activity, and
          its host time is audit's own. */
+    /* Since version 3, a copy, memset or launch that succeeded has one of these three. */
+    CALL_ON_LEGACY_STREAM = 1U << 7,
+    CALL_ON_BLOCKING_STREAM = 1U << 8, /* It and the legacy default stream wait for each other. */
+    CALL_ON_NON_BLOCKING_STREAM = 1U << 9,
+    CALL_STREAM_FLAGS =
+        CALL_ON_LEGACY_STREAM | CALL_ON_BLOCKING_STREAM | CALL_ON_NON_BLOCKING_STREAM,
 };
 
 enum {
@@ -255,11 +262,15 @@ typedef struct {
     uint64_t hash;
     uint32_t content;     /* CONTENT_ flags */
     uint32_t host_memory; /* MemoryKind of the host side, if there is one */
+    uint64_t rows;        /* With CALL_STRIDED, since version 3: height times depth. */
 } CopyDetail;
 
 typedef struct {
     uint64_t address;
     uint32_t memory; /* MemoryKind; a free may leave it, and its bytes, 0 */
+    /* A KIND_RESET ends the allocations that have its context. If its own is 0, it ends all those
+     * of its device. An allocation that outlives contexts has 0. */
+    uint32_t context;
 } MemoryDetail;
 
 typedef struct {

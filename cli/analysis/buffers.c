@@ -9,6 +9,7 @@ typedef struct {
     BufferRow *row;
     MemoryKind memory;
     int64_t device_id;
+    uint32_t context;
     Measure bytes;
     uint64_t number; /* Allocations count from 1. */
 } Allocation;
@@ -93,6 +94,7 @@ static void allocate(Buffers *buffers, const Event *event)
         .row = row,
         .memory = event->memory,
         .device_id = event->device_id,
+        .context = event->context,
         .bytes = measure_from_unsigned(event->bytes),
         .number = ++buffers->allocations,
     };
@@ -123,14 +125,20 @@ static void free_allocation(Buffers *buffers, Event *event)
         release(buffers, allocation, ENDED_BY_FREE);
 }
 
-/* Releases the allocations of one device, or all of them if the id is 0. */
-static void release_all(Buffers *buffers, int64_t device_id, Ending ending)
+static bool is_ended_by(const Allocation *allocation, const Event *reset)
+{
+    return reset->context != 0 ? allocation->context == reset->context
+                               : allocation->device_id == reset->device_id;
+}
+
+/* Releases the allocations that a reset ends, or all of them if it is NULL. */
+static void release_all(Buffers *buffers, const Event *reset, Ending ending)
 {
     const Extent everything = {0, UINT64_MAX};
     Allocation *allocation = extents_first(buffers->live, everything);
     while (allocation != NULL) {
         Allocation *next = extents_next(buffers->live, everything, &allocation->life.extent);
-        if (device_id == 0 || allocation->device_id == device_id)
+        if (reset == NULL || is_ended_by(allocation, reset))
             release(buffers, allocation, ending);
         allocation = next;
     }
@@ -169,7 +177,7 @@ static void prepare(void *state, Event *event)
     else if (event->kind == KIND_FREE)
         free_allocation(buffers, event);
     else if (event->kind == KIND_RESET)
-        release_all(buffers, event->device_id, ENDED_BY_RESET);
+        release_all(buffers, event, ENDED_BY_RESET);
 }
 
 static void observe(void *state, const Event *event)
@@ -198,7 +206,7 @@ static void finish(void *state)
     Buffers *buffers = state;
     const PassContext *context = buffers->context;
     const Paging *paging = migrations_total(buffers->migrations);
-    release_all(buffers, 0, ENDED_UNFREED);
+    release_all(buffers, NULL, ENDED_UNFREED);
     buffer_rows_finish(buffers->rows, buffers->peak, paging != NULL);
     memory_levels_write(&buffers->levels, context);
     STORE_INSERT(context->run->store, "memory_totals", INT_FIELD("process_id", context->process_id),

@@ -157,7 +157,8 @@ static void emit_node(Join *join, Event *work, uint32_t node, const Event *launc
     Event event =
         origin != NULL ? *origin : (Event){.api = launch->api, .stack_id = launch->stack_id};
     event.kind = work->kind;
-    event.flags = work->flags | (event.flags & CALL_STRIDED);
+    event.flags = work->flags | (event.flags & CALL_STRIDED) |
+                  (launch != NULL ? launch->flags & CALL_STREAM_FLAGS : 0);
     event.memory = work->memory;
     event.device_id = work->device_id;
     event.stream = work->stream;

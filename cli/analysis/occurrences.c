@@ -13,7 +13,7 @@ enum {
 typedef struct {
     int64_t tally_id;
     CallKind summed_as; /* This is KIND_OTHER for failed calls, which are in no figure. */
-    Measure count, bytes, most_count, most_bytes, min_bytes, max_bytes;
+    Measure count, bytes, most_count, most_bytes, min_bytes, max_bytes, rows, most_rows;
     Measure host_ns, device_ns, timed_count, timed_bytes, declared;
     double declared_flops, declared_bytes;
 } TallyPart;
@@ -53,6 +53,8 @@ static void add_part(Occurrences *row, const TallyPart *part)
     sum->bytes = measure_add(sum->bytes, part->bytes);
     sum->most_count = MAX(sum->most_count, part->most_count);
     sum->most_bytes = MAX(sum->most_bytes, part->most_bytes);
+    sum->rows = measure_add(sum->rows, part->rows);
+    sum->most_rows = MAX(sum->most_rows, part->most_rows);
     sum->min_bytes = MIN(sum->min_bytes, part->min_bytes);
     sum->max_bytes = MAX(sum->max_bytes, part->max_bytes);
     sum->host_ns = measure_add(sum->host_ns, part->host_ns);
@@ -74,6 +76,7 @@ void occurrence_observe(Occurrences *occurrence, const Event *event)
         .summed_as = event->error == NULL ? event->kind : KIND_OTHER,
         .count = event->count,
         .bytes = bytes,
+        .rows = event->rows,
         .min_bytes = each_bytes,
         .max_bytes = each_bytes,
         .host_ns = interval_length_ns(event->host),
@@ -98,6 +101,7 @@ static void set_maxima(Occurrences *occurrence)
     {
         part->most_count = part->count;
         part->most_bytes = part->bytes;
+        part->most_rows = part->rows;
         for (size_t i = 0; i < FIGURE_SUMS_END; i++) {
             if (figure_sums(&figures[i], part->summed_as))
                 occurrence->most[i] = measure_add(occurrence->most[i],
@@ -113,7 +117,8 @@ static bool repeats(const Occurrences *row, const Occurrences *occurrence)
     FOR_EACH_PART(part, occurrence)
     {
         const TallyPart *usual = g_hash_table_lookup(row->parts, &part->tally_id);
-        if (usual == NULL || usual->most_count != part->count || usual->most_bytes != part->bytes)
+        if (usual == NULL || usual->most_count != part->count || usual->most_bytes != part->bytes ||
+            usual->most_rows != part->rows)
             return false;
     }
     return true;
@@ -149,9 +154,11 @@ static void write_row(OccurrenceList *list, const Occurrences *row)
             list->store, "range_tallies", INT_FIELD("span_id", id),
             INT_FIELD("tally_id", part->tally_id), INT_FIELD("count", part->count),
             INT_FIELD("bytes", part->bytes), INT_FIELD("most_count", part->most_count),
-            INT_FIELD("most_bytes", part->most_bytes), INT_FIELD("min_bytes", part->min_bytes),
-            INT_FIELD("max_bytes", part->max_bytes), INT_FIELD("host_ns", part->host_ns),
-            INT_FIELD("device_ns", part->device_ns), INT_FIELD("timed_count", part->timed_count),
+            INT_FIELD("most_bytes", part->most_bytes), INT_FIELD("strided_rows", part->rows),
+            INT_FIELD("most_strided_rows", part->most_rows),
+            INT_FIELD("min_bytes", part->min_bytes), INT_FIELD("max_bytes", part->max_bytes),
+            INT_FIELD("host_ns", part->host_ns), INT_FIELD("device_ns", part->device_ns),
+            INT_FIELD("timed_count", part->timed_count),
             INT_FIELD("timed_bytes", part->timed_bytes), INT_FIELD("declared", part->declared),
             REAL_FIELD("declared_flops", part->declared_flops),
             REAL_FIELD("declared_bytes", part->declared_bytes));

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     TallyTimes times; /* This comes first, so that an event's `tally` leads here. */
     TallyKey key;
-    Measure count, bytes, min_bytes, max_bytes;
+    Measure count, bytes, min_bytes, max_bytes, rows;
     uint64_t first_ns, last_ns;
     Measure host_ns, device_ns, timed_count, timed_bytes;
     Measure counted, declared;
@@ -66,7 +66,7 @@ static void find_tally(void *state, Event *event)
                     event->error,
                     (uint16_t)event->kind,
                     (uint16_t)event->memory,
-                    event->flags & (CALL_ASYNC | CALL_FROM_GRAPH)};
+                    event->flags & (CALL_ASYNC | CALL_FROM_GRAPH | CALL_STREAM_FLAGS)};
     TallyRow *first = id_table_get(&tallies->first_by_stack, key.stack_id);
     TallyRow *row = first == NULL || equal_keys(&first->key, &key)
                         ? first
@@ -76,6 +76,7 @@ static void find_tally(void *state, Event *event)
         *row = (TallyRow){.times.id = store_next_id(tallies->run->store, "tallies"),
                           .key = key,
                           .min_bytes = INT64_MAX,
+                          .rows = NOT_MEASURED,
                           .first_ns = event->time_ns,
                           .host_ns = NOT_MEASURED,
                           .device_ns = NOT_MEASURED};
@@ -106,6 +107,7 @@ static void observe(void *state, const Event *event)
     Measure each_bytes = event->count > 1 ? bytes / event->count : bytes;
     row->count += event->count;
     row->bytes = measure_add(row->bytes, bytes);
+    row->rows = measure_add(row->rows, event->rows);
     row->min_bytes = MIN(row->min_bytes, each_bytes);
     row->max_bytes = MAX(row->max_bytes, each_bytes);
     row->first_ns = MIN(row->first_ns, event->time_ns);
@@ -137,8 +139,10 @@ static void write_row(const RunContext *run, const TallyRow *row)
                  TEXT_FIELD("memory", memory_kind_name(key->memory)),
                  INT_FIELD("is_async", (key->flags & CALL_ASYNC) != 0),
                  INT_FIELD("in_graph", (key->flags & CALL_FROM_GRAPH) != 0),
-                 INT_FIELD("count", row->count), INT_FIELD("bytes", row->bytes),
-                 INT_FIELD("min_bytes", row->min_bytes), INT_FIELD("max_bytes", row->max_bytes),
+                 TEXT_FIELD("stream_kind", stream_kind_name(stream_kind_of(key->flags))),
+                 INT_FIELD("strided_rows", row->rows), INT_FIELD("count", row->count),
+                 INT_FIELD("bytes", row->bytes), INT_FIELD("min_bytes", row->min_bytes),
+                 INT_FIELD("max_bytes", row->max_bytes),
                  INT_FIELD("first_ns", run_moment_ns(run, row->first_ns)),
                  INT_FIELD("last_ns", run_moment_ns(run, row->last_ns)),
                  INT_FIELD("host_ns", row->host_ns), INT_FIELD("device_ns", row->device_ns),

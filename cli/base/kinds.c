@@ -23,6 +23,12 @@ static const char *const memory_names[MEMORY_END] = {
     [MEMORY_MAPPED] = "mapped",
 };
 
+static const char *const stream_names[STREAM_KIND_END] = {
+    [STREAM_KIND_LEGACY] = "legacy",
+    [STREAM_KIND_BLOCKING] = "blocking",
+    [STREAM_KIND_NON_BLOCKING] = "non-blocking",
+};
+
 static const char *const precision_names[] = {
     [PRECISION_FP16] = "fp16",
     [PRECISION_FP32] = "fp32",
@@ -67,6 +73,26 @@ const char *memory_kind_name(MemoryKind kind)
 MemoryKind memory_kind_named(const char *name)
 {
     return (MemoryKind)index_of(name, memory_names, MEMORY_END, MEMORY_UNKNOWN);
+}
+
+StreamKind stream_kind_of(unsigned call_flags)
+{
+    if (call_flags & CALL_ON_LEGACY_STREAM)
+        return STREAM_KIND_LEGACY;
+    if (call_flags & CALL_ON_BLOCKING_STREAM)
+        return STREAM_KIND_BLOCKING;
+    return call_flags & CALL_ON_NON_BLOCKING_STREAM ? STREAM_KIND_NON_BLOCKING
+                                                    : STREAM_KIND_UNKNOWN;
+}
+
+const char *stream_kind_name(StreamKind kind)
+{
+    return stream_names[kind];
+}
+
+StreamKind stream_kind_named(const char *name)
+{
+    return (StreamKind)index_of(name, stream_names, STREAM_KIND_END, STREAM_KIND_UNKNOWN);
 }
 
 const char *precision_name(Precision precision)

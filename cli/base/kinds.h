@@ -29,6 +29,19 @@ static inline bool call_kind_is_copy(CallKind kind)
 const char *memory_kind_name(MemoryKind kind); /* NULL for MEMORY_UNKNOWN */
 MemoryKind memory_kind_named(const char *name);
 
+/* The sort of stream that a copy, memset or launch went to. */
+typedef enum {
+    STREAM_KIND_UNKNOWN,
+    STREAM_KIND_LEGACY,
+    STREAM_KIND_BLOCKING, /* It and the legacy default stream wait for each other. */
+    STREAM_KIND_NON_BLOCKING,
+    STREAM_KIND_END
+} StreamKind;
+
+StreamKind stream_kind_of(unsigned call_flags);
+const char *stream_kind_name(StreamKind kind); /* NULL for STREAM_KIND_UNKNOWN */
+StreamKind stream_kind_named(const char *name);
+
 const char *precision_name(Precision precision); /* NULL for PRECISION_UNKNOWN */
 Precision precision_named(const char *name);
 

@@ -217,12 +217,16 @@ static void add_detail(Decoder *decoder, const CallRecord *call, Event *event)
         event->precision = (Precision)launch->precision;
         event->declared_flops = launch->declared_flops;
         event->declared_bytes = launch->declared_bytes;
-    } else if (call->kind == KIND_ALLOC || call->kind == KIND_FREE) {
+    } else if (call->kind == KIND_ALLOC || call->kind == KIND_FREE || call->kind == KIND_RESET) {
+        event->context = call->memory.context;
         event->destination = call->memory.address;
         event->memory = (MemoryKind)call->memory.memory;
     } else if (call_kind_is_copy(call->kind) || call->kind == KIND_MEMSET) {
         event->destination = call->copy.destination;
         event->source = call->copy.source;
+        if (call->flags & CALL_STRIDED)
+            event->rows =
+                call->copy.rows > 0 ? measure_from_unsigned(call->copy.rows) : NOT_MEASURED;
         event->hash = call->copy.hash;
         event->content = call->copy.content;
         event->memory = (MemoryKind)call->copy.host_memory;

@@ -73,6 +73,8 @@ typedef struct {
     const char *api, *error;
     MemoryKind memory;
     bool is_async, in_graph;
+    StreamKind stream_kind;
+    Measure strided_rows;
     Measure count, bytes, min_bytes, max_bytes, first_ns, last_ns;
     Measure host_ns, device_ns, timed_count, timed_bytes, exposed_ns, idle_after_ns;
     Measure counted, declared;

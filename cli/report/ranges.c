@@ -17,7 +17,8 @@ Measure span_kept(const RangeSpan *span, Measure skip)
 Measure span_share(const RangeSpan *span, Measure skip, Measure amount)
 {
     Measure kept = span_kept(span, skip);
-    return kept == span->occurrences ? amount : amount / span->occurrences * kept;
+    return kept == span->occurrences || !is_measured(amount) ? amount
+                                                             : amount / span->occurrences * kept;
 }
 
 /* One process's occurrences of one name. */
@@ -108,6 +109,8 @@ static void read_tallies(Report *report, const GPtrArray *spans)
             .bytes = cursor_int(cursor, "bytes"),
             .most_count = cursor_int(cursor, "most_count"),
             .most_bytes = cursor_int(cursor, "most_bytes"),
+            .strided_rows = cursor_int(cursor, "strided_rows"),
+            .most_strided_rows = cursor_int(cursor, "most_strided_rows"),
             .min_bytes = cursor_int(cursor, "min_bytes"),
             .max_bytes = cursor_int(cursor, "max_bytes"),
             .host_ns = cursor_int(cursor, "host_ns"),
@@ -261,11 +264,13 @@ static void add_inside(RangeTally *inside, const RangeSpan *span, const RangeTal
     if (inside->tally == NULL) {
         *inside = (RangeTally){.tally = part->tally,
                                .min_bytes = part->min_bytes,
+                               .strided_rows = NOT_MEASURED,
                                .host_ns = NOT_MEASURED,
                                .device_ns = NOT_MEASURED};
     }
     add_to(&inside->count, span_share(span, skip, part->count));
     add_to(&inside->bytes, span_share(span, skip, part->bytes));
+    add_to(&inside->strided_rows, span_share(span, skip, part->strided_rows));
     inside->min_bytes = MIN(inside->min_bytes, part->min_bytes);
     inside->max_bytes = MAX(inside->max_bytes, part->max_bytes);
     add_to(&inside->host_ns, part->host_ns);
@@ -285,6 +290,7 @@ static void cut_tally(Tally *tally, const RangeTally *inside, bool timed)
     tally->live_bytes *= measure_ratio(inside->count, tally->count);
     tally->count = inside->count;
     tally->bytes = inside->bytes;
+    tally->strided_rows = inside->strided_rows;
     tally->min_bytes = inside->min_bytes;
     tally->max_bytes = inside->max_bytes;
     tally->host_ns = timed ? inside->host_ns : NOT_MEASURED;

@@ -8,6 +8,7 @@
 typedef struct {
     Tally *tally;
     Measure count, bytes, most_count, most_bytes, min_bytes, max_bytes;
+    Measure strided_rows, most_strided_rows;
     Measure host_ns, device_ns, timed_count, timed_bytes, declared;
     double declared_flops, declared_bytes;
 } RangeTally;

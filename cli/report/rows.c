@@ -176,6 +176,8 @@ static bool load_tallies(Report *report, GError **error)
                          TEXT(error),
                          FLAG(is_async),
                          FLAG(in_graph),
+                         .stream_kind = stream_kind_named(cursor_text(row, "stream_kind")),
+                         INT(strided_rows),
                          INT(count),
                          INT(bytes),
                          INT(min_bytes),

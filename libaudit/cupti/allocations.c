@@ -11,7 +11,8 @@ static _Thread_local Allocation being_freed;
 static void record_memory(DriverCall *call, uint64_t address, uint64_t bytes, MemoryKind memory)
 {
     call->record.bytes = bytes;
-    call->record.memory = (MemoryDetail){address, memory};
+    call->record.memory.address = address;
+    call->record.memory.memory = memory;
     if (address != 0 || !call->succeeded)
         call_record(call);
 }
@@ -23,11 +24,11 @@ static void add(DriverCall *call, uint64_t address, uint64_t bytes, MemoryKind m
     const bool of_graph = graphs_call_made_node();
     const bool outlives_context =
         of_graph || declared == MEMORY_POOLED || declared == MEMORY_MAPPED;
+    call->record.memory.context = outlives_context ? 0 : call->data->contextUid;
     if (call->succeeded && address != 0 && bytes != 0)
         pointers_add(&(Allocation){key_run(address, bytes), memory,
                                    memory == MEMORY_MANAGED ? UNKNOWN_DEVICE : call->record.device,
-                                   outlives_context ? 0 : call->data->contextUid, readable,
-                                   of_graph});
+                                   call->record.memory.context, readable, of_graph});
     record_memory(call, address, bytes, memory);
     if (call->succeeded && memory == MEMORY_MANAGED)
         managed_note_use();

@@ -37,7 +37,11 @@ CUptiResult calls_enable(CUpti_SubscriberHandle subscriber)
 
 CUstream call_stream(const DriverCall *call)
 {
-    CUstream stream = (CUstream)(uintptr_t)argument_value(call, call->function->stream);
+    const DriverFunction *function = call->function;
+    const CUlaunchConfig *config =
+        function->kind == KIND_LAUNCH ? argument_pointer(call, function->source) : NULL;
+    CUstream stream = config != NULL ? config->hStream
+                                     : (CUstream)(uintptr_t)argument_value(call, function->stream);
     if (stream != NULL)
         return stream;
     return call->per_thread_stream ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
@@ -93,7 +97,9 @@ static void record_work(DriverCall *call)
     if (!wanted)
         return;
     CallRecord part = take_part(call);
-    calls_write(&part, call->host_readable, (uintptr_t)call_stream(call));
+    CUstream stream = call_stream(call);
+    part.flags |= stream_flag(stream);
+    calls_write(&part, call->host_readable, (uintptr_t)stream);
 }
 
 void call_record(DriverCall *call)

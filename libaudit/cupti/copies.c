@@ -15,7 +15,8 @@ static CopySide locate(const DriverCall *call, Side side)
     return (CopySide){.memory = side.declared, .device = UNKNOWN_DEVICE};
 }
 
-static void describe(DriverCall *call, Side target, Side source, uint64_t bytes, bool strided)
+/* `rows` is 0 unless the copy is strided. */
+static void describe(DriverCall *call, Side target, Side source, uint64_t bytes, uint64_t rows)
 {
     const CopySide to = locate(call, target);
     const CopySide from = locate(call, source);
@@ -23,11 +24,12 @@ static void describe(DriverCall *call, Side target, Side source, uint64_t bytes,
     CallRecord *record = &call->record;
     record->kind = (uint16_t)calls_copy_direction(to, from);
     record->flags =
-        (record->flags & CALL_ASYNC) | CALL_AWAITS_ACTIVITY | (strided ? CALL_STRIDED : 0);
+        (record->flags & CALL_ASYNC) | CALL_AWAITS_ACTIVITY | (rows > 0 ? CALL_STRIDED : 0);
     record->bytes = bytes;
     record->copy = (CopyDetail){.destination = target.address,
                                 .source = source.address,
-                                .host_memory = is_host_side(host) ? host.memory : MEMORY_UNKNOWN};
+                                .host_memory = is_host_side(host) ? host.memory : MEMORY_UNKNOWN,
+                                .rows = rows};
     call->host_readable = (record->kind == KIND_H2D || record->kind == KIND_D2H) && host.readable;
 }
 
@@ -36,7 +38,7 @@ void on_linear_copy(DriverCall *call)
     const DriverFunction *function = call->function;
     describe(call, (Side){argument_value(call, function->target), function->target_memory},
              (Side){argument_value(call, function->source), function->source_memory},
-             argument_value(call, function->size), false);
+             argument_value(call, function->size), 0);
     call_record(call);
 }
 
@@ -69,9 +71,10 @@ void describe_3d_copy(DriverCall *call, const CUDA_MEMCPY3D *copy)
         return;
     const Side target = BLOCK_SIDE(copy, dst);
     const Side source = BLOCK_SIDE(copy, src);
-    describe(call, target, source, copy->WidthInBytes * copy->Height * copy->Depth,
-             has_gaps(copy, target, copy->dstPitch, copy->dstHeight) ||
-                 has_gaps(copy, source, copy->srcPitch, copy->srcHeight));
+    const uint64_t rows = copy->Height * copy->Depth;
+    const bool strided = has_gaps(copy, target, copy->dstPitch, copy->dstHeight) ||
+                         has_gaps(copy, source, copy->srcPitch, copy->srcHeight);
+    describe(call, target, source, copy->WidthInBytes * rows, strided ? rows : 0);
 }
 
 /* The peer form differs only in having contexts where the plain one has reserved fields. */
@@ -106,6 +109,7 @@ void on_memset(DriverCall *call)
     call->record.flags |= CALL_AWAITS_ACTIVITY | (rows > 1 ? CALL_STRIDED : 0);
     call->record.bytes = argument_value(call, function->size) * function->element_bytes * rows;
     call->record.copy.destination = argument_value(call, function->target);
+    call->record.copy.rows = rows;
     call_record(call);
 }
 
@@ -123,7 +127,7 @@ void on_copy_batch(DriverCall *call)
     call->parts_left = batch->count;
     for (size_t i = 0; i < batch->count; i++) {
         describe(call, (Side){batch->dsts[i], MEMORY_UNKNOWN},
-                 (Side){batch->srcs[i], MEMORY_UNKNOWN}, batch->sizes[i], false);
+                 (Side){batch->srcs[i], MEMORY_UNKNOWN}, batch->sizes[i], 0);
         /* A batch may fill even pageable memory after it has returned. */
         call->host_readable &= call->record.kind == KIND_H2D;
         call_record(call);
@@ -154,7 +158,7 @@ void on_3d_copy_batch(DriverCall *call)
             array.declared == MEMORY_ARRAY ? pointers_handle(array.address) : 0;
         const uint64_t rows = copy->extent.height * copy->extent.depth;
         describe(call, target, source, copy->extent.width * rows * (element == 0 ? 1 : element),
-                 rows > 1);
+                 rows > 1 ? rows : 0);
         call->host_readable = false;
         call_record(call);
     }

@@ -141,13 +141,14 @@ static const DriverFunction functions[] = {
     {OTHER(cuMemPoolDestroy, on_release_handle), .target = ARGUMENT(cuMemPoolDestroy, pool)},
 
     /* `size` is where the grid, the block and the shared memory begin; `source` points to them. */
-    {LAUNCH(cuLaunchKernel), .size = ARGUMENT(cuLaunchKernel, gridDimX)},
-    {LAUNCH(cuLaunchCooperativeKernel), .size = ARGUMENT(cuLaunchCooperativeKernel, gridDimX)},
+    {LAUNCH(cuLaunchKernel), .size = ARGUMENT(cuLaunchKernel, gridDimX), ASYNC(cuLaunchKernel)},
+    {LAUNCH(cuLaunchCooperativeKernel), .size = ARGUMENT(cuLaunchCooperativeKernel, gridDimX),
+     ASYNC(cuLaunchCooperativeKernel)},
     {LAUNCH(cuLaunchKernelEx), .source = ARGUMENT(cuLaunchKernelEx, config)},
     {LAUNCH(cuLaunchCooperativeKernelMultiDevice)},
     {LAUNCH(cuLaunch)},
     {LAUNCH(cuLaunchGrid)},
-    {LAUNCH(cuLaunchGridAsync)},
+    {LAUNCH(cuLaunchGridAsync), ASYNC(cuLaunchGridAsync)},
 
     {WAIT(cuCtxSynchronize)},
     {WAIT(cuCtxSynchronize_v2)},
@@ -157,6 +158,10 @@ static const DriverFunction functions[] = {
     {OTHER(cuEventQuery, on_query)},
     HOST_WORK(cuLaunchHostFunc),
     HOST_WORK(cuStreamAddCallback),
+    {OTHER(cuStreamCreate, on_create_stream)},
+    {OTHER(cuStreamCreateWithPriority, on_create_stream)},
+    {OTHER(cuStreamDestroy_v2, on_failure_only), .before = before_destroy_stream,
+     .target = ARGUMENT(cuStreamDestroy_v2, hStream)},
 
     {OTHER(cuStreamBeginCapture, on_begin_stream_capture)},
     {OTHER(cuStreamBeginCapture_v2, on_begin_stream_capture)},
@@ -186,7 +191,7 @@ static const DriverFunction functions[] = {
      .target = ARGUMENT(cuGraphNodeSetEnabled, hGraphExec)},
     {OTHER(cuGraphExecDestroy, on_forget_executable),
      .target = ARGUMENT(cuGraphExecDestroy, hGraphExec)},
-    ROW(cuGraphLaunch, .after = on_graph_launch, .kind = KIND_GRAPH_LAUNCH, .async = true,
+    ROW(cuGraphLaunch, .after = on_graph_launch, .kind = KIND_GRAPH_LAUNCH, ASYNC(cuGraphLaunch),
         .target = ARGUMENT(cuGraphLaunch, hGraph)),
 
     CONTEXT_END(cuCtxDestroy),

@@ -79,6 +79,11 @@ Handler before_launch, on_launch, on_wait, on_query, before_host_work, before_co
 /* `dimensions` is the driver's run of seven numbers: grid, block and shared memory. */
 LaunchShape launch_shape(const char *symbol, const void *dimensions);
 
+/* streams.c */
+Handler on_create_stream, before_destroy_stream;
+/* Returns one of CALL_STREAM_FLAGS, for a stream that call_stream gave. */
+uint16_t stream_flag(CUstream stream);
+
 /* graph_calls.c */
 Handler on_begin_stream_capture, on_end_stream_capture, on_add_kernel_node, on_copy_node,
     on_memset_node, on_allocation_node, on_free_node, on_any_node, before_instantiate,

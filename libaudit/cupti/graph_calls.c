@@ -58,6 +58,7 @@ static void define_memset(DriverCall *call, CUdeviceptr target, size_t row_bytes
     call->record.flags |= rows > 1 ? CALL_STRIDED : 0;
     call->record.bytes = row_bytes * (rows > 1 ? rows : 1);
     call->record.copy.destination = target;
+    call->record.copy.rows = rows;
     define_node(call);
 }
 

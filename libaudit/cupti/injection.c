@@ -46,7 +46,8 @@ static void on_context_end(CUcontext context)
                          .flags = recorder_window_is_open() ? 0 : CALL_OUTSIDE_WINDOW,
                          .api = caller.name != 0 ? caller.name : recorder_string("cuCtxDestroy"),
                          .stack = recorder_stack(0),
-                         .start_ns = recorder_now_ns()};
+                         .start_ns = recorder_now_ns(),
+                         .memory.context = context_id};
     record.end_ns = record.start_ns;
     (void)cupti.cuptiGetDeviceId(context, &record.device);
     recorder_call(&record);

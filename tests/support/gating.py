@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -148,6 +149,19 @@ class Claims:
         with ThreadPoolExecutor(5) as pool:
             results = list(pool.map(rerun, range(20)))
         assert results == [(["pass"] * 6, solver.baseline.read_text())] * 20
+
+    def test_a_tally_knows_its_sort_of_stream_and_its_strided_rows(self):
+        lines = ["up 1", "up-in-rows 64", "up-in-rows 8"]
+        for size, kind in enumerate(["legacy", "blocking", "non-blocking", "per-thread"], 1):
+            lines += [f"stream {kind}", f"up-on-stream {10**size}"]
+        query = "SELECT stream_kind, bytes, strided_rows FROM tallies WHERE kind = 'h2d' ORDER BY 2"
+        assert sqlite3.connect(act(*lines, options=self.run_options)).execute(query).fetchall() == [
+            ("legacy", 1, 0),
+            ("legacy", 10, 0),
+            ("non-blocking", 1000, 0),
+            ("legacy", 2 * 4096, 64 + 8),
+            ("blocking", 100 + 10000, 0),
+        ]
 
     def test_a_push_covers_its_thread_and_a_start_covers_all(self):
         calls = ["up 1000", "up-elsewhere 30"]

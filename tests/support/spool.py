@@ -36,6 +36,7 @@ STATES = numbered("recording ended window-closed stopped")
 AWAITS, ASYNC, DEFINES_NODE, FROM_GRAPH, STRIDED, OUTSIDE_WINDOW, COUNTED = (
     1 << bit for bit in range(7)
 )
+ON_LEGACY, ON_BLOCKING, ON_NON_BLOCKING = (1 << bit for bit in range(7, 10))
 MAIN = [("/src/main.py", 1, "main")]
 HOST, DEVICE = 0x10_0000_0000, 0x7000_0000_0000
 
@@ -151,12 +152,14 @@ class Process:
         address=DEVICE,
         hash=0,
         content=0,
+        rows=0,
         flags=0,
         **call,
     ):
         """A copy or memset with its device record."""
         ends = (host, address) if kind == "d2h" else (address, host)
-        call["detail"] = struct.pack("<3Q2I", *ends, hash, content, MEMORY[memory])
+        call["detail"] = struct.pack("<3Q2IQ", *ends, hash, content, MEMORY[memory], rows)
+        flags |= STRIDED if rows else 0
         return self._with_activity(
             kind, size, call, device_at, flags, device_ns=device_ns, memory=memory
         )
@@ -181,8 +184,12 @@ class Process:
             "launch", 0, call, device_at, flags, device_ns=device_ns, shape=shape
         )
 
-    def alloc(self, size, address=DEVICE, memory="device", **call):
-        self.call("alloc", size, detail=struct.pack("<QI", address, MEMORY[memory]), **call)
+    def alloc(self, size, address=DEVICE, memory="device", context=0, **call):
+        detail = struct.pack("<QII", address, MEMORY[memory], context)
+        self.call("alloc", size, detail=detail, **call)
+
+    def reset(self, context=0, **call):
+        self.call("reset", detail=struct.pack("<QII", 0, 0, context), **call)
 
     def free(self, address=DEVICE, **call):
         self.call("free", detail=struct.pack("<QI", address, 0), **call)

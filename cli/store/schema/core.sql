@@ -144,8 +144,8 @@ CREATE TABLE counters (
     duration_ns REAL
 ) STRICT;
 
--- The totals of all events that agree in every column down to in_graph. They stay exact when
--- single events are no longer kept.
+-- The totals of all events that agree in every column down to in_graph, and in stream_kind. They
+-- stay exact when single events are no longer kept.
 CREATE TABLE tallies (
     id INTEGER PRIMARY KEY,
     device_id INTEGER NOT NULL REFERENCES devices,
@@ -157,6 +157,8 @@ CREATE TABLE tallies (
     memory TEXT, -- This is a copy's host side, or what was allocated or freed.
     is_async INTEGER NOT NULL,
     in_graph INTEGER NOT NULL,
+    stream_kind TEXT, -- since 2: 'legacy', 'blocking' or 'non-blocking', for work on the device.
+    strided_rows INTEGER, -- since 2: the rows of all the 2D and 3D calls whose rows have gaps.
     count INTEGER NOT NULL,
     bytes INTEGER NOT NULL,
     min_bytes INTEGER NOT NULL,

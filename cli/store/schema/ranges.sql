@@ -37,6 +37,8 @@ CREATE TABLE range_tallies (
     bytes INTEGER NOT NULL,
     most_count INTEGER NOT NULL,
     most_bytes INTEGER NOT NULL,
+    strided_rows INTEGER, -- since 2
+    most_strided_rows INTEGER, -- since 2
     min_bytes INTEGER NOT NULL,
     max_bytes INTEGER NOT NULL,
     host_ns INTEGER,

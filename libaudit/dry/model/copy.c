@@ -108,8 +108,10 @@ static void record_copy(Call *call, const Copy *copy, const Region *to, const Re
         .source = recorded_address(from->allocation, copy->from.start),
         .content = kind == KIND_D2H && !is_known ? CONTENT_STAND_IN : 0,
     };
-    if (!to->is_contiguous || !from->is_contiguous)
+    if (!to->is_contiguous || !from->is_contiguous) {
         record->flags |= CALL_STRIDED;
+        record->copy.rows = copy->extent.height * copy->extent.depth;
+    }
     if (kind == KIND_H2D || kind == KIND_D2H) {
         const Region *host = kind == KIND_H2D ? from : to;
         const Region *device = kind == KIND_H2D ? to : from;
@@ -175,7 +177,8 @@ Status fill_run(Call *call, const Fill *fill, CallRecord *record)
 
     record->kind = KIND_MEMSET;
     record->bytes = volume(extent);
-    record->copy = (CopyDetail){.destination = (uintptr_t)fill->to.start};
+    record->copy = (CopyDetail){.destination = (uintptr_t)fill->to.start,
+                                .rows = extent.height * extent.depth};
     call_write(call, record);
     return STATUS_OK;
 }

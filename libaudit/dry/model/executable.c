@@ -94,6 +94,7 @@ Status executable_launch(Call *call, Handle executable, Handle handle)
     if (!stream->stream_capture) {
         CallRecord record = call->record;
         record.stream = stream->id;
+        record.flags |= stream_flag(stream);
         call_write(call, &record);
     }
     return operation_submit(call, (Operation){.type = OPERATION_GRAPH, .child = graph}, handle);

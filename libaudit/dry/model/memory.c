@@ -146,6 +146,7 @@ void memory_record(Call *call, CallRecord *record, CallKind kind, const Allocati
     record->kind = (uint16_t)kind;
     record->device = (uint32_t)allocation->device;
     record->bytes = allocation->bytes;
-    record->memory = (MemoryDetail){(uintptr_t)allocation->start, allocation->kind};
+    record->memory =
+        (MemoryDetail){.address = (uintptr_t)allocation->start, .memory = allocation->kind};
     call_write(call, record);
 }

@@ -19,6 +19,13 @@ Stream *stream_find(const Call *call, Handle handle)
     return *slot;
 }
 
+uint16_t stream_flag(const Stream *stream)
+{
+    if (stream->is_legacy)
+        return CALL_ON_LEGACY_STREAM;
+    return stream->flags == STREAM_BLOCKING ? CALL_ON_BLOCKING_STREAM : CALL_ON_NON_BLOCKING_STREAM;
+}
+
 Ticket stream_last_callback(const Stream *stream)
 {
     Ticket others = stream->is_legacy ? last_blocking_callback : 0;

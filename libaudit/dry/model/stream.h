@@ -38,6 +38,9 @@ Status stream_create(const Call *call, Handle *handle, unsigned flags, int prior
 /* Also resolves the default streams, as the call means them. Returns NULL for a bad handle. */
 Stream *stream_find(const Call *call, Handle handle);
 
+/* Returns one of CALL_STREAM_FLAGS. */
+uint16_t stream_flag(const Stream *stream);
+
 /* Returns the callback that a wait for this stream has to wait for. */
 Ticket stream_last_callback(const Stream *stream);
 

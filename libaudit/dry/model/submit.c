@@ -17,6 +17,8 @@ static Status operation_run(Call *call, const Operation *operation, Stream *stre
 {
     record->stream = stream->id;
     record->device = (uint32_t)stream->device;
+    if (operation->type <= OPERATION_FILL)
+        record->flags |= stream_flag(stream);
     switch (operation->type) {
     case OPERATION_COPY:
         return copy_run(call, &operation->copy, record);

@@ -192,12 +192,16 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
 }
 
 /* A stream's handle is its id. */
-CUresult cuStreamCreate(CUstream *stream, unsigned flags)
+static CUresult create_stream(CUstream *stream)
 {
     static atomic_uint last_id = 10;
-    (void)flags;
     *stream = (CUstream)(uintptr_t)(atomic_fetch_add(&last_id, 1) + 1);
     return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags)
+{
+    TRACED(cuStreamCreate, create_stream(stream), stream, flags);
 }
 
 CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *argument)

@@ -15,6 +15,7 @@ static char host[BUFFER_BYTES];
 static void *device;
 static nvtxRangeId_t started[MAX_STARTS];
 static size_t start_count;
+static cudaStream_t stream;
 
 static size_t number(const char *text)
 {
@@ -29,6 +30,30 @@ static void up(const char *bytes)
 static void down(const char *bytes)
 {
     cudaMemcpy(host, device, number(bytes), cudaMemcpyDeviceToHost);
+}
+
+/* Uploads 4,096 bytes, with a gap after each row. */
+static void up_in_rows(const char *rows)
+{
+    const size_t width = 4096 / number(rows);
+    cudaMemcpy2D(device, 2 * width, host, width, width, number(rows), cudaMemcpyHostToDevice);
+}
+
+static void choose_stream(const char *kind)
+{
+    stream = strcmp(kind, "per-thread") == 0 ? cudaStreamPerThread : NULL;
+    if (strstr(kind, "blocking") != NULL)
+        cudaStreamCreateWithFlags(&stream, *kind == 'b' ? 0 : cudaStreamNonBlocking);
+}
+
+static void up_on_stream(const char *bytes)
+{
+    cudaMemcpyAsync(device, host, number(bytes), cudaMemcpyHostToDevice, stream);
+}
+
+static void fill_on_stream(const char *bytes)
+{
+    cudaMemsetAsync(device, 0, number(bytes), stream);
 }
 
 static void *up_on_thread(void *bytes)
@@ -103,6 +128,10 @@ static const struct {
     {"up", up},
     {"down", down},
     {"up-elsewhere", up_elsewhere},
+    {"up-in-rows", up_in_rows},
+    {"stream", choose_stream},
+    {"up-on-stream", up_on_stream},
+    {"fill-on-stream", fill_on_stream},
     {"peer", peer},
     {"sync", wait_for_device},
     {"leak", leak},
