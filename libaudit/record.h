@@ -209,6 +209,7 @@ typedef enum {
     KIND_GRAPH_LAUNCH, /* Totals count a graph's nodes, and not its launch. */
     KIND_RESET,        /* a context is destroyed, and its allocations go with it */
     KIND_OTHER,        /* Any other call is recorded only when it fails. */
+    KIND_SLOW,         /* A query, or the making or destroying of a stream, a handle or the like. */
     KIND_END
 } CallKind;
 

@@ -60,7 +60,7 @@ static void observe(void *state, const Event *event)
         sweep_add(sweep, event->host, SWEEP_OVERHEAD, SWEEP_DEVICE_WORK, NULL);
     else if (event->kind == KIND_SYNC)
         sweep_add(sweep, event->host, SWEEP_WAIT, SWEEP_BLOCKS, event->tally);
-    else if (event->kind == KIND_ALLOC || event->kind == KIND_FREE)
+    else if (event->kind == KIND_ALLOC || event->kind == KIND_FREE || event->kind == KIND_SLOW)
         sweep_add(sweep, event->host, SWEEP_MEMORY_CALL, 0, event->tally);
     else if (call_kind_is_copy(event->kind) && event->kind != KIND_H2H)
         sweep_add(sweep, event->host, SWEEP_COPY_CALL, waits_for_device(event) ? SWEEP_BLOCKS : 0,

@@ -7,7 +7,7 @@ static const char *const call_names[KIND_END] = {
     [KIND_PEER] = "peer",   [KIND_MEMSET] = "memset", [KIND_LAUNCH] = "launch",
     [KIND_SYNC] = "sync",   [KIND_ALLOC] = "alloc",   [KIND_FREE] = "free",
     [KIND_H2H] = "h2h",     [KIND_COPY] = "copy",     [KIND_GRAPH_LAUNCH] = "graph-launch",
-    [KIND_RESET] = "reset", [KIND_OTHER] = "other",
+    [KIND_RESET] = "reset", [KIND_OTHER] = "other",   [KIND_SLOW] = "slow",
 };
 
 static const char *const call_labels[KIND_END] = {

@@ -12,6 +12,7 @@
 typedef struct {
     const DriverFunction *function;
     bool per_thread_stream;
+    bool is_slow;
 } Interception;
 
 static Interception interceptions[MAX_CALLBACK_ID];
@@ -25,7 +26,8 @@ CUptiResult calls_enable(CUpti_SubscriberHandle subscriber)
         Interception *entry = &interceptions[id];
         entry->per_thread_stream = names_cut_stream_suffix(name);
         entry->function = driver_function_named(name);
-        if (entry->function == NULL)
+        entry->is_slow = calls_is_slow(name);
+        if (entry->function == NULL && !entry->is_slow)
             continue;
         CUptiResult result =
             cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
@@ -163,9 +165,32 @@ static void leave(const Interception *entry, const CUpti_CallbackData *data)
         counters_end_call();
 }
 
+/* Beneath a runtime call, the time is that call's. */
+static void time_slow_call(CUpti_CallbackId id, const CUpti_CallbackData *data)
+{
+    const uint64_t now_ns = recorder_now_ns();
+    if (data->callbackSite == CUPTI_API_ENTER) {
+        *data->correlationData = now_ns;
+    } else if (*(const CUresult *)data->functionReturnValue == CUDA_SUCCESS &&
+               runtime_caller().name == 0 && recorder_window_is_open()) {
+        CallRecord record = {.kind = KIND_SLOW,
+                             .correlation = data->correlationId,
+                             .api = names_function(CUPTI_CB_DOMAIN_DRIVER_API, id),
+                             .stack = recorder_stack(0),
+                             .device = devices_of_context(data->context, data->contextUid),
+                             .start_ns = *data->correlationData,
+                             .end_ns = now_ns};
+        recorder_call(&record);
+    }
+}
+
 void calls_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
-    if (id >= MAX_CALLBACK_ID || interceptions[id].function == NULL)
+    if (id >= MAX_CALLBACK_ID)
+        return;
+    if (interceptions[id].is_slow)
+        time_slow_call(id, data);
+    if (interceptions[id].function == NULL)
         return;
     if (data->callbackSite == CUPTI_API_ENTER)
         enter(&interceptions[id], data);

@@ -2,6 +2,7 @@
 
 #include "devices.h"
 #include "names.h"
+#include "recorder/calls.h"
 #include "recorder/content.h"
 #include "recorder/recorder.h"
 #include "versions.h"
@@ -95,13 +96,15 @@ static const Family families[] = {
     {"*", 0, NULL},
 };
 
+static const Family slow_family = {.kind = KIND_SLOW};
+
 static const Family *followed[MAX_CALLBACK_ID];
 
 static _Thread_local struct {
     unsigned depth;
     CUpti_CallbackId id;
     uint32_t stack;
-    uint64_t start_ns; /* Only a wait sets this. */
+    uint64_t start_ns; /* Only a wait or a slow call sets this. */
     bool reached_driver;
     bool failed;
     CallRecord failure;
@@ -123,7 +126,8 @@ CUptiResult runtime_enable(CUpti_SubscriberHandle subscriber)
         char name[128];
         if (!names_of_callback(CUPTI_CB_DOMAIN_RUNTIME_API, id, name, sizeof name))
             continue;
-        const Family *family = family_named(names_as_written(name));
+        const char *written = names_as_written(name);
+        const Family *family = calls_is_slow(written) ? &slow_family : family_named(written);
         if (family->kind == 0)
             continue;
         followed[id] = family;
@@ -152,20 +156,27 @@ bool runtime_defer_failure(const CallRecord *failure)
     return true;
 }
 
+static bool is_timed_here(CallKind kind)
+{
+    return kind == KIND_SYNC || kind == KIND_SLOW;
+}
+
 static void record_call(const CUpti_CallbackData *data, cudaError_t error)
 {
     const Family *family = followed[current.id];
     CallRecord record = current.failure;
-    if (!current.failed) {
+    if (!current.failed || error == cudaSuccess) {
         record = (CallRecord){.kind = (uint16_t)family->kind,
                               .correlation = data->correlationId,
                               .api = names_function(CUPTI_CB_DOMAIN_RUNTIME_API, current.id),
                               .device = devices_of_context(data->context, data->contextUid),
                               .end_ns = recorder_now_ns()};
-        record.start_ns = family->kind == KIND_SYNC ? current.start_ns : record.end_ns;
+        record.start_ns = is_timed_here(family->kind) ? current.start_ns : record.end_ns;
         if (family->describe != NULL && data->functionParams != NULL)
             family->describe(data, &record);
     }
+    if (error != cudaSuccess && record.kind == KIND_SLOW)
+        record.kind = KIND_OTHER;
     record.error = error == cudaSuccess ? 0 : names_runtime_error((int)error);
     record.stack = current.stack != 0 ? current.stack : recorder_stack(STACK_VIA_RUNTIME);
     recorder_call(&record);
@@ -178,10 +189,10 @@ static void enter(CUpti_CallbackId id)
     current.reached_driver = current.failed = false;
     current.stack =
         kind != KIND_OTHER && recorder_window_is_open() ? recorder_stack(STACK_VIA_RUNTIME) : 0;
-    if (kind != KIND_OTHER && cupti.version < FIRST_CUPTI_OF_CUDA_13)
+    if (kind < KIND_OTHER && cupti.version < FIRST_CUPTI_OF_CUDA_13)
         versions_check_caller(current.stack != 0 ? current.stack
                                                  : recorder_stack(STACK_VIA_RUNTIME));
-    if (kind == KIND_SYNC)
+    if (is_timed_here(kind))
         current.start_ns = recorder_now_ns();
 }
 
@@ -196,7 +207,8 @@ static void leave(const CUpti_CallbackData *data)
         content_forget();
         versions_report_newer_runtime();
     }
-    if ((unseen_wait || names_is_failure((int)error)) && recorder_window_is_open())
+    const bool slow = error == cudaSuccess && followed[current.id]->kind == KIND_SLOW;
+    if ((unseen_wait || slow || names_is_failure((int)error)) && recorder_window_is_open())
         record_call(data, error);
 }
 

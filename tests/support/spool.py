@@ -30,7 +30,9 @@ RECORDS = numbered(
     "string module stack device call activity caveat range label content migration counters "
     "overhead"
 )
-KINDS = numbered("h2d d2h d2d peer memset launch sync alloc free h2h copy graph-launch reset other")
+KINDS = numbered(
+    "h2d d2h d2d peer memset launch sync alloc free h2h copy graph-launch reset other slow"
+)
 MEMORY = numbered("unknown pageable pinned device managed pooled array mapped", 0)
 STATES = numbered("recording ended window-closed stopped")
 AWAITS, ASYNC, DEFINES_NODE, FROM_GRAPH, STRIDED, OUTSIDE_WINDOW, COUNTED = (

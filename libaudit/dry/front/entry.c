@@ -2,6 +2,7 @@
 
 #include "dry/model/profile.h"
 #include "dry/model/stream_capture.h"
+#include "recorder/calls.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -58,6 +59,15 @@ static uint32_t api_of(EntryPoint *entry)
     return entry->api;
 }
 
+static CallKind kind_of(EntryPoint *entry)
+{
+    if (entry->kind == 0) {
+        CallKind kind = entry->row->kind;
+        entry->kind = kind == KIND_OTHER && calls_is_slow(entry->name) ? KIND_SLOW : kind;
+    }
+    return entry->kind;
+}
+
 Status call_begin(EntryPoint *entry, const void *caller)
 {
     const CallRow *row = entry->row;
@@ -72,9 +82,10 @@ Status call_begin(EntryPoint *entry, const void *caller)
         if (!started)
             start_recording();
         /* Unwinding takes the loader's lock, so it comes before ours. */
-        bool needs_stack = row->kind != KIND_OTHER || (row->flags & ROW_STACK);
+        CallKind kind = kind_of(entry);
+        bool needs_stack = kind != KIND_OTHER || (row->flags & ROW_STACK);
         this_call.record = (CallRecord){
-            .kind = (uint16_t)row->kind,
+            .kind = (uint16_t)kind,
             .flags = row->flags & ROW_ASYNC ? CALL_ASYNC : 0,
             .correlation = ++last_correlation,
             .api = api_of(entry),
@@ -111,9 +122,13 @@ uintptr_t call_end(uintptr_t result)
         if (this_call.record.api != 0) {
             if (this_call.record.stack == 0)
                 this_call.record.stack = recorder_stack(0);
+            if (this_call.record.kind == KIND_SLOW)
+                this_call.record.kind = KIND_OTHER;
             this_call.record.error = recorder_string(name);
             call_write(&this_call, &this_call.record);
         }
+    } else if (this_call.record.kind == KIND_SLOW) {
+        call_write(&this_call, &this_call.record);
     }
     errno = saved_errno;
     return result;

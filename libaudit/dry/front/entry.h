@@ -43,7 +43,8 @@ typedef struct {
     char name[64];
     int major; /* This is the major version of the function's library. */
     bool per_thread_stream;
-    _Atomic uint32_t api; /* This is the name's string id, or 0 before the first call. */
+    _Atomic uint32_t api;  /* This is the name's string id, or 0 before the first call. */
+    _Atomic CallKind kind; /* This is its records' kind, or 0 before the first call. */
 } EntryPoint;
 
 /* These describe the call that this thread is in. */
