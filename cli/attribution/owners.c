@@ -1,5 +1,7 @@
 #include "attribution/owners.h"
 
+#include "attribution/packages.h"
+#include "attribution/skips.h"
 #include "base/names.h"
 #include "record.h"
 
@@ -86,6 +88,36 @@ static const OwnerRule undebugged_function_rules[] = {
     {.patterns = NULL},
 };
 
+/* EDITION_FIRST took what the next three tables match for the user's code. */
+
+static const OwnerRule layer_function_rules[] = {
+    {FRAMEWORK(KOKKOS), "Kokkos::* KokkosBlas::* KokkosSparse::* KokkosKernels::* KokkosGraph::* "
+                        "KokkosBatched::* KokkosLapack::* KokkosFFT::* desul::*"},
+    {FRAMEWORK(RAJA), "RAJA::* camp::* umpire::* chai::*"},
+    {.patterns = NULL},
+};
+
+static const OwnerRule layer_path_rules[] = {
+    {FRAMEWORK(KOKKOS), "*/core/src/*Kokkos_* */containers/src/*Kokkos_* */algorithms/src/*Kokkos_* "
+                        "*/include/*Kokkos_*.hpp */include/desul/* */libkokkoscore.so* "
+                        "*/libkokkoscontainers.so* */libkokkoskernels.so*"},
+    {FRAMEWORK(RAJA), "*/include/RAJA/* */include/camp/* */include/umpire/* */src/umpire/* "
+                      "*/include/chai/* */src/chai/* */libRAJA.so* */libcamp.so* */libumpire.so* "
+                      "*/libchai.so*"},
+    {.patterns = NULL},
+};
+
+/* Inductor names a file "c" and 51 characters of a hash, in a folder named for two of those. */
+#define HASH_17 "?????????????????"
+static const OwnerRule generated_rules[] = {
+    {FRAMEWORK(PYTORCH), "*/torchinductor_*/* <eval_with_key>* "
+                         "*/?\?/c" HASH_17 HASH_17 HASH_17 ".py "
+                         "*/?\?/c" HASH_17 HASH_17 HASH_17 ".*so"},
+    {FRAMEWORK(PACKAGE), "*/__triton_launcher*.so */.triton/cache/* */__autograph_generated_file* "
+                         "*/" HASH_17 HASH_17 HASH_17 "?/cuda_utils*.so"},
+    {.patterns = NULL},
+};
+
 typedef struct {
     GPatternSpec *glob;
     const OwnerRule *rule;
@@ -101,7 +133,9 @@ static Matcher packages = {.rules = package_rules}, libraries = {.rules = librar
                module_paths = {.rules = module_path_rules}, files = {.rules = file_rules},
                functions = {.rules = function_rules}, entry_points = {.rules = entry_point_rules},
                overloads = {.rules = overload_rules},
-               undebugged_functions = {.rules = undebugged_function_rules};
+               undebugged_functions = {.rules = undebugged_function_rules},
+               layer_functions = {.rules = layer_function_rules},
+               layer_paths = {.rules = layer_path_rules}, generated = {.rules = generated_rules};
 
 static void compile(Matcher *matcher)
 {
@@ -156,15 +190,16 @@ static const Owner *entry_point_owner(const Frame *frame)
     return match(&overloads, bare);
 }
 
-static const Owner *compiled_code_owner(const Frame *frame)
+/* An owned module is judged by its functions and files, as the user's executable is. */
+static const Owner *compiled_code_owner(const Frame *frame, bool is_owned_module)
 {
     static const Owner openacc = FRAMEWORK(OPENACC);
-    const Owner *owner = module_owner(frame->module);
+    const Owner *owner = is_owned_module ? NULL : module_owner(frame->module);
     /* GCC has one library for both kinds of directive. */
     if (owner != NULL && owner->framework == FRAMEWORK_OPENMP &&
         (has_prefix(frame->function, "GOACC_") || has_prefix(frame->function, "acc_")))
         return &openacc;
-    if (owner == NULL)
+    if (owner == NULL && !is_owned_module)
         owner = match(&packages, frame->module);
     if (owner == NULL)
         owner = match(&functions, frame->function);
@@ -176,16 +211,81 @@ static const Owner *compiled_code_owner(const Frame *frame)
     return owner != NULL ? owner : match(&undebugged_functions, frame->function);
 }
 
-Owner frame_owner(const Frame *frame)
+static const Owner *generator_of(const Frame *frame)
 {
-    const Owner *owner =
-        frame->module != NULL ? compiled_code_owner(frame) : match(&packages, frame->file);
+    const char *path = frame->module != NULL ? frame->module : frame->file;
+    const Owner *owner = match(&generated, path);
+    /* A glob has no way to keep a slash out of a hash. */
+    const char *name = owner != NULL ? strrchr(path, '/') : NULL;
+    bool is_chance = name != NULL && owner->framework == FRAMEWORK_PYTORCH &&
+                     strcspn(name, ".") != strlen("/c" HASH_17 HASH_17 HASH_17) &&
+                     strstr(path, "/torchinductor_") == NULL;
+    return is_chance ? NULL : owner;
+}
+
+bool frame_is_generated(const Frame *frame)
+{
+    return generator_of(frame) != NULL;
+}
+
+static const Owner *layer_of(const Frame *frame)
+{
+    if (frame->module == NULL)
+        return NULL;
+    const Owner *owner = match(&layer_functions, frame->function);
+    return owner != NULL ? owner
+                         : match(&layer_paths, frame->file != NULL ? frame->file : frame->module);
+}
+
+static bool is_owned(const Attribution *attribution, const char *path)
+{
+    for (const char *const *package = attribution->own_packages;
+         package != NULL && *package != NULL; package++) {
+        if (path_is_in_package(path, *package))
+            return true;
+    }
+    return folders_cover(attribution->own_folders, attribution->project, &(Frame){.file = path});
+}
+
+static const Owner *first_edition_owner(const Frame *frame, bool is_owned_module)
+{
+    return frame->module != NULL ? compiled_code_owner(frame, is_owned_module)
+                                 : match(&packages, frame->file);
+}
+
+static const Owner *newest_owner(const Frame *frame, const Attribution *attribution)
+{
+    const Owner *owner = generator_of(frame);
+    if (owner != NULL)
+        return owner;
+    owner = first_edition_owner(frame, is_owned(attribution, frame->module));
+    if (is_owned(attribution, frame->file))
+        return owner != NULL && owner->role == ROLE_CUDA ? owner : NULL;
+    /* A layer that is installed with the system is a layer still. */
+    const Owner *layer = owner == NULL || owner->role == ROLE_SYSTEM ? layer_of(frame) : NULL;
+    return layer != NULL ? layer : owner;
+}
+
+Owner frame_owner(const Frame *frame, const Attribution *attribution)
+{
+    static const Attribution defaults = {EDITION_NEWEST};
+    attribution = attribution != NULL ? attribution : &defaults;
+    const Owner *owner = attribution->edition == EDITION_FIRST ? first_edition_owner(frame, false)
+                                                               : newest_owner(frame, attribution);
     return owner != NULL ? *owner : (Owner)ROLE(USER);
 }
 
 static bool is_undebugged_code(const Frame *frame)
 {
     return frame->module != NULL && frame->file == NULL;
+}
+
+/* A layer's other functions call back into the user's code, which may be in the same file. */
+static bool starts_layer(const Frame *frame)
+{
+    return frame->owner.framework == FRAMEWORK_KOKKOS &&
+           (has_prefix(frame->function, "Kokkos::initialize") ||
+            has_prefix(frame->function, "Kokkos::finalize"));
 }
 
 /* Whatever an entry point calls within its own file is that library's too. */
@@ -196,7 +296,7 @@ static void mark_library_insides(const GPtrArray *frames)
         Frame *frame = frames->pdata[depth];
         if (!is_undebugged_code(frame))
             entry = NULL;
-        else if (entry_point_owner(frame) != NULL)
+        else if (entry_point_owner(frame) != NULL || starts_layer(frame))
             entry = frame;
         else if (entry != NULL && frame->owner.role == ROLE_USER &&
                  strcmp(frame->module, entry->module) == 0)

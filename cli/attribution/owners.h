@@ -2,10 +2,14 @@
 #ifndef AUDIT_OWNERS_H
 #define AUDIT_OWNERS_H
 
+#include "attribution/attribution.h"
 #include "base/frame.h"
 
-/* Judges a frame by its own module, file and function. */
-Owner frame_owner(const Frame *frame);
+/* Judges a frame by its own module, file and function. `attribution` may be NULL. */
+Owner frame_owner(const Frame *frame, const Attribution *attribution);
+
+/* Says whether a compiler wrote the frame's file while the program ran. */
+bool frame_is_generated(const Frame *frame);
 
 /* These correct the owners that only a whole stack shows: the inside of a statically linked
  * library, and then the host wrapper that bears the name of the kernel being launched. */

@@ -67,6 +67,16 @@ const Frame *stack_site(const Stack *stack, guint *depth)
     return thread_label(stack);
 }
 
+const Frame *stack_next_caller(const Stack *stack, guint *depth)
+{
+    while (stack != NULL && *depth + 1 < stack->frames->len) {
+        const Frame *frame = stack->frames->pdata[++*depth];
+        if (frame->owner.role == ROLE_USER)
+            return frame;
+    }
+    return NULL;
+}
+
 static Framework framework_at(const Stack *stack, guint depth)
 {
     return stack != NULL && depth < stack->frames->len

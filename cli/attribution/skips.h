@@ -2,6 +2,7 @@
 #ifndef AUDIT_SKIPS_H
 #define AUDIT_SKIPS_H
 
+#include "attribution/attribution.h"
 #include "base/frame.h"
 
 /* Any member may be NULL. Each list ends with NULL. */
@@ -11,6 +12,9 @@ typedef struct {
     const char *project;          /* The folders above this one match no relative name. */
 } Skips;
 
-bool skips_cover(const Skips *skips, const Frame *frame);
+/* Says whether the frame's file, or with none its module, is in one of the folders. */
+bool folders_cover(const char *const *folders, const char *project, const Frame *frame);
+
+bool skips_cover(const Skips *skips, const Frame *frame, Edition edition);
 
 #endif

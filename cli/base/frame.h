@@ -21,6 +21,8 @@ typedef enum {
     FRAMEWORK_VENDOR, /* These are cuBLAS, MPI and the like. */
     FRAMEWORK_OPENACC,
     FRAMEWORK_OPENMP,
+    FRAMEWORK_KOKKOS,
+    FRAMEWORK_RAJA, /* This includes Umpire and CHAI. */
     FRAMEWORK_PYTORCH,
     FRAMEWORK_CUPY,
     FRAMEWORK_JAX,
@@ -40,8 +42,10 @@ typedef struct {
     const char *file;
     Measure line;
     const char *source;
+    const char *continued; /* These are the next lines, where `source` leaves a bracket open. */
     const char *module; /* This is a path, or NULL in a script's frame. */
     Measure offset;
+    bool inferred; /* The Python thread stood here while another thread made the call. */
     Owner owner;
     const char *place; /* People see this: "heat.cu:41", or "solve (app+0x1a2b)". */
 } Frame;

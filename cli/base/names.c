@@ -113,3 +113,17 @@ char *name_without_scope(const char *signature)
     const char *last = find_parts(text).last;
     return g_strndup(last, strcspn(last, "(<"));
 }
+
+char *name_without_arguments(const char *name)
+{
+    GString *bare = g_string_new(NULL);
+    int depth = 0;
+    for (const char *at = name, *next; *at != '\0'; at = next) {
+        next = starts_operator(name, at) ? skip_operator(at) : at + 1;
+        depth += *at == '<';
+        if (depth == 0)
+            g_string_append_len(bare, at, next - at);
+        depth -= depth > 0 && *at == '>';
+    }
+    return g_strchomp(g_string_free(bare, FALSE));
+}

@@ -12,4 +12,8 @@ char *name_without_types(const char *signature);
 /* "step" */
 char *name_without_scope(const char *signature);
 
+/* Takes a name with no parameters, and leaves out its templates' arguments: "Buf<T>::put" gives
+ * "Buf::put". */
+char *name_without_arguments(const char *name);
+
 #endif

@@ -101,6 +101,11 @@ Settings *input_settings(GError **error)
 
 Report *input_report(const char *const *paths, GError **error)
 {
+    return input_report_as(paths, EDITION_NEWEST, error);
+}
+
+Report *input_report_as(const char *const *paths, Edition edition, GError **error)
+{
     static const char *const default_paths[] = {DEFAULT_CAPTURE, NULL};
     const Settings *settings = input_settings(error);
     if (settings == NULL)
@@ -109,6 +114,10 @@ Report *input_report(const char *const *paths, GError **error)
         .skips = {.functions = (const char *const *)settings->skip_functions->pdata,
                   .folders = (const char *const *)settings->skip_folders->pdata,
                   .project = settings->project},
+        .attribution = {.edition = edition,
+                        .own_packages = (const char *const *)settings->own_packages->pdata,
+                        .own_folders = (const char *const *)settings->own_folders->pdata,
+                        .project = settings->project},
         .declared_work = settings->declared_work,
         .range = settings->budget.limits.scope.range,
         .skip_occurrences = settings->budget.limits.scope.skip,

@@ -149,7 +149,7 @@ CatalogModule *catalog_module(Catalog *catalog, const char *path, const ModuleRe
 
 static void open_module(Catalog *catalog, CatalogModule *module)
 {
-    bool users_own = frame_owner(&(Frame){.module = module->path}).role == ROLE_USER;
+    bool users_own = frame_owner(&(Frame){.module = module->path}, NULL).role == ROLE_USER;
     g_autofree char *build_id = build_id_text(&module->record);
     module->symbols = symbols_open(module->path, &module->record, users_own);
     if (users_own && module->symbols != NULL) {
@@ -181,7 +181,7 @@ static void store_frame(Catalog *catalog, StoredFrame *stored, const FrameKey *k
     Frame *frame = &stored->frame;
     frame->module = key->module != NULL ? key->module->path : NULL;
     frame->offset = key->module != NULL ? measure_from_unsigned(key->address) : NOT_MEASURED;
-    frame->owner = frame_owner(frame);
+    frame->owner = frame_owner(frame, NULL);
     g_autofree char *source = source_of(catalog, frame, key);
     stored->id = store_next_id(catalog->store, "frames");
     STORE_INSERT(catalog->store, "frames", INT_FIELD("id", stored->id),

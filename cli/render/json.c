@@ -34,6 +34,7 @@ json_t *frame_json(const Frame *frame)
     SET_TEXT(object, frame, source);
     SET_TEXT(object, frame, module);
     SET_INT(object, frame, offset);
+    SET_FLAG(object, frame, inferred);
     return object;
 }
 

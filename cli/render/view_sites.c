@@ -1,8 +1,11 @@
+#include "base/names.h"
 #include "base/units.h"
 #include "render/views.h"
 
 enum {
     MOST_CALLERS_NOTED = 3,
+    MOST_PARTS_IN_OVERVIEW = 3,
+    MOST_PARTS_NOTED = 8,
     MOST_FRAMES_NOTED = 4
 };
 
@@ -33,11 +36,30 @@ static const Column columns[] = {
     {"idle_after_ns", NULL, CELL_NS, AT(idle_after_ns), 0},
     {"module", NULL, CELL_TEXT, AT(frame.module), 0},
     {"offset", NULL, CELL_INT, AT(frame.offset), 0},
+    {"inferred", NULL, CELL_FLAG, AT(frame.inferred), 0},
 };
+
+static json_t *parts_json(const GPtrArray *parts)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < parts->len; i++) {
+        const SitePart *part = parts->pdata[i];
+        json_t *object = frame_json(&part->frame);
+        json_object_update_new(
+            object, json_pack("{sososososo}", "count", json_measure(part->count), "bytes",
+                              json_measure(part->bytes), "time_ns", json_measure(part->time_ns),
+                              "exposed_ns", json_measure(part->exposed_ns), "estimated_ns",
+                              json_measure(part->estimated_ns)));
+        json_array_append_new(array, object);
+    }
+    return array;
+}
 
 static void add_callers(json_t *object, const void *row)
 {
     const Site *site = row;
+    json_object_set_new(object, "asked_by", parts_json(site->askers));
+    json_object_set_new(object, "via", parts_json(site->via));
     json_t *callers = json_array();
     for (guint i = 0; i < site->callers->len; i++) {
         const Caller *caller = site->callers->pdata[i];
@@ -66,12 +88,40 @@ static char *describe_caller(const Caller *caller)
     return g_string_free(text, FALSE);
 }
 
+static void note_parts(GPtrArray *lines, const GPtrArray *parts, const char *word)
+{
+    for (guint i = 0; i < MIN(parts->len, MOST_PARTS_NOTED); i++) {
+        const SitePart *part = parts->pdata[i];
+        const Frame *frame = &part->frame;
+        GString *text = g_string_new(NULL);
+        g_string_printf(text, "%s %s", word, frame->place);
+        if (frame->file != NULL && frame->function != NULL) {
+            g_autofree char *name = name_without_arguments(frame->function);
+            g_string_append_printf(text, " %s", *name != '\0' ? name : frame->function);
+        }
+        g_string_append_printf(text, " (%s call%s", show_count(part->count).text,
+                               plural(part->count));
+        if (is_measured(part->bytes))
+            g_string_append_printf(text, ", %s", show_bytes(part->bytes).text);
+        if (is_measured(part->time_ns))
+            g_string_append_printf(text, ", %s", show_ns(part->time_ns).text);
+        g_string_append_printf(text, ")%s%s", frame->source != NULL ? ": " : "",
+                               frame->source != NULL ? frame->source : "");
+        g_ptr_array_add(lines, g_string_free(text, FALSE));
+    }
+    if (parts->len > MOST_PARTS_NOTED)
+        g_ptr_array_add(lines,
+                        g_strdup_printf("and %s %u more", word, parts->len - MOST_PARTS_NOTED));
+}
+
 static char **notes(const void *row)
 {
     const Site *site = row;
     GPtrArray *lines = g_ptr_array_new();
     if (site->frame.source != NULL)
         g_ptr_array_add(lines, g_strdup(site->frame.source));
+    note_parts(lines, site->askers, "for");
+    note_parts(lines, site->via, "via");
     for (guint i = 0; i < MIN(site->callers->len, MOST_CALLERS_NOTED); i++)
         g_ptr_array_add(lines, describe_caller(site->callers->pdata[i]));
     if (site->callers->len > MOST_CALLERS_NOTED)
@@ -81,9 +131,54 @@ static char **notes(const void *row)
     return (char **)g_ptr_array_free(lines, FALSE);
 }
 
+/* Adds a row for each of the costliest parts, set in under their site's. */
+static void add_part_rows(GPtrArray *rows, GStringChunk *texts, const GPtrArray *parts,
+                          const char *word)
+{
+    for (guint i = 0; i < MIN(parts->len, MOST_PARTS_IN_OVERVIEW); i++) {
+        SitePart *row = g_memdup2(parts->pdata[i], sizeof *row);
+        g_autofree char *place = g_strdup_printf("↳ %s %s", word, row->frame.place);
+        row->frame.place = g_string_chunk_insert(texts, place);
+        row->kind_label = "";
+        g_ptr_array_add(rows, row);
+    }
+}
+
+/* A compiled library's entry point only repeats what the site's own line says. */
+static bool has_telling_via(const Site *site)
+{
+    return site->via->len > 0 && ((const SitePart *)site->via->pdata[0])->frame.module == NULL;
+}
+
+/* Returns whether any site has rows under it. */
+static bool write_with_parts(Page *page, const Table *table)
+{
+    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 10);
+    for (size_t i = 0; i < table_row_count(table); i++) {
+        const Site *site = table->rows->pdata[i];
+        g_ptr_array_add(rows, g_memdup2(site, sizeof *site));
+        if (site->kind == KIND_LAUNCH)
+            continue;
+        add_part_rows(rows, texts, site->askers, "for");
+        if (has_telling_via(site))
+            add_part_rows(rows, texts, site->via, "via");
+    }
+    page_table(page, &(Table){table->layout, rows, 0}, false);
+    size_t left_out = table->rows->len - table_row_count(table);
+    if (left_out > 0)
+        page_say(page, 0, TONE_FAINT, NULL, "and %s more; --top 0 shows all", show_count((Measure)left_out).text);
+    return rows->len > table_row_count(table);
+}
+
 static void write_sites(Page *page, const Report *report, const Table *table, bool detailed)
 {
-    page_table(page, table, detailed);
+    if (detailed)
+        page_table(page, table, true);
+    else if (write_with_parts(page, table))
+        page_say(page, 0, TONE_FAINT, NULL,
+                 "Under a site, \"for\" is a line that asked for its calls, and \"via\" a library's "
+                 "line that made them.");
     if (detailed && report->timed && table->rows->len > 0) {
         page_gap(page);
         page_say(

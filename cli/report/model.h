@@ -11,6 +11,9 @@
 #include "store/capture.h"
 
 typedef struct Site Site;
+/* The share of a site's calls that has one asker or one via. That line is its frame, and it has no
+ * callers or parts of its own. */
+typedef struct Site SitePart;
 typedef struct Kernel Kernel;
 typedef struct Report Report;
 
@@ -85,8 +88,22 @@ typedef struct {
     const Frame *frame; /* This is the site's frame, and is never NULL. */
     guint depth;        /* `frame` lies this deep in the stack. */
     Framework through;  /* This is the framework that the site called into. */
+    const Frame *asker; /* This line of the user's asked the site for the calls, or it is NULL. */
+    const Frame *via;   /* The calls went through this line of a library's, or it is NULL. */
+    bool in_wrapper;    /* The site only passes on what `asker` asks for. */
+    bool is_tuning;     /* A compiler made the calls, to try out its own code. */
     Site *site;         /* NULL unless call_kind_has_site and the count is above 0 */
 } Tally;
+
+/* Returns the one line that says most about the tally's calls. */
+static inline const Frame *tally_line(const Tally *tally)
+{
+    return tally->in_wrapper ? tally->asker : tally->frame;
+}
+
+/* Returns the user's frame that is `outwards` + 1 calls outside the site, or NULL. Unlike the
+ * asker, it does not depend on what else the program did. */
+const Frame *tally_caller(const Tally *tally, guint outwards);
 
 /* The most of the idle time after a tally's waits that they can have caused: the time that they
  * waited, and a generous allowance for a framework's path to each. The rest is the host's own work,
@@ -120,6 +137,7 @@ struct Site {
     double gb_per_s;
     GPtrArray *tallies; /* Tally */
     GPtrArray *callers; /* Caller, largest first */
+    GPtrArray *askers, *via; /* SitePart, costliest first */
 };
 
 struct Kernel {
@@ -156,6 +174,7 @@ typedef struct {
 /* Borrowed for the report's life. All may be NULL or 0. */
 typedef struct {
     Skips skips;
+    Attribution attribution;
     const GArray *declared_work; /* DeclaredWork */
     const char *range;           /* Only what is inside this NVTX range counts. */
     int64_t skip_occurrences;    /* This many of the range's first occurrences are left out. */

@@ -1,6 +1,9 @@
-/* Gives each frame its owner and the name that people see, and each tally its site's frame. */
+/* Gives each frame its owner and the name that people see, and each tally its lines. */
 #include "attribution/owners.h"
+#include "attribution/packages.h"
 #include "attribution/site.h"
+#include "attribution/via.h"
+#include "attribution/wrappers.h"
 #include "report/stages.h"
 
 #include <inttypes.h>
@@ -38,12 +41,23 @@ static GHashTable *short_file_names(const Report *report)
     return names;
 }
 
+/* Packages have many files of one name, such as utils.py, so an installed file keeps its folder. */
+static const char *library_file_name(const char *path)
+{
+    const char *name = last_component(path), *installed = path_installed_part(path);
+    if (installed == NULL || installed == name)
+        return name;
+    for (name--; name > installed && name[-1] != '/'; name--)
+        continue;
+    return name;
+}
+
 static const char *place_of(Report *report, const Frame *frame, GHashTable *short_names)
 {
     if (frame->file != NULL) {
         const char *name = g_hash_table_lookup(short_names, frame->file);
         if (name == NULL)
-            name = last_component(frame->file);
+            name = library_file_name(frame->file);
         return is_measured(frame->line) ? report_text(report, "%s:%" PRId64, name, frame->line)
                                         : name;
     }
@@ -54,14 +68,46 @@ static const char *place_of(Report *report, const Frame *frame, GHashTable *shor
                : report_text(report, "%s+0x%" PRIx64, module, offset);
 }
 
-void places_build(Report *report)
+static void find_owners(Report *report, const Attribution *attribution)
 {
     for (guint i = 0; i < report->frames->len; i++) {
         Frame *frame = report->frames->pdata[i];
-        frame->owner = frame_owner(frame);
-        if (frame->owner.role == ROLE_USER && skips_cover(&report->options.skips, frame))
+        frame->owner = frame_owner(frame, attribution);
+        if (attribution->edition == EDITION_FIRST && !frame_is_users(frame))
+            frame->source = NULL;
+        if (frame->owner.role == ROLE_USER &&
+            skips_cover(&report->options.skips, frame, attribution->edition))
             frame->owner.role = ROLE_SKIPPED;
     }
+}
+
+static void own_main_packages(Report *report)
+{
+    Attribution attribution = report->options.attribution;
+    g_autoptr(GPtrArray) packages = main_packages(report->stacks);
+    if (packages->len == 0)
+        return;
+    for (const char *const *own = attribution.own_packages; own != NULL && *own != NULL; own++)
+        g_ptr_array_add(packages, g_strdup(*own));
+    g_ptr_array_add(packages, NULL);
+    attribution.own_packages = (const char *const *)packages->pdata;
+    find_owners(report, &attribution);
+}
+
+static void drop_inferred_frames(GPtrArray *frames)
+{
+    while (frames->len > 0 && ((const Frame *)frames->pdata[frames->len - 1])->inferred)
+        g_ptr_array_remove_index(frames, frames->len - 1);
+}
+
+static void judge_frames(Report *report)
+{
+    Edition edition = report->options.attribution.edition;
+    for (guint i = 0; edition != EDITION_NEWEST && i < report->stacks->len; i++)
+        drop_inferred_frames(((Stack *)report->stacks->pdata[i])->frames);
+    find_owners(report, &report->options.attribution);
+    if (edition != EDITION_FIRST)
+        own_main_packages(report);
     for (guint i = 0; i < report->stacks->len; i++)
         stack_mark_linked_code(report->stacks->pdata[i]);
     for (guint i = 0; i < report->tallies->len; i++) {
@@ -69,14 +115,63 @@ void places_build(Report *report)
         if (tally->stack != NULL && tally->shape != NULL)
             stack_mark_kernel_wrapper(tally->stack, tally->shape->kernel->signature);
     }
+}
+
+/* Equal frames become one, so that askers and vias can be compared as pointers. */
+static const Frame *canonical(GHashTable *seen, const Frame *frame)
+{
+    if (frame != NULL && !g_hash_table_contains(seen, frame))
+        g_hash_table_add(seen, (void *)frame);
+    return frame != NULL ? g_hash_table_lookup(seen, frame) : NULL;
+}
+
+static void find_askers(Report *report, GHashTable *seen)
+{
+    g_autoptr(Wrappers) wrappers = wrappers_new();
+    for (guint i = 0; i < report->tallies->len; i++) {
+        const Tally *tally = report->tallies->pdata[i];
+        if (tally->frame->owner.role == ROLE_USER)
+            wrappers_add(wrappers, tally->stack, tally->depth, tally->kind == KIND_LAUNCH);
+    }
+    for (guint i = 0; i < report->tallies->len; i++) {
+        Tally *tally = report->tallies->pdata[i];
+        if (tally->frame->owner.role != ROLE_USER)
+            continue;
+        tally->asker = canonical(
+            seen, wrappers_asker(wrappers, tally->stack, tally->depth, tally->kind == KIND_LAUNCH));
+        tally->in_wrapper = tally->asker != NULL && wrappers_include(wrappers, tally->frame);
+    }
+}
+
+void places_build(Report *report)
+{
+    judge_frames(report);
     g_autoptr(GHashTable) short_names = short_file_names(report);
     for (guint i = 0; i < report->frames->len; i++) {
         Frame *frame = report->frames->pdata[i];
         frame->place = place_of(report, frame, short_names);
+        if (frame->inferred)
+            frame->place = report_text(report, "%s (inferred)", frame->place);
     }
+    g_autoptr(GHashTable) seen = g_hash_table_new(frame_hash, frame_equal);
     for (guint i = 0; i < report->tallies->len; i++) {
         Tally *tally = report->tallies->pdata[i];
         tally->frame = stack_site(tally->stack, &tally->depth);
         tally->through = stack_called_framework(tally->stack, tally->depth);
+        if (tally->stack == NULL)
+            continue;
+        if (frame_is_users(tally->frame))
+            tally->via = canonical(seen, stack_via(tally->stack, tally->depth));
+        tally->is_tuning = stack_is_tuning(tally->stack);
     }
+    find_askers(report, seen);
+}
+
+const Frame *tally_caller(const Tally *tally, guint outwards)
+{
+    guint depth = tally->depth;
+    const Frame *caller = stack_next_caller(tally->stack, &depth);
+    for (; caller != NULL && outwards > 0; outwards--)
+        caller = stack_next_caller(tally->stack, &depth);
+    return caller;
 }

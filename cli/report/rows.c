@@ -101,6 +101,8 @@ static void load_frames(Report *report)
                          TEXT(file),
                          INT(line),
                          TEXT(source),
+                         TEXT(continued),
+                         FLAG(inferred),
                          .module = report_row(modules, cursor_int(row, "module_id")),
                          .offset = cursor_int(row, "address")};
         g_ptr_array_add(report->frames, frame);

@@ -1,5 +1,6 @@
 /* Gathers tallies into one site for each kind of call on each of the user's lines. */
 #include "base/sort.h"
+#include "report/site_parts.h"
 #include "report/stages.h"
 
 #include <string.h>
@@ -47,6 +48,7 @@ static GPtrArray *chain_of(const Tally *tally)
 
 static void find_callers(Report *report, Site *site)
 {
+    site->callers = report_array(report);
     g_autoptr(GHashTable) by_chain = g_hash_table_new(hash_chain, equal_chains);
     for (guint i = 0; i < site->tallies->len; i++) {
         const Tally *tally = site->tallies->pdata[i];
@@ -68,13 +70,13 @@ static void find_callers(Report *report, Site *site)
     SORT_LARGEST_FIRST(site->callers, Caller, count);
 }
 
-static Site *new_site(Report *report, const Tally *tally)
+static Site *new_site(Report *report, const Tally *tally, const Frame *frame)
 {
     Site *site = REPORT_NEW(report, Site);
     *site = (Site){.kind = tally->kind,
                    .kind_name = call_kind_name(tally->kind),
                    .kind_label = call_kind_label(tally->kind),
-                   .frame = *tally->frame,
+                   .frame = *frame,
                    .api = tally->api,
                    .bytes = NOT_MEASURED,
                    .each_bytes = NOT_MEASURED,
@@ -87,9 +89,7 @@ static Site *new_site(Report *report, const Tally *tally)
                    .estimated_ns = NOT_MEASURED,
                    .lost_ns = NOT_MEASURED,
                    .first_ns = tally->first_ns,
-                   .tallies = report_array(report),
-                   .callers = report_array(report)};
-    g_ptr_array_add(report->sites, site);
+                   .tallies = report_array(report)};
     return site;
 }
 
@@ -157,6 +157,29 @@ static int costlier_first(const void *a_pointer, const void *b_pointer)
     return order != 0 ? order : strverscmp(a->frame.place, b->frame.place);
 }
 
+GPtrArray *site_parts(Report *report, const GPtrArray *tallies, PartKind kind)
+{
+    GPtrArray *parts = report_array(report);
+    g_autoptr(GHashTable) by_line = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < tallies->len; i++) {
+        Tally *tally = tallies->pdata[i];
+        const Frame *line = kind == PART_ASKER ? tally->asker : tally->via;
+        if (line == NULL || tally->count == 0)
+            continue;
+        SitePart *part = g_hash_table_lookup(by_line, line);
+        if (part == NULL) {
+            part = new_site(report, tally, line);
+            g_hash_table_insert(by_line, (void *)line, part);
+            g_ptr_array_add(parts, part);
+        }
+        g_ptr_array_add(part->tallies, tally);
+    }
+    for (guint i = 0; i < parts->len; i++)
+        add_up(parts->pdata[i]);
+    g_ptr_array_sort(parts, costlier_first);
+    return parts;
+}
+
 void sites_build(Report *report)
 {
     g_autoptr(GHashTable) sites = g_hash_table_new(hash_site, equal_sites);
@@ -167,14 +190,18 @@ void sites_build(Report *report)
         tally->site =
             g_hash_table_lookup(sites, &(Site){.kind = tally->kind, .frame = *tally->frame});
         if (tally->site == NULL) {
-            tally->site = new_site(report, tally);
+            tally->site = new_site(report, tally, tally->frame);
+            g_ptr_array_add(report->sites, tally->site);
             g_hash_table_add(sites, tally->site);
         }
         g_ptr_array_add(tally->site->tallies, tally);
     }
     for (guint i = 0; i < report->sites->len; i++) {
-        add_up(report->sites->pdata[i]);
-        find_callers(report, report->sites->pdata[i]);
+        Site *site = report->sites->pdata[i];
+        add_up(site);
+        find_callers(report, site);
+        site->askers = site_parts(report, site->tallies, PART_ASKER);
+        site->via = site_parts(report, site->tallies, PART_VIA);
     }
     g_ptr_array_sort(report->sites, costlier_first);
 }

@@ -231,6 +231,16 @@ static bool read_skip(const Node *node, void *settings, GError **error)
     return node_read(node, keys, settings, error);
 }
 
+static bool read_own(const Node *node, void *settings, GError **error)
+{
+    static const KeyReader keys[] = {
+        {"packages", read_texts, offsetof(Settings, own_packages)},
+        {"folders", read_texts, offsetof(Settings, own_folders)},
+        {0},
+    };
+    return node_read(node, keys, settings, error);
+}
+
 static const KeyReader top_keys[] = {
     {"limits", read_limits, offsetof(Settings, budget.limits)},
     {"per", read_per, offsetof(Settings, budget.limits.scope.per)},
@@ -242,6 +252,7 @@ static const KeyReader top_keys[] = {
     {"waivers", read_waivers, offsetof(Settings, budget.waivers)},
     {"warn-only", read_flag, offsetof(Settings, budget.warn_only)},
     {"skip", read_skip, 0},
+    {"own", read_own, 0},
     {"kernels", read_kernels, offsetof(Settings, declared_work)},
     {"version", read_version, 0},
     {0},
@@ -259,6 +270,8 @@ static Settings *settings_new(void)
     };
     settings->skip_functions = g_ptr_array_new();
     settings->skip_folders = g_ptr_array_new();
+    settings->own_packages = g_ptr_array_new();
+    settings->own_folders = g_ptr_array_new();
     settings->declared_work = g_array_new(FALSE, FALSE, sizeof(DeclaredWork));
     return settings;
 }
@@ -267,6 +280,8 @@ static Settings *end_lists(Settings *settings)
 {
     g_ptr_array_add(settings->skip_functions, NULL);
     g_ptr_array_add(settings->skip_folders, NULL);
+    g_ptr_array_add(settings->own_packages, NULL);
+    g_ptr_array_add(settings->own_folders, NULL);
     return settings;
 }
 
@@ -275,18 +290,24 @@ Settings *settings_default(void)
     return end_lists(settings_new());
 }
 
+/* "./third_party/" is the run of components "third_party", in any checkout. */
+static void tidy_folders(Settings *settings, GPtrArray *folders)
+{
+    for (guint i = 0; i < folders->len; i++) {
+        const char *typed = folders->pdata[i];
+        const char *tidy = yaml_file_keep(settings->yaml, g_canonicalize_filename(typed, "/"));
+        folders->pdata[i] = (void *)(g_path_is_absolute(typed) ? tidy : tidy + 1);
+    }
+}
+
 static void tidy_paths(Settings *settings)
 {
     g_autofree char *folder = g_path_get_dirname(settings->path);
     const char **baseline = &settings->budget.baseline;
     if (*baseline != NULL && !g_path_is_absolute(*baseline) && g_strcmp0(folder, ".") != 0)
         *baseline = yaml_file_keep(settings->yaml, g_build_filename(folder, *baseline, NULL));
-    /* "./third_party/" is the run of components "third_party", in any checkout. */
-    for (guint i = 0; i < settings->skip_folders->len; i++) {
-        const char *typed = settings->skip_folders->pdata[i];
-        const char *tidy = yaml_file_keep(settings->yaml, g_canonicalize_filename(typed, "/"));
-        settings->skip_folders->pdata[i] = (void *)(g_path_is_absolute(typed) ? tidy : tidy + 1);
-    }
+    tidy_folders(settings, settings->skip_folders);
+    tidy_folders(settings, settings->own_folders);
 }
 
 /* A newer file may have keys that this audit lacks, and its version is the better error. */
@@ -335,6 +356,8 @@ void settings_free(Settings *settings)
     g_array_unref(settings->budget.waivers);
     g_ptr_array_unref(settings->skip_functions);
     g_ptr_array_unref(settings->skip_folders);
+    g_ptr_array_unref(settings->own_packages);
+    g_ptr_array_unref(settings->own_folders);
     g_array_unref(settings->declared_work);
     yaml_file_free(settings->yaml);
     g_free(settings->path);

@@ -12,6 +12,7 @@ typedef struct {
     const char *project; /* path_project of the file; only settings_read sets it */
     Budget budget;
     GPtrArray *skip_functions, *skip_folders; /* char, ending with NULL */
+    GPtrArray *own_packages, *own_folders;    /* char, ending with NULL */
     GArray *declared_work;                    /* DeclaredWork */
     struct YamlFile *yaml;                    /* holds the texts */
 } Settings;

@@ -95,7 +95,9 @@ CREATE TABLE frames (
     signature TEXT, -- Only a function with a mangled name has one.
     file TEXT,
     line INTEGER,
-    source TEXT
+    source TEXT,
+    continued TEXT, -- since 2: the next lines, where source leaves a bracket open
+    inferred INTEGER -- since 2: whether the Python thread stood here while another made the call
 ) STRICT;
 
 CREATE TABLE stacks (

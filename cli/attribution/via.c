@@ -1,0 +1,93 @@
+#include "attribution/via.h"
+
+#include "attribution/owners.h"
+#include "attribution/packages.h"
+
+#include <string.h>
+
+/* These only pass a call on, whatever its purpose. Each is the start of a path in site-packages. */
+static const char *const plumbing[] = {
+    "torch/_tensor.py",        "torch/storage.py",
+    "torch/_utils.py",         "torch/_ops.py",
+    "torch/overrides.py",      "torch/_compile.py",
+    "torch/_jit_internal.py",  "torch/utils/_",
+    "torch/cuda/__init__.py",  "torch/cuda/streams.py",
+    "torch/nn/functional.py",  "torch/_dynamo/eval_frame.py",
+    "lightning_utilities/",    "jax/_src/profiler.py",
+    "jax/_src/traceback_util", "jax/_src/util.py",
+    "numba/cuda/cudadrv/driver.py", "numba_cuda/numba/cuda/cudadrv/driver.py",
+};
+
+/* A NULL function stands for the whole file. */
+static const struct {
+    const char *file, *function;
+} script_tuners[] = {
+    {"torch/_inductor/runtime/benchmarking.py", NULL},
+    {"torch/_inductor/autotune_process.py", NULL},
+    {"torch/_inductor/compile_fx.py", "compile_fx"},
+    {"torch/_inductor/compile_fx.py", "compile_fx_inner"},
+    {"torch/_inductor/runtime/triton_heuristics.py", "autotune_to_one_config"},
+    {"torch/_inductor/runtime/triton_heuristics.py", "coordinate_descent_tuning"},
+    {"triton/runtime/autotuner.py", "_bench"},
+    {"jax/_src/compiler.py", NULL},
+};
+
+static const char *const compiled_tuners[] = {"Autotun", "Redzone", "AlgorithmPicker"};
+
+static bool is_plumbing(const Frame *frame)
+{
+    const char *path = path_installed_part(frame->file);
+    for (size_t i = 0; path != NULL && i < G_N_ELEMENTS(plumbing); i++) {
+        if (g_str_has_prefix(path, plumbing[i]))
+            return true;
+    }
+    return path == NULL;
+}
+
+/* Of a package's lines the innermost made the call. A compiled library's insides mean little to its
+ * users, so there it is the function that they called. */
+const Frame *stack_via(const Stack *stack, guint site_depth)
+{
+    const Frame *script = NULL, *entry = NULL;
+    for (guint depth = 0; depth < site_depth; depth++) {
+        const Frame *frame = stack->frames->pdata[depth];
+        bool is_library = frame->owner.role == ROLE_LIBRARY && !frame_is_generated(frame);
+        if (frame->owner.role == ROLE_SKIPPED ||
+            (is_library && frame->module == NULL && !is_plumbing(frame)))
+            return frame;
+        if (is_library && frame->module == NULL && script == NULL)
+            script = frame;
+        if (is_library && frame->module != NULL && frame->function != NULL)
+            entry = frame;
+    }
+    const Frame *site = stack->frames->pdata[site_depth];
+    return site->module != NULL ? entry : script;
+}
+
+static bool is_tuner(const Frame *frame)
+{
+    if (frame->owner.role != ROLE_LIBRARY || frame->function == NULL)
+        return false;
+    bool is_xla = frame->module != NULL && frame->owner.framework == FRAMEWORK_JAX;
+    for (size_t i = 0; is_xla && i < G_N_ELEMENTS(compiled_tuners); i++) {
+        if (strstr(frame->function, compiled_tuners[i]) != NULL)
+            return true;
+    }
+    const char *path = frame->module == NULL ? path_installed_part(frame->file) : NULL;
+    for (size_t i = 0; path != NULL && i < G_N_ELEMENTS(script_tuners); i++) {
+        const char *function = script_tuners[i].function;
+        if (strcmp(path, script_tuners[i].file) == 0 &&
+            (function == NULL || strcmp(function, frame->function) == 0))
+            return true;
+    }
+    return false;
+}
+
+bool stack_is_tuning(const Stack *stack)
+{
+    for (guint depth = 0; depth < stack->frames->len; depth++) {
+        if (is_tuner(stack->frames->pdata[depth]))
+            return true;
+    }
+    return false;
+}

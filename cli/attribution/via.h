@@ -1,0 +1,13 @@
+/* Looks inside the libraries and packages below a site. */
+#ifndef AUDIT_VIA_H
+#define AUDIT_VIA_H
+
+#include "base/frame.h"
+
+/* Returns the frame below the site that best says what a library was doing, or NULL. */
+const Frame *stack_via(const Stack *stack, guint site_depth);
+
+/* Says whether a compiler made the call, to time or check code that it might choose. */
+bool stack_is_tuning(const Stack *stack);
+
+#endif

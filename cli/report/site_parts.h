@@ -1,0 +1,16 @@
+/* Divides calls among the lines that asked for them, or the library lines that they went through. */
+#ifndef AUDIT_SITE_PARTS_H
+#define AUDIT_SITE_PARTS_H
+
+#include "report/model.h"
+
+typedef enum {
+    PART_ASKER,
+    PART_VIA
+} PartKind;
+
+/* Returns a SitePart for each such line of the tallies, the costliest first. Tallies with no such
+ * line are in none. The report owns the result. */
+GPtrArray *site_parts(Report *report, const GPtrArray *tallies, PartKind kind);
+
+#endif
