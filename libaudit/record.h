@@ -45,6 +45,9 @@
 #define ENV_DRY_DEVICES "AUDIT_DRY_DEVICES"      /* how many of them there are */
 #define ENV_DRY_LOOP_CAP "AUDIT_DRY_LOOP_CAP"    /* result-dependent reads allowed at one stack */
 
+#define ENV_KOKKOS_TOOL "KOKKOS_TOOLS_LIBS"
+#define ENV_KOKKOS_OLD_TOOL "KOKKOS_PROFILE_LIBRARY"
+
 #define DRY_DEVICE_NAMES "H100", "A100", "T4" /* the first is the default */
 #define DRY_DEFAULT_LOOP_CAP 100000U
 
@@ -97,6 +100,12 @@ typedef struct {
     SpoolProcess process; /* PROCESS_STOPPED */
 } SpoolAlarm;
 
+/* A process hands `audit run` the open file of each module in such a datagram too, so that the file
+ * can be read once it is deleted, or if only the process's mount namespace has it. */
+typedef struct {
+    char key[ALARM_KEY_BYTES];
+} ModuleHandover;
+
 /* The variables that launchers set, in the order to try. Slurm's come last because every rank of
  * an mpirun or torchrun inside one Slurm task inherits the same value. */
 #define RANK_VARIABLES(X)                             \
@@ -124,6 +133,7 @@ typedef enum {
     RECORD_MIGRATION,
     RECORD_COUNTERS,
     RECORD_OVERHEAD,
+    RECORD_TRACING,
 } RecordType;
 
 typedef struct {
@@ -161,7 +171,8 @@ enum {
     STACK_CUT = 1U << 0,         /* unwinding stopped before the thread's first frame */
     STACK_VIA_RUNTIME = 1U << 1, /* the first frame past CUPTI and the driver is the CUDA runtime's
                                     entry point, even in a stripped file */
-    STACK_NO_SCRIPT = 1U << 2,   /* a Python process, on a thread that runs no Python */
+    STACK_NO_SCRIPT = 1U << 2,   /* A Python process, on a thread that runs no Python. Any script
+                                    frames are where the Python thread stood meanwhile. */
 };
 
 typedef struct {
@@ -394,7 +405,7 @@ typedef struct {
     RecordHeader header;
     uint64_t address; /* It may be anywhere in a live allocation. */
     uint32_t label;   /* string */
-    uint32_t unused;
+    uint32_t kernel;  /* string: the mangled name of a kernel that has the label instead */
 } LabelRecord;
 
 /* The content of an asynchronous download, hashed once a wait has made it valid. */
@@ -463,5 +474,12 @@ typedef struct {
     uint64_t start_ns;
     uint64_t end_ns;
 } OverheadRecord;
+
+/* What our own callbacks took on one thread since its last such record, from a sample of them. */
+typedef struct {
+    RecordHeader header;
+    uint64_t time_ns;
+    uint64_t calls; /* The thread recorded this many calls meanwhile. */
+} TracingRecord;
 
 #endif

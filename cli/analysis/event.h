@@ -34,6 +34,7 @@ typedef struct {
     const char *api;
     const char *error; /* This is NULL for success. */
     int64_t stack_id;  /* This is 0 for device work that no call explains. */
+    bool is_tuning;    /* A compiler made the call, to try out its own code. */
     int64_t device_id;
     uint32_t thread;
     uint32_t stream;
@@ -75,6 +76,7 @@ typedef struct {
         MigrationRecord migration;
         CountersRecord counters;
         OverheadRecord overhead;
+        TracingRecord tracing;
     };
 } Note;
 

@@ -42,7 +42,6 @@ typedef struct {
     const char *file;
     Measure line;
     const char *source;
-    const char *continued; /* These are the next lines, where `source` leaves a bracket open. */
     const char *module; /* This is a path, or NULL in a script's frame. */
     Measure offset;
     bool inferred; /* The Python thread stood here while another thread made the call. */

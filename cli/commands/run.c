@@ -101,7 +101,7 @@ static bool prepare(Recording *recording, char **command, GError **error)
     run_options_export(&recording->environment);
     recording->capture_reserve_bytes =
         disk_capture_reserve_bytes(store_partial_path(recording->store));
-    recording->alarms = alarms_new();
+    recording->alarms = alarms_new(recording->spool, recording->store);
     environment_set(&recording->environment, ENV_ALARM, alarms_setting(recording->alarms));
     if (recording->environment.other_profiler != NULL) {
         store_caveat(recording->store, CAVEAT_CUPTI_UNAVAILABLE, 0, 0,
@@ -158,7 +158,7 @@ static bool write_capture(Recording *recording, Import *import, bool ended, GErr
      * search for survivors, the alarms or the import. */
     if (ended)
         warn_of_survivors(recording);
-    alarms_collect(recording->alarms, recording->spool, recording->store);
+    alarms_collect(recording->alarms);
     bool imported = import_finish(import, show_progress_until_interrupted);
     progress_clear();
     if (!imported)
@@ -185,9 +185,10 @@ static bool record_until_end(Recording *recording, GError **error)
     g_autoptr(Import) import =
         import_new(recording->spool, manifest, recording->store, recording->options.keep_spool,
                    recording->capture_reserve_bytes);
+    import_use_handed_files(import, recording->alarms);
     bool ended = false;
     while (!ended && !import_window_is_over(import)) {
-        alarms_collect(recording->alarms, recording->spool, recording->store);
+        alarms_collect(recording->alarms);
         ended = program_has_ended(manifest, import_follow(import) ? 0 : IDLE_WAIT_MS);
     }
     if (!ended)

@@ -5,6 +5,8 @@
 #include "base/names.h"
 #include "symbols/source_lines.h"
 #include "symbols/tail_calls.h"
+#include "attribution/packages.h"
+#include "attribution/via.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -15,6 +17,10 @@
  * new ones are stored with a grid of 0. */
 enum {
     MOST_SHAPES_PER_KERNEL = 256
+};
+
+enum {
+    MOST_LABELS_PER_KERNEL = 64
 };
 
 struct CatalogModule {
@@ -39,7 +45,7 @@ typedef struct {
 typedef struct {
     int64_t id;
     const char *signature;
-    unsigned shape_count;
+    unsigned shape_count, label_count;
 } StoredKernel;
 
 typedef struct {
@@ -54,6 +60,8 @@ typedef struct {
 
 struct Catalog {
     Store *store;
+    Alarms *alarms; /* This is NULL once the program has gone. */
+    GByteArray *tuning; /* This says of each stack whether it is an autotuner's. */
     SourceLines *sources;
     GStringChunk *texts;
     GHashTable *modules, *frames, *stacks, *kernels, *shapes;
@@ -101,6 +109,7 @@ Catalog *catalog_new(Store *store, const char *directory)
             g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
         .kernels = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .shapes = g_hash_table_new_full(hash_shape, equal_shapes, g_free, NULL),
+        .tuning = g_byte_array_new(),
         .libraries = g_ptr_array_new(),
         .module_of_file = g_hash_table_new(NULL, NULL),
     };
@@ -111,6 +120,7 @@ void catalog_free(Catalog *catalog)
 {
     g_hash_table_unref(catalog->module_of_file);
     g_ptr_array_unref(catalog->libraries);
+    g_byte_array_unref(catalog->tuning);
     g_hash_table_unref(catalog->shapes);
     g_hash_table_unref(catalog->kernels);
     g_hash_table_unref(catalog->stacks);
@@ -119,6 +129,11 @@ void catalog_free(Catalog *catalog)
     g_string_chunk_free(catalog->texts);
     source_lines_free(catalog->sources);
     g_free(catalog);
+}
+
+void catalog_use_handed_files(Catalog *catalog, Alarms *alarms)
+{
+    catalog->alarms = alarms;
 }
 
 const char *catalog_text(Catalog *catalog, const char *text)
@@ -147,11 +162,26 @@ CatalogModule *catalog_module(Catalog *catalog, const char *path, const ModuleRe
     return module;
 }
 
+/* A report may yet be told that a package is the user's, or be held to the oldest baseline. */
+static bool may_be_users(const Frame *frame)
+{
+    Owner owner = frame_owner(frame, &(Attribution){.edition = EDITION_FIRST});
+    const char *path = frame->module != NULL ? frame->module : frame->file;
+    return owner.role == ROLE_USER ||
+           (path_installed_part(path) != NULL &&
+            (frame->module == NULL || owner.framework == FRAMEWORK_PACKAGE));
+}
+
 static void open_module(Catalog *catalog, CatalogModule *module)
 {
-    bool users_own = frame_owner(&(Frame){.module = module->path}, NULL).role == ROLE_USER;
+    bool users_own = may_be_users(&(Frame){.module = module->path});
     g_autofree char *build_id = build_id_text(&module->record);
-    module->symbols = symbols_open(module->path, &module->record, users_own);
+    module->symbols = symbols_open(module->path, -1, &module->record, users_own);
+    int handed = module->symbols == NULL && catalog->alarms != NULL
+                     ? alarms_module_file(catalog->alarms, &module->record)
+                     : -1;
+    if (handed >= 0)
+        module->symbols = symbols_open(module->path, handed, &module->record, users_own);
     if (users_own && module->symbols != NULL) {
         module->tail_calls = tail_calls_new(module->symbols);
         g_hash_table_insert(catalog->module_of_file, module->tail_calls, module);
@@ -162,12 +192,13 @@ static void open_module(Catalog *catalog, CatalogModule *module)
     STORE_INSERT(catalog->store, "modules", INT_FIELD("id", module->id),
                  TEXT_FIELD("path", module->path),
                  TEXT_FIELD("build_id", *build_id != '\0' ? build_id : NULL),
-                 INT_FIELD("changed", module->symbols == NULL));
+                 INT_FIELD("changed", module->symbols == NULL),
+ TEXT_FIELD("unreadable", module->symbols != NULL ? symbols_unreadable(module->symbols) : NULL));
 }
 
 static char *source_of(Catalog *catalog, const Frame *frame, const FrameKey *key)
 {
-    if (frame->owner.role != ROLE_USER || frame->file == NULL)
+    if (frame->file == NULL || !may_be_users(frame))
         return NULL;
     SourceOrigin origin = {0};
     Symbols *symbols = key->module != NULL ? key->module->symbols : NULL;
@@ -181,6 +212,7 @@ static void store_frame(Catalog *catalog, StoredFrame *stored, const FrameKey *k
     Frame *frame = &stored->frame;
     frame->module = key->module != NULL ? key->module->path : NULL;
     frame->offset = key->module != NULL ? measure_from_unsigned(key->address) : NOT_MEASURED;
+    frame->inferred = key->inferred;
     frame->owner = frame_owner(frame, NULL);
     g_autofree char *source = source_of(catalog, frame, key);
     stored->id = store_next_id(catalog->store, "frames");
@@ -188,7 +220,7 @@ static void store_frame(Catalog *catalog, StoredFrame *stored, const FrameKey *k
                  ID_FIELD("module_id", key->module != NULL ? key->module->id : 0),
                  INT_FIELD("address", frame->offset), TEXT_FIELD("function", frame->function),
                  TEXT_FIELD("signature", frame->signature), TEXT_FIELD("file", frame->file),
-                 INT_FIELD("line", frame->line), TEXT_FIELD("source", source));
+                 INT_FIELD("line", frame->line), TEXT_FIELD("source", source), INT_FIELD("inferred", frame->inferred));
 }
 
 static ResolvedFrame *resolve(Catalog *catalog, const FrameKey *key)
@@ -286,6 +318,7 @@ int64_t catalog_stack(Catalog *catalog, const FrameKey *keys, size_t count, uint
     stack_mark_linked_code(&stack);
     if (use.kernel != NULL)
         stack_mark_kernel_wrapper(&stack, find_kernel(catalog, use.kernel)->signature);
+    g_byte_array_append(catalog->tuning, &(guint8){stack_is_tuning(&stack)}, 1);
     const StoredFrame *site = frames->len > 0 ? frames->pdata[stack_site_depth(&stack)] : NULL;
     STORE_INSERT(catalog->store, "stacks", INT_FIELD("id", id), INT_FIELD("flags", flags),
                  ID_FIELD("site_frame_id", site != NULL ? site->id : 0));
@@ -322,4 +355,17 @@ int64_t catalog_shape(Catalog *catalog, const char *symbol, const LaunchShape *s
                  INT_FIELD("block_x", block[0]), INT_FIELD("block_y", block[1]),
                  INT_FIELD("block_z", block[2]), INT_FIELD("shared_bytes", key.shape.shared_bytes));
     return stored->id;
+}
+
+void catalog_label_kernel(Catalog *catalog, const char *symbol, const char *label)
+{
+    StoredKernel *kernel = find_kernel(catalog, symbol);
+    if (kernel->label_count++ < MOST_LABELS_PER_KERNEL)
+        STORE_INSERT(catalog->store, "kernel_labels", INT_FIELD("kernel_id", kernel->id),
+                     TEXT_FIELD("label", label));
+}
+
+bool catalog_is_tuning(const Catalog *catalog, int64_t stack_id)
+{
+    return stack_id > 0 && catalog->tuning->data[stack_id - 1] != 0;
 }

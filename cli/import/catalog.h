@@ -5,6 +5,7 @@
 
 #include "record.h"
 #include "store/store.h"
+#include "launch/alarms.h"
 
 typedef struct Catalog Catalog;
 typedef struct CatalogModule CatalogModule;
@@ -14,10 +15,13 @@ typedef struct {
     CatalogModule *module;
     uint64_t address; /* For a script's frame, this is the line. */
     const char *file, *function;
+    uint64_t inferred; /* See Frame. It is this wide so that the key has no padding. */
 } FrameKey;
 
 Catalog *catalog_new(Store *store, const char *directory);
 void catalog_free(Catalog *catalog);
+
+void catalog_use_handed_files(Catalog *catalog, Alarms *alarms);
 
 /* Equal texts give one pointer, which lives as long as the catalog. */
 const char *catalog_text(Catalog *catalog, const char *text);
@@ -34,5 +38,10 @@ typedef struct {
 int64_t catalog_stack(Catalog *catalog, const FrameKey *frames, size_t count, uint32_t flags,
                       StackUse use);
 int64_t catalog_shape(Catalog *catalog, const char *kernel, const LaunchShape *shape);
+
+void catalog_label_kernel(Catalog *catalog, const char *kernel, const char *label);
+
+/* Says whether the stack with this id is an autotuner's. */
+bool catalog_is_tuning(const Catalog *catalog, int64_t stack_id);
 
 #endif

@@ -190,7 +190,7 @@ static void take_stack(Decoder *decoder, const void *record)
                         .address = frame->address};
         if (key.module == NULL)
             key = (FrameKey){NULL, frame->line, text_of(decoder, frame->file),
-                             text_of(decoder, frame->function)};
+                             text_of(decoder, frame->function), (stack->flags & STACK_NO_SCRIPT) != 0};
         /* Code made at run time is in no file, and has nothing to tell. */
         if (key.module != NULL || key.file != NULL)
             kept->frames[kept->count++] = key;
@@ -255,6 +255,7 @@ static void take_call(Decoder *decoder, const void *record)
                    .bytes = call->bytes,
                    .time_ns = decoder->latest_call_ns,
                    .host = interval_of(decoder, call->start_ns, call->end_ns)};
+    event.is_tuning = catalog_is_tuning(decoder->catalog, event.stack_id);
     add_detail(decoder, call, &event);
     if (!in_range(decoder, event.memory < MEMORY_END &&
                                (event.error != NULL || event.bytes < LARGEST_BYTES)))
@@ -331,7 +332,10 @@ static void take_note(Decoder *decoder, const void *record)
     Note note = {.type = header->type};
     memcpy(&note.counters, record, MIN(header->size, sizeof note - offsetof(Note, counters)));
     complete_note(decoder, &note);
-    if (decoder->fault == NULL)
+    const char *kernel = note.type == RECORD_LABEL ? text_of(decoder, note.label.kernel) : NULL;
+    if (kernel != NULL)
+        catalog_label_kernel(decoder->catalog, kernel, note.text);
+    else if (decoder->fault == NULL)
         join_note(decoder->join, &note);
 }
 
@@ -353,6 +357,7 @@ static const struct {
     [RECORD_MIGRATION] = {take_note, sizeof(MigrationRecord), 56},
     [RECORD_COUNTERS] = {take_note, sizeof(CountersRecord), 120},
     [RECORD_OVERHEAD] = {take_note, sizeof(OverheadRecord), 24},
+    [RECORD_TRACING] = {take_note, sizeof(TracingRecord), 24},
 };
 
 const char *decoder_take(Decoder *decoder, const RecordHeader *record)

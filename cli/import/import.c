@@ -64,6 +64,11 @@ void import_free(Import *import)
     g_free(import);
 }
 
+void import_use_handed_files(Import *import, Alarms *alarms)
+{
+    catalog_use_handed_files(import->catalog, alarms);
+}
+
 static void cap_events_if_short_of_disk(Import *import)
 {
     RunContext *run = &import->run;

@@ -4,6 +4,7 @@
 
 #include "launch/manifest.h"
 #include "store/store.h"
+#include "launch/alarms.h"
 
 typedef struct Import Import;
 
@@ -14,6 +15,9 @@ Import *import_new(const char *spool, const Manifest *manifest, Store *store, bo
                    Measure floor_bytes);
 void import_free(Import *import);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Import, import_free)
+
+/* Reads modules from the files that running processes hand over, where their paths fail. */
+void import_use_handed_files(Import *import, Alarms *alarms);
 
 /* Takes some of what a running program has written; true if more is waiting. Otherwise the caller
  * should rest: reading right behind the program would contend for the cache lines that it writes.

@@ -1,6 +1,7 @@
 #include "launch/alarms.h"
 
 #include "store/caveats.h"
+#include "base/file.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -8,19 +9,32 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
+#include <sys/stat.h>
 
 enum {
+    MOST_FILES_HELD = 200,
     MOST_AT_ONCE = 1024 /* any user can send to the socket, and must not keep audit busy */
 };
 
 struct Alarms {
+    const char *spool;
+    Store *store;
+    GHashTable *files; /* This maps a file_key to a descriptor. */
     int listener;
     char setting[ALARM_NAME_BYTES + ALARM_KEY_BYTES + 1];
 };
 
-Alarms *alarms_new(void)
+static void close_file(void *descriptor)
 {
-    Alarms *alarms = g_new0(Alarms, 1);
+    close(GPOINTER_TO_INT(descriptor));
+}
+
+Alarms *alarms_new(const char *spool, Store *store)
+{
+    Alarms *alarms = g_new(Alarms, 1);
+    *alarms = (Alarms){.spool = spool,
+                       .store = store,
+                       .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, close_file)};
     snprintf(alarms->setting, sizeof alarms->setting,
              "audit-%08" PRIx32 "%08" PRIx32 "%08" PRIx32 "%08" PRIx32, g_random_int(),
              g_random_int(), g_random_int(), g_random_int());
@@ -38,8 +52,11 @@ Alarms *alarms_new(void)
 
 void alarms_free(Alarms *alarms)
 {
-    if (alarms != NULL && alarms->listener >= 0)
+    if (alarms == NULL)
+        return;
+    if (alarms->listener >= 0)
         close(alarms->listener);
+    g_hash_table_unref(alarms->files);
     g_free(alarms);
 }
 
@@ -60,20 +77,66 @@ static bool enter_in_spool(const SpoolProcess *process, const char *spool)
     return true;
 }
 
-void alarms_collect(Alarms *alarms, const char *spool, Store *store)
+/* Returns the message's size, or -1 if none waits. `descriptor` is -1 if none came with it. */
+static ssize_t receive(const Alarms *alarms, SpoolAlarm *alarm, int *descriptor)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof *descriptor)];
+    struct msghdr message = {.msg_iov = &(struct iovec){alarm, sizeof *alarm},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    ssize_t bytes = recvmsg(alarms->listener, &message, MSG_CMSG_CLOEXEC);
+    const struct cmsghdr *rights = bytes >= 0 ? CMSG_FIRSTHDR(&message) : NULL;
+    *descriptor = -1;
+    if (rights != NULL && rights->cmsg_type == SCM_RIGHTS && rights->cmsg_len == sizeof control)
+        memcpy(descriptor, control + CMSG_LEN(0), sizeof *descriptor);
+    return bytes;
+}
+
+static char *file_key(uint64_t bytes, uint64_t mtime_ns)
+{
+    return g_strdup_printf("%" PRIu64 " %" PRIu64, bytes, mtime_ns);
+}
+
+static bool hold(Alarms *alarms, int descriptor)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) ||
+        g_hash_table_size(alarms->files) >= MOST_FILES_HELD)
+        return false;
+    g_hash_table_insert(alarms->files,
+                        file_key((uint64_t)status.st_size, (uint64_t)file_modified_ns(&status)),
+                        GINT_TO_POINTER(descriptor));
+    return true;
+}
+
+void alarms_collect(Alarms *alarms)
 {
     for (unsigned count = 0; alarms->listener >= 0 && count < MOST_AT_ONCE; count++) {
         SpoolAlarm alarm;
-        ssize_t bytes = recv(alarms->listener, &alarm, sizeof alarm, 0);
+        int descriptor;
+        ssize_t bytes = receive(alarms, &alarm, &descriptor);
         if (bytes < 0)
             return;
-        if (bytes == sizeof alarm &&
-            memcmp(alarm.key, alarms->setting + ALARM_NAME_BYTES, ALARM_KEY_BYTES) == 0 &&
-            !enter_in_spool(&alarm.process, spool)) {
-            store_caveat(store, CAVEAT_RECORDS_LOST, 0, 0,
+        bool has_key = bytes >= ALARM_KEY_BYTES &&
+                       memcmp(alarm.key, alarms->setting + ALARM_NAME_BYTES, ALARM_KEY_BYTES) == 0;
+        if (descriptor >= 0 && !(has_key && hold(alarms, descriptor)))
+            close(descriptor);
+        if (has_key && bytes == sizeof alarm && !enter_in_spool(&alarm.process, alarms->spool)) {
+            store_caveat(alarms->store, CAVEAT_RECORDS_LOST, 0, 0,
                          "process %d used CUDA but could write nothing in %s: %s; choose another "
                          "folder with --spool",
-                         alarm.process.pid, spool, g_strerror(alarm.process.stop_errno));
+                         alarm.process.pid, alarms->spool, g_strerror(alarm.process.stop_errno));
         }
     }
+}
+
+int alarms_module_file(Alarms *alarms, const ModuleRecord *module)
+{
+    alarms_collect(alarms);
+    g_autofree char *key = file_key(module->file_bytes, module->mtime_ns);
+    void *descriptor;
+    return g_hash_table_lookup_extended(alarms->files, key, NULL, &descriptor)
+               ? GPOINTER_TO_INT(descriptor)
+               : -1;
 }

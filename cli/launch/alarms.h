@@ -1,20 +1,24 @@
-/* Hears from the processes that can make nothing in the spool, such as one that has changed user.
- */
+/* Hears what processes cannot say through the spool: that one can make nothing there, as when it
+ * has changed user, and the open files of their modules. */
 #ifndef AUDIT_ALARMS_H
 #define AUDIT_ALARMS_H
 
 #include "store/store.h"
+#include "record.h"
 
 typedef struct Alarms Alarms;
 
-Alarms *alarms_new(void);
+Alarms *alarms_new(const char *spool, Store *store);
 void alarms_free(Alarms *alarms);
 
 /* Returns the value for ENV_ALARM, or NULL if there is no way to listen. */
 const char *alarms_setting(const Alarms *alarms);
 
-/* Enters each such process in the spool, as one whose recording has stopped, so that a later import
+/* Enters each shut-out process in the spool, as one whose recording has stopped, so that a later import
  * knows of it too. Failing that, stores a caveat. */
-void alarms_collect(Alarms *alarms, const char *spool, Store *store);
+void alarms_collect(Alarms *alarms);
+
+/* Returns the module's file if a process handed it over, or -1. The alarms still own it. */
+int alarms_module_file(Alarms *alarms, const ModuleRecord *module);
 
 #endif

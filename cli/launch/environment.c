@@ -101,6 +101,9 @@ bool environment_prepare(Environment *environment, const Manifest *manifest, con
         environment_set(environment, "CUDA_INJECTION64_PATH", manifest->dry ? NULL : library);
         environment_set(environment, "NVTX_INJECTION64_PATH", library);
     }
+    if (g_getenv(ENV_KOKKOS_OLD_TOOL) == NULL &&
+        (g_getenv(ENV_KOKKOS_TOOL) == NULL || is_ours(g_getenv(ENV_KOKKOS_TOOL))))
+        environment_set(environment, ENV_KOKKOS_TOOL, library);
     /* Whatever gets past the stand-in runtime must find no GPU. */
     if (manifest->dry)
         environment_set(environment, "CUDA_VISIBLE_DEVICES", "");

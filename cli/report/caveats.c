@@ -122,10 +122,14 @@ static void check_ranks(Report *report)
 static void check_symbols(Report *report)
 {
     g_autoptr(GHashTable) changed = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) unreadable = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(Cursor) row = cursor_open(report->capture, "modules");
     while (cursor_next(row)) {
         if (cursor_int(row, "changed") != 0)
             g_hash_table_add(changed, (void *)cursor_text(row, "path"));
+        if (cursor_text(row, "unreadable") != NULL)
+            g_hash_table_insert(unreadable, (void *)cursor_text(row, "path"),
+                                (void *)cursor_text(row, "unreadable"));
     }
     g_autoptr(GHashTable) mentioned = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < report->sites->len; i++) {
@@ -141,6 +145,10 @@ static void check_symbols(Report *report)
                             "%s was rebuilt or removed before it could be read, so it gives no "
                             "names or lines; record it again",
                             name));
+        } else if (g_hash_table_contains(unreadable, frame->module)) {
+            report_add_caveat(report, CAVEAT_NO_DEBUG_INFO, NULL,
+                              report_text(report, "%s gives no lines: %s", name,
+                                          (char *)g_hash_table_lookup(unreadable, frame->module)));
         } else {
             report_add_caveat(
                 report, CAVEAT_NO_DEBUG_INFO, NULL,

@@ -101,7 +101,6 @@ static void load_frames(Report *report)
                          TEXT(file),
                          INT(line),
                          TEXT(source),
-                         TEXT(continued),
                          FLAG(inferred),
                          .module = report_row(modules, cursor_int(row, "module_id")),
                          .offset = cursor_int(row, "address")};

@@ -3,12 +3,15 @@
 #include "base/file.h"
 #include "base/names.h"
 #include "symbols/address_index.h"
+#include "symbols/line_rows.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 /* libdw's own look-ups scan every symbol, miss the bodies of lambdas, and need an index that
  * Clang does not write. So we keep indexes of our own. */
@@ -20,6 +23,7 @@ struct Symbols {
     GHashTable *functions_of_unit;
     GHashTable *names_by_symbol; /* made when first needed */
     int64_t built_ns;
+    char *unreadable;
 };
 
 static bool is_same_build(Dwfl_Module *file, const struct stat *status, const ModuleRecord *module)
@@ -51,24 +55,77 @@ static void index_names(Symbols *symbols, Dwfl_Module *file)
     address_index_sort(symbols->names);
 }
 
-static void index_units(Symbols *symbols, Dwfl_Module *file)
+static const char *text_of(Dwarf_Die *die, unsigned attribute)
 {
-    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(file, unit, &symbols->debug_bias));)
-        address_index_add_die(symbols->units, unit);
+    Dwarf_Attribute found;
+    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
+}
+
+/* Such a unit has lines but not the inlined calls, so a line could be any header's. */
+static bool lacks_split_part(Dwarf_Die *unit)
+{
+    uint8_t type = 0;
+    Dwarf_Die split = {0};
+    dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+    return type == DW_UT_skeleton && split.addr == NULL;
+}
+
+static char *explain_split(const char *path, Dwarf_Die *unit)
+{
+    g_autofree char *package = g_strconcat(path, ".dwp", NULL);
+    const char *part = text_of(unit, DW_AT_dwo_name);
+    if (g_file_test(package, G_FILE_TEST_EXISTS))
+        return g_strdup_printf("its debug information is in a .dwp package that libdw %s cannot "
+                               "read; keep the .dwo files, or build without -gsplit-dwarf",
+                               dwfl_version(NULL));
+    return g_strdup_printf("its debug information is split, and %s is missing; keep the .dwo files "
+                           "where they were built, or build without -gsplit-dwarf",
+                           part != NULL ? part : "a .dwo file");
+}
+
+static bool has_compressed_debug_information(Dwfl_Module *file)
+{
+    GElf_Addr bias;
+    Elf *elf = dwfl_module_getelf(file, &bias);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) != NULL;) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) != NULL && (header.sh_flags & SHF_COMPRESSED))
+            return true;
+    }
+    return false;
+}
+
+static void index_units(Symbols *symbols, Dwfl_Module *file, const char *path)
+{
+    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(file, unit, &symbols->debug_bias));) {
+        if (!lacks_split_part(unit))
+            address_index_add_die(symbols->units, unit);
+        else if (symbols->unreadable == NULL)
+            symbols->unreadable = explain_split(path, unit);
+    }
+    if (symbols->units->len == 0 && symbols->unreadable == NULL &&
+        has_compressed_debug_information(file))
+        symbols->unreadable =
+            g_strdup_printf("its debug information is compressed in a way that libdw %s cannot "
+                            "read; link with --compress-debug-sections=zlib",
+                            dwfl_version(NULL));
     address_index_sort(symbols->units);
 }
 
-Symbols *symbols_open(const char *path, const ModuleRecord *module, bool with_lines)
+Symbols *symbols_open(const char *path, int descriptor, const ModuleRecord *module, bool with_lines)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
                                              .section_address = dwfl_offline_section_address};
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    if ((descriptor >= 0 ? fstat(descriptor, &status) : stat(path, &status)) != 0 || !S_ISREG(status.st_mode))
         return NULL;
     /* libdw would otherwise ask these servers for debug files, and wait for them. */
     unsetenv("DEBUGINFOD_URLS");
     Dwfl *session = dwfl_begin(&callbacks);
-    Dwfl_Module *file = dwfl_report_elf(session, path, path, -1, 0, true);
+    int own = descriptor >= 0 ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0) : -1;
+    Dwfl_Module *file = dwfl_report_elf(session, path, path, own, 0, true);
+    if (file == NULL && own >= 0)
+        close(own);
     dwfl_report_end(session, NULL, NULL);
     if (file == NULL || !is_same_build(file, &status, module)) {
         dwfl_end(session);
@@ -84,7 +141,7 @@ Symbols *symbols_open(const char *path, const ModuleRecord *module, bool with_li
     };
     index_names(symbols, file);
     if (with_lines)
-        index_units(symbols, file);
+        index_units(symbols, file, path);
     return symbols;
 }
 
@@ -97,6 +154,7 @@ void symbols_free(Symbols *symbols)
     g_array_unref(symbols->units);
     g_array_unref(symbols->names);
     dwfl_end(symbols->session);
+    g_free(symbols->unreadable);
     g_free(symbols);
 }
 
@@ -148,12 +206,6 @@ static const char *keep(GStringChunk *texts, char *text)
     const char *kept = g_string_chunk_insert_const(texts, text);
     g_free(text);
     return kept;
-}
-
-static const char *text_of(Dwarf_Die *die, unsigned attribute)
-{
-    Dwarf_Attribute found;
-    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
 }
 
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned attribute)
@@ -209,22 +261,23 @@ void symbols_resolve(Symbols *symbols, uint64_t return_address, GArray *frames, 
     Dwarf_Addr debug_address = address - symbols->debug_bias;
     Frame frame = {.line = NOT_MEASURED};
     CodeRange *unit = address_index_find(symbols->units, debug_address);
-    if (unit != NULL) {
-        Dwarf_Line *row = dwarf_getsrc_die(&unit->die, debug_address);
-        int line = 0;
-        if (row != NULL && dwarf_lineno(row, &line) == 0)
-            set_place(&frame, &unit->die, dwarf_linesrc(row, NULL, NULL), (Dwarf_Word)line, texts);
-    }
     Dwarf_Die *function = symbols_function_at(symbols, address);
+    g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
+    if (function != NULL) {
+        g_array_append_val(calls, *function);
+        find_inlined(function, debug_address, calls, 0);
+    }
+    Dwarf_Die *innermost = calls->len > 0 ? &g_array_index(calls, Dwarf_Die, calls->len - 1) : NULL;
+    Dwarf_Line *row = unit != NULL ? line_row_at(&unit->die, innermost, debug_address) : NULL;
+    int line = 0;
+    if (row != NULL && dwarf_lineno(row, &line) == 0)
+        set_place(&frame, &unit->die, dwarf_linesrc(row, NULL, NULL), (Dwarf_Word)line, texts);
     if (unit == NULL || function == NULL) {
         const char *name = symbols_name_at(symbols, address);
         set_name(&frame, name, name, texts);
         g_array_append_val(frames, frame);
         return;
     }
-    g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
-    g_array_append_val(calls, *function);
-    find_inlined(function, debug_address, calls, 0);
     for (guint i = calls->len; i-- > 0;) {
         Dwarf_Die *call = &g_array_index(calls, Dwarf_Die, i);
         set_name(&frame, text_of(call, DW_AT_linkage_name), text_of(call, DW_AT_name), texts);
@@ -233,6 +286,11 @@ void symbols_resolve(Symbols *symbols, uint64_t return_address, GArray *frames, 
         if (i > 0)
             set_call_place(&frame, call, &unit->die, texts);
     }
+}
+
+const char *symbols_unreadable(const Symbols *symbols)
+{
+    return symbols->unreadable;
 }
 
 int64_t symbols_built_ns(const Symbols *symbols)

@@ -15,14 +15,18 @@ enum {
 typedef struct Symbols Symbols;
 
 /* Returns NULL if the file is gone, or is not the build in `module`. Without `with_lines` only
- * names are looked up, which spares reading a large library's debug information. */
-Symbols *symbols_open(const char *path, const ModuleRecord *module, bool with_lines);
+ * names are looked up, which spares reading a large library's debug information. The file is
+ * read through `descriptor` unless that is negative, and the caller still owns it. */
+Symbols *symbols_open(const char *path, int descriptor, const ModuleRecord *module, bool with_lines);
 void symbols_free(Symbols *symbols);
 
 /* Appends to `frames` the call at this return address, then each call that it was inlined into:
  * at least one Frame, with only its function, signature, file and line set, kept in `texts`. */
 void symbols_resolve(Symbols *symbols, uint64_t return_address, GArray *frames,
                      GStringChunk *texts);
+
+/* Returns why debug information that the file has cannot be read, and what to do; or NULL. */
+const char *symbols_unreadable(const Symbols *symbols);
 
 /* Returns when the file was last written. */
 int64_t symbols_built_ns(const Symbols *symbols);

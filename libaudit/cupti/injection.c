@@ -9,6 +9,7 @@
 #include "recorder/recorder.h"
 #include "runtime.h"
 #include "versions.h"
+#include "own_cost.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -81,6 +82,7 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
     if (!atomic_load_explicit(&attached, memory_order_acquire))
         return;
     const int saved_errno = errno;
+    const uint64_t sample_ns = own_cost_begin();
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
         calls_on_callback(id, data);
     else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API)
@@ -89,6 +91,8 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
         on_resource(id, data);
     else if ((int)domain == DOMAIN_STATE)
         on_state(id, data);
+    if (sample_ns != 0)
+        own_cost_end(sample_ns);
     errno = saved_errno;
 }
 

@@ -3,12 +3,16 @@
 
 #include "intern.h"
 #include "records.h"
+#include "spool_alarm.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <unistd.h>
 
 #define DELETED_SUFFIX " (deleted)"
 
@@ -61,6 +65,19 @@ static bool find_mapped_path(uintptr_t address, char path[PATH_MAX])
     return found;
 }
 
+/* After `ld.so PROGRAM`, the process's own file is the loader. */
+static bool is_run_by_loader(void)
+{
+    return getauxval(AT_BASE) == 0;
+}
+
+/* These hold none of the user's lines, and would crowd the command's short queue of messages. */
+static bool is_installed(const char *path)
+{
+    return strstr(path, "-linux-gnu/") != NULL || strstr(path, "/libcu") != NULL ||
+           strstr(path, "-packages/torch/") != NULL || strstr(path, "-packages/nvidia/") != NULL;
+}
+
 static uint32_t define_module(const Module *module)
 {
     char found[PATH_MAX];
@@ -70,12 +87,19 @@ static uint32_t define_module(const Module *module)
         path = found;
 
     ModuleRecord record = {.path = recorder_string(path)};
+    /* The kernel still has the program's own file, even if it has been deleted or replaced. */
+    int descriptor = open(module->name[0] == '\0' && !is_run_by_loader() ? "/proc/self/exe" : path,
+                          O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat file;
-    if (stat(path, &file) == 0) {
+    if (descriptor >= 0 ? fstat(descriptor, &file) == 0 : stat(path, &file) == 0) {
         record.file_bytes = (uint64_t)file.st_size;
         record.mtime_ns =
             (uint64_t)file.st_mtim.tv_sec * 1000000000U + (uint64_t)file.st_mtim.tv_nsec;
     }
+    if (descriptor >= 0 && !is_installed(path))
+        spool_alarm_hand_over(descriptor);
+    if (descriptor >= 0)
+        close(descriptor);
     for (size_t i = 0; i < module->header_count; i++)
         if (module->headers[i].p_type == PT_NOTE)
             find_build_id(module, &module->headers[i], &record);

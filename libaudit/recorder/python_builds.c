@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #define MARKER_SYMBOL "_PyEval_EvalFrameDefault"
-#define OBJECT_TYPE_OFFSET 8
 #define TYPE_SIZE_OFFSET 32
 
 /* clang-format off */
@@ -63,7 +62,7 @@ static PythonVersion find_version(void)
 static bool has_layout(uintptr_t code_type, const PythonLayout *layout)
 {
     return code_type != 0 &&
-           *(const uintptr_t *)(code_type + OBJECT_TYPE_OFFSET) == symbol("PyType_Type") &&
+           *(const uintptr_t *)(code_type + OBJECT_TYPE) == symbol("PyType_Type") &&
            (layout->code_instructions == NO_FIELD ||
             *(const size_t *)(code_type + TYPE_SIZE_OFFSET) == layout->code_instructions);
 }

@@ -8,6 +8,15 @@
 
 #define NO_FIELD UINT16_MAX
 
+/* These offsets and flags are the same in every version that is read. */
+#define OBJECT_TYPE 8
+#define OBJECT_LENGTH 16
+#define BYTES_CONTENT 32
+#define TEXT_HASH 24
+#define TEXT_STATE 32
+#define TEXT_IS_COMPACT 0x20U
+#define TEXT_IS_ASCII 0x40U
+
 /* Byte offsets in an ordinary 64-bit build. */
 typedef struct {
     uint16_t minor_version;

@@ -10,18 +10,12 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-/* These offsets and flags are the same in every version that is read. */
-#define OBJECT_TYPE 8
-#define OBJECT_LENGTH 16
-#define BYTES_CONTENT 32
-#define TEXT_HASH 24
-#define TEXT_STATE 32
-#define TEXT_IS_COMPACT 0x20U
-#define TEXT_IS_ASCII 0x40U
 /* A frame with this owner or a higher one marks a call from C, and holds no code of the user's. */
 #define FIRST_INTERNAL_OWNER 3
 #define REFERENCE_TAGS ((uintptr_t)3)
 #define INSTRUCTION_BYTES 2
+
+static _Thread_local const char *own_thread;
 
 static const char *pointer_at(const char *object, size_t offset)
 {
@@ -44,32 +38,44 @@ PythonCursor python_cursor(const Python *python)
     /* A finalising interpreter frees the frames of daemon threads. */
     const char *state =
         python != NULL && python->is_initialized() ? python->this_thread_state() : NULL;
+    own_thread = NULL;
     if (state == NULL)
         return cursor;
     cursor.next_frame = pointer_at(state, python->layout->thread_frame);
     if (cursor.next_frame != NULL && python->layout->inner_frame != NO_FIELD)
         cursor.next_frame = pointer_at(cursor.next_frame, python->layout->inner_frame);
+    own_thread = cursor.next_frame != NULL ? state : NULL;
     return cursor;
+}
+
+const char *python_own_thread(void)
+{
+    return own_thread;
+}
+
+bool python_frame_position(const PythonLayout *layout, const char *frame, const char **code,
+                           int *byte_offset)
+{
+    if (layout->frame_owner != NO_FIELD && frame[layout->frame_owner] >= FIRST_INTERNAL_OWNER)
+        return false;
+    uintptr_t address = (uintptr_t)pointer_at(frame, layout->frame_code) & ~REFERENCE_TAGS;
+    *code = (const char *)address;
+    *byte_offset = layout->index_bytes != 0
+                       ? (int)((unsigned)int_at(frame, layout->frame_position) * layout->index_bytes)
+                       : (int)((uintptr_t)pointer_at(frame, layout->frame_position) - address -
+                               layout->code_instructions);
+    return address != 0;
 }
 
 /* Returns false for the frames that a traceback leaves out too. */
 static bool read_frame(PythonCursor *cursor, const char *frame)
 {
     const PythonLayout *layout = cursor->python->layout;
-    if (layout->frame_owner != NO_FIELD && frame[layout->frame_owner] >= FIRST_INTERNAL_OWNER)
-        return false;
-    const char *code =
-        (const char *)((uintptr_t)pointer_at(frame, layout->frame_code) & ~REFERENCE_TAGS);
-    if (code == NULL || (uintptr_t)pointer_at(code, OBJECT_TYPE) != cursor->python->code_type)
-        return false;
-    cursor->code = code;
-    if (layout->index_bytes != 0) {
-        cursor->byte_offset = int_at(frame, layout->frame_position) * layout->index_bytes;
-        return true;
-    }
-    cursor->byte_offset =
-        (int)(pointer_at(frame, layout->frame_position) - (code + layout->code_instructions));
-    return cursor->byte_offset >= int_at(code, layout->code_first_traceable) * INSTRUCTION_BYTES;
+    return python_frame_position(layout, frame, &cursor->code, &cursor->byte_offset) &&
+           (uintptr_t)pointer_at(cursor->code, OBJECT_TYPE) == cursor->python->code_type &&
+           (layout->index_bytes != 0 ||
+            cursor->byte_offset >=
+                int_at(cursor->code, layout->code_first_traceable) * INSTRUCTION_BYTES);
 }
 
 bool python_step(PythonCursor *cursor)

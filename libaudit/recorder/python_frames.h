@@ -18,6 +18,13 @@ typedef struct {
 PythonCursor python_cursor(const Python *python);
 bool python_step(PythonCursor *cursor);
 
+/* Returns the calling thread's state if its latest cursor had frames, and otherwise NULL. */
+const char *python_own_thread(void);
+
+/* Reads nothing but the frame. Returns false if it holds no code. */
+bool python_frame_position(const PythonLayout *layout, const char *frame, const char **code,
+                           int *byte_offset);
+
 /* Adds the frame to a digest, which tells frames apart at much less cost than describing them. */
 uint64_t python_digest(const PythonCursor *cursor, uint64_t digest);
 

@@ -8,6 +8,8 @@
 #include "spool.h"
 #include "thread.h"
 #include "unwinder.h"
+#include "kokkos.h"
+#include "python_elsewhere.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -18,6 +20,7 @@
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool start_tried;
 static _Atomic pid_t owner;
+static _Thread_local uint64_t thread_calls;
 static _Thread_local bool
     exiting; /* this thread has run our exit handler, and is now in later ones */
 
@@ -115,11 +118,20 @@ void recorder_describe_source(const char *description)
     spool_set_source(description);
 }
 
+uint64_t recorder_thread_calls(void)
+{
+    return thread_calls;
+}
+
 void recorder_call(CallRecord *call)
 {
+    thread_calls++;
     call->thread = thread_id();
-    if (call->kind == KIND_LAUNCH && (call->flags & CALL_FROM_GRAPH) == 0)
+    python_note_call(call->kind <= KIND_LAUNCH);
+    if (call->kind == KIND_LAUNCH && (call->flags & CALL_FROM_GRAPH) == 0) {
         annotations_take_work(&call->launch);
+        kokkos_label_kernel(call->launch.shape.kernel);
+    }
     ranges_write_waiting();
     recorder_append(RECORD_CALL, call, sizeof *call);
 

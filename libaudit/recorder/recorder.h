@@ -33,6 +33,9 @@ uint32_t recorder_stack(uint16_t flags);
 /* Fills in the header and thread. For a launch, also takes the work that this thread declared. */
 void recorder_call(CallRecord *call);
 
+/* Returns how many calls this thread has recorded. */
+uint64_t recorder_thread_calls(void);
+
 /* Flushes and marks the process as ended, before an exec or an exit that runs no handlers. */
 void recorder_finish(void);
 

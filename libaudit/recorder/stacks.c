@@ -3,7 +3,7 @@
 
 #include "intern.h"
 #include "modules.h"
-#include "python_frames.h"
+#include "python_elsewhere.h"
 #include "recent_stacks.h"
 #include "spool.h"
 #include "thread.h"
@@ -21,6 +21,7 @@ typedef struct {
     size_t native_count;
     bool has_script;
     const Python *python;
+    uint64_t elsewhere; /* With no script, this is where the Python thread stands. */
     uintptr_t addresses[SPOOL_MAX_FRAMES]; /* return addresses */
 } RawStack;
 
@@ -99,16 +100,24 @@ static void add_script_frames(StackRecord *record, const RawStack *stack)
         add_frame(record, SPOOL_MAX_FRAMES, python_describe(&cursor));
     if (python_step(&cursor))
         record->flags |= STACK_CUT;
-    if (stack->python != NULL && !stack->has_script)
-        record->flags |= STACK_NO_SCRIPT;
+    if (stack->python == NULL || stack->has_script)
+        return;
+    record->flags |= STACK_NO_SCRIPT;
+    if (stack->elsewhere != 0)
+        record->frame_count += (uint16_t)python_elsewhere_describe(
+            stack->python, record->frames + record->frame_count,
+            SPOOL_MAX_FRAMES - record->frame_count);
 }
 
 static InternKey with_script(InternKey key, const Python *python, uint16_t flags)
 {
     uint64_t digest = flags;
     PythonCursor cursor = python_cursor(python);
-    for (size_t i = 0; i < SPOOL_MAX_FRAMES && python_step(&cursor); i++)
+    size_t count = 0;
+    for (; count < SPOOL_MAX_FRAMES && python_step(&cursor); count++)
         digest = python_digest(&cursor, digest);
+    if (python != NULL && count == 0)
+        digest += python_elsewhere_digest(python);
     return (InternKey){key.low + digest, key.high};
 }
 
@@ -136,6 +145,12 @@ static __attribute__((noinline)) uint32_t define_stack(RawStack *stack, InternKe
     stack->python = python_found();
     PythonCursor cursor = python_cursor(stack->python);
     stack->has_script = python_step(&cursor);
+    /* The key and the frames must come from one look at the Python thread. */
+    stack->elsewhere =
+        stack->python != NULL && !stack->has_script ? python_elsewhere_digest(stack->python) : 0;
+    InternKey key = stack->has_script
+                        ? with_script(native_key, stack->python, flags)
+                        : (InternKey){native_key.low + flags + stack->elsewhere, native_key.high};
 
     StackBuffer buffer;
     StackRecord *record = memset(&buffer, 0, sizeof *record);
@@ -147,7 +162,7 @@ static __attribute__((noinline)) uint32_t define_stack(RawStack *stack, InternKe
                         "stacks could not be unwound, so calls have no line; install libunwind");
     size_t size = sizeof *record + record->frame_count * sizeof(StackFrame);
     uint32_t id = intern_record(RECORD_STACK, record, size, &record->id);
-    intern_alias(RECORD_STACK, with_script(native_key, stack->python, flags), id);
+    intern_alias(RECORD_STACK, key, id);
     caller_state_restore(caller);
     return id;
 }

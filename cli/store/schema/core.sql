@@ -83,7 +83,8 @@ CREATE TABLE modules (
     id INTEGER PRIMARY KEY,
     path TEXT NOT NULL,
     build_id TEXT,
-    changed INTEGER NOT NULL -- It was gone or rebuilt at import, so it gave no names.
+    changed INTEGER NOT NULL, -- It was gone or rebuilt at import, so it gave no names.
+    unreadable TEXT -- since 2: why its debug information gave no lines, and what to do
 ) STRICT;
 
 -- An address with inlined calls gives several frames. A script's frame has no module.
@@ -96,7 +97,6 @@ CREATE TABLE frames (
     file TEXT,
     line INTEGER,
     source TEXT,
-    continued TEXT, -- since 2: the next lines, where source leaves a bracket open
     inferred INTEGER -- since 2: whether the Python thread stood here while another made the call
 ) STRICT;
 
@@ -117,6 +117,11 @@ CREATE TABLE kernels (
     symbol TEXT NOT NULL,
     signature TEXT NOT NULL,
     name TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE kernel_labels ( -- since 2: what the program calls a kernel, such as a Kokkos label
+    kernel_id INTEGER NOT NULL REFERENCES kernels,
+    label TEXT NOT NULL
 ) STRICT;
 
 CREATE TABLE shapes (

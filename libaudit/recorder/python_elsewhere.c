@@ -1,0 +1,168 @@
+#include "python_elsewhere.h"
+
+#include "clock.h"
+#include "intern.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum {
+    MOST_FRAMES = 48,
+    FRAME_BYTES = 112, /* These hold every field of PythonLayout in a frame, and in a code object. */
+    CODE_BYTES = 208,
+    OBJECT_HEADER_BYTES = 24,
+    TABLE_BYTES = 1 << 14,
+    TABLE_PADDING_BYTES = 64,
+    /* A look costs a system call, and a step of a loop lasts much longer than this. */
+    FRESH_FOR_NS = 50000,
+};
+
+typedef struct {
+    const char *code;
+    int byte_offset;
+} Position;
+
+typedef struct {
+    uint64_t taken_ns, digest;
+    size_t count;
+    Position positions[MOST_FRAMES];
+} Look;
+
+typedef struct {
+    _Alignas(8) char bytes[PATH_MAX];
+} TextCopy;
+
+/* A code object whose pointers lead to copies, so that it can be read as a live one is. */
+typedef struct {
+    _Alignas(8) char code[2 * CODE_BYTES];
+    TextCopy file, name;
+    _Alignas(8) char table[BYTES_CONTENT + TABLE_BYTES + TABLE_PADDING_BYTES];
+} CodeCopy;
+
+static const char *_Atomic python_thread;
+static _Thread_local Look latest;
+
+void python_note_call(bool gives_work)
+{
+    const char *own = python_own_thread(), *known = atomic_load(&python_thread);
+    if (own != NULL && own != known && (gives_work || known == NULL))
+        atomic_store(&python_thread, own);
+}
+
+static bool copy_from(const char *address, void *copy, size_t bytes)
+{
+    struct iovec to = {copy, bytes}, from = {(void *)address, bytes};
+    return address != NULL && process_vm_readv(getpid(), &to, 1, &from, 1, 0) == (ssize_t)bytes;
+}
+
+static const char *follow(const char *object, size_t offset)
+{
+    const char *pointer = NULL;
+    return object != NULL && copy_from(object + offset, &pointer, sizeof pointer) ? pointer : NULL;
+}
+
+static void look(const Python *python, const char *thread)
+{
+    const PythonLayout *layout = python->layout;
+    const char *frame = follow(thread, layout->thread_frame);
+    if (layout->inner_frame != NO_FIELD)
+        frame = follow(frame, layout->inner_frame);
+    latest.count = 0;
+    memset(latest.positions, 0, sizeof latest.positions);
+    _Alignas(8) char copy[FRAME_BYTES];
+    for (size_t i = 0; i < MOST_FRAMES && copy_from(frame, copy, sizeof copy); i++) {
+        Position *position = &latest.positions[latest.count];
+        latest.count += python_frame_position(layout, copy, &position->code, &position->byte_offset);
+        memcpy(&frame, copy + layout->frame_previous, sizeof frame);
+    }
+    latest.digest = latest.count == 0
+                        ? 0
+                        : intern_key(latest.positions, latest.count * sizeof(Position), 0).low | 1;
+}
+
+uint64_t python_elsewhere_digest(const Python *python)
+{
+    const char *thread = atomic_load(&python_thread);
+    if (thread == NULL || thread == python_own_thread() || !python->is_initialized())
+        return 0;
+    if (recorder_now_ns() - latest.taken_ns > FRESH_FOR_NS) {
+        int saved_errno = errno;
+        look(python, thread);
+        latest.taken_ns = recorder_now_ns();
+        errno = saved_errno;
+    }
+    return latest.digest;
+}
+
+static size_t length_in(const char *object)
+{
+    size_t length;
+    memcpy(&length, object + OBJECT_LENGTH, sizeof length);
+    return length;
+}
+
+static const char *redirect(char *code, const char *original, size_t offset, const char *copy)
+{
+    const char *pointer;
+    memcpy(&pointer, original + offset, sizeof pointer);
+    memcpy(code + offset, &copy, sizeof copy);
+    return pointer;
+}
+
+static bool copy_text(const PythonLayout *layout, const char *text, TextCopy *copy)
+{
+    if (!copy_from(text, copy->bytes, layout->ascii_characters))
+        return false;
+    unsigned state = (uint8_t)copy->bytes[TEXT_STATE], width = (state >> 2) & 7;
+    size_t length = length_in(copy->bytes);
+    size_t start = state & TEXT_IS_ASCII ? layout->ascii_characters : layout->wide_characters;
+    return (state & TEXT_IS_COMPACT) && (width == 1 || width == 2 || width == 4) &&
+           length <= (sizeof copy->bytes - start) / width &&
+           copy_from(text + start, copy->bytes + start, length * width);
+}
+
+/* The padding ends any number or run of entries, so Python's reader stays inside even nonsense. */
+static bool copy_table(const char *table, CodeCopy *copy)
+{
+    memset(copy->table, 1, sizeof copy->table);
+    return copy_from(table, copy->table, BYTES_CONTENT) && length_in(copy->table) <= TABLE_BYTES &&
+           copy_from(table + BYTES_CONTENT, copy->table + BYTES_CONTENT, length_in(copy->table));
+}
+
+/* Every field that is not needed stays 0, so that Python follows no pointer to live memory. */
+static bool copy_code(const Python *python, const char *address, CodeCopy *copy)
+{
+    const PythonLayout *layout = python->layout;
+    _Alignas(8) char original[CODE_BYTES];
+    size_t needed = layout->code_line_table + sizeof address;
+    if (!copy_from(address, original, needed) ||
+        memcmp(original + OBJECT_TYPE, &python->code_type, sizeof python->code_type) != 0)
+        return false;
+    char *code = memset(copy->code, 0, sizeof copy->code);
+    memcpy(code, original, OBJECT_HEADER_BYTES);
+    memcpy(code + layout->code_first_line, original + layout->code_first_line, sizeof(int));
+    return copy_text(layout, redirect(code, original, layout->code_file, copy->file.bytes),
+                     &copy->file) &&
+           copy_text(layout, redirect(code, original, layout->code_name, copy->name.bytes),
+                     &copy->name) &&
+           copy_table(redirect(code, original, layout->code_line_table, copy->table), copy);
+}
+
+size_t python_elsewhere_describe(const Python *python, StackFrame *frames, size_t most)
+{
+    CodeCopy *copy = malloc(sizeof *copy);
+    size_t count = 0;
+    for (size_t i = 0; copy != NULL && i < latest.count && count < most; i++) {
+        const Position *position = &latest.positions[i];
+        if (position->byte_offset >= 0 && copy_code(python, position->code, copy))
+            frames[count++] = python_describe(&(PythonCursor){
+                .python = python, .code = copy->code, .byte_offset = position->byte_offset});
+    }
+    free(copy);
+    return count;
+}

@@ -1,0 +1,19 @@
+/* Reads the frames of the Python thread on behalf of a thread that runs no Python, such as
+ * autograd's or XLA's. That thread runs on meanwhile and may free its frames, so they are only ever
+ * copied by the kernel, which refuses a bad address. The GIL is not taken. */
+#ifndef AUDIT_PYTHON_ELSEWHERE_H
+#define AUDIT_PYTHON_ELSEWHERE_H
+
+#include "python_frames.h"
+
+/* Notes that the calling thread made a CUDA call. The Python thread is the last one that gave the
+ * device work, or until then the first one that made any call. */
+void python_note_call(bool gives_work);
+
+/* Returns a digest of where the Python thread stands, or 0 if that is not known. */
+uint64_t python_elsewhere_digest(const Python *python);
+
+/* Describes the frames of this thread's latest digest, innermost first, and returns how many. */
+size_t python_elsewhere_describe(const Python *python, StackFrame *frames, size_t most);
+
+#endif
