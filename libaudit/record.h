@@ -167,12 +167,15 @@ typedef struct {
     uint32_t line;
 } StackFrame;
 
+/* A script's frame has this address if it is not the calling thread's own, but where the Python
+ * thread stood meanwhile. Such frames come last. */
+#define FRAME_INFERRED 1U
+
 enum {
     STACK_CUT = 1U << 0,         /* unwinding stopped before the thread's first frame */
     STACK_VIA_RUNTIME = 1U << 1, /* the first frame past CUPTI and the driver is the CUDA runtime's
                                     entry point, even in a stripped file */
-    STACK_NO_SCRIPT = 1U << 2,   /* A Python process, on a thread that runs no Python. Any script
-                                    frames are where the Python thread stood meanwhile. */
+    STACK_NO_SCRIPT = 1U << 2,   /* a Python process, on a thread that runs no Python */
 };
 
 typedef struct {

@@ -13,7 +13,7 @@ char *name_demangle(const char *symbol)
 {
     if (!g_str_has_prefix(symbol, "_Z"))
         return NULL;
-    g_autofree char *original = g_strndup(symbol, strcspn(symbol, ".@"));
+    g_autofree char *original = g_strndup(symbol, strcspn(symbol, ".@$"));
     int status = 0;
     char *demangled = __cxa_demangle(original, NULL, NULL, &status);
     char *signature = g_strdup(demangled);

@@ -1,4 +1,5 @@
 #include "findings/draft.h"
+#include "report/site_parts.h"
 
 enum {
     MOST_LINES = 6,
@@ -40,7 +41,10 @@ Draft *draft_new_at(RuleContext *context, const Frame *frame)
                     .rule_name = context->rule->name,
                     .frame = *frame,
                     .frames = report_array(report),
+                    .line = &draft->finding.frame,
                     .sites = report_array(report),
+                    .askers = report_array(report),
+                    .via = report_array(report),
                     .processes = 1},
         .urgency = URGENCY_WASTE,
         .claims = g_array_new(FALSE, FALSE, sizeof(Claim)),
@@ -52,41 +56,23 @@ Draft *draft_new_at(RuleContext *context, const Frame *frame)
     return draft;
 }
 
-static const Frame *users_caller(const Tally *tally)
+static void find_parts(Report *report, Finding *finding, const CallGroup *group)
 {
-    if (tally->stack == NULL || tally->depth + 1 >= tally->stack->frames->len)
-        return NULL;
-    const Frame *frame = tally->stack->frames->pdata[tally->depth + 1];
-    return frame->owner.role == ROLE_USER && frame->file != NULL ? frame : NULL;
-}
-
-/* A wrapper's line says little, so the calls to it that are at fault are named too. */
-static const GPtrArray *callers_at_fault(Report *report, const CallGroup *group)
-{
-    const Site *site = group->most_called->tally->site;
-    const Frame *first = users_caller(group->most_called->tally);
-    bool shared = false;
-    for (guint i = 0; site != NULL && first != NULL && i < site->tallies->len && !shared; i++) {
-        const Frame *other = users_caller(site->tallies->pdata[i]);
-        shared = other != NULL && !frame_equal(first, other);
-    }
-    if (!shared)
-        return NULL;
-    GPtrArray *callers = report_array(report);
-    g_ptr_array_add(callers, (void *)first);
-    for (guint i = 0; i < group->members->len; i++) {
-        const Frame *frame = users_caller(((const Calls *)group->members->pdata[i])->tally);
-        if (frame != NULL)
-            g_ptr_array_add(callers, (void *)frame);
-    }
-    return callers;
+    g_autoptr(GPtrArray) tallies = g_ptr_array_new();
+    for (guint i = 0; i < group->members->len; i++)
+        g_ptr_array_add(tallies, ((const Calls *)group->members->pdata[i])->tally);
+    finding->askers = site_parts(report, tallies, PART_ASKER);
+    finding->via = site_parts(report, tallies, PART_VIA);
+    finding->line = group->most_called->tally->in_wrapper && finding->askers->len > 0
+                        ? &((const SitePart *)finding->askers->pdata[0])->frame
+                        : &finding->frame;
 }
 
 Draft *draft_new(RuleContext *context, const CallGroup *group)
 {
     Draft *draft = draft_new_at(context, group->most_called->tally->frame);
     draft_add_line(draft, group->most_called);
-    draft->callers = callers_at_fault(context->report, group);
+    find_parts(context->report, &draft->finding, group);
     draft->finding.count = group->count;
     draft->finding.bytes = group->bytes;
     draft->finding.processes = group->processes;
@@ -123,6 +109,17 @@ Draft *draft_new_for_waits(RuleContext *context, const CallGroup *group)
                                                 show_ns(host_ns).text, copying, idling)
                                   : "How long the GPU sits idle can be measured only on a device.";
     return draft;
+}
+
+const char *draft_name_trip(Report *report, Draft *draft, const CallGroup *uploads, Fact link)
+{
+    CallGroup downloads = group_downloaded(report, uploads, link);
+    const Buffer *from = downloads.buffers->len > 0 ? downloads.buffers->pdata[0] : NULL;
+    if (from == NULL || from->is_pool || g_ptr_array_find(uploads->buffers, from, NULL) ||
+        g_strcmp0(from->named_by, "site") == 0)
+        return group_data_name(report, uploads);
+    draft->finding.buffer = from->name;
+    return group_data_name(report, &downloads);
 }
 
 void draft_add_line(Draft *draft, const Calls *calls)
@@ -254,8 +251,8 @@ static void settle(Draft *draft, bool timed)
     finding->saving_ns = for_one_process(draft, saving_ns);
     finding->saving_alone_ns = for_one_process(draft, alone_ns);
     g_clear_pointer(&draft->claims, g_array_unref);
-    for (guint i = 0; draft->callers != NULL && i < draft->callers->len; i++)
-        add_frame(draft, draft->callers->pdata[i]);
+    for (guint i = 0; i < finding->askers->len; i++)
+        add_frame(draft, &((const SitePart *)finding->askers->pdata[i])->frame);
 }
 
 double drafts_settle(RuleContext *context)

@@ -23,7 +23,6 @@ typedef struct {
     /* The saving over all processes is capped at this, unless it is NOT_MEASURED. */
     Measure most_ns;
     Measure loop_ns; /* Its loop ran this long on a device. It is 0 where that is not known. */
-    const GPtrArray *callers; /* Frame, or NULL. Of a line's several callers, these are at fault. */
     bool frees_the_host;      /* The fix also removes the host's work after its waits. */
     bool needs_times;         /* A dry run's estimates say nothing about its saving. */
     const char *yields_to;    /* Unless it is NULL, this later rule's findings claim first. */
@@ -39,6 +38,10 @@ Draft *draft_new_for_waits(RuleContext *context, const CallGroup *group);
 
 /* Adds a draft that has no calls of its own. */
 Draft *draft_new_at(RuleContext *context, const Frame *frame);
+
+/* Returns the name of the data that a finding about a trip through the host concerns. Where it goes
+ * back to another buffer, that is the one that was downloaded, which becomes the finding's. */
+const char *draft_name_trip(Report *report, Draft *draft, const CallGroup *uploads, Fact link);
 
 /* Names another line that takes part. `calls` may be NULL. */
 void draft_add_line(Draft *draft, const Calls *calls);

@@ -49,23 +49,36 @@ CallGroup group_new(Report *report, GPtrArray *members)
     return group;
 }
 
+/* Calls that went through different lines of a package have different purposes. */
+static GPtrArray *matches_by_via(RuleContext *context, const Site *site,
+                                 bool (*matches)(const Calls *calls))
+{
+    GPtrArray *groups = g_ptr_array_new();
+    g_autoptr(GHashTable) by_via = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < site->tallies->len; i++) {
+        Calls *calls = calls_of(context, site->tallies->pdata[i]);
+        const Tally *tally = calls->tally;
+        if (tally->error != NULL || tally->count <= 0 || tally->is_tuning || !matches(calls))
+            continue;
+        void *via = tally->via != NULL && tally->via->file != NULL ? (void *)tally->via : NULL;
+        if (!g_hash_table_contains(by_via, via)) {
+            g_ptr_array_add(groups, report_array(context->report));
+            g_hash_table_insert(by_via, via, groups->pdata[groups->len - 1]);
+        }
+        g_ptr_array_add(g_hash_table_lookup(by_via, via), calls);
+    }
+    return groups;
+}
+
 void for_each_site(RuleContext *context, CallKind kind, bool (*matches)(const Calls *calls),
                    void (*raise_finding)(RuleContext *context, const CallGroup *group))
 {
     const GPtrArray *sites = context->report->sites;
     for (guint i = 0; i < sites->len; i++) {
         const Site *site = sites->pdata[i];
-        GPtrArray *matched = NULL;
-        for (guint j = 0; site->kind == kind && j < site->tallies->len; j++) {
-            Calls *calls = calls_of(context, site->tallies->pdata[j]);
-            if (calls->tally->error != NULL || calls->tally->count <= 0 || !matches(calls))
-                continue;
-            if (matched == NULL)
-                matched = report_array(context->report);
-            g_ptr_array_add(matched, calls);
-        }
-        if (matched != NULL) {
-            CallGroup group = group_new(context->report, matched);
+        g_autoptr(GPtrArray) groups = site->kind == kind ? matches_by_via(context, site, matches) : NULL;
+        for (guint j = 0; groups != NULL && j < groups->len; j++) {
+            CallGroup group = group_new(context->report, groups->pdata[j]);
             raise_finding(context, &group);
         }
     }
@@ -153,4 +166,15 @@ const char *group_data_name(Report *report, const CallGroup *group)
                            ? "a block"
                            : text_for(nouns, group);
     return report_text(report, "%s of %s", noun, show_bytes(bytes).text);
+}
+
+CallGroup group_downloaded(Report *report, const CallGroup *uploads, Fact link)
+{
+    GPtrArray *downloads = report_array(report);
+    for (guint i = 0; i < uploads->members->len; i++) {
+        Calls *download = ((const Calls *)uploads->members->pdata[i])->facts[link].other;
+        if (download != NULL && !g_ptr_array_find(downloads, download, NULL))
+            g_ptr_array_add(downloads, download);
+    }
+    return downloads->len > 0 ? group_new(report, downloads) : *uploads;
 }

@@ -21,6 +21,8 @@ struct Finding {
     Frame frame;       /* This is the line to change. */
     GPtrArray *frames; /* Frame. That line is first, and the others that take part follow. */
     GPtrArray *sites;  /* Site. The finding is about their calls; there may be none. */
+    GPtrArray *askers, *via; /* SitePart. These divide the finding's own calls. */
+    const Frame *line; /* This is `frame`, or its main asker if that is only a wrapper's. */
     const char *message, *evidence, *advice;
     const char *buffer; /* This is the buffer's name, or NULL. */
     Measure count, bytes;

@@ -190,7 +190,7 @@ static void take_stack(Decoder *decoder, const void *record)
                         .address = frame->address};
         if (key.module == NULL)
             key = (FrameKey){NULL, frame->line, text_of(decoder, frame->file),
-                             text_of(decoder, frame->function), (stack->flags & STACK_NO_SCRIPT) != 0};
+                             text_of(decoder, frame->function), frame->address == FRAME_INFERRED};
         /* Code made at run time is in no file, and has nothing to tell. */
         if (key.module != NULL || key.file != NULL)
             kept->frames[kept->count++] = key;

@@ -8,6 +8,7 @@ enum {
     SHOWN_IN_OVERVIEW = 5,
     WIDEST_HEADLINE = 110,
     LEAST_GAP = 3,
+    PARTS_SHOWN = 4,
 };
 
 static const Column columns[] = {
@@ -35,6 +36,8 @@ static void add_details(json_t *object, const void *row)
 {
     const Finding *finding = row;
     json_object_set_new(object, "lines", frames_json(finding->frames));
+    json_object_set_new(object, "asked_by", parts_json(finding->askers));
+    json_object_set_new(object, "via", parts_json(finding->via));
     json_object_set_new(object, "covered_by",
                         json_text(finding->covered_by ? finding->covered_by->rule_name : NULL));
 }
@@ -65,6 +68,30 @@ static void write_headline(Page *page, const Finding *finding, size_t number)
         page_say(page, 3, TONE_GOOD, NULL, "%s", saving);
 }
 
+static bool is_asker(const Finding *finding, const Frame *frame)
+{
+    for (guint i = 0; i < finding->askers->len; i++) {
+        if (frame == &((const SitePart *)finding->askers->pdata[i])->frame)
+            return true;
+    }
+    return false;
+}
+
+static void write_parts(Page *page, const GPtrArray *parts, const char *word)
+{
+    for (guint i = 0; i < MIN(parts->len, PARTS_SHOWN); i++) {
+        const SitePart *part = parts->pdata[i];
+        bool has_bytes = is_measured(part->bytes);
+        g_autofree char *place = g_strdup_printf(
+            "%s %s (%s×%s%s)", word, part->frame.place, show_count(part->count).text,
+            has_bytes ? ", " : "", has_bytes ? show_bytes(part->bytes).text : "");
+        if (part->frame.file != NULL || part->frame.owner.role == ROLE_USER)
+            page_code(page, 5, place, part->frame.source);
+    }
+    if (parts->len > PARTS_SHOWN)
+        page_say(page, 5, TONE_FAINT, NULL, "and %s %u more", word, parts->len - PARTS_SHOWN);
+}
+
 static void write_finding(Page *page, const Finding *finding, size_t number)
 {
     page_gap(page);
@@ -74,8 +101,11 @@ static void write_finding(Page *page, const Finding *finding, size_t number)
     g_ptr_array_sort(frames, in_source_order);
     for (guint i = 0; i < frames->len; i++) {
         const Frame *frame = frames->pdata[i];
-        page_code(page, 5, frame->place, frame->source);
+        if (!is_asker(finding, frame))
+            page_code(page, 5, frame->place, frame->source);
     }
+    write_parts(page, finding->askers, "for");
+    write_parts(page, finding->via, "via");
     page_say(page, 3, TONE_PLAIN, NULL, "%s", finding->advice);
 
     g_autoptr(GString) note = g_string_new(finding->evidence);

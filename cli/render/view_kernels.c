@@ -8,7 +8,8 @@
 #define AT(member) offsetof(Kernel, member)
 
 static const Column columns[] = {
-    {"name", "KERNEL", CELL_TEXT, AT(name), 0},
+    {NULL, "KERNEL", CELL_TEXT, AT(title), 0},
+    {"name", NULL, CELL_TEXT, AT(name), 0},
     {"signature", NULL, CELL_TEXT, AT(signature), 0},
     {"symbol", NULL, CELL_TEXT, AT(symbol), 0},
     {"launches", "LAUNCHES", CELL_COUNT, AT(launches), 0},
@@ -37,6 +38,7 @@ static const Column columns[] = {
     {"break_even_steps", NULL, CELL_REAL, AT(work.break_even_steps), 0},
     {"device", NULL, CELL_TEXT, AT(work.device), 0},
     {"note", NULL, CELL_TEXT, AT(work.note), 0},
+    {"label", NULL, CELL_TEXT, AT(label), 0},
 };
 
 enum {
@@ -202,7 +204,7 @@ static char **notes(const void *row)
     const Kernel *kernel = row;
     const Work *work = &kernel->work;
     GPtrArray *lines = g_ptr_array_new();
-    if (strcmp(kernel->signature, kernel->name) != 0)
+    if (strcmp(kernel->signature, kernel->title) != 0)
         g_ptr_array_add(lines, g_strdup(kernel->signature));
     g_autoptr(GPtrArray) uses = shape_uses(kernel);
     for (guint i = 0; i < MIN(uses->len, SHAPES_SHOWN); i++)
@@ -232,7 +234,7 @@ static void write_kernels(Page *page, G_GNUC_UNUSED const Report *report, const 
         const Kernel *kernel = table->rows->pdata[i];
         const Work *work = &kernel->work;
         if (kernel->failed_launches > 0 && remarks++ < REMARKS_SHOWN) {
-            page_say(page, 0, TONE_WARNING, NULL, "%s: %s launch%s refused.", kernel->name,
+            page_say(page, 0, TONE_WARNING, NULL, "%s: %s launch%s refused.", kernel->title,
                      show_count(kernel->failed_launches).text,
                      kernel->failed_launches == 1 ? " was" : "es were");
         }
@@ -241,7 +243,7 @@ static void write_kernels(Page *page, G_GNUC_UNUSED const Report *report, const 
         if (work->note != NULL && work->basis == NULL)
             how_to_get_work = work->note;
         else if (work->note != NULL && (detailed || partial) && remarks++ < REMARKS_SHOWN)
-            page_say(page, 0, TONE_FAINT, NULL, "%s: %s", kernel->name, work->note);
+            page_say(page, 0, TONE_FAINT, NULL, "%s: %s", kernel->title, work->note);
     }
     if (remarks > REMARKS_SHOWN) {
         page_say(page, 0, TONE_FAINT, NULL, "Remarks like these that only --format json has: %zu.",

@@ -39,7 +39,7 @@ static const Column columns[] = {
     {"inferred", NULL, CELL_FLAG, AT(frame.inferred), 0},
 };
 
-static json_t *parts_json(const GPtrArray *parts)
+json_t *parts_json(const GPtrArray *parts)
 {
     json_t *array = json_array();
     for (guint i = 0; i < parts->len; i++) {
@@ -147,7 +147,7 @@ static void add_part_rows(GPtrArray *rows, GStringChunk *texts, const GPtrArray 
 /* A compiled library's entry point only repeats what the site's own line says. */
 static bool has_telling_via(const Site *site)
 {
-    return site->via->len > 0 && ((const SitePart *)site->via->pdata[0])->frame.module == NULL;
+    return site->via->len > 0 && ((const SitePart *)site->via->pdata[0])->frame.file != NULL;
 }
 
 /* Returns whether any site has rows under it. */

@@ -32,4 +32,7 @@ void say_process_spread(Page *page, const Report *report);
 json_t *frame_json(const Frame *frame);
 json_t *frames_json(const GPtrArray *frames);
 
+/* Each SitePart becomes its frame's object, with its figures. */
+json_t *parts_json(const GPtrArray *parts);
+
 #endif

@@ -17,9 +17,10 @@ enum {
 static const char *const variable_patterns[] = {
     CUDA_ALLOCATOR "\\s*(?:<[^(]*>)?\\((?:[\\s(&*]*" CAST ")*[\\s(&*]*" VARIABLE "?",
     "(?i)alloc\\w*\\s*(?:<[^(]*>)?\\(\\s*" CAST "?[\\s(]*&\\s*" VARIABLE,
-    "(?i)^\\s*allocate\\s*\\(\\s*" VARIABLE,
+    "(?i)^(?!.*;)\\s*allocate\\s*\\(\\s*" VARIABLE,
     "^\\s*(?:return|for|while|if)\\b",
-    "(\\w+)(?:\\.|->)(?:resize|reserve|assign|allocate|alloc)\\s*\\(",
+    "(?:this->)?([A-Za-z_](?:\\w|\\.|->|\\[[^\\]]*\\])*?)(?:\\.|->)"
+    "(?:resize|reserve|assign|allocate|alloc)\\s*\\(",
     "^[^=(]*?" VARIABLE "\\s*=(?!=)",
     "^\\s*[\\w:]+(?:\\s+[\\w:]+)*?(?:\\s*<.*>\\s*|\\s+)(\\w+)\\s*[({].*;",
 };
@@ -69,8 +70,10 @@ static bool is_wrapper(const Frame *frame, const char *variable)
     static const char *const generic[] = {"p",   "ptr",    "ptr_",   "pointer", "data_", "m_data",
                                           "mem", "memory", "result", "ret",     "out",   NULL};
     g_autofree char *function = g_ascii_strdown(frame->function ? frame->function : "", -1);
-    return strstr(function, "alloc") != NULL || variable == NULL ||
-           g_strv_contains(generic, variable);
+    if (variable == NULL || g_strv_contains(generic, variable))
+        return true;
+    /* A line that picks one member of an object has named its buffer. */
+    return strstr(function, "alloc") != NULL && strpbrk(variable, ".>%") == NULL;
 }
 
 static const char *find_variable(Report *report, const GPtrArray *frames, guint depth)

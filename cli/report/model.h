@@ -134,6 +134,7 @@ struct Site {
     Measure time_ns; /* Copies, memsets and launches are timed on the device, others in the call. */
     Measure host_ns, exposed_ns, idle_after_ns, estimated_ns, first_ns;
     Measure lost_ns; /* This is exposed_ns, or for a wait the idle time after it. */
+    Measure tuning_ns; /* An autotuner lost this part of lost_ns. */
     double gb_per_s;
     GPtrArray *tallies; /* Tally */
     GPtrArray *callers; /* Caller, largest first */
@@ -142,6 +143,8 @@ struct Site {
 
 struct Kernel {
     const char *name, *signature, *symbol;
+    const char *label; /* The program calls it this, or it is NULL. */
+    const char *title; /* People see this. No two kernels of a report share one. */
     Measure launches, failed_launches, time_ns, each_ns, estimated_ns;
     GPtrArray *tallies; /* Tally */
     Work work;          /* work_build sets this. */

@@ -5,6 +5,7 @@
 #include "attribution/via.h"
 #include "attribution/wrappers.h"
 #include "report/stages.h"
+#include "base/names.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -125,6 +126,23 @@ static const Frame *canonical(GHashTable *seen, const Frame *frame)
     return frame != NULL ? g_hash_table_lookup(seen, frame) : NULL;
 }
 
+/* A user calls a compiled library by its function, so the lines inside that are one. */
+static const Frame *canonical_via(Report *report, GHashTable *seen, const Frame *via)
+{
+    if (via == NULL || via->module == NULL || via->owner.role == ROLE_SKIPPED)
+        return canonical(seen, via);
+    g_autofree char *name = name_without_arguments(via->function);
+    Frame entry = {.function = report_text(report, "%s", name),
+                   .module = via->module,
+                   .line = NOT_MEASURED,
+                   .offset = NOT_MEASURED,
+                   .owner = via->owner};
+    entry.place = entry.function;
+    const Frame *known = g_hash_table_lookup(seen, &entry);
+    return known != NULL ? known
+                         : canonical(seen, report_own(report, g_memdup2(&entry, sizeof entry), g_free));
+}
+
 static void find_askers(Report *report, GHashTable *seen)
 {
     g_autoptr(Wrappers) wrappers = wrappers_new();
@@ -161,7 +179,7 @@ void places_build(Report *report)
         if (tally->stack == NULL)
             continue;
         if (frame_is_users(tally->frame))
-            tally->via = canonical(seen, stack_via(tally->stack, tally->depth));
+            tally->via = canonical_via(report, seen, stack_via(tally->stack, tally->depth));
         tally->is_tuning = stack_is_tuning(tally->stack);
     }
     find_askers(report, seen);

@@ -13,6 +13,7 @@ Report *report_build(const char *const *paths, const ReportOptions *options, GEr
     estimates_build(report);
     sites_build(report);
     totals_build(report);
+    kernel_titles_build(report);
     buffers_build(report);
     caveats_build(report);
     verdict_build(report);

@@ -136,6 +136,7 @@ static GPtrArray *load_kernels(Report *report)
             *kernel = (Kernel){TEXT(name),
                                TEXT(signature),
                                TEXT(symbol),
+                               .title = cursor_text(row, "name"),
                                .time_ns = NOT_MEASURED,
                                .estimated_ns = NOT_MEASURED,
                                .tallies = report_array(report)};
@@ -146,9 +147,26 @@ static GPtrArray *load_kernels(Report *report)
     return by_id;
 }
 
+/* One kernel may serve many labels, as the one that fills a View does. */
+static void load_kernel_labels(Report *report, const GPtrArray *kernels)
+{
+    g_autoptr(GHashTable) first_labels = g_hash_table_new(NULL, NULL);
+    g_autoptr(Cursor) row = cursor_open(report->capture, "kernel_labels");
+    while (cursor_next(row)) {
+        Kernel *kernel = report_row(kernels, cursor_int(row, "kernel_id"));
+        const char *label = cursor_text(row, "label"),
+                   *first = g_hash_table_lookup(first_labels, kernel);
+        if (first == NULL)
+            g_hash_table_insert(first_labels, kernel, (void *)(kernel->label = label));
+        else if (strcmp(first, label) != 0)
+            kernel->label = report_text(report, "%s and others", first);
+    }
+}
+
 static void load_shapes(Report *report)
 {
     g_autoptr(GPtrArray) kernels = load_kernels(report);
+    load_kernel_labels(report, kernels);
     g_autoptr(Cursor) row = cursor_open(report->capture, "shapes");
     while (cursor_next(row)) {
         Shape *shape = REPORT_NEW(report, Shape);

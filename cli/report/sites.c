@@ -128,20 +128,20 @@ static void add_up(Site *site)
         site->host_ns = measure_add(site->host_ns, tally->host_ns);
         site->exposed_ns = measure_add(site->exposed_ns, tally->exposed_ns);
         site->idle_after_ns = measure_add(site->idle_after_ns, tally->idle_after_ns);
-        site->lost_ns =
-            measure_add(site->lost_ns,
-                        site->kind == KIND_SYNC ? tally_idle_caused_ns(tally) : tally->exposed_ns);
+        Measure lost_ns = site->kind == KIND_SYNC ? tally_idle_caused_ns(tally) : tally->exposed_ns;
+        site->lost_ns = measure_add(site->lost_ns, lost_ns);
+        site->tuning_ns = measure_add(site->tuning_ns, tally->is_tuning ? lost_ns : 0);
         site->estimated_ns = measure_add(site->estimated_ns, tally->estimated_ns);
     }
     site->gb_per_s = site->kind <= KIND_MEMSET ? measure_ratio(timed_bytes, site->time_ns) : NAN;
 }
 
-/* A kernel's time is the work itself, not a cost of calling it. */
+/* A kernel's time is the work itself, and an autotuner's is not the user's to save. */
 static Measure cost_ns(const Site *site)
 {
     return site->kind == KIND_LAUNCH
                ? 0
-               : measure_or_zero(measure_add(site->lost_ns, site->estimated_ns));
+               : measure_or_zero(measure_add(site->lost_ns, site->estimated_ns)) - site->tuning_ns;
 }
 
 static int costlier_first(const void *a_pointer, const void *b_pointer)

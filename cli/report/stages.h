@@ -15,6 +15,7 @@ void estimates_build(Report *report);
 void sites_build(Report *report);
 /* Totals, for the whole, each process and each kernel. */
 void totals_build(Report *report);
+void kernel_titles_build(Report *report);
 void buffers_build(Report *report);
 void caveats_build(Report *report);
 void verdict_build(Report *report);

@@ -46,11 +46,15 @@ typedef struct {
 
 static const char *_Atomic python_thread;
 static _Thread_local Look latest;
+static _Thread_local bool is_worker;
 
 void python_note_call(bool gives_work)
 {
-    const char *own = python_own_thread(), *known = atomic_load(&python_thread);
-    if (own != NULL && own != known && (gives_work || known == NULL))
+    const char *own = python_own_thread();
+    if (own == NULL || is_worker)
+        return;
+    const char *known = atomic_load(&python_thread);
+    if (own != known && (gives_work || known == NULL))
         atomic_store(&python_thread, own);
 }
 
@@ -87,8 +91,11 @@ static void look(const Python *python, const char *thread)
 
 uint64_t python_elsewhere_digest(const Python *python)
 {
+    if ((python_own_thread() != NULL && !is_worker) || !python->is_initialized())
+        return 0;
     const char *thread = atomic_load(&python_thread);
-    if (thread == NULL || thread == python_own_thread() || !python->is_initialized())
+    is_worker |= thread != NULL && thread != python->this_thread_state();
+    if (!is_worker)
         return 0;
     if (recorder_now_ns() - latest.taken_ns > FRESH_FOR_NS) {
         int saved_errno = errno;
@@ -159,9 +166,11 @@ size_t python_elsewhere_describe(const Python *python, StackFrame *frames, size_
     size_t count = 0;
     for (size_t i = 0; copy != NULL && i < latest.count && count < most; i++) {
         const Position *position = &latest.positions[i];
-        if (position->byte_offset >= 0 && copy_code(python, position->code, copy))
-            frames[count++] = python_describe(&(PythonCursor){
-                .python = python, .code = copy->code, .byte_offset = position->byte_offset});
+        if (position->byte_offset < 0 || !copy_code(python, position->code, copy))
+            continue;
+        frames[count] = python_describe(&(PythonCursor){
+            .python = python, .code = copy->code, .byte_offset = position->byte_offset});
+        frames[count++].address = FRAME_INFERRED;
     }
     free(copy);
     return count;

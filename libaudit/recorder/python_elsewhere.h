@@ -10,7 +10,8 @@
  * device work, or until then the first one that made any call. */
 void python_note_call(bool gives_work);
 
-/* Returns a digest of where the Python thread stands, or 0 if that is not known. */
+/* Returns a digest of where the Python thread stands. It is 0 if that is not known, or if the calling
+ * thread is no worker: one that has been seen with no Python frames. Make a cursor first. */
 uint64_t python_elsewhere_digest(const Python *python);
 
 /* Describes the frames of this thread's latest digest, innermost first, and returns how many. */

@@ -21,7 +21,7 @@ typedef struct {
     size_t native_count;
     bool has_script;
     const Python *python;
-    uint64_t elsewhere; /* With no script, this is where the Python thread stands. */
+    uint64_t elsewhere; /* This is a digest of where the Python thread stands. */
     uintptr_t addresses[SPOOL_MAX_FRAMES]; /* return addresses */
 } RawStack;
 
@@ -100,25 +100,28 @@ static void add_script_frames(StackRecord *record, const RawStack *stack)
         add_frame(record, SPOOL_MAX_FRAMES, python_describe(&cursor));
     if (python_step(&cursor))
         record->flags |= STACK_CUT;
-    if (stack->python == NULL || stack->has_script)
-        return;
-    record->flags |= STACK_NO_SCRIPT;
+    if (stack->python != NULL && !stack->has_script)
+        record->flags |= STACK_NO_SCRIPT;
     if (stack->elsewhere != 0)
         record->frame_count += (uint16_t)python_elsewhere_describe(
             stack->python, record->frames + record->frame_count,
             SPOOL_MAX_FRAMES - record->frame_count);
 }
 
-static InternKey with_script(InternKey key, const Python *python, uint16_t flags)
+static InternKey with_script(InternKey key, const Python *python, uint16_t flags, uint64_t *elsewhere)
 {
     uint64_t digest = flags;
     PythonCursor cursor = python_cursor(python);
-    size_t count = 0;
-    for (; count < SPOOL_MAX_FRAMES && python_step(&cursor); count++)
+    for (size_t i = 0; i < SPOOL_MAX_FRAMES && python_step(&cursor); i++)
         digest = python_digest(&cursor, digest);
-    if (python != NULL && count == 0)
-        digest += python_elsewhere_digest(python);
-    return (InternKey){key.low + digest, key.high};
+    *elsewhere = python != NULL ? python_elsewhere_digest(python) : 0;
+    return (InternKey){key.low + digest + *elsewhere, key.high};
+}
+
+static uint32_t find_stack(InternKey native_key, uint16_t flags)
+{
+    uint64_t elsewhere;
+    return intern_find(RECORD_STACK, with_script(native_key, python_found(), flags, &elsewhere));
 }
 
 /* A library that has just been loaded matters only once a new stack appears. */
@@ -145,12 +148,7 @@ static __attribute__((noinline)) uint32_t define_stack(RawStack *stack, InternKe
     stack->python = python_found();
     PythonCursor cursor = python_cursor(stack->python);
     stack->has_script = python_step(&cursor);
-    /* The key and the frames must come from one look at the Python thread. */
-    stack->elsewhere =
-        stack->python != NULL && !stack->has_script ? python_elsewhere_digest(stack->python) : 0;
-    InternKey key = stack->has_script
-                        ? with_script(native_key, stack->python, flags)
-                        : (InternKey){native_key.low + flags + stack->elsewhere, native_key.high};
+    InternKey key = with_script(native_key, stack->python, flags, &stack->elsewhere);
 
     StackBuffer buffer;
     StackRecord *record = memset(&buffer, 0, sizeof *record);
@@ -177,7 +175,7 @@ static __attribute__((noinline)) uint32_t unwind(StackPlace place, uint16_t flag
         intern_key(stack.addresses, stack.native_count * sizeof(uintptr_t), place.generation);
     if (!is_known)
         recent_stacks_offer(place, stack.addresses, stack.native_count, key);
-    uint32_t id = intern_find(RECORD_STACK, with_script(key, python_found(), flags));
+    uint32_t id = find_stack(key, flags);
     if (id == 0)
         id = define_stack(&stack, key, flags);
     errno = saved_errno;
@@ -192,6 +190,6 @@ uint32_t recorder_stack(uint16_t flags)
                         modules_generation()};
     InternKey key;
     bool is_known = recent_stacks_find(place, &key);
-    uint32_t id = is_known ? intern_find(RECORD_STACK, with_script(key, python_found(), flags)) : 0;
+    uint32_t id = is_known ? find_stack(key, flags) : 0;
     return id != 0 ? id : unwind(place, flags, is_known);
 }

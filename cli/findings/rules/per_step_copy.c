@@ -209,7 +209,7 @@ static void word_both_ways(Report *report, Draft *draft, const CallGroup *group,
     draft->finding.saving_is_upper_bound = !unchanged;
     draft->finding.message = report_text(
         report, "%s goes to the host and back%s on each of %s steps",
-        group_data_name(report, group), unchanged ? " unchanged" : "", show_count(steps).text);
+        draft_name_trip(report, draft, group, FACT_RESENT), unchanged ? " unchanged" : "", show_count(steps).text);
     draft->finding.evidence = report_text(
         report, "%s goes up in all; %s.%s", show_bytes(group->bytes).text,
         checked == 0 ? "its content was not checked"

@@ -40,7 +40,7 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
     Draft *draft = draft_new(context, group);
     draft->crosses_again = true;
     draft->finding.message =
-        report_text(report, "%s %s%s", group_data_name(report, group),
+        report_text(report, "%s %s%s", draft_name_trip(report, draft, group, FACT_RETURN),
                     changes_gpu ? "comes from another GPU by way of the host"
                                 : "is downloaded and sent back unchanged",
                     trips > 1 && facts[FACT_RETURN].count == facts[FACT_RESENT_COMPARED].count

@@ -90,7 +90,7 @@ static json_t *point_json(const Kernel *kernel)
 {
     const Work *work = &kernel->work;
     return json_pack(
-        "{so ss ss? so so so so so so}", "name", json_name(kernel->name), "basis",
+        "{so ss ss? so so so so so so}", "name", json_name(kernel->title), "basis",
         work->basis_label, "limit", work->limit_label, "intensity", json_figure(work->intensity),
         "dram_intensity", json_figure(work->dram_intensity), "bus_intensity",
         json_figure(work->bus_intensity), "gflops_per_s", json_figure(work->gflops_per_s),
