@@ -3,27 +3,8 @@
 #ifndef AUDIT_EVENT_H
 #define AUDIT_EVENT_H
 
-#include "base/measure.h"
 #include "record.h"
-
-/* Times are CLOCK_REALTIME nanoseconds. Both are 0 when not measured, as always in a dry run. */
-typedef struct {
-    uint64_t start_ns;
-    uint64_t end_ns;
-} Interval;
-
-static inline Measure interval_length_ns(Interval interval)
-{
-    return interval.end_ns == 0 ? NOT_MEASURED : (Measure)(interval.end_ns - interval.start_ns);
-}
-
-/* These times of one row of `tallies` grow during the run, and are final when passes finish. */
-typedef struct {
-    int64_t id;
-    Measure exposed_ns;
-    Measure idle_after_ns;
-    Measure pending_idle_ns; /* Only the sweep uses this. */
-} TallyTimes;
+#include "timing/times.h"
 
 /* Ids are the capture's, and 0 is none. Texts are interned: they live as long as the import and
  * can be compared by pointer. */

@@ -1,6 +1,5 @@
 /* Gathers what the rules need to know about the order and content of events. */
 #include "analysis/contents.h"
-#include "analysis/loops.h"
 #include "analysis/pass.h"
 #include "base/id_table.h"
 #include "base/kinds.h"
@@ -9,7 +8,6 @@ typedef struct {
     PassContext *context;
     IdTable by_tally;
     GPtrArray *in_order;
-    Loops *loops;
     Contents *contents;
     /* This made the latest asynchronous copy, if no launch or wait has followed. */
     const TallyFacts *queued_copy;
@@ -23,7 +21,6 @@ static void *begin(PassContext *context)
         .context = context,
         .by_tally = id_table_new(g_free),
         .in_order = g_ptr_array_new(),
-        .loops = loops_new(),
         .contents = contents_new(),
     };
     return evidence;
@@ -34,6 +31,7 @@ static TallyFacts *facts_of(Evidence *evidence, const Event *event)
     TallyFacts *facts = id_table_obtain(&evidence->by_tally, event->tally->id, sizeof *facts);
     if (facts->tally_id == 0) {
         facts->tally_id = event->tally->id;
+        facts->times = event->tally;
         g_ptr_array_add(evidence->in_order, facts);
     }
     return facts;
@@ -73,7 +71,6 @@ static void observe(void *state, const Event *event)
     if (event->error != NULL || event->kind == KIND_GRAPH_LAUNCH)
         return;
     if (event->kind == KIND_LAUNCH) {
-        loops_launch(evidence->loops, event);
         follow_waits(evidence, event, NULL);
         return;
     }
@@ -81,7 +78,6 @@ static void observe(void *state, const Event *event)
     note_fact(facts, FACT_EVENT, event->bytes, NULL);
     if (event->kind <= KIND_D2D && event->bytes > TINY_COPY_BYTES)
         note_fact(facts, FACT_LARGE, event->bytes, NULL);
-    loops_call(evidence->loops, event, facts);
     contents_call(evidence->contents, event, facts);
     follow_waits(evidence, event, facts);
 }
@@ -91,15 +87,15 @@ static void note(void *state, const Note *note)
     Evidence *evidence = state;
     if (note->type == RECORD_CONTENT)
         contents_arrive(evidence->contents, &note->content);
-    else if (note->type == RECORD_RANGE)
-        loops_range(evidence->loops, &note->range, note->text);
 }
 
 static void finish(void *state)
 {
     Evidence *evidence = state;
     for (guint i = 0; i < evidence->in_order->len; i++) {
-        const TallyFacts *facts = evidence->in_order->pdata[i];
+        TallyFacts *facts = evidence->in_order->pdata[i];
+        facts->counts[FACT_ROUND].count = facts->times->rounds;
+        facts->counts[FACT_STEP].count = facts->times->steps > 0 ? facts->times->rounds - 1 : 0;
         for (Fact fact = 0; fact < FACT_END; fact++)
             if (facts->counts[fact].count > 0)
                 STORE_INSERT(evidence->context->run->store, "evidence",
@@ -110,7 +106,6 @@ static void finish(void *state)
                              ID_FIELD("other_tally_id", facts->counts[fact].other_tally_id));
     }
     contents_free(evidence->contents);
-    loops_free(evidence->loops);
     g_ptr_array_unref(evidence->in_order);
     id_table_clear(&evidence->by_tally);
     g_free(evidence);

@@ -6,6 +6,7 @@
 
 #include "analysis/event.h"
 #include "store/store.h"
+#include "base/id_table.h"
 
 /* All the processes of a run share this. */
 typedef struct {
@@ -17,9 +18,17 @@ typedef struct {
     int64_t max_events;
 } RunContext;
 
+/* The main loop of one device. Where a run has several loops, this runs from the first to the last. */
+typedef struct {
+    Measure steps;
+    Measure slow_steps; /* This many came first, and are set-up. */
+    Interval time;
+} MainLoop;
+
 typedef struct {
     RunContext *run;
     int64_t process_id;
+    IdTable loops; /* MainLoop by device. The steps pass fills it as it finishes. */
     /* The process ended normally with everything recorded. This is known at `finish`. */
     bool complete;
 } PassContext;
@@ -55,6 +64,7 @@ typedef struct {
     void (*finish)(void *state);
 } Pass;
 
+extern const Pass steps_pass;
 extern const Pass timeline_pass;
 extern const Pass buffers_pass;
 extern const Pass evidence_pass;

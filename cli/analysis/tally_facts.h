@@ -9,6 +9,7 @@
 
 typedef struct {
     int64_t tally_id;
+    const TallyTimes *times;
     uint64_t latest_hash; /* This is the hash of its latest upload of known content, or 0. */
     struct {
         Measure count, bytes;

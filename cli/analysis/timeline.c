@@ -1,7 +1,11 @@
 /* Works out the verdict's raw figures: what each device was doing, moment by moment. */
 #include "analysis/pass.h"
-#include "analysis/sweep.h"
-#include "base/kinds.h"
+#include "timing/sweep.h"
+
+enum {
+    /* A fault on the host has no length of its own. It stalls its thread for about this long. */
+    HOST_FAULT_NS = 100000
+};
 
 typedef struct {
     int64_t device_id;
@@ -10,15 +14,22 @@ typedef struct {
 } DeviceTimeline;
 
 typedef struct {
-    Store *store;
+    PassContext *context;
     GArray *devices;
+    Measure callbacks_ns, calls; /* Our callbacks took this long over this many calls. */
+    int64_t pauses_stored;
 } Timeline;
 
 static void *begin(PassContext *context)
 {
     Timeline *timeline = g_new(Timeline, 1);
-    *timeline = (Timeline){context->run->store, g_array_new(FALSE, FALSE, sizeof(DeviceTimeline))};
+    *timeline = (Timeline){context, .devices = g_array_new(FALSE, FALSE, sizeof(DeviceTimeline))};
     return timeline;
+}
+
+static Measure callback_cost_ns(const Timeline *timeline)
+{
+    return timeline->callbacks_ns / MAX(timeline->calls, 1);
 }
 
 static DeviceTimeline *device_of(Timeline *timeline, int64_t device_id)
@@ -28,87 +39,133 @@ static DeviceTimeline *device_of(Timeline *timeline, int64_t device_id)
             return &g_array_index(timeline->devices, DeviceTimeline, i);
     }
     DeviceTimeline device = {device_id, sweep_new(), 0};
+    sweep_set_callback_cost(device.sweep, callback_cost_ns(timeline));
     g_array_append_val(timeline->devices, device);
     return &g_array_index(timeline->devices, DeviceTimeline, timeline->devices->len - 1);
 }
 
-static void add_device_side(void *state, const Event *event)
+static void add_event(Timeline *timeline, const Event *event, Interval host)
 {
-    Sweep *sweep = device_of(state, event->device_id)->sweep;
-    if (event->kind == KIND_LAUNCH)
-        sweep_add(sweep, event->device, SWEEP_KERNEL, SWEEP_DEVICE_WORK, NULL);
-    else if (call_kind_crosses_bus(event->kind) || event->kind == KIND_PEER)
-        sweep_add(sweep, event->device, SWEEP_BUS, SWEEP_DEVICE_WORK, event->tally);
-    else if (event->kind == KIND_D2D)
-        sweep_add(sweep, event->device, SWEEP_ON_DEVICE, SWEEP_DEVICE_WORK, event->tally);
-    else if (event->kind == KIND_MEMSET)
-        sweep_add(sweep, event->device, SWEEP_ON_DEVICE, 0, event->tally);
-}
-
-static bool waits_for_device(const Event *event)
-{
-    return event->kind == KIND_D2H &&
-           (!(event->flags & CALL_ASYNC) || event->memory == MEMORY_PAGEABLE);
+    sweep_add_call(device_of(timeline, event->device_id)->sweep,
+                   &(TimedCall){event->kind, event->memory, (event->flags & CALL_ASYNC) != 0,
+                                (event->flags & CALL_COUNTED) != 0, host, event->device, event->tally});
 }
 
 static void observe(void *state, const Event *event)
 {
-    if (event->error != NULL)
-        return;
-    Sweep *sweep = device_of(state, event->device_id)->sweep;
-    if (event->flags & CALL_COUNTED)
-        sweep_add(sweep, event->host, SWEEP_OVERHEAD, SWEEP_DEVICE_WORK, NULL);
-    else if (event->kind == KIND_SYNC)
-        sweep_add(sweep, event->host, SWEEP_WAIT, SWEEP_BLOCKS, event->tally);
-    else if (event->kind == KIND_ALLOC || event->kind == KIND_FREE || event->kind == KIND_SLOW)
-        sweep_add(sweep, event->host, SWEEP_MEMORY_CALL, 0, event->tally);
-    else if (call_kind_is_copy(event->kind) && event->kind != KIND_H2H)
-        sweep_add(sweep, event->host, SWEEP_COPY_CALL, waits_for_device(event) ? SWEEP_BLOCKS : 0,
-                  event->tally);
-    add_device_side(state, event);
+    if (event->error == NULL)
+        add_event(state, event, event->host);
 }
 
-static void add_own_time(void *state, const Note *note)
+static void retime(void *state, const Event *event)
+{
+    add_event(state, event, (Interval){0, 0});
+}
+
+/* A report on a range divides time afresh from single events, and needs these beside them. */
+static void add_pause(Timeline *timeline, const DeviceTimeline *device, Interval interval, PauseKind kind)
+{
+    RunContext *run = timeline->context->run;
+    sweep_add_pause(device->sweep, interval, kind);
+    if (interval.end_ns != 0 && timeline->pauses_stored++ < run->max_events)
+        STORE_INSERT(run->store, "pause_events", INT_FIELD("device_id", device->device_id),
+                     INT_FIELD("kind", kind), INT_FIELD("start_ns", run_moment_ns(run, interval.start_ns)),
+                     INT_FIELD("length_ns", interval_length_ns(interval)));
+}
+
+static void add_migration(Timeline *timeline, const Note *note)
+{
+    const MigrationRecord *record = &note->migration;
+    Interval interval = {record->start_ns, record->end_ns};
+    if (record->kind == MIGRATION_CPU_FAULT && interval.end_ns != 0)
+        interval.end_ns = MAX(interval.end_ns, interval.start_ns + HOST_FAULT_NS);
+    bool stalls_kernel = record->kind == MIGRATION_GPU_FAULT || (record->kind == MIGRATION_H2D && !record->prefetched);
+    if (record->kind != MIGRATION_MEASURED)
+        add_pause(timeline, device_of(timeline, note->device_id), interval,
+                  stalls_kernel ? PAUSE_STALL : PAUSE_MIGRATION);
+}
+
+static void take_note(void *state, const Note *note)
 {
     Timeline *timeline = state;
     if (note->type == RECORD_COUNTERS) {
-        DeviceTimeline *device = device_of(timeline, note->device_id);
-        Measure duration_ns = measure_from_real(note->counters.values[COUNTER_DURATION_NS]);
-        device->counted_ns = measure_add(device->counted_ns, duration_ns);
+        measure_add_to(&device_of(timeline, note->device_id)->counted_ns,
+                       measure_from_real(note->counters.values[COUNTER_DURATION_NS]));
+    } else if (note->type == RECORD_MIGRATION) {
+        add_migration(timeline, note);
+    } else if (note->type == RECORD_TRACING) {
+        measure_add_to(&timeline->callbacks_ns, measure_from_unsigned(note->tracing.time_ns));
+        measure_add_to(&timeline->calls, measure_from_unsigned(note->tracing.calls));
     }
-    for (guint i = 0; note->type == RECORD_OVERHEAD && i < timeline->devices->len; i++) {
-        sweep_add(g_array_index(timeline->devices, DeviceTimeline, i).sweep,
-                  (Interval){note->overhead.start_ns, note->overhead.end_ns}, SWEEP_OVERHEAD, 0,
-                  NULL);
+    for (guint i = 0; i < timeline->devices->len; i++) {
+        const DeviceTimeline *device = &g_array_index(timeline->devices, DeviceTimeline, i);
+        if (note->type == RECORD_TRACING)
+            sweep_set_callback_cost(device->sweep, callback_cost_ns(timeline));
+        else if (note->type == RECORD_OVERHEAD)
+            add_pause(timeline, device, (Interval){note->overhead.start_ns, note->overhead.end_ns},
+                      PAUSE_LEFT_OUT);
     }
 }
 
-static void write_device(Store *store, const DeviceTimeline *device)
+static void write_phases(const RunContext *run, int64_t device_id, const MainLoop *loop,
+                         const SweepTotals *totals)
 {
-    SweepTotals totals = sweep_finish(device->sweep);
+    for (PhaseKind phase = 0; phase < (loop->steps > 0 ? PHASE_END : PHASE_LOOP); phase++) {
+        const DividedTime none = {NOT_MEASURED, NOT_MEASURED, NOT_MEASURED, NOT_MEASURED};
+        const DividedTime *time = totals->has_work ? &totals->phases[phase] : &none;
+        const Measure steps[] = {loop->slow_steps, loop->steps, 0};
+        Interval span = totals->has_work ? totals->spans[phase] : (Interval){0, 0};
+        STORE_INSERT(run->store, "phases", INT_FIELD("device_id", device_id),
+                     TEXT_FIELD("name", phase_name(phase)), INT_FIELD("steps", steps[phase]),
+                     INT_FIELD("start_ns", span.end_ns != 0 ? run_moment_ns(run, span.start_ns) : NOT_MEASURED),
+                     INT_FIELD("wall_ns", interval_length_ns(span)),
+                     INT_FIELD("kernel_ns", time->kernel_ns), INT_FIELD("transfer_ns", time->transfer_ns),
+                     INT_FIELD("idle_ns", time->idle_ns), INT_FIELD("tracing_ns", time->tracing_ns));
+    }
+}
+
+static void write_gaps(Store *store, int64_t device_id, const GArray *gaps)
+{
+    for (guint i = 0; i < gaps->len; i++) {
+        const GapSum *gap = &g_array_index(gaps, GapSum, i);
+        STORE_INSERT(store, "gaps", INT_FIELD("device_id", device_id), ID_FIELD("after_tally_id", gap->after),
+                     ID_FIELD("before_tally_id", gap->before), ID_FIELD("inside_tally_id", gap->inside),
+                     TEXT_FIELD("phase", phase_name(gap->phase)), INT_FIELD("count", gap->count),
+                     INT_FIELD("idle_ns", gap->idle_ns), INT_FIELD("longest_ns", gap->longest_ns),
+                     INT_FIELD("in_calls_ns", gap->in_calls_ns), INT_FIELD("on_device_ns", gap->on_device_ns),
+                     INT_FIELD("launching_ns", gap->launching_ns), INT_FIELD("tracing_ns", gap->tracing_ns));
+    }
+}
+
+static void write_device(const Timeline *timeline, const DeviceTimeline *device)
+{
+    static const MainLoop no_loop = {0};
+    const RunContext *run = timeline->context->run;
+    const MainLoop *loop = id_table_get(&timeline->context->loops, device->device_id);
+    loop = loop != NULL ? loop : &no_loop;
+    SweepTotals totals = sweep_finish(device->sweep, loop->time);
+    g_autoptr(GArray) gaps = totals.gaps;
+    write_phases(run, device->device_id, loop, &totals);
     if (!totals.has_work)
         return;
-    const Measure *ns = totals.ns;
-    Measure idle_ns = measure_add(measure_add(ns[SWEEP_ON_DEVICE], ns[SWEEP_MEMORY_CALL]),
-                                  measure_add(ns[SWEEP_WAIT], ns[SWEEP_NONE]));
-    STORE_INSERT(store, "timelines", INT_FIELD("device_id", device->device_id),
-                 INT_FIELD("kernel_ns", measure_add(ns[SWEEP_KERNEL], device->counted_ns)),
-                 INT_FIELD("transfer_ns", measure_add(ns[SWEEP_BUS], ns[SWEEP_COPY_CALL])),
-                 INT_FIELD("idle_ns", idle_ns), INT_FIELD("on_device_ns", ns[SWEEP_ON_DEVICE]),
-                 INT_FIELD("overhead_ns", MAX(0, ns[SWEEP_OVERHEAD] - device->counted_ns)));
+    write_gaps(run->store, device->device_id, gaps);
+    STORE_INSERT(run->store, "timelines", INT_FIELD("device_id", device->device_id),
+                 INT_FIELD("kernel_ns", measure_add(totals.whole.kernel_ns, device->counted_ns)),
+                 INT_FIELD("transfer_ns", totals.whole.transfer_ns),
+                 INT_FIELD("idle_ns", totals.whole.idle_ns), INT_FIELD("on_device_ns", totals.on_device_ns),
+                 INT_FIELD("overhead_ns", MAX(0, totals.left_out_ns - device->counted_ns)),
+                 INT_FIELD("migration_ns", totals.migration_ns),
+                 INT_FIELD("callback_ns", callback_cost_ns(timeline)));
 }
 
 static void finish(void *state)
 {
     Timeline *timeline = state;
     for (guint i = 0; i < timeline->devices->len; i++)
-        write_device(timeline->store, &g_array_index(timeline->devices, DeviceTimeline, i));
+        write_device(timeline, &g_array_index(timeline->devices, DeviceTimeline, i));
     g_array_unref(timeline->devices);
     g_free(timeline);
 }
 
-const Pass timeline_pass = {.begin = begin,
-                            .observe = observe,
-                            .retime = add_device_side,
-                            .note = add_own_time,
-                            .finish = finish};
+const Pass timeline_pass = {
+    .begin = begin, .observe = observe, .retime = retime, .note = take_note, .finish = finish};

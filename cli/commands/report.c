@@ -5,7 +5,7 @@
 
 /* The choices are in the order of `formats` and of `views`. */
 #define FORMAT_CHOICES "text|json|csv|markdown|html"
-#define VIEW_CHOICES "finding|site|kernel|buffer|range|process"
+#define VIEW_CHOICES "finding|site|kernel|gap|buffer|range|process"
 
 static char *format_name, *output_path, *view_name, *top;
 

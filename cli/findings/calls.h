@@ -27,13 +27,11 @@ typedef struct {
 struct Calls {
     Tally *tally;
     FactCount facts[FACT_END];
+    double share_in_range;   /* The report covers this share of the tally's events. */
     GPtrArray *used_buffers; /* UsedBuffer, or NULL */
     GPtrArray *waits;        /* Calls, or NULL. These waits only complete this copy. */
     bool completes_copy;     /* These calls are among some copy's `waits`. */
 
-    /* The per-step-copy rule sets these for itself. */
-    bool exchanged;     /* A buffer goes the other way just as often, in the same loop. */
-    bool is_checkpoint; /* This download is far rarer than a launch of the same loop. */
     bool sent_back;     /* This download is already part of an upload's finding. */
 
     /* Settling the drafts sets these. */

@@ -35,6 +35,7 @@ static void read_evidence(RuleContext *context)
 static void cut_to_range(Calls *calls)
 {
     double share = measure_ratio(calls->tally->count, calls->facts[FACT_EVENT].count);
+    calls->share_in_range = share < 1 ? share : 1;
     for (Fact fact = 0; share < 1 && fact < FACT_END; fact++) {
         FactCount *counted = &calls->facts[fact];
         counted->count = measure_from_real(ceil((double)counted->count * share - 1e-9) + 0.5);
@@ -98,7 +99,7 @@ RuleContext *rule_context_new(Report *report)
     context->drafts = report_array(report);
     context->all_calls = report_own(report, g_new0(Calls, report->tallies->len + 1), g_free);
     for (guint i = 0; i < report->tallies->len; i++)
-        context->all_calls[i].tally = report->tallies->pdata[i];
+        context->all_calls[i] = (Calls){report->tallies->pdata[i], .share_in_range = 1};
     read_evidence(context);
     for (guint i = 0; i < report->tallies->len; i++) {
         if (report->options.range != NULL)

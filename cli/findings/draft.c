@@ -1,17 +1,11 @@
 #include "findings/draft.h"
 #include "report/site_parts.h"
+#include "timing/sweep.h"
 
 enum {
     MOST_LINES = 6,
-    /* Tracing is taken to add at most this much to a copy. */
-    TRACING_ASYNC_COPY_NS = 1000,
-    TRACING_BLOCKING_COPY_NS = 3000,
     BARE_WAIT_NS = 10000, /* A wait with nothing to wait for takes this long. */
 };
-
-/* Tracing takes this share of a small copy's time. Both are the host's work, so a slower host
- * stretches them alike. */
-static const double TRACING_SHARE = 0.24;
 
 /* A finding is covered by others once they have left it less than this share of its calls. */
 static const double COVERED_BELOW = 0.1;
@@ -87,7 +81,8 @@ Draft *draft_new(RuleContext *context, const CallGroup *group)
 Draft *draft_new_for_waits(RuleContext *context, const CallGroup *group)
 {
     Draft *draft = draft_new(context, group);
-    draft->finding.saving_is_upper_bound = draft->needs_times = true;
+    draft->removes_waits = draft->needs_times = true;
+    draft->finding.saving_is_upper_bound = !is_measured(group->most_called->tally->regained_ns);
     draft_claim_all(draft, group, 1);
     Measure host_ns = NOT_MEASURED, copy_ns = 0, idle_ns = NOT_MEASURED;
     for (guint i = 0; i < draft->claims->len; i++) {
@@ -103,7 +98,7 @@ Draft *draft_new_for_waits(RuleContext *context, const CallGroup *group)
                               : "";
     const char *idling = is_measured(idle_ns) ? report_text(report, "The GPU then sat idle for %s.",
                                                             show_ns(idle_ns).text)
-                                              : "The GPU's idle time is not measured for a range.";
+                                              : "The GPU's idle time was not measured.";
     draft->finding.evidence = is_measured(host_ns)
                                   ? report_text(report, "It waited %s in all%s. %s",
                                                 show_ns(host_ns).text, copying, idling)
@@ -170,26 +165,25 @@ static void add_time(Measure *sum_ns, Measure time_ns, double share)
         *sum_ns = measure_add(*sum_ns, measure_from_real((double)time_ns * share));
 }
 
-/* Returns what the calls would cost unprofiled. An upper bound keeps the time that was seen. */
-static Measure untraced_cost_ns(const Draft *draft, const Calls *calls)
+/* Returns what the calls would cost unprofiled. */
+static Measure untraced_cost_ns(const Calls *calls)
 {
     const Tally *tally = calls->tally;
-    if (draft->finding.saving_is_upper_bound || !call_kind_is_copy(tally->kind) ||
-        tally->in_graph || !is_measured(tally->exposed_ns))
+    if (!call_kind_is_copy(tally->kind) || tally->in_graph || !is_measured(tally->exposed_ns))
         return calls_cost_ns(calls);
-    double most_ns =
-        (double)tally->count * (tally->is_async ? TRACING_ASYNC_COPY_NS : TRACING_BLOCKING_COPY_NS);
+    bool blocks = tally->kind == KIND_D2H && (!tally->is_async || tally->memory == MEMORY_PAGEABLE);
+    double tracing_ns = (double)tally->count * (double)tracing_inside_call_ns(tally->kind, blocks);
+    /* Only the calls that no kernel hid have any cost to take it from. */
+    double exposed_share = fmin(measure_ratio(tally->exposed_ns, tally->host_ns), 1);
     return tally->exposed_ns -
-           measure_from_real(fmin(most_ns, TRACING_SHARE * (double)tally->exposed_ns));
+           measure_from_real(fmin(tracing_ns * exposed_share, (double)tally->exposed_ns / 2));
 }
 
-/* Without a wait the host gets ahead by no more than the time that it took. The rest of the idle
- * time after it is the host's own work, such as a framework starting up. */
 static Measure regained_idle_ns(const Draft *draft, const Tally *tally)
 {
     if (!is_measured(tally->idle_after_ns) || draft->frees_the_host)
         return tally->idle_after_ns;
-    if (draft->finding.saving_is_upper_bound)
+    if (draft->finding.saving_is_upper_bound || draft->removes_waits)
         return tally_idle_caused_ns(tally);
     double most_ns =
         fmin((double)measure_or_zero(tally->host_ns), (double)tally->count * BARE_WAIT_NS);
@@ -227,10 +221,10 @@ static void settle(Draft *draft, bool timed)
         if (i > 0 && claim[-1].calls == calls && claim->kind != CLAIM_PART)
             continue;
         double fresh = take(&calls->claimed_calls, claim);
-        Measure cost_ns = untraced_cost_ns(draft, calls);
+        Measure cost_ns = untraced_cost_ns(calls);
         add_time(&saving_ns, cost_ns, fresh);
         add_time(&alone_ns, cost_ns, claim->share);
-        if (finding->saving_is_upper_bound || calls->completes_copy) {
+        if (finding->saving_is_upper_bound || draft->removes_waits || calls->completes_copy) {
             Measure idle_ns = regained_idle_ns(draft, calls->tally);
             add_time(&saving_ns, idle_ns, take(&calls->claimed_idle, claim));
             add_time(&alone_ns, idle_ns, claim->share);

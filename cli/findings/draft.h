@@ -24,6 +24,7 @@ typedef struct {
     Measure most_ns;
     Measure loop_ns; /* Its loop ran this long on a device. It is 0 where that is not known. */
     bool frees_the_host;      /* The fix also removes the host's work after its waits. */
+    bool removes_waits;       /* The host no longer waits in the calls that it claims. */
     bool needs_times;         /* A dry run's estimates say nothing about its saving. */
     const char *yields_to;    /* Unless it is NULL, this later rule's findings claim first. */
     bool crosses_again;       /* What it claims is the same data crossing again and again. */
@@ -33,7 +34,7 @@ typedef struct {
  * and advice. */
 Draft *draft_new(RuleContext *context, const CallGroup *group);
 
-/* Adds a draft about waits. Its evidence is written, and it claims them all as an upper bound. */
+/* Adds a draft about waits. Its evidence is written, and it claims them all. */
 Draft *draft_new_for_waits(RuleContext *context, const CallGroup *group);
 
 /* Adds a draft that has no calls of its own. */

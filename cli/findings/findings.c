@@ -60,7 +60,7 @@ static double active_ns(const Report *report)
 {
     const Verdict *verdict = &report->verdict;
     Measure sum_ns = measure_add(measure_add(verdict->kernel_ns, verdict->transfer_ns),
-                                 measure_or_zero(verdict->idle_ns));
+                                 measure_or_zero(verdict_counted_idle_ns(verdict)));
     return (double)sum_ns / MAX(report->active_processes->len, 1);
 }
 

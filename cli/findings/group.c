@@ -89,13 +89,30 @@ Measure group_per_process(const CallGroup *group, Measure sum)
     return is_measured(sum) ? sum / group->processes : sum;
 }
 
-/* Members with as many rounds as the most called one share its steps, as when one helper copies two
- * arrays. */
+/* Calls in an inner loop have several rounds in each step. */
+static Measure steps_of(const Calls *calls)
+{
+    const Tally *tally = calls->tally;
+    Measure rounds = calls->facts[FACT_ROUND].count;
+    return tally->steps > 0 ? measure_from_real(ceil((double)tally->steps * calls->share_in_range - 1e-9)) : rounds;
+}
+
+/* Members that run at the same time share their steps, as when one helper copies two arrays. Those
+ * that follow one another, as the phases of a solver do, add up. */
 Measure group_steps(const CallGroup *group)
 {
-    Measure rounds = group_per_process(group, group->facts[FACT_ROUND].count);
-    Measure most_called_rounds = group->most_called->facts[FACT_ROUND].count;
-    return rounds / 2 < most_called_rounds ? rounds : most_called_rounds;
+    const Tally *most = group->most_called->tally;
+    Measure steps = steps_of(group->most_called);
+    Measure before = 0, after = 0;
+    for (guint i = 0; i < group->members->len; i++) {
+        const Calls *calls = group->members->pdata[i];
+        Measure rounds = steps_of(calls);
+        if (calls->tally->device == most->device && calls->tally->last_ns < most->first_ns)
+            before = MAX(before, rounds);
+        else if (calls->tally->device == most->device && calls->tally->first_ns > most->last_ns)
+            after = MAX(after, rounds);
+    }
+    return measure_add(steps, measure_add(before, after));
 }
 
 /* The allocations of one stack are numbered, as in "blocks[i] #2". */

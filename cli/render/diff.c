@@ -88,6 +88,44 @@ static char *bound_text(const Verdict *verdict)
                            g_strcmp0(verdict->basis, "estimated") == 0 ? " (estimated)" : "");
 }
 
+/* Over several devices this is the mean of their steps. */
+static Measure per_step(const Phase *loop, Measure total)
+{
+    return measure_from_real(round(measure_ratio(total, loop->steps) / (double)loop->devices));
+}
+
+static void append_steps(GString *text, const Diff *diff)
+{
+    const Phase *before = diff->before->loop, *after = diff->after->loop;
+    if (before == NULL || after == NULL)
+        return;
+    g_string_append_printf(text, " The loop has %s → %s steps, and each ", show_count(before->steps).text,
+                           show_count(after->steps).text);
+    if (diff->times_compared)
+        g_string_append_printf(text, "takes %s → %s and ", show_ns(per_step(before, phase_untraced_ns(before))).text,
+                               show_ns(per_step(after, phase_untraced_ns(after))).text);
+    g_string_append_printf(text, "moves %s → %s.", show_bytes(per_step(before, before->bus_bytes)).text,
+                           show_bytes(per_step(after, after->bus_bytes)).text);
+}
+
+static json_t *step_json(const Phase *loop)
+{
+    if (loop == NULL)
+        return json_null();
+    const struct {
+        const char *key;
+        Measure total;
+    } parts[] = {{"time_ns", phase_untraced_ns(loop)}, {"kernel_ns", loop->time.kernel_ns},
+                   {"transfer_ns", loop->time.transfer_ns}, {"idle_ns", loop->time.idle_ns},
+                   {"bus_copies", loop->bus_copies}, {"bus_bytes", loop->bus_bytes},
+                   {"launches", loop->launches}, {"syncs", loop->syncs}};
+    json_t *object = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        json_object_set_new(object, parts[i].key,
+                            json_figure(measure_ratio(parts[i].total, loop->steps) / (double)loop->devices));
+    return object;
+}
+
 char *diff_verdict_text(const Diff *diff)
 {
     const Verdict *before = &diff->before->verdict, *after = &diff->after->verdict;
@@ -103,6 +141,7 @@ char *diff_verdict_text(const Diff *diff)
                                show_ns(before->transfer_ns).text, show_ns(after->transfer_ns).text,
                                show_ns(before->kernel_ns).text, show_ns(after->kernel_ns).text,
                                show_ns(before->idle_ns).text, show_ns(after->idle_ns).text);
+    append_steps(text, diff);
     if (diff->before->simulated != diff->after->simulated)
         g_string_append(text, " Only one is a dry run, so times are not compared, and counts may "
                               "differ for that reason alone.");
@@ -158,10 +197,10 @@ static void page_diff(Page page, const Diff *diff, Measure top)
 static json_t *side_json(const Report *report, const Spread *spread)
 {
 
-    return json_pack("{s:o, s:s, s:b, s:o, s:o, s:o}", "command", command_json(&report->summary),
+    return json_pack("{s:o, s:s, s:b, s:o, s:o, s:o, s:o, s:o}", "command", command_json(&report->summary),
                      "mode", report->simulated ? "dry" : "gpu", "trusted", report->trusted,
                      "caveats", caveats_json(report), "verdict", verdict_json(&report->verdict),
-                     "spread", spread_json(spread));
+                     "spread", spread_json(spread), "phases", phases_json(report), "per_step", step_json(report->loop));
 }
 
 json_t *diff_json(const Diff *diff, size_t top)

@@ -22,6 +22,7 @@ extern const Format *const formats[];
 json_t *report_json(const Report *report, size_t top);
 json_t *command_json(const Run *run);
 json_t *verdict_json(const Verdict *verdict);
+json_t *phases_json(const Report *report);
 json_t *caveats_json(const Report *report);
 
 /* Returns one Device for each physical GPU. The caller frees the array. */
@@ -33,11 +34,15 @@ char *report_run_details(const Report *report);
 /* What crossed the bus, as a sentence or two. The caller frees it. */
 char *report_traffic(const Report *report, bool brief);
 
+/* Says how long a gap is and where, with no full stop. The caller frees it. */
+char *gap_sentence(const Report *report, const Gap *gap);
+
 /* The parts of a report that other commands show too. */
 void page_heading(Page *page, const Report *report);
 void page_verdict(Page *page, const Report *report);
 void page_verdict_headline(Page *page, const Report *report);
 void page_verdict_sentences(Page *page, const Report *report); /* the text under the headline */
+void page_main_gaps(Page *page, const Report *report);
 void page_blocking_caveats(Page *page, const Report *report);
 void page_notes(Page *page, const Report *report); /* caveats that do not block, and the limits */
 

@@ -78,6 +78,9 @@ json_t *verdict_json(const Verdict *verdict)
     SET_INT(object, verdict, kernel_ns);
     SET_INT(object, verdict, idle_ns);
     SET_INT(object, verdict, on_device_ns);
+    SET_INT(object, verdict, one_off_idle_ns);
+    SET_INT(object, verdict, tracing_ns);
+    SET_INT(object, verdict, migration_ns);
     SET_REAL(object, verdict, free_kernels_speedup);
     SET_REAL(object, verdict, free_transfers_speedup);
     SET_INT(object, verdict, break_even_launch_ns);

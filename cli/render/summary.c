@@ -55,8 +55,12 @@ static void say_finding(Page *page, const Finding *finding)
 static void say_first_thing_to_change(Page *page, const Report *report)
 {
     const Finding *finding = report->findings->len > 0 ? report->findings->pdata[0] : NULL;
+    const Gap *gap = report->gaps->len > 0 ? report->gaps->pdata[0] : NULL;
     if (finding != NULL && !finding->minor) {
         say_finding(page, finding);
+    } else if (gap != NULL && gap->recurs && strcmp(report->verdict.bound, "host") == 0) {
+        g_autofree char *sentence = gap_sentence(report, gap);
+        page_say(page, 0, TONE_PLAIN, NULL, "%s.", sentence);
     } else {
         page_say(page, 0, TONE_PLAIN, NULL, "%s",
                  report->trusted ? "No waste worth fixing was found."

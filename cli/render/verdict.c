@@ -9,6 +9,10 @@ enum {
     BAR_CELLS = 20
 };
 
+static const double LEAST_SPEEDUP = 1.1;   /* A smaller ceiling is not worth a sentence. */
+static const double NOTABLE_SHARE = 0.05;  /* Nor is a smaller share of the time. */
+static const double MUCH_IDLE_SHARE = 0.2; /* From here on, gaps are named under any verdict. */
+
 static char *bar(double share)
 {
     static const char *const eighths[] = {"░", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
@@ -30,13 +34,12 @@ void page_verdict_headline(Page *page, const Report *report)
     if (verdict->basis == NULL) {
         page_say(page, 0, TONE_WARNING, "NO VERDICT", "  %s",
                  report->simulated ? "a dry run cannot tell for this program"
-                 : report->options.range != NULL
-                     ? "time is divided for the whole run, not for a range"
+                 : report->range_untimed != NULL ? report->range_untimed
                      : "no copy or kernel was timed");
         return;
     }
-    Measure window_ns =
-        measure_add(measure_add(verdict->kernel_ns, verdict->transfer_ns), verdict->idle_ns);
+    Measure idle_ns = verdict_counted_idle_ns(verdict);
+    Measure window_ns = measure_add(measure_add(verdict->kernel_ns, verdict->transfer_ns), idle_ns);
     double copies = measure_ratio(verdict->transfer_ns, window_ns);
     g_autofree char *bound = g_ascii_strup(verdict->bound, -1);
     g_autofree char *lead = g_strconcat(
@@ -48,7 +51,7 @@ void page_verdict_headline(Page *page, const Report *report)
                            show_share(measure_ratio(verdict->kernel_ns, window_ns)).text);
     if (is_measured(verdict->idle_ns))
         g_string_append_printf(shares, "  idle %s",
-                               show_share(measure_ratio(verdict->idle_ns, window_ns)).text);
+                               show_share(measure_ratio(idle_ns, window_ns)).text);
     g_autofree char *picture = bar(copies);
     if (strlen(lead) + 3 + text_width(picture) + text_width(shares->str) <= page->width)
         g_string_insert(shares, bar_position, picture);
@@ -67,7 +70,8 @@ char *report_traffic(const Report *report, bool brief)
         g_string_append_printf(text, "%s crossed the bus in %s cop%s",
                                show_bytes(measure_add(totals->h2d.bytes, totals->d2h.bytes)).text,
                                show_count(copies).text, copies == 1 ? "y" : "ies");
-        if (!brief && report->working_bytes > 0)
+        if (!brief && report->working_bytes > 0 &&
+ report->working_bytes < measure_add(totals->h2d.bytes, totals->d2h.bytes))
             g_string_append_printf(text, ", to work on %s", show_bytes(report->working_bytes).text);
         g_string_append_c(text, '.');
     }
@@ -82,6 +86,8 @@ static const char *advice(const Report *report)
 {
     const Verdict *verdict = &report->verdict;
     const Totals *totals = &report->totals;
+    if (is_bound_by(report, "transfer") && verdict->migration_ns > verdict->transfer_ns / 2)
+        return "The time goes on managed memory moving by itself: keep each array on one side.";
     if (is_bound_by(report, "transfer") && measure_add(totals->h2d.count, totals->d2h.count) == 0)
         return "The time goes on copies within or between devices: make fewer, or swap pointers "
                "in their place.";
@@ -90,23 +96,104 @@ static const char *advice(const Report *report)
     if (is_bound_by(report, "transfer"))
         return "No needless repeat was found, so there is too little work for each byte: do "
                "more on the device, or stay on the CPU.";
-    if (is_bound_by(report, "host") && verdict->on_device_ns > verdict->idle_ns / 2)
-        return "Most of the time outside kernels went on memsets and copies within the device.";
-    return is_bound_by(report, "host") ? "The GPU mostly waits for the host to give it work."
-                                       : NULL;
+    return NULL;
+}
+
+static const char *idle_cause(const Report *report)
+{
+    static const char *const texts[] = {
+        "The GPU mostly waits while the host does its own work.",
+        "Launches and waits limit it: the kernels are too short to keep the GPU busy. Launch fewer "
+        "and larger ones, or replay them as a graph.",
+        "The GPU mostly waits while the host is inside CUDA calls that move nothing.",
+        "Most of the time outside kernels went on memsets and copies within the device."};
+    Measure ns[G_N_ELEMENTS(texts)] = {0};
+    for (guint i = 0; i < report->gaps->len; i++) {
+        const Gap *gap = report->gaps->pdata[i];
+        const Measure parts[] = {gap->host_ns, gap->launching_ns, gap->in_calls_ns, gap->on_device_ns};
+        for (size_t part = 0; gap->recurs && part < G_N_ELEMENTS(parts); part++)
+            measure_add_to(&ns[part], parts[part]);
+    }
+    if (report->phases->len == 0)
+        return report->verdict.on_device_ns > report->verdict.idle_ns / 2
+                   ? texts[G_N_ELEMENTS(texts) - 1]
+                   : "The GPU mostly waits for the host to give it work.";
+    size_t most = 0;
+    for (size_t part = 1; part < G_N_ELEMENTS(ns); part++)
+        most = ns[part] > ns[most] ? part : most;
+    return texts[most];
+}
+
+static Measure counted_ns(const Verdict *verdict)
+{
+    return measure_add(measure_add(verdict->kernel_ns, verdict->transfer_ns), verdict_counted_idle_ns(verdict));
+}
+
+static void append_loop(GString *text, const Report *report)
+{
+    const Phase *loop = report->loop, *first = loop != NULL ? report->phases->pdata[0] : NULL;
+    if (loop == NULL || loop->steps <= 0)
+        return;
+    g_string_append_printf(text, report->options.range != NULL ? " The range comes %s time%s" : " The loop has %s step%s",
+                           show_count(loop->steps).text, plural(loop->steps));
+    if (is_measured(phase_untraced_ns(loop)))
+        g_string_append_printf(text, report->options.range != NULL ? ", for %s each" : " of %s",
+                               show_ns(phase_untraced_ns(loop) / loop->steps / loop->devices).text);
+    if (first != loop && first->steps > 0)
+        g_string_append_printf(text, ", after %s slow one%s", show_count(first->steps).text, plural(first->steps));
+    g_string_append_c(text, '.');
+}
+
+/* Amdahl's law, for the loop unless the copies are mostly outside it. */
+static void append_ceilings(GString *text, const Report *report)
+{
+    const Verdict *verdict = &report->verdict;
+    const Phase *loop = report->loop;
+    bool for_loop = loop != NULL && is_measured(loop->time.kernel_ns) &&
+                    (!is_bound_by(report, "transfer") || loop->time.transfer_ns > verdict->transfer_ns / 2);
+    double whole_ns = (double)(for_loop ? phase_untraced_ns(loop) : counted_ns(verdict));
+    const double part_ns[] = {(double)(for_loop ? loop->time.transfer_ns : verdict->transfer_ns),
+                              (double)(for_loop ? loop->time.kernel_ns : verdict->kernel_ns)};
+    static const char *const parts[] = {"copies", "kernels"};
+    const char *subject = report->options.range != NULL ? "the range" : for_loop ? "the loop" : "the GPU's work";
+    for (size_t i = 0; report->timed && verdict->basis != NULL && i < G_N_ELEMENTS(parts); i++) {
+        double speedup = whole_ns / (whole_ns - part_ns[i]);
+        if (isfinite(speedup) && speedup >= LEAST_SPEEDUP && (i == 0 || !is_bound_by(report, "kernel"))) {
+            g_string_append_printf(text, " If %s took no time, %s would go %s times as fast.", parts[i],
+                                   subject, show_real(speedup).text);
+            subject = "it";
+        }
+    }
+}
+
+static void say_left_out(Page *page, const Report *report)
+{
+    const Verdict *verdict = &report->verdict;
+    double least_ns = (double)counted_ns(verdict) * NOTABLE_SHARE;
+    if (report->timed && verdict->basis != NULL && report->phases->len == 0)
+        page_say(page, 0, TONE_FAINT, NULL,
+                 "This capture predates phases and gaps, so start-up counts as idle time; record it again to see them.");
+    const Gap *gap = report->longest_one_off;
+    if ((double)verdict->one_off_idle_ns > least_ns && gap != NULL)
+        page_say(page, 0, TONE_FAINT, NULL, "Left out: %s of idle time that happens once, the longest before %s.",
+                 show_ns(verdict->one_off_idle_ns).text, gap->before_place);
+    if ((double)verdict->tracing_ns > least_ns)
+        page_say(page, 0, TONE_FAINT, NULL, "Left out: an estimated %s of idle time that recording itself adds.",
+                 show_ns(verdict->tracing_ns).text);
 }
 
 void page_verdict_sentences(Page *page, const Report *report)
 {
     const Verdict *verdict = &report->verdict;
+    bool idles_much = measure_ratio(verdict_counted_idle_ns(verdict), counted_ns(verdict)) > MUCH_IDLE_SHARE;
+    if (is_bound_by(report, "host")) {
+        page_say(page, 0, TONE_PLAIN, NULL, "%s", idle_cause(report));
+        page_main_gaps(page, report);
+    }
     g_autofree char *traffic = report_traffic(report, false);
     g_autoptr(GString) text = g_string_new(traffic);
-    if (isfinite(verdict->free_kernels_speedup) && isfinite(verdict->free_transfers_speedup)) {
-        g_string_append_printf(text,
-                               " Free kernels would make this run %sx faster; free copies, %sx.",
-                               show_real(verdict->free_kernels_speedup).text,
-                               show_real(verdict->free_transfers_speedup).text);
-    }
+    append_loop(text, report);
+    append_ceilings(text, report);
     if (report->estimated && is_measured(verdict->break_even_launch_ns)) {
         g_string_append_printf(text, " Kernels would have to average %s to match the copies.",
                                show_ns(verdict->break_even_launch_ns).text);
@@ -114,6 +201,11 @@ void page_verdict_sentences(Page *page, const Report *report)
     page_say(page, 0, TONE_PLAIN, NULL, "%s", text->str);
     if (advice(report) != NULL)
         page_say(page, 0, TONE_PLAIN, NULL, "%s", advice(report));
+    if (idles_much && !is_bound_by(report, "host") && report->gaps->len > 0) {
+        page_say(page, 0, TONE_PLAIN, NULL, "The GPU is idle for part of the time:");
+        page_main_gaps(page, report);
+    }
+    say_left_out(page, report);
     if (verdict->assumption != NULL)
         page_say(page, 0, TONE_FAINT, NULL, "The estimate assumes that %s.", verdict->assumption);
 }

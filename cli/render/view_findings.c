@@ -68,7 +68,7 @@ static void write_headline(Page *page, const Finding *finding, size_t number)
         page_say(page, 3, TONE_GOOD, NULL, "%s", saving);
 }
 
-static bool is_asker(const Finding *finding, const Frame *frame)
+bool finding_has_asker(const Finding *finding, const Frame *frame)
 {
     for (guint i = 0; i < finding->askers->len; i++) {
         if (frame == &((const SitePart *)finding->askers->pdata[i])->frame)
@@ -77,7 +77,7 @@ static bool is_asker(const Finding *finding, const Frame *frame)
     return false;
 }
 
-static void write_parts(Page *page, const GPtrArray *parts, const char *word)
+void page_parts(Page *page, const GPtrArray *parts, const char *word)
 {
     for (guint i = 0; i < MIN(parts->len, PARTS_SHOWN); i++) {
         const SitePart *part = parts->pdata[i];
@@ -101,11 +101,11 @@ static void write_finding(Page *page, const Finding *finding, size_t number)
     g_ptr_array_sort(frames, in_source_order);
     for (guint i = 0; i < frames->len; i++) {
         const Frame *frame = frames->pdata[i];
-        if (!is_asker(finding, frame))
+        if (!finding_has_asker(finding, frame))
             page_code(page, 5, frame->place, frame->source);
     }
-    write_parts(page, finding->askers, "for");
-    write_parts(page, finding->via, "via");
+    page_parts(page, finding->askers, "for");
+    page_parts(page, finding->via, "via");
     page_say(page, 3, TONE_PLAIN, NULL, "%s", finding->advice);
 
     g_autoptr(GString) note = g_string_new(finding->evidence);

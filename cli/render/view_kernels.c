@@ -223,10 +223,23 @@ static char **notes(const void *row)
     return (char **)g_ptr_array_free(lines, FALSE);
 }
 
-static void write_kernels(Page *page, G_GNUC_UNUSED const Report *report, const Table *table,
-                          bool detailed)
+static void say_bus_limit(Page *page, const Report *report)
+{
+    const Kernel *kernel = report->kernels->len > 0 ? report->kernels->pdata[0] : NULL;
+    if (kernel == NULL || g_strcmp0(kernel->work.limited_by, "bus") != 0)
+        return;
+    double steps = kernel->work.break_even_steps;
+    g_autofree char *even = isnan(steps) ? g_strdup("")
+                                         : g_strdup_printf(" %s steps per copy would break even.",
+                                                           show_count(measure_from_real(steps)).text);
+    page_say(page, 0, TONE_PLAIN, NULL, "The bus limits this work more than any kernel does%s.%s",
+             report->estimated ? " (estimated)" : "", even);
+}
+
+static void write_kernels(Page *page, const Report *report, const Table *table, bool detailed)
 {
     page_table(page, table, detailed);
+    say_bus_limit(page, report);
     const char *how_to_get_work = NULL;
     size_t remarks = 0;
     bool counted = false;

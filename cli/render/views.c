@@ -1,6 +1,6 @@
 #include "render/views.h"
 
-const View *const views[] = {&finding_view, &site_view,    &kernel_view, &buffer_view,
+const View *const views[] = {&finding_view, &site_view,    &kernel_view, &gap_view, &buffer_view,
                              &range_view,   &process_view, NULL};
 
 Table view_table(const View *view, const Report *report, size_t top)

@@ -4,6 +4,7 @@
 
 #include "render/page.h"
 #include "report/model.h"
+#include "findings/rule.h"
 
 typedef struct {
     const char *name;   /* for --by */
@@ -18,7 +19,7 @@ typedef struct {
     bool in_overview; /* shown to people without --by */
 } View;
 
-extern const View finding_view, site_view, kernel_view, buffer_view, range_view, process_view;
+extern const View finding_view, site_view, kernel_view, gap_view, buffer_view, range_view, process_view;
 
 /* In the order shown, ending with NULL. */
 extern const View *const views[];
@@ -34,5 +35,11 @@ json_t *frames_json(const GPtrArray *frames);
 
 /* Each SitePart becomes its frame's object, with its figures. */
 json_t *parts_json(const GPtrArray *parts);
+
+/* Lists the costliest parts with their source, each after a word such as "for". */
+void page_parts(Page *page, const GPtrArray *parts, const char *word);
+
+/* Says whether one of the finding's frames is there as an asker. */
+bool finding_has_asker(const Finding *finding, const Frame *frame);
 
 #endif

@@ -229,17 +229,9 @@ static Measure moved_bytes(const Buffer *buffer)
                        measure_add(buffer->migrated_h2d_bytes, buffer->migrated_d2h_bytes));
 }
 
-/* A pool's size says nothing of its arrays, so there one copy from each stack stands in. */
 static Measure working_bytes(const Buffer *buffer)
 {
-    double bytes = 0;
-    for (guint i = 0; buffer->is_pool && i < buffer->uses->len; i++) {
-        const BufferUse *use = buffer->uses->pdata[i];
-        if (call_kind_crosses_bus(use->tally->kind))
-            bytes += measure_ratio(use->bytes, use->count);
-    }
-    if (!buffer->is_pool)
-        bytes = (double)buffer->bytes * (double)buffer->most_live * (double)buffer->processes;
+    double bytes = (double)buffer->bytes * (double)buffer->most_live * (double)buffer->processes;
     return MIN(measure_from_real(bytes), moved_bytes(buffer));
 }
 
@@ -318,12 +310,16 @@ void buffers_build(Report *report)
     tell_namesakes_apart(report);
 
     guint kept = 0;
+    bool moved_pool = false;
     for (guint i = 0; i < report->buffers->len; i++) {
         Buffer *buffer = report->buffers->pdata[i];
         finish_buffer(report, buffer);
+        moved_pool |= buffer->is_pool && moved_bytes(buffer) > 0;
         if (report->options.range == NULL || buffer->uses->len > 0)
             report->buffers->pdata[kept++] = buffer;
     }
+    if (moved_pool) /* A pool's size says nothing of its arrays. */
+        report->working_bytes = NOT_MEASURED;
     g_ptr_array_set_size(report->buffers, (gint)kept);
     g_ptr_array_sort(report->buffers, moved_most_first);
 }

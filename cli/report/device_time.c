@@ -49,6 +49,7 @@ static GArray *read_uses(Report *report)
         process->idle_ns = measure_add(process->idle_ns, idle_ns);
         report->verdict.on_device_ns =
             measure_add(report->verdict.on_device_ns, cursor_int(row, "on_device_ns"));
+        measure_add_to(&report->verdict.migration_ns, cursor_int(row, "migration_ns"));
         /* Taken from the first run's start, since a double cannot hold Unix time to the ns. */
         const Run *origin = report->runs->pdata[0];
         Measure offset_ns = MAX(0, process->run->started_unix_ns) - MAX(0, origin->started_unix_ns);

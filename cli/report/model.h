@@ -9,6 +9,7 @@
 #include "base/kinds.h"
 #include "report/roofline/work.h"
 #include "store/capture.h"
+#include "timing/times.h"
 
 typedef struct Site Site;
 /* The share of a site's calls that has one asker or one via. That line is its frame, and it has no
@@ -80,6 +81,7 @@ typedef struct {
     Measure strided_rows;
     Measure count, bytes, min_bytes, max_bytes, first_ns, last_ns;
     Measure host_ns, device_ns, timed_count, timed_bytes, exposed_ns, idle_after_ns;
+    Measure regained_ns, steps, loop_count;
     Measure counted, declared;
     double declared_flops, declared_bytes, live_bytes;
     Precision precision;
@@ -105,15 +107,12 @@ static inline const Frame *tally_line(const Tally *tally)
  * asker, it does not depend on what else the program did. */
 const Frame *tally_caller(const Tally *tally, guint outwards);
 
-/* The most of the idle time after a tally's waits that they can have caused: the time that they
- * waited, and a generous allowance for a framework's path to each. The rest is the host's own work,
- * such as a framework starting up. */
+/* Returns the idle time that would go with a tally's waits. An older capture has only a bound: the
+ * time that they waited. */
 static inline Measure tally_idle_caused_ns(const Tally *tally)
 {
-    const double around_wait_ns = 100000;
-    double most_ns =
-        (double)measure_or_zero(tally->host_ns) + (double)tally->count * around_wait_ns;
-    return MIN(tally->idle_after_ns, measure_from_real(most_ns));
+    return is_measured(tally->regained_ns) ? tally->regained_ns
+                                           : MIN(tally->idle_after_ns, measure_or_zero(tally->host_ns));
 }
 
 /* One way in which a site is reached. */
@@ -163,9 +162,52 @@ typedef struct {
     const char *assumption; /* An estimate rests on this. */
     bool avoidable;         /* findings_build sets this. */
     Measure kernel_ns, transfer_ns, idle_ns, on_device_ns;
+    /* `bound` leaves out these two parts of idle_ns. An older capture has neither. */
+    Measure one_off_idle_ns, tracing_ns;
+    Measure migration_ns; /* This is a part of transfer_ns. */
     double free_kernels_speedup, free_transfers_speedup; /* Amdahl's ceilings for the whole run */
     Measure break_even_launch_ns; /* Kernels this long on average would equal the transfers. */
 } Verdict;
+
+/* Returns the idle time that the verdict counts. */
+static inline Measure verdict_counted_idle_ns(const Verdict *verdict)
+{
+    return is_measured(verdict->idle_ns) ? MAX(0, verdict->idle_ns - measure_or_zero(verdict->one_off_idle_ns) -
+                                                      measure_or_zero(verdict->tracing_ns))
+                                         : NOT_MEASURED;
+}
+
+/* Over several devices, times are sums and steps are the most that any took. */
+typedef struct {
+    PhaseKind kind;
+    const char *name;
+    Measure steps, devices;
+    Measure start_ns, wall_ns; /* The start is the earliest, counted from that of its own run. */
+    DividedTime time;
+    Measure bus_copies, bus_bytes, launches, syncs; /* Only the loop has these. */
+} Phase;
+
+/* Returns how long a phase would take if nothing were recorded. */
+static inline Measure phase_untraced_ns(const Phase *phase)
+{
+    const DividedTime *time = &phase->time;
+    return measure_add(measure_add(time->kernel_ns, time->transfer_ns),
+                       is_measured(time->idle_ns) ? MAX(time->idle_ns - measure_or_zero(time->tracing_ns), 0) : NOT_MEASURED);
+}
+
+/* The idle time between two lines. */
+typedef struct {
+    const Tally *after, *before; /* Either may be NULL, if too many pairs were seen to keep more. */
+    const Tally *inside;         /* This call took most of in_calls_ns or on_device_ns, or is NULL. */
+    PhaseKind phase;
+    const char *phase_name, *after_place, *before_place;
+    const char *cause; /* "host", "launches", "calls" or "on-device" */
+    const char *cause_text;
+    bool recurs;
+    Measure count, idle_ns, each_ns, longest_ns;
+    Measure host_ns, launching_ns, in_calls_ns, on_device_ns, tracing_ns; /* These add up to idle_ns. */
+    Measure inside_ns;
+} Gap;
 
 /* Work that the user states for each launch of a kernel. */
 typedef struct {
@@ -198,6 +240,11 @@ struct Report {
     GPtrArray *caveats; /* Caveat, blocking ones first */
     Totals totals;
     Verdict verdict;
+    GPtrArray *phases;  /* Phase, in order. An older capture has none. */
+    const Phase *loop;  /* This is NULL if the run has none. */
+    GPtrArray *gaps;    /* Gap. Those that recur come first, and then the longest. */
+    const Gap *longest_one_off; /* This may be NULL. */
+    const char *range_untimed; /* This says why a range's time could not be divided, or is NULL. */
     GPtrArray *sites;   /* Site, costliest first */
     GPtrArray *kernels; /* Kernel, costliest first */
     GPtrArray *active_processes;

@@ -37,6 +37,9 @@ typedef struct {
  * `skip`. */
 const Range *range_find(const Report *report, const char *name, Measure skip, GError **error);
 
+/* Says whether a range's name is the one asked for. */
+bool range_name_matches(const char *wanted, const char *name);
+
 /* How many of a span's occurrences come after the first `skip` of its process. */
 Measure span_kept(const RangeSpan *span, Measure skip);
 

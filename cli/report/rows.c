@@ -209,6 +209,8 @@ static bool load_tallies(Report *report, GError **error)
                          INT(timed_bytes),
                          INT(exposed_ns),
                          INT(idle_after_ns),
+                         INT(regained_ns),
+                         INT(steps), INT(loop_count),
                          INT(counted),
                          INT(declared),
                          REAL(declared_flops),

@@ -10,6 +10,9 @@ bool rows_build(Report *report, GError **error);
 void places_build(Report *report);
 /* The ranges. With options.range, also cuts every tally down to what is inside it. */
 bool ranges_build(Report *report, GError **error);
+/* Gives each tally of a timed run its times inside options.range, and makes the range the loop.
+ * Returns its gaps, an array of GapSum that the caller frees. */
+GArray *range_time_build(Report *report);
 /* A dry run's estimated times. */
 void estimates_build(Report *report);
 void sites_build(Report *report);

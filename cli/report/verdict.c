@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "report/device_time.h"
 #include "report/stages.h"
+#include "report/phases.h"
 
 #include <string.h>
 
@@ -60,25 +61,29 @@ static void estimate(Report *report)
                     gb_per_s(device->memory_bytes_per_s).text);
 }
 
+static void measure_range(Report *report)
+{
+    Verdict *verdict = &report->verdict;
+    verdict->basis = "measured";
+    verdict->kernel_ns = report->loop->time.kernel_ns;
+    verdict->transfer_ns = report->loop->time.transfer_ns;
+    verdict->idle_ns = report->loop->time.idle_ns;
+}
+
 void verdict_build(Report *report)
 {
     Verdict *verdict = &report->verdict;
-    *verdict = (Verdict){.bound = "unknown",
-                         .kernel_ns = NOT_MEASURED,
-                         .transfer_ns = NOT_MEASURED,
-                         .idle_ns = NOT_MEASURED,
-                         .on_device_ns = NOT_MEASURED,
-                         .free_kernels_speedup = NAN,
-                         .free_transfers_speedup = NAN,
-                         .break_even_launch_ns = NOT_MEASURED};
     if (report->estimated && !has_caveat(report, CAVEAT_UNSUPPORTED_CALL))
         estimate(report);
-    else if (report->timed && report->options.range == NULL) /* Time is divided for a whole run. */
+    else if (report->timed && report->options.range == NULL)
         device_time_measure(report);
+    else if (report->timed && report->loop != NULL)
+        measure_range(report);
     if (verdict->basis == NULL)
         return;
+    phases_set_aside_idle_time(report);
     Measure busiest_ns = MAX(verdict->kernel_ns, verdict->transfer_ns);
-    verdict->bound = verdict->idle_ns > busiest_ns               ? "host"
+    verdict->bound = verdict_counted_idle_ns(verdict) > busiest_ns               ? "host"
                      : verdict->transfer_ns > verdict->kernel_ns ? "transfer"
                                                                  : "kernel";
     verdict->break_even_launch_ns =

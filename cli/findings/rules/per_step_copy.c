@@ -6,7 +6,6 @@ enum {
     PARTS = 4,
     OFFLOAD_PARTS = 32,
     HIDDEN_PARTS = 10, /* A copy is hidden if less than this fraction of it is exposed. */
-    CHECKPOINT_PERIOD = 10,
 };
 
 static const FrameworkTexts keep_advice = {
@@ -123,59 +122,10 @@ static Calls *partner_of(const Calls *upload)
                                                                                  : NULL;
 }
 
-/* Copies in one loop have the same device and the same number of rounds. */
-static char *rounds_key(const Calls *calls, CallKind kind)
-{
-    return g_strdup_printf("%p %d %" G_GINT64_FORMAT, (void *)calls->tally->device, kind,
-                           calls->facts[FACT_ROUND].count);
-}
-
-/* Finds the copies in and out around an inner loop of launches. A checkpoint only goes out. */
-static void mark_exchanges(RuleContext *context)
-{
-    g_autoptr(GHashTable) by_rounds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GPtrArray) recurring = g_ptr_array_new();
-    for (guint i = 0; i < context->report->tallies->len; i++) {
-        Calls *calls = &context->all_calls[i];
-        const Tally *tally = calls->tally;
-        if (!call_kind_crosses_bus(tally->kind) || !is_large_and_recurs(calls))
-            continue;
-        g_hash_table_insert(by_rounds, rounds_key(calls, tally->kind), calls->tally);
-        g_ptr_array_add(recurring, calls);
-    }
-    for (guint i = 0; i < recurring->len; i++) {
-        Calls *calls = recurring->pdata[i];
-        const Tally *tally = calls->tally;
-        g_autofree char *key = rounds_key(calls, tally->kind == KIND_H2D ? KIND_D2H : KIND_H2D);
-        const Tally *other = g_hash_table_lookup(by_rounds, key);
-        calls->exchanged =
-            other != NULL && other->first_ns < tally->last_ns && tally->first_ns < other->last_ns;
-    }
-}
-
-/* A checkpoint with a kernel of its own on each side looks like a step, and its loop like an inner
- * one. Python is left out, because a model's layers all launch from one line. */
-static void mark_checkpoints(RuleContext *context)
-{
-    for (guint i = 0; i < context->report->tallies->len; i++) {
-        Calls *calls = &context->all_calls[i];
-        const Tally *tally = calls->tally;
-        const Tally *main_launch =
-            g_hash_table_lookup(context->main_launches, tally->device->process);
-        calls->is_checkpoint =
-            tally->kind == KIND_D2H && !framework_is_python(tally->through) &&
-            main_launch != NULL &&
-            calls->facts[FACT_MARKED_STEP].count <= calls->facts[FACT_STEP].count / 2 &&
-            main_launch->count / CHECKPOINT_PERIOD >= calls->facts[FACT_ROUND].count &&
-            main_launch->first_ns < tally->last_ns && tally->first_ns < main_launch->last_ns;
-    }
-}
-
 /* What goes both ways is no checkpoint, however many launches lie between two trips. */
 static bool matches(const Calls *calls)
 {
-    return is_large_and_recurs(calls) && ((calls_are_per_step(calls) && !calls->is_checkpoint) ||
-                                          calls->exchanged || partner_of(calls) != NULL);
+    return is_large_and_recurs(calls) && (calls_are_per_step(calls) || partner_of(calls) != NULL);
 }
 
 static bool mostly(const FactCount *facts, Fact found, Fact checked)
@@ -299,8 +249,6 @@ static bool matches_unpaired(const Calls *calls)
 
 static void find(RuleContext *context)
 {
-    mark_exchanges(context);
-    mark_checkpoints(context);
     for_each_site(context, KIND_H2D, matches_unpaired, raise_finding);
     guint first_download = context->drafts->len;
     for_each_site(context, KIND_D2H, matches_unpaired, raise_finding);

@@ -53,7 +53,7 @@ const Rule scalar_readback_rule = {
         "The host waits for a download of at most 256 bytes on each of at least four steps. The "
         "bytes cost nothing, but the host cannot queue the next step until it has them.\n\n"
         "The time spent waiting for earlier kernels is theirs, and is not counted. The saving is "
-        "the copy and the GPU's idle time from then to its next kernel. It is an upper bound: if "
-        "the host is the slower side, the GPU will wait for it anyway. A dry run gives none.",
+        "the copy, and as much of the GPU's idle time after it as the host was blocked for. A dry "
+        "run gives none.",
     .find = find,
 };

@@ -56,8 +56,8 @@ const Rule sync_in_loop_rule = {
         "The host waits for the device, a stream or an event on each of at least four steps, and "
         "the GPU has nothing queued when the wait ends. A wait that only completes a download is "
         "reported with that download.\n\n"
-        "The saving is the GPU's idle time from each wait to its next kernel. It is an upper "
-        "bound: if the host is the slower side, the GPU will wait for it anyway. A dry run gives "
+        "Without the wait the host gets ahead by the time that it was blocked, so the saving is that "
+        "much of the GPU's idle time after it. A dry run gives "
         "none, and passes over a wait for one stream while another has newer work.",
     .find = find,
 };

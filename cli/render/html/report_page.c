@@ -59,8 +59,11 @@ static void write_finding(Html *html, const Finding *finding, size_t number)
     HTML_MARKUP(html, "</h3>\n");
     for (guint i = 0; i < finding->frames->len; i++) {
         const Frame *frame = finding->frames->pdata[i];
-        page_code(&html->page, 0, frame->place, frame->source);
+        if (!finding_has_asker(finding, frame))
+            page_code(&html->page, 0, frame->place, frame->source);
     }
+    page_parts(&html->page, finding->askers, "for");
+    page_parts(&html->page, finding->via, "via");
     page_say(&html->page, 0, TONE_PLAIN, NULL, "%s", finding->advice);
     HTML_ADD(html, "<p class=\"faint\">@", finding->evidence);
     if (finding->processes > 1)

@@ -51,3 +51,31 @@ for (const table of document.querySelectorAll("table")) {
   table.querySelectorAll(".notes").forEach(foldNotes);
   if (table.tBodies.length > 1) addSearch(table, table.parentNode.getAttribute("aria-label"));
 }
+
+// A place is a site's own line, or one that its notes name as having asked for it.
+function siteAt(place) {
+  const bodies = [...document.querySelectorAll("#sites tbody")];
+  return bodies.find((body) => body.rows[0].cells[0].textContent === place) ??
+    bodies.find((body) => body.rows[1]?.textContent.includes(`for ${place} `));
+}
+
+function openSite(body) {
+  body.hidden = false;
+  const toggle = body.querySelector("button");
+  if (toggle?.getAttribute("aria-expanded") === "false") toggle.click();
+  body.scrollIntoView({ block: "center" });
+  toggle?.focus({ preventScroll: true });
+}
+
+for (const body of document.querySelectorAll("#gaps tbody")) {
+  for (const cell of [...body.rows[0].cells].slice(0, 2)) {
+    const site = siteAt(cell.textContent.split(" via ")[0]);
+    const onclick = (event) => {
+      event.preventDefault();
+      openSite(site);
+    };
+    if (!site) continue;
+    cell.replaceChildren(element("a", { href: "#sites", onclick }, cell.textContent));
+    if (cell.cellIndex === 0) body.rows[1]?.removeAttribute("hidden");
+  }
+}

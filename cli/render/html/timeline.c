@@ -112,6 +112,20 @@ static json_t *memory_json(const Report *report)
                      report->active_processes->len > 1 ? json_name(process) : json_null());
 }
 
+/* Several devices each have phases of their own, so only a single device's are drawn. */
+static json_t *phase_spans_json(const Report *report)
+{
+    json_t *spans = json_array();
+    for (guint i = 0; report->loop != NULL && report->options.range == NULL && i < report->phases->len; i++) {
+        const Phase *phase = report->phases->pdata[i];
+        if (phase->wall_ns > 0 && report->runs->len == 1 && phase->devices == 1)
+            json_array_append_new(spans, json_pack("{ss so so so}", "name", phase->name, "steps",
+                                                   json_measure(phase->steps), "start", json_measure(phase->start_ns),
+                                                   "length", json_measure(phase->wall_ns)));
+    }
+    return spans;
+}
+
 bool html_timeline(Html *html, const Report *report, GError **error)
 {
     g_autoptr(Tracks) tracks = tracks_read(report, error);
@@ -124,7 +138,7 @@ bool html_timeline(Html *html, const Report *report, GError **error)
     for (guint i = 0; i < tracks->tracks->len; i++)
         json_array_append_new(list, track_json(&drawing, &g_array_index(tracks->tracks, Track, i)));
     json_object_set_new(html->data, "timeline",
-                        json_pack("{so so so sb}", "tracks", list, "labels",
+                        json_pack("{so so so so sb}", "phases", phase_spans_json(report), "tracks", list, "labels",
                                   names_end(&drawing.names), "memory", memory_json(report), "timed",
                                   report->timed));
 

@@ -16,6 +16,10 @@ function unpackSpans(numbers, fields) {
   return spans.sort((a, b) => a.start - b.start);
 }
 
+function describePhase({ name, steps }) {
+  return name === "loop" ? `loop of ${showCount(steps)} steps` : name.replace("setup", "set-up");
+}
+
 class TimeAxis {
   constructor(first, last) {
     const margin = Math.max((last - first) / 100, NARROWEST_NS);
@@ -187,7 +191,20 @@ class Timeline extends TimeChart {
       pen.fillStyle = colour(row.hue ? "faint" : "ink");
       pen.fillText(row.name, 0, top + LANE_HEIGHT / 2);
       if (row.hue) this.paintLane(pen, colour, row, top + 3, LANE_HEIGHT - 6);
+      if (row.phases) this.paintPhases(pen, colour, row.phases, top + 3, LANE_HEIGHT - 6);
     });
+  }
+
+  paintPhases(pen, colour, phases, top, height) {
+    for (const phase of phases) {
+      const [from, to] = [phase.start, phase.start + phase.length].map((time) =>
+        clamp(this.xOf(time), this.left, this.width));
+      pen.fillStyle = colour(phase.name === "loop" ? "faint" : "rule");
+      pen.fillRect(from, top, to - from, height);
+      pen.fillStyle = colour(phase.name === "loop" ? "card" : "ink");
+      const text = describePhase(phase);
+      if (to - from > pen.measureText(text).width + 8) pen.fillText(text, from + 4, top + height / 2 + 1);
+    }
   }
 
   // A column of pixels is as tall as its share of busy time, so that a thousand short kernels do
@@ -251,6 +268,8 @@ class Timeline extends TimeChart {
 
   describe(x, y) {
     const row = this.rows[Math.floor((y - AXIS_HEIGHT) / LANE_HEIGHT)];
+    const phase = row?.phases?.findLast(({ start }) => start <= this.timeAt(x));
+    if (phase) return `${describePhase(phase)}  ·  ${showNs(phase.length)}`;
     if (!row?.hue || x < this.left) return null;
     const distance = (span) => Math.max(this.xOf(span.start) - x, x - this.xOf(span.end), 0);
     const near = this.visibleSpans(row).filter((span) => distance(span) < 4);
@@ -320,8 +339,9 @@ function timelineRows(tracks) {
   ]);
 }
 
-function drawTimeline(box, { tracks, memory }) {
+function drawTimeline(box, { tracks, memory, phases }) {
   const rows = timelineRows(tracks);
+  if (phases.length > 0) rows.unshift({ name: "Phase", phases });
   let [first, last] = [Infinity, 0];
   for (const span of rows.flatMap((row) => (row.hue ? row.singles.concat(row.summary) : []))) {
     [first, last] = [Math.min(first, span.start), Math.max(last, span.end)];

@@ -3,6 +3,7 @@
 #include "report/roofline/ceilings.h"
 #include "report/roofline/work_sources.h"
 #include "report/stages.h"
+#include "store/facts.h"
 
 #include <string.h>
 
@@ -192,13 +193,23 @@ static void set_device_limit(Work *work, const Cost *cost, bool timed)
     }
 }
 
+static bool bus_limits_work(const Report *report)
+{
+    const Totals *totals = &report->totals;
+    const Phase *loop = report->loop;
+    Measure bytes = loop != NULL ? loop->bus_bytes : measure_add(totals->h2d.bytes, totals->d2h.bytes);
+    Measure copies = loop != NULL ? loop->bus_copies : measure_add(totals->h2d.count, totals->d2h.count);
+    return measure_ratio(bytes, copies) > TINY_COPY_BYTES &&
+           (loop == NULL || !is_measured(loop->time.kernel_ns) || loop->time.transfer_ns > loop->time.kernel_ns);
+}
+
 static void set_limit(Work *work, const Cost *whole, const Report *report)
 {
     /* A dry run can only bound the time of a kernel whose work it was not told. */
     bool time_known = whole->elapsed_ns > 0 && (!report->estimated || work->basis != NULL);
-    bool bus_wins = time_known ? whole->bus_ns > whole->elapsed_ns
-                               : report->estimated && whole->bus_ns > whole->elapsed_ns &&
-                                     g_strcmp0(report->verdict.bound, "transfer") == 0;
+    bool bus_wins = (time_known || report->estimated) && whole->bus_ns > whole->elapsed_ns;
+    /* Small copies cost their latency and not the bus, and set-up's are no limit on a loop. */
+    bus_wins = bus_wins && g_strcmp0(report->verdict.bound, "transfer") == 0 && bus_limits_work(report);
     work->bus_bytes = whole->time_ns > 0 ? whole->bus_bytes : NAN;
     work->break_even_steps =
         time_known ? ceil(work->steps_per_copy * whole->bus_ns / whole->elapsed_ns) : NAN;
@@ -207,18 +218,13 @@ static void set_limit(Work *work, const Cost *whole, const Report *report)
         work->limit_basis = report->estimated ? "estimated" : "measured";
 }
 
+/* The bus limits all of a device's kernels or none, so each row says only its own limit. */
 static const char *limit_label(Report *report, const Work *work)
 {
-    if (work->limited_by == NULL)
+    if (work->device_limited_by == NULL)
         return NULL;
     const char *estimated = report->estimated ? " (estimated)" : "";
-    if (strcmp(work->limited_by, "bus") == 0) {
-        if (isnan(work->break_even_steps))
-            return report_text(report, "the bus%s", estimated);
-        return report_text(report, "the bus%s: %s steps per copy would break even", estimated,
-                           show_count(measure_from_real(work->break_even_steps)).text);
-    }
-    bool compute = strcmp(work->limited_by, "compute") == 0;
+    bool compute = strcmp(work->device_limited_by, "compute") == 0;
     const char *limit = compute ? "compute" : "device memory";
     if (!isnan(work->ceiling_share)) {
         return report_text(report, "%s: at %s of the ceiling", limit,

@@ -76,7 +76,9 @@ CREATE TABLE timelines (
     transfer_ns INTEGER NOT NULL,
     idle_ns INTEGER NOT NULL,
     on_device_ns INTEGER NOT NULL, -- This part of idle_ns went on memsets and copies on the device.
-    overhead_ns INTEGER NOT NULL -- This is audit's own time, which is in none of the others.
+    overhead_ns INTEGER NOT NULL, -- This is audit's own time, which is in none of the others.
+    migration_ns INTEGER, -- since 2: the part of transfer_ns that managed memory took.
+    callback_ns INTEGER -- since 2: what audit's callbacks added to a call, on average.
 ) STRICT;
 
 CREATE TABLE modules (
@@ -178,6 +180,9 @@ CREATE TABLE tallies (
     timed_bytes INTEGER NOT NULL,
     exposed_ns INTEGER, -- This was spent while no kernel ran. No moment is in two tallies.
     idle_after_ns INTEGER, -- The device was idle this long from these waits to its next kernel.
+    regained_ns INTEGER, -- since 2: the idle time that is predicted to go if these waits do.
+    steps INTEGER, -- since 2: the events come on each of this many steps of a loop, or it is 0.
+    loop_count INTEGER, -- since 2: about this many of the events are in the main loop.
     counted INTEGER NOT NULL, -- These launches were replayed for counters, and so not timed.
     declared INTEGER NOT NULL, -- The program declared the work of this many launches.
     declared_flops REAL NOT NULL,

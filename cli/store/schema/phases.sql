@@ -1,0 +1,39 @@
+-- The tables of analysis/timeline.c. The rules at the top of core.sql apply.
+
+-- A device has a row named 'setup', and with a main loop 'loop' and 'wrap-up' too. Set-up's steps
+-- are the loop's slow first ones. The times divide those of `timelines`.
+CREATE TABLE phases ( -- since 2
+    device_id INTEGER NOT NULL REFERENCES devices,
+    name TEXT NOT NULL,
+    steps INTEGER NOT NULL,
+    start_ns INTEGER,
+    wall_ns INTEGER,
+    kernel_ns INTEGER,
+    transfer_ns INTEGER,
+    idle_ns INTEGER,
+    tracing_ns INTEGER -- This estimated part of idle_ns is the cost of recording.
+) STRICT;
+
+-- A device's idle time between two calls. One pair of calls has a row for each size of gap.
+CREATE TABLE gaps ( -- since 2
+    device_id INTEGER NOT NULL REFERENCES devices,
+    after_tally_id INTEGER REFERENCES tallies,
+    before_tally_id INTEGER REFERENCES tallies,
+    inside_tally_id INTEGER REFERENCES tallies, -- This call took most of the next two times.
+    phase TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    idle_ns INTEGER NOT NULL, -- What the last four times leave of this is the host's own work.
+    longest_ns INTEGER NOT NULL,
+    in_calls_ns INTEGER NOT NULL, -- The host was in CUDA calls that move nothing.
+    on_device_ns INTEGER NOT NULL, -- Memsets and copies within the device ran.
+    launching_ns INTEGER NOT NULL, -- The gap was only the short way from one call to the next.
+    tracing_ns INTEGER NOT NULL
+) STRICT;
+
+-- Time that belongs to no call: `kind` is a PauseKind of timing/sweep.h.
+CREATE TABLE pause_events ( -- since 2
+    device_id INTEGER NOT NULL REFERENCES devices,
+    kind INTEGER NOT NULL,
+    start_ns INTEGER NOT NULL,
+    length_ns INTEGER NOT NULL
+) STRICT;

@@ -1,0 +1,29 @@
+/* Adds up a device's gaps by the calls on either side, in bounded space, so that they can be dealt
+ * out to phases that are known only at the end. */
+#ifndef AUDIT_GAP_TABLE_H
+#define AUDIT_GAP_TABLE_H
+
+#include "timing/times.h"
+
+#include <glib.h>
+
+/* One gap, or the sum of several: a row of `gaps`. Tallies are given by id, and 0 is none. */
+typedef struct {
+    int64_t after, before, inside;
+    PhaseKind phase;
+    Measure count, idle_ns, longest_ns;
+    Measure in_calls_ns, on_device_ns, launching_ns, tracing_ns;
+} GapSum;
+
+typedef struct GapTable GapTable;
+
+GapTable *gap_table_new(void);
+
+/* `number` counts the device's gaps from 0. */
+void gap_table_add(GapTable *table, const GapSum *gap, uint64_t number);
+
+/* The loop has the gaps from number `loop_first` to just before `loop_end`. Returns an array of
+ * GapSum for the caller to free, and frees the table. */
+GArray *gap_table_finish(GapTable *table, uint64_t loop_first, uint64_t loop_end);
+
+#endif

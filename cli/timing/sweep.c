@@ -1,0 +1,428 @@
+#include "timing/sweep.h"
+
+#include "base/kinds.h"
+#include "timing/time_log.h"
+
+#include <string.h>
+
+enum {
+    MOST_WAITING = 1 << 17, /* When this many intervals wait, the earlier half is swept. */
+    /* No device runs this many things at once. Past it, times are nonsense and must not cost n². */
+    MOST_ACTIVE = 512,
+    LONGEST_LAUNCH_NS = 100000, /* A launch that takes longer is loading its kernel. */
+    SHORT_GAP_NS = 100000,      /* A shorter gap is only the way from one call to the next. */
+    MOST_DEBT_NS = 100000,
+    /* docs/performance.md says how these three are measured. */
+    TRACED_QUEUEING_NS = 700,
+    TRACED_BLOCKING_COPY_NS = 2400,
+    TRACED_CALL_NS = 300,
+};
+
+/* A moment belongs to the first of these that is going on. From SWEEP_ON_DEVICE on it is idle. */
+typedef enum {
+    SWEEP_STALL,
+    SWEEP_KERNEL,
+    SWEEP_BUS,       /* Data is crossing the bus. */
+    SWEEP_COPY_CALL, /* A host thread is in a copy. */
+    SWEEP_MIGRATION,
+    SWEEP_ON_DEVICE, /* A memset is running, or a copy within the device. */
+    SWEEP_LEFT_OUT,
+    SWEEP_CALL, /* A host thread is in a call that moves nothing. */
+    SWEEP_WAIT,
+    SWEEP_NONE,
+} SweepKind;
+
+enum {
+    /* This is a copy or kernel on the device. Totals run from the first of these to the last. */
+    SWEEP_DEVICE_WORK = 1U << 0,
+    SWEEP_BLOCKS = 1U << 1, /* The host cannot launch more until it ends. */
+};
+
+typedef struct {
+    uint64_t start_ns, end_ns;
+    TallyTimes *tally;
+    uint16_t kind, flags;
+    uint32_t traced_ns; /* One item of each call has what CUPTI added to that call. */
+} SweepItem;
+
+/* Without a wait the host gets ahead by the time that it was blocked, and no more. So that is the
+ * most of the following gaps that removing the wait can regain. */
+typedef struct {
+    TallyTimes *tally;
+    Measure ns;
+} Credit;
+
+struct Sweep {
+    GArray *waiting;
+    GArray *active; /* SweepItem, in the order in which they started */
+    uint64_t now_ns;
+    bool has_work;
+    Measure ns[SWEEP_NONE + 1];
+    TimeMark at_last_work; /* What came after this counts only if more device work follows. */
+    Measure ns_at_last_work[SWEEP_NONE + 1];
+    TimeLog log;
+    TallyTimes *last_wait; /* This is the latest wait since a kernel started. */
+    GPtrArray *idle_waits; /* These waits have some pending_idle_ns. */
+
+    GapTable *gaps;
+    GapSum gap; /* This is the open gap. */
+    uint64_t gap_count, gap_start_ns;
+    Measure longest_inside_ns, gap_regained_ns;
+
+    Measure callback_ns, tracing_ns;
+    Measure debt_ns; /* Tracing has delayed the host by this much, and no gap has shown it yet. */
+    SweepItem open_wait;
+    Measure open_wait_exposed_ns;
+    Credit credit;
+    bool launched_since_wait;
+};
+
+Measure tracing_inside_call_ns(CallKind kind, bool blocks)
+{
+    if (call_kind_is_copy(kind) && blocks)
+        return TRACED_BLOCKING_COPY_NS;
+    return kind <= KIND_LAUNCH ? TRACED_QUEUEING_NS : TRACED_CALL_NS;
+}
+
+Sweep *sweep_new(void)
+{
+    Sweep *sweep = g_new0(Sweep, 1);
+    sweep->waiting = g_array_new(FALSE, FALSE, sizeof(SweepItem));
+    sweep->active = g_array_new(FALSE, FALSE, sizeof(SweepItem));
+    sweep->idle_waits = g_ptr_array_new();
+    sweep->log = time_log_new();
+    sweep->gaps = gap_table_new();
+    return sweep;
+}
+
+void sweep_set_callback_cost(Sweep *sweep, Measure each_ns)
+{
+    sweep->callback_ns = CLAMP(each_ns, 0, MOST_DEBT_NS);
+}
+
+static Measure sum_of(const Measure *ns, SweepKind first, SweepKind last)
+{
+    Measure sum = 0;
+    for (SweepKind kind = first; kind <= last; kind++)
+        sum = measure_add(sum, ns[kind]);
+    return sum;
+}
+
+static TimeMark mark_now(const Sweep *sweep)
+{
+    const Measure *ns = sweep->ns;
+    return (TimeMark){sweep->now_ns,
+                      sweep->gap_count,
+                      {ns[SWEEP_KERNEL], measure_add(ns[SWEEP_STALL], sum_of(ns, SWEEP_BUS, SWEEP_MIGRATION)),
+                       measure_add(ns[SWEEP_ON_DEVICE], sum_of(ns, SWEEP_CALL, SWEEP_NONE)),
+                       sweep->tracing_ns}};
+}
+
+/* Waits in a row are one wait, and only removing the last lets the host go on. */
+static void end_open_wait(Sweep *sweep)
+{
+    const SweepItem *wait = &sweep->open_wait;
+    if (wait->tally == NULL || wait->end_ns > sweep->now_ns)
+        return;
+    Measure blocked_ns = (Measure)(wait->end_ns - wait->start_ns) - sweep->open_wait_exposed_ns;
+    sweep->credit = (Credit){wait->tally, measure_add(MAX(blocked_ns, 0),
+                                                      sweep->launched_since_wait ? 0 : sweep->credit.ns)};
+    sweep->launched_since_wait = false;
+    sweep->debt_ns = sweep->callback_ns + (wait->kind == SWEEP_WAIT ? wait->traced_ns : 0);
+    sweep->open_wait.tally = NULL;
+}
+
+static void close_gap(Sweep *sweep, const TallyTimes *before)
+{
+    GapSum *gap = &sweep->gap;
+    Measure rest_ns = gap->idle_ns - gap->in_calls_ns - gap->on_device_ns;
+    gap->before = before != NULL ? before->id : 0;
+    gap->tracing_ns = MIN(sweep->debt_ns, rest_ns);
+    gap->launching_ns = rest_ns < SHORT_GAP_NS ? rest_ns - gap->tracing_ns : 0;
+    sweep->debt_ns -= gap->tracing_ns;
+    sweep->tracing_ns += gap->tracing_ns;
+    if (sweep->credit.tally != NULL) {
+        Measure regained_ns = CLAMP(gap->idle_ns - gap->on_device_ns - gap->tracing_ns - sweep->gap_regained_ns, 0, sweep->credit.ns);
+        sweep->credit.ns -= regained_ns;
+        measure_add_to(&sweep->credit.tally->regained_ns, regained_ns);
+    }
+    gap_table_add(sweep->gaps, gap, sweep->gap_count++);
+    *gap = (GapSum){0};
+    sweep->longest_inside_ns = sweep->gap_regained_ns = 0;
+}
+
+static void extend_gap(Sweep *sweep, const SweepItem *holder, Measure length_ns)
+{
+    GapSum *gap = &sweep->gap;
+    if (gap->idle_ns == 0)
+        sweep->gap_start_ns = sweep->now_ns;
+    measure_add_to(&gap->idle_ns, length_ns);
+    if (holder == NULL || holder->tally == NULL)
+        return;
+    if (holder->kind == SWEEP_WAIT) {
+        /* The host went on from this wait, and not from the work that it waited for. */
+        if (holder->start_ns <= sweep->gap_start_ns)
+            gap->after = holder->tally->id;
+        /* An idle device is waited for to no purpose, so this time goes with the wait at once. */
+        measure_add_to(&holder->tally->regained_ns, length_ns);
+        measure_add_to(&sweep->gap_regained_ns, length_ns);
+        sweep->open_wait_exposed_ns += holder->tally == sweep->open_wait.tally ? length_ns : 0;
+        return;
+    }
+    measure_add_to(holder->kind == SWEEP_CALL ? &gap->in_calls_ns : &gap->on_device_ns, length_ns);
+    if (length_ns > sweep->longest_inside_ns) {
+        sweep->longest_inside_ns = length_ns;
+        gap->inside = holder->tally->id;
+    }
+}
+
+static void follow_gaps(Sweep *sweep, const SweepItem *holder, SweepKind kind, Measure length_ns)
+{
+    end_open_wait(sweep);
+    if (kind == SWEEP_LEFT_OUT || kind == SWEEP_MIGRATION || kind == SWEEP_STALL)
+        return;
+    if (kind >= SWEEP_ON_DEVICE) {
+        extend_gap(sweep, holder, length_ns);
+        return;
+    }
+    if (sweep->gap.idle_ns > 0)
+        close_gap(sweep, holder->tally);
+    if (holder->tally != NULL)
+        sweep->gap.after = holder->tally->id;
+    if (holder->tally != NULL && holder->tally == sweep->open_wait.tally)
+        sweep->open_wait_exposed_ns += length_ns;
+}
+
+static void give_slice(Sweep *sweep, const SweepItem *holder, bool device_works, Measure length_ns)
+{
+    SweepKind kind = holder != NULL ? holder->kind : SWEEP_NONE;
+    if (sweep->has_work) {
+        follow_gaps(sweep, holder, kind, length_ns);
+        if (sweep->now_ns + (uint64_t)length_ns > sweep->log.due_ns) {
+            TimeMark mark = mark_now(sweep);
+            time_log_add(&sweep->log, &mark);
+        }
+        measure_add_to(&sweep->ns[kind], length_ns);
+    }
+    if (device_works) {
+        memcpy(sweep->ns_at_last_work, sweep->ns, sizeof sweep->ns);
+        sweep->at_last_work = (TimeMark){sweep->now_ns + (uint64_t)length_ns, sweep->gap_count,
+                                         {.tracing_ns = sweep->tracing_ns}};
+    }
+    /* Idle time is the wait's only once: as idle_after_ns, never also as exposed_ns. */
+    if (kind < SWEEP_WAIT && holder->tally != NULL)
+        holder->tally->exposed_ns = measure_add(holder->tally->exposed_ns, length_ns);
+    TallyTimes *wait = sweep->last_wait;
+    if (kind >= SWEEP_WAIT && wait != NULL) {
+        if (wait->pending_idle_ns == 0)
+            g_ptr_array_add(sweep->idle_waits, wait);
+        wait->pending_idle_ns = measure_add(wait->pending_idle_ns, length_ns);
+    }
+}
+
+/* Sweeps up to `until_ns`, or until nothing is active if that is UINT64_MAX. */
+static void advance(Sweep *sweep, uint64_t until_ns)
+{
+    while (sweep->now_ns < until_ns) {
+        SweepItem *items = (SweepItem *)(void *)sweep->active->data;
+        const SweepItem *holder = NULL;
+        uint64_t slice_end_ns = until_ns;
+        bool device_works = false;
+        guint kept = 0;
+        for (guint i = 0; i < sweep->active->len; i++) {
+            if (items[i].end_ns <= sweep->now_ns)
+                continue;
+            SweepItem *item = &items[kept++];
+            if (item != &items[i])
+                *item = items[i];
+            slice_end_ns = MIN(slice_end_ns, item->end_ns);
+            device_works |= (item->flags & SWEEP_DEVICE_WORK) != 0;
+            if (holder == NULL || item->kind < holder->kind)
+                holder = item;
+        }
+        sweep->active->len = kept;
+        if (slice_end_ns == UINT64_MAX)
+            return;
+        give_slice(sweep, holder, device_works,
+                   measure_from_unsigned(slice_end_ns - sweep->now_ns));
+        sweep->now_ns = slice_end_ns;
+    }
+}
+
+/* Idle time after the last kernel is the program's ending, not a wait's doing. */
+static void confirm_idle_time(Sweep *sweep)
+{
+    for (guint i = 0; i < sweep->idle_waits->len; i++) {
+        TallyTimes *wait = sweep->idle_waits->pdata[i];
+        wait->idle_after_ns = measure_add(wait->idle_after_ns, wait->pending_idle_ns);
+        wait->pending_idle_ns = 0;
+    }
+    sweep->idle_waits->len = 0;
+    sweep->last_wait = NULL;
+    for (guint i = 0; i < sweep->active->len; i++) {
+        const SweepItem *item = &g_array_index(sweep->active, SweepItem, i);
+        if ((item->flags & SWEEP_BLOCKS) && item->end_ns > sweep->now_ns)
+            sweep->last_wait = item->tally;
+    }
+}
+
+static void start_item(Sweep *sweep, const SweepItem *item)
+{
+    advance(sweep, item->start_ns);
+    end_open_wait(sweep);
+    sweep->has_work |= (item->flags & SWEEP_DEVICE_WORK) != 0;
+    if (item->kind == SWEEP_KERNEL) {
+        confirm_idle_time(sweep);
+        sweep->launched_since_wait = true;
+    } else if (item->flags & SWEEP_BLOCKS) {
+        sweep->last_wait = item->tally;
+        sweep->open_wait = *item;
+        sweep->open_wait_exposed_ns = 0;
+    }
+    /* A wait's cost comes as it ends, and what CUPTI adds to a copy is inside the copy's time. */
+    if (item->traced_ns > 0 && item->kind != SWEEP_WAIT)
+        sweep->debt_ns = MIN(MOST_DEBT_NS, sweep->debt_ns + sweep->callback_ns +
+                                               (item->kind != SWEEP_COPY_CALL ? item->traced_ns : 0));
+    if (item->end_ns <= sweep->now_ns)
+        return;
+    if (sweep->active->len < MOST_ACTIVE) {
+        g_array_append_vals(sweep->active, item, 1);
+        return;
+    }
+    for (guint i = 0; i < sweep->active->len; i++) {
+        SweepItem *like = &g_array_index(sweep->active, SweepItem, i);
+        if (like->kind == item->kind && like->flags == item->flags) {
+            like->end_ns = MAX(like->end_ns, item->end_ns);
+            return;
+        }
+    }
+    g_array_append_vals(sweep->active, item, 1);
+}
+
+static int earlier_first(const void *a, const void *b)
+{
+    uint64_t a_ns = ((const SweepItem *)a)->start_ns, b_ns = ((const SweepItem *)b)->start_ns;
+    return (a_ns > b_ns) - (a_ns < b_ns);
+}
+
+/* Intervals come nearly in order, where insertion beats a general sort several times over. */
+static void sort_waiting(GArray *waiting)
+{
+    SweepItem *items = (SweepItem *)(void *)waiting->data;
+    size_t moves_left = 8 * (size_t)waiting->len;
+    for (guint i = 1; i < waiting->len; i++) {
+        SweepItem item = items[i];
+        guint place = i;
+        for (; place > 0 && items[place - 1].start_ns > item.start_ns; place--)
+            items[place] = items[place - 1];
+        items[place] = item;
+        if (i - place > moves_left) {
+            g_array_sort(waiting, earlier_first);
+            return;
+        }
+        moves_left -= i - place;
+    }
+}
+
+static void sweep_earliest(Sweep *sweep, guint count)
+{
+    sort_waiting(sweep->waiting);
+    for (guint i = 0; i < count; i++)
+        start_item(sweep, &g_array_index(sweep->waiting, SweepItem, i));
+    g_array_remove_range(sweep->waiting, 0, count);
+}
+
+static void add(Sweep *sweep, Interval interval, SweepKind kind, unsigned flags, TallyTimes *tally,
+                Measure traced_ns)
+{
+    if (interval.end_ns == 0)
+        return;
+    SweepItem item = {interval.start_ns, interval.end_ns, tally,
+                      (uint16_t)kind,    (uint16_t)flags, (uint32_t)traced_ns};
+    g_array_append_val(sweep->waiting, item);
+    if (sweep->waiting->len == MOST_WAITING)
+        sweep_earliest(sweep, MOST_WAITING / 2);
+}
+
+void sweep_add_call(Sweep *sweep, const TimedCall *call)
+{
+    CallKind kind = call->kind;
+    TallyTimes *tally = call->tally;
+    bool blocks = kind == KIND_D2H && (!call->is_async || call->memory == MEMORY_PAGEABLE);
+    Measure traced_ns = call->host.end_ns != 0 ? tracing_inside_call_ns(kind, blocks) : 0;
+    if (call->is_counted)
+        add(sweep, call->host, SWEEP_LEFT_OUT, SWEEP_DEVICE_WORK, NULL, 0);
+    else if (kind == KIND_SYNC)
+        add(sweep, call->host, SWEEP_WAIT, SWEEP_BLOCKS, tally, traced_ns);
+    else if (kind == KIND_ALLOC || kind == KIND_FREE || kind == KIND_SLOW)
+        add(sweep, call->host, SWEEP_CALL, 0, tally, traced_ns);
+    else if (call_kind_is_copy(kind) && kind != KIND_H2H)
+        add(sweep, call->host, SWEEP_COPY_CALL, blocks ? SWEEP_BLOCKS : 0, tally, traced_ns);
+    else if (interval_length_ns(call->host) > LONGEST_LAUNCH_NS && kind != KIND_H2H && kind != KIND_RESET)
+        add(sweep, call->host, SWEEP_CALL, 0, tally, 0);
+
+    if (kind == KIND_LAUNCH)
+        add(sweep, call->device, SWEEP_KERNEL, SWEEP_DEVICE_WORK, tally, traced_ns);
+    else if (call_kind_crosses_bus(kind) || kind == KIND_PEER)
+        add(sweep, call->device, SWEEP_BUS, SWEEP_DEVICE_WORK, tally, 0);
+    else if (kind == KIND_D2D)
+        add(sweep, call->device, SWEEP_ON_DEVICE, SWEEP_DEVICE_WORK, tally, 0);
+    else if (kind == KIND_MEMSET)
+        add(sweep, call->device, SWEEP_ON_DEVICE, 0, tally, traced_ns);
+}
+
+void sweep_add_pause(Sweep *sweep, Interval interval, PauseKind kind)
+{
+    static const SweepKind kinds[] = {SWEEP_LEFT_OUT, SWEEP_MIGRATION, SWEEP_STALL};
+    add(sweep, interval, kinds[kind], 0, NULL, 0);
+}
+
+static DividedTime time_between(const TimeMark *from, const TimeMark *to)
+{
+    const DividedTime *a = &from->totals, *b = &to->totals;
+    Measure idle_ns = MAX(b->idle_ns - a->idle_ns, 0);
+    return (DividedTime){MAX(b->kernel_ns - a->kernel_ns, 0), MAX(b->transfer_ns - a->transfer_ns, 0),
+                         idle_ns, CLAMP(b->tracing_ns - a->tracing_ns, 0, idle_ns)};
+}
+
+/* Goes back to the end of the last device work, and cuts the time up to there at the loop's ends. */
+static void divide(Sweep *sweep, Interval loop, SweepTotals *totals)
+{
+    memcpy(sweep->ns, sweep->ns_at_last_work, sizeof sweep->ns);
+    sweep->now_ns = sweep->at_last_work.time_ns;
+    sweep->gap_count = sweep->at_last_work.gaps;
+    sweep->tracing_ns = sweep->at_last_work.totals.tracing_ns;
+    TimeMark end = mark_now(sweep);
+    GArray *marks = sweep->log.marks;
+    while (marks->len > 0 && g_array_index(marks, TimeMark, marks->len - 1).time_ns >= end.time_ns)
+        g_array_set_size(marks, marks->len - 1);
+    g_array_append_val(marks, end);
+    bool has_loop = loop.end_ns != 0;
+    const TimeMark cuts[] = {time_log_at(&sweep->log, 0),
+                             has_loop ? time_log_at(&sweep->log, loop.start_ns) : end,
+                             has_loop ? time_log_at(&sweep->log, loop.end_ns) : end, end};
+    for (PhaseKind phase = 0; phase < PHASE_END; phase++) {
+        totals->phases[phase] = time_between(&cuts[phase], &cuts[phase + 1]);
+        totals->spans[phase] = (Interval){cuts[phase].time_ns, MAX(cuts[phase].time_ns, cuts[phase + 1].time_ns)};
+    }
+    totals->whole = end.totals;
+    totals->gaps = gap_table_finish(sweep->gaps, has_loop ? cuts[PHASE_LOOP].gaps : UINT64_MAX,
+                                    has_loop ? cuts[PHASE_WRAP_UP].gaps : UINT64_MAX);
+}
+
+SweepTotals sweep_finish(Sweep *sweep, Interval loop)
+{
+    sweep_earliest(sweep, sweep->waiting->len);
+    advance(sweep, UINT64_MAX);
+    SweepTotals totals = {.has_work = sweep->has_work};
+    divide(sweep, loop, &totals);
+    totals.on_device_ns = sweep->ns[SWEEP_ON_DEVICE];
+    totals.left_out_ns = sweep->ns[SWEEP_LEFT_OUT];
+    totals.migration_ns = measure_add(sweep->ns[SWEEP_STALL], sweep->ns[SWEEP_MIGRATION]);
+    g_array_unref(sweep->log.marks);
+    g_array_unref(sweep->waiting);
+    g_array_unref(sweep->active);
+    g_ptr_array_unref(sweep->idle_waits);
+    g_free(sweep);
+    return totals;
+}

@@ -1,0 +1,54 @@
+/* The terms in which a device's time is divided. */
+#ifndef AUDIT_TIMES_H
+#define AUDIT_TIMES_H
+
+#include "base/measure.h"
+
+/* Times are nanoseconds on one clock. Both are 0 when not measured, as always in a dry run. */
+typedef struct {
+    uint64_t start_ns;
+    uint64_t end_ns;
+} Interval;
+
+static inline Measure interval_length_ns(Interval interval)
+{
+    return interval.end_ns == 0 ? NOT_MEASURED : (Measure)(interval.end_ns - interval.start_ns);
+}
+
+/* These figures of one row of `tallies` depend on other events too, and are final when passes
+ * finish. store/schema/core.sql explains them. */
+typedef struct {
+    int64_t id;
+    Measure exposed_ns, idle_after_ns, regained_ns;
+    Measure pending_idle_ns; /* Only the sweep uses this. */
+    Measure rounds, steps, loop_count;
+} TallyTimes;
+
+typedef enum {
+    PHASE_SETUP, /* A run with no loop has only this phase. */
+    PHASE_LOOP,
+    PHASE_WRAP_UP,
+    PHASE_END
+} PhaseKind;
+
+static inline const char *phase_name(PhaseKind phase)
+{
+    return phase == PHASE_SETUP ? "setup" : phase == PHASE_LOOP ? "loop" : "wrap-up";
+}
+
+typedef struct {
+    Measure kernel_ns, transfer_ns, idle_ns;
+    Measure tracing_ns; /* This estimated part of idle_ns would go if nothing were recorded. */
+} DividedTime;
+
+/* Of `count` things evenly spread from position `first` to `last`, says how many come before
+ * `position`. */
+static inline Measure count_before(Measure count, uint64_t first, uint64_t last, uint64_t position)
+{
+    if (position <= first || position > last)
+        return position <= first ? 0 : count;
+    return (Measure)ceil((double)(position - first) * (double)(count - 1) / (double)(last - first) -
+                         1e-9);
+}
+
+#endif
