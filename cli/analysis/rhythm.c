@@ -8,6 +8,8 @@
 enum {
     MOST_LOOPS = 16,
     LEAST_LOOP_PARTS = 5, /* A second loop counts if it does this fraction of the first's work. */
+    CHECKPOINT_PERIOD = 10,
+    MOST_PACKING_KERNELS = 3,
     SLOW_FACTOR = 2,
     VERY_SLOW_FACTOR = 10,
     ALWAYS_CHECKED_STEPS = 3,
@@ -98,12 +100,18 @@ static GArray *levels_of(GPtrArray *members)
     return levels;
 }
 
-/* A checkpoint only goes out, after a fixed and large number of steps. */
+/* A checkpoint only goes out, after many steps. It may have a few kernels of its own. */
+static bool is_checkpoint(const Level *level, const Level *innermost)
+{
+    return level->has_download && !level->has_upload && level->launchers <= MOST_PACKING_KERNELS &&
+           innermost->rounds >= level->rounds * CHECKPOINT_PERIOD;
+}
+
 static bool is_the_step(const Level *outer, const Level *inner, const Level *commonest)
 {
     if (outer->rounds * 3 / 2 > inner->rounds)
         return false;
-    bool has_stages = outer->has_close_call && commonest->rounds <= outer->rounds * MOST_STAGES;
+    bool has_stages = outer->has_close_call && commonest->rounds < outer->rounds * CHECKPOINT_PERIOD;
     bool holds_solve = inner->reads_scalar && outer->varies && outer->launchers >= 2;
     /* A model's layers repeat within a step, and the rest of the step is a good part of the code. */
     bool holds_layers = outer->reads_scalar && !inner->reads_scalar && outer->launchers >= 8;
@@ -115,7 +123,8 @@ static const Level *step_level(const GArray *levels)
 {
     const Level *all = &g_array_index(levels, Level, 0), *commonest = all, *marked = NULL;
     for (const Level *level = all; level < all + levels->len; level++) {
-        commonest = level->stacks > commonest->stacks ? level : commonest;
+        if (level->stacks > commonest->stacks && !is_checkpoint(level, all))
+            commonest = level;
         if (level->is_marked && (marked == NULL || level->stacks > marked->stacks))
             marked = level;
     }

@@ -9,7 +9,7 @@ enum {
     EARLY_ROUNDS = 16,
     /* A call that follows up to this many runs of a launch ends a step that has stages. After more
      * it is a checkpoint. */
-    MOST_STAGES = 7,
+    MOST_STAGES = 4,
 };
 
 /* A point in a device's run. */

@@ -123,13 +123,14 @@ static DeviceLoops *device_of(Loops *loops, const Event *event)
     return device;
 }
 
-/* The word may be anywhere, as in "timestepping/step 1", but "stepper" is no step. */
+/* The word may be anywhere, as in "timestepping/step 1", but "stepper" and "100 steps" are no step. */
 static bool names_a_step(const char *name)
 {
     g_autofree char *lower = g_ascii_strdown(name != NULL ? name : "", -1);
     for (const char *end = lower; (end = strstr(end, "step")) != NULL;) {
+        bool follows_number = end - lower >= 2 && g_ascii_isdigit(end[-2]);
         end += strlen("step");
-        if (!g_ascii_isalpha(end[*end == 's']))
+        if (!g_ascii_isalpha(end[*end == 's' && !follows_number]))
             return true;
     }
     return false;

@@ -93,7 +93,7 @@ void wrappers_add(Wrappers *wrappers, const Stack *stack, guint site_depth, bool
         Function *function = function_of(wrappers, frame);
         add_line(function, frame);
         caller = stack_next_caller(stack, &depth);
-        if (caller == NULL || function_of(wrappers, caller) == function)
+        if (caller == NULL || is_same_line(caller, frame))
             continue;
         if (function->caller == NULL)
             function->caller = caller;

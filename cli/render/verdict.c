@@ -110,9 +110,9 @@ static const char *idle_cause(const Report *report)
     Measure ns[G_N_ELEMENTS(texts)] = {0};
     for (guint i = 0; i < report->gaps->len; i++) {
         const Gap *gap = report->gaps->pdata[i];
-        const Measure parts[] = {gap->host_ns, gap->launching_ns, gap->in_calls_ns, gap->on_device_ns};
-        for (size_t part = 0; gap->recurs && part < G_N_ELEMENTS(parts); part++)
-            measure_add_to(&ns[part], parts[part]);
+        static const char *const causes[] = {"host", "launches", "calls", "on-device"};
+        for (size_t part = 0; gap->recurs && part < G_N_ELEMENTS(causes); part++)
+            measure_add_to(&ns[part], strcmp(gap->cause, causes[part]) == 0 ? gap->idle_ns : 0);
     }
     if (report->phases->len == 0)
         return report->verdict.on_device_ns > report->verdict.idle_ns / 2

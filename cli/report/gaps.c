@@ -3,7 +3,7 @@
 #include "report/phases.h"
 
 enum {
-    LEAST_REPEATS = 4 /* Outside a loop, a gap recurs if it comes this often. */
+    LEAST_REPEATS = 16 /* Outside a loop, a gap recurs if it comes this often. */
 };
 
 static const Frame *telling_via(const Tally *tally)
@@ -76,8 +76,9 @@ static const char *inside_text(Report *report, const Tally *inside)
 
 static void name_cause(Report *report, Gap *gap)
 {
-    Measure most_ns = MAX(MAX(gap->host_ns, gap->launching_ns), MAX(gap->in_calls_ns, gap->on_device_ns));
-    if (most_ns == gap->launching_ns) {
+    /* Some way from one call to the next is always there, so it counts for less. */
+    Measure most_ns = MAX(MAX(gap->host_ns, gap->launching_ns / 2), MAX(gap->in_calls_ns, gap->on_device_ns));
+    if (most_ns == gap->launching_ns / 2) {
         gap->cause = "launches";
         gap->cause_text = "short launches";
     } else if (most_ns == gap->host_ns) {

@@ -349,7 +349,7 @@ void sweep_add_call(Sweep *sweep, const TimedCall *call)
     CallKind kind = call->kind;
     TallyTimes *tally = call->tally;
     bool blocks = kind == KIND_D2H && (!call->is_async || call->memory == MEMORY_PAGEABLE);
-    Measure traced_ns = call->host.end_ns != 0 ? tracing_inside_call_ns(kind, blocks) : 0;
+    Measure traced_ns = call->host.end_ns != 0 ? tracing_inside_call_ns(kind, blocks || !call->is_async) : 0;
     if (call->is_counted)
         add(sweep, call->host, SWEEP_LEFT_OUT, SWEEP_DEVICE_WORK, NULL, 0);
     else if (kind == KIND_SYNC)

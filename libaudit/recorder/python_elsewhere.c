@@ -28,7 +28,6 @@ typedef struct {
 } Position;
 
 typedef struct {
-    uint64_t taken_ns, digest;
     size_t count;
     Position positions[MOST_FRAMES];
 } Look;
@@ -45,7 +44,9 @@ typedef struct {
 } CodeCopy;
 
 static const char *_Atomic python_thread;
-static _Thread_local Look latest;
+static _Thread_local struct {
+    uint64_t taken_ns, digest;
+} latest;
 static _Thread_local bool is_worker;
 
 void python_note_call(bool gives_work)
@@ -70,23 +71,23 @@ static const char *follow(const char *object, size_t offset)
     return object != NULL && copy_from(object + offset, &pointer, sizeof pointer) ? pointer : NULL;
 }
 
-static void look(const Python *python, const char *thread)
+static void take_look(const Python *python, Look *look)
 {
+    int saved_errno = errno;
     const PythonLayout *layout = python->layout;
-    const char *frame = follow(thread, layout->thread_frame);
+    const char *frame = follow(atomic_load(&python_thread), layout->thread_frame);
     if (layout->inner_frame != NO_FIELD)
         frame = follow(frame, layout->inner_frame);
-    latest.count = 0;
-    memset(latest.positions, 0, sizeof latest.positions);
+    memset(look, 0, sizeof *look);
     _Alignas(8) char copy[FRAME_BYTES];
     for (size_t i = 0; i < MOST_FRAMES && copy_from(frame, copy, sizeof copy); i++) {
-        Position *position = &latest.positions[latest.count];
-        latest.count += python_frame_position(layout, copy, &position->code, &position->byte_offset);
+        Position *position = &look->positions[look->count];
+        look->count += python_frame_position(layout, copy, &position->code, &position->byte_offset);
         memcpy(&frame, copy + layout->frame_previous, sizeof frame);
     }
-    latest.digest = latest.count == 0
-                        ? 0
-                        : intern_key(latest.positions, latest.count * sizeof(Position), 0).low | 1;
+    latest.digest = look->count == 0 ? 0 : intern_key(look->positions, look->count * sizeof(Position), 0).low | 1;
+    latest.taken_ns = recorder_now_ns();
+    errno = saved_errno;
 }
 
 uint64_t python_elsewhere_digest(const Python *python)
@@ -97,12 +98,9 @@ uint64_t python_elsewhere_digest(const Python *python)
     is_worker |= thread != NULL && thread != python->this_thread_state();
     if (!is_worker)
         return 0;
-    if (recorder_now_ns() - latest.taken_ns > FRESH_FOR_NS) {
-        int saved_errno = errno;
-        look(python, thread);
-        latest.taken_ns = recorder_now_ns();
-        errno = saved_errno;
-    }
+    Look look;
+    if (recorder_now_ns() - latest.taken_ns > FRESH_FOR_NS)
+        take_look(python, &look);
     return latest.digest;
 }
 
@@ -160,12 +158,15 @@ static bool copy_code(const Python *python, const char *address, CodeCopy *copy)
            copy_table(redirect(code, original, layout->code_line_table, copy->table), copy);
 }
 
-size_t python_elsewhere_describe(const Python *python, StackFrame *frames, size_t most)
+size_t python_elsewhere_describe(const Python *python, StackFrame *frames, size_t most, uint64_t *digest)
 {
+    Look look;
+    take_look(python, &look);
+    *digest = latest.digest;
     CodeCopy *copy = malloc(sizeof *copy);
     size_t count = 0;
-    for (size_t i = 0; copy != NULL && i < latest.count && count < most; i++) {
-        const Position *position = &latest.positions[i];
+    for (size_t i = 0; copy != NULL && i < look.count && count < most; i++) {
+        const Position *position = &look.positions[i];
         if (position->byte_offset < 0 || !copy_code(python, position->code, copy))
             continue;
         frames[count] = python_describe(&(PythonCursor){

@@ -14,7 +14,7 @@ void python_note_call(bool gives_work);
  * thread is no worker: one that has been seen with no Python frames. Make a cursor first. */
 uint64_t python_elsewhere_digest(const Python *python);
 
-/* Describes the frames of this thread's latest digest, innermost first, and returns how many. */
-size_t python_elsewhere_describe(const Python *python, StackFrame *frames, size_t most);
+/* Looks again, describes the frames innermost first, and returns how many. `digest` becomes theirs. */
+size_t python_elsewhere_describe(const Python *python, StackFrame *frames, size_t most, uint64_t *digest);
 
 #endif

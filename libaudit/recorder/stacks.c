@@ -93,7 +93,7 @@ static void add_native_frames(StackRecord *record, const RawStack *stack)
         record->flags |= STACK_CUT;
 }
 
-static void add_script_frames(StackRecord *record, const RawStack *stack)
+static void add_script_frames(StackRecord *record, RawStack *stack)
 {
     PythonCursor cursor = python_cursor(stack->python);
     while (record->frame_count < SPOOL_MAX_FRAMES && python_step(&cursor))
@@ -105,7 +105,7 @@ static void add_script_frames(StackRecord *record, const RawStack *stack)
     if (stack->elsewhere != 0)
         record->frame_count += (uint16_t)python_elsewhere_describe(
             stack->python, record->frames + record->frame_count,
-            SPOOL_MAX_FRAMES - record->frame_count);
+            SPOOL_MAX_FRAMES - record->frame_count, &stack->elsewhere);
 }
 
 static InternKey with_script(InternKey key, const Python *python, uint16_t flags, uint64_t *elsewhere)
@@ -154,7 +154,9 @@ static __attribute__((noinline)) uint32_t define_stack(RawStack *stack, InternKe
     StackRecord *record = memset(&buffer, 0, sizeof *record);
     record->flags = flags;
     add_native_frames(record, stack);
+    key.low -= stack->elsewhere; /* The Python thread may move on before it is described. */
     add_script_frames(record, stack);
+    key.low += stack->elsewhere;
     if (stack->native_count == 0)
         recorder_caveat(CAVEAT_STACKS_UNAVAILABLE, 0,
                         "stacks could not be unwound, so calls have no line; install libunwind");

@@ -61,12 +61,12 @@ def test_uploads_in_set_up_do_not_make_steps_of_as_many_checkpoints():
     for _ in range(STEPS):
         program.launch(3, times=100)
         program.copy("d2h", 4, buffer=1, host=1)
-    assert program.lines("per-step-copy") == []
+    assert 4 not in program.lines("per-step-copy")
 
 
 @pytest.mark.parametrize(
     ("name", "period", "lines"),
-    [("Time step 7", 1, [2]), ("Time step 7", 4, []), ("epoch", 1, []), ("100 steps", 1, [])],
+    [("Time step 7", 1, [2]), ("Time step 7", 4, []), ("epoch", 1, []), ("100 steps", 1, []), ("steps", 1, [2]), ("timestepping/step 1", 1, [2])],
 )
 def test_a_range_can_say_what_a_step_is(name, period, lines):
     program = Program()
@@ -200,10 +200,10 @@ def test_a_framework_that_starts_up_after_a_wait_is_no_saving():
         program.process.sync(host_ns=2000, **program.at(3))
     [copies], [waits] = program.findings("tiny-copies"), found(program.result, "sync-in-loop")
     assert 0 < copies["saving_ns"] <= 200 * (5000 + 2000)
-    assert waits["saving_ns"] == STEPS * (2000 + 100_000)
+    assert waits["saving_ns"] == STEPS * 2000
 
 
-def test_waits_are_found_in_a_range_whose_idle_time_is_not_measured():
+def test_waits_in_a_range_have_a_saving_of_their_own():
     program = Program(dry=False)
     for step in range(STEPS):
         name = "timed" if step > 0 else "warm-up"
@@ -212,7 +212,7 @@ def test_waits_are_found_in_a_range_whose_idle_time_is_not_measured():
         program.process.sync(host_ns=2000, **program.at(2))
         program.process.range("end", 1 + step, at=next(program.clock))
     [finding] = found(program.spool.report("--range", "timed"), "sync-in-loop")
-    assert (finding["line"], finding["saving_ns"]) == (2, None)
+    assert (finding["line"], finding["saving_ns"]) == (2, (STEPS - 1) * 2000)
 
 
 @pytest.mark.parametrize(

@@ -142,7 +142,7 @@ def test_copies_cost_only_what_is_not_hidden_behind_compute(kernel_ns, exposed_n
     assert savings == ([pytest.approx((steps - 1) * exposed_ns, abs=1)] if exposed_ns else [])
 
 
-@pytest.mark.parametrize(("host_ns", "tracing_ns"), [(9000, 0.24 * 9000), (20_000, 3000)])
+@pytest.mark.parametrize(("host_ns", "tracing_ns"), [(4000, 2000), (20_000, 2400)])
 def test_the_cost_of_tracing_is_not_promised_as_a_saving(host_ns, tracing_ns):
     spool, copies = Spool(), 1000
     process = spool.process()
@@ -153,7 +153,7 @@ def test_the_cost_of_tracing_is_not_promised_as_a_saving(host_ns, tracing_ns):
             at=at,
             host_ns=host_ns,
             address=DEVICE + at,
-            device_at=at + 5000,
+            device_at=at + 2000,
             device_ns=1000,
             stack=[("a.py", 1, "f")],
         )
@@ -210,7 +210,7 @@ def test_a_wait_is_not_blamed_for_the_kernel_that_it_waits_for():
     """
     result = run_script(script, cuda_kernel_ns=20_000_000)
     [finding] = found(result, "sync-in-loop")
-    assert (finding["saving_is_upper_bound"], finding["saving_basis"]) == (True, "measured")
+    assert (finding["saving_is_upper_bound"], finding["saving_basis"]) == (False, "measured")
     assert 9 * 1_000_000 <= finding["saving_ns"] <= result["verdict"]["idle_ns"]
 
 

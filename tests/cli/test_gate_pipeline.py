@@ -141,6 +141,6 @@ def test_one_line_of_cmake_adds_a_gated_test():
     assert ctest("up 100", AUDIT_UPDATE="1")[0] and (source / "base.json").exists()
     assert ctest("up 100")[0]
     passed, output = ctest("up 101")
-    assert not passed and f"puppet.c:{line_of(PUPPET, 'cudaMemcpyHostToDevice')}" in output
+    assert not passed and f"puppet.c:{line_of(PUPPET, 'cudaMemcpy(device')}" in output
     passed, output = ctest("nonsense")
     assert not passed and "program-failed" in output

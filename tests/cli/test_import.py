@@ -52,7 +52,7 @@ def test_overlapping_work_counts_once_and_start_up_not_at_all(spool, process):
     process.launch(at=1900, device_ns=10)
     result = spool.report()
     assert times(result) == (160, 350, 400)
-    assert result["verdict"]["bound"] == "host"
+    assert (result["verdict"]["bound"], result["verdict"]["one_off_idle_ns"]) == ("transfer", 400)
 
 
 def test_a_host_thread_blocked_in_a_copy_is_transfer_time(spool, process):

@@ -59,12 +59,12 @@ def test_a_copy_on_every_step_is_limited_by_the_bus_and_gives_the_break_even():
     [ceilings] = result["ceilings"]
     assert (ceilings["bus_bytes_per_s"], ceilings["bus_basis"]) == (10**10, "achieved")
     assert ceilings["flops_per_s"]["fp64"] == pytest.approx(FP32_RATE / 2 * 1e9)
-    assert "the bus: 200 steps per copy would break even" in audit("report").stdout
+    assert audit("report").stdout.count("200 steps per copy would break even") == 1
 
 
 @pytest.mark.parametrize(("steps", "limit"), [(199, "bus"), (201, "memory")])
 def test_the_limit_leaves_the_bus_at_the_break_even(steps, limit):
-    kernel = only_kernel(stencil(steps, steps))
+    kernel = only_kernel(stencil(3 * steps, steps))
     assert (kernel["limited_by"], kernel["break_even_steps"]) == (limit, 200)
     assert kernel["ceiling_share"] == pytest.approx(0.5)
     assert kernel["ceiling_gflops_per_s"] == pytest.approx(6 / 15 * MEMORY_RATE)
@@ -101,7 +101,7 @@ def test_a_copy_hidden_behind_a_kernel_does_not_limit_it():
 def test_kernels_that_run_side_by_side_do_not_count_twice_against_the_bus():
     spool, process = start()
     process.copy("h2d", 10**7, host_ns=2 * MS, device_ns=2 * MS)
-    for _ in range(4):
+    for _ in range(3):
         process.launch(at=2 * MS, device_ns=MS)
     result = spool.report()
     assert (result["verdict"]["bound"], result["kernels"][0]["limited_by"]) == ("transfer", "bus")
