@@ -34,3 +34,6 @@ target_link_options(audit PRIVATE LINKER:--disable-new-dtags)
 add_subdirectory(manual)
 add_subdirectory(probe)
 add_subdirectory(witness)
+
+configure_file(launch/audit_pytest.py ${PROJECT_BINARY_DIR}/${AUDIT_LIB_DIR}/python/audit_pytest.py COPYONLY)
+install(FILES launch/audit_pytest.py DESTINATION ${AUDIT_LIB_DIR}/python)

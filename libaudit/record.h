@@ -26,6 +26,7 @@
 #define SPOOL_SPARE_FILE "spare.seg"       /* The next segment is made ahead of need. */
 #define SPOOL_DISCARDED_FILE "discarded"   /* It says that segments were deleted once read. */
 #define SPOOL_UNWRITABLE_LINK "unwritable" /* It stands in for a folder that found no room. */
+#define SPOOL_TESTS_SUFFIX ".tests" /* Such a file, beside the folders, names a test on each line. */
 #define SPOOL_SEGMENT_FORMAT "%06u.seg"
 #define SPOOL_SEGMENT_BYTES (2U << 20)
 #define SPOOL_MAX_RECORD_BYTES (64U << 10)
@@ -105,19 +106,6 @@ typedef struct {
 typedef struct {
     char key[ALARM_KEY_BYTES];
 } ModuleHandover;
-
-/* The variables that launchers set, in the order to try. Slurm's come last because every rank of
- * an mpirun or torchrun inside one Slurm task inherits the same value. */
-#define RANK_VARIABLES(X)                             \
-    X("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE") \
-    X("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE")   \
-    X("PMI_RANK", "PMI_SIZE")                         \
-    X("RANK", "WORLD_SIZE")                           \
-    X("PMIX_RANK", "SLURM_STEP_NUM_TASKS")            \
-    X("PALS_RANKID", "PMI_SIZE")                      \
-    X("FLUX_TASK_RANK", "FLUX_JOB_SIZE")              \
-    X("ALPS_APP_PE", "PMI_SIZE")                      \
-    X("SLURM_PROCID", "SLURM_STEP_NUM_TASKS")
 
 typedef enum {
     RECORD_STRING = 1,
@@ -371,7 +359,9 @@ typedef struct {
     X(CAVEAT_CUPTI_UNTESTED, "cupti-untested", false)             \
     X(CAVEAT_STACKS_UNAVAILABLE, "stacks-unavailable", false)     \
     X(CAVEAT_SOURCE_CHANGED, "source-changed", false)             \
-    X(CAVEAT_LEFT_RUNNING, "left-running", false)
+    X(CAVEAT_LEFT_RUNNING, "left-running", false) \
+    X(CAVEAT_FAILED_CALLS, "failed-calls", false) \
+    X(CAVEAT_UNUSED_SETTING, "unused-setting", false)
 
 #define CAVEAT_CONSTANT(constant, name, blocking) constant,
 typedef enum {

@@ -50,6 +50,7 @@ typedef struct {
 struct Join {
     Analysis *analysis;
     bool windowed;
+    uint64_t first_call_ns; /* The first call inside the window came then. */
     GQueue waiting, overdue, early;
     size_t waiting_nodes;
     Index calls, early_records;
@@ -138,7 +139,8 @@ static void unlist(Index *index, Entry *entry)
 
 static void emit_unexplained(Join *join, Event *work)
 {
-    if (join->windowed)
+    /* Work that was queued before the window opened has no call inside it. */
+    if (join->windowed && work->device.end_ns != 0 && work->device.start_ns < join->first_call_ns)
         return;
     if (work->kind != KIND_H2H)
         join->losses.records_without_call += work->count;
@@ -350,6 +352,8 @@ void join_call(Join *join, const Event *call, uint32_t correlation)
     Entry *entry = new_entry(join, correlation);
     entry->event = *call;
     entry->missing_bytes = call->bytes;
+    if (join->first_call_ns == 0 && !(call->flags & (CALL_OUTSIDE_WINDOW | CALL_DEFINES_NODE)))
+        join->first_call_ns = call->time_ns;
     g_queue_push_tail_link(&join->waiting, &entry->link);
     bool ran = call->error == NULL && !(call->flags & CALL_DEFINES_NODE);
     /* A graph that ran on a device may give records even where none was promised. */

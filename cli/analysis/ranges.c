@@ -3,6 +3,8 @@
 #include "analysis/pass.h"
 #include "base/figures.h"
 
+#include <string.h>
+
 typedef struct {
     const char *text;
     OccurrenceList list;
@@ -28,6 +30,7 @@ typedef struct {
     GHashTable *open;         /* id -> OpenRange */
     GHashTable *pushed;       /* thread -> GQueue of OpenRange */
     GQueue started_names;
+    guint test_names;
     uint64_t events;
     uint64_t latest_ns;
     int64_t not_followed;
@@ -48,8 +51,12 @@ static void *begin(PassContext *context)
 static Name *name_of(Ranges *ranges, const char *text)
 {
     Name *name = g_hash_table_lookup(ranges->name_by_text, text);
-    if (name != NULL || ranges->names->len == MAX_RANGE_NAMES)
+    if (name != NULL)
         return name;
+    bool is_test = strstr(text, "::") != NULL;
+    if (is_test ? ranges->test_names == MAX_TEST_NAMES : ranges->names->len - ranges->test_names == MAX_RANGE_NAMES)
+        return NULL;
+    ranges->test_names += is_test;
     Store *store = ranges->context->run->store;
     name = g_new0(Name, 1);
     name->text = text;

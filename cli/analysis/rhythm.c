@@ -104,7 +104,7 @@ static GArray *levels_of(GPtrArray *members)
 static bool is_checkpoint(const Level *level, const Level *innermost)
 {
     return level->has_download && !level->has_upload && level->launchers <= MOST_PACKING_KERNELS &&
-           innermost->rounds >= level->rounds * CHECKPOINT_PERIOD;
+           innermost->rounds >= level->rounds * (level->has_close_call ? CHECKPOINT_PERIOD : MOST_STAGES + 1);
 }
 
 static bool is_the_step(const Level *outer, const Level *inner, const Level *commonest)

@@ -91,3 +91,30 @@ bool stack_is_tuning(const Stack *stack)
     }
     return false;
 }
+
+static bool names_any(const char *function, const char *const *words, bool at_start)
+{
+    for (; *words != NULL; words++) {
+        const char *found = strstr(function, *words);
+        if (found != NULL && (!at_start || found == function))
+            return true;
+    }
+    return false;
+}
+
+bool stack_is_librarys_own(const Stack *stack, CallKind kind)
+{
+    static const char *const libraries[] = {"cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse", NULL};
+    static const char *const movers[] = {"SetVector", "SetMatrix", "GetVector", "GetMatrix", NULL};
+    static const char *const makers[] = {"Create", "Destroy", "Plan", "Finalize", "curand", NULL};
+    const char *entry = NULL;
+    for (guint depth = 0; depth < stack->frames->len; depth++) {
+        const Frame *frame = stack->frames->pdata[depth];
+        if (frame->owner.framework == FRAMEWORK_VENDOR && frame->function != NULL &&
+            names_any(frame->function, libraries, true))
+            entry = frame->function;
+    }
+    /* A result that comes back to the host was asked for, and so was the wait for it. */
+    return entry != NULL && !names_any(entry, movers, false) &&
+           ((kind != KIND_D2H && kind != KIND_SYNC) || names_any(entry, makers, false));
+}

@@ -3,11 +3,15 @@
 #define AUDIT_VIA_H
 
 #include "base/frame.h"
+#include "record.h"
 
 /* Returns the frame below the site that best says what a library was doing, or NULL. */
 const Frame *stack_via(const Stack *stack, guint site_depth);
 
 /* Says whether a compiler made the call, to time or check code that it might choose. */
 bool stack_is_tuning(const Stack *stack);
+
+/* Says whether one of NVIDIA's libraries made the call for itself, and not to move the user's data. */
+bool stack_is_librarys_own(const Stack *stack, CallKind kind);
 
 #endif

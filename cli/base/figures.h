@@ -9,6 +9,7 @@
 /* How many NVTX ranges are followed in each process. */
 enum {
     MAX_RANGE_NAMES = 1000,
+    MAX_TEST_NAMES = 200000, /* These have "::" in them, as a test's id does, and count apart. */
     MAX_OPEN_RANGES = 10000,
 };
 

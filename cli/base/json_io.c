@@ -3,10 +3,11 @@
 #include "base/text.h"
 
 /* Parsed, a container takes up to 250 bytes and any other value 150, from as few as 2 of text. The
- * longest command line that Linux allows has 700,000 words. */
+ * longest command line that Linux allows has 700,000 words, and a baseline of 20,000 tests may have
+ * 30 containers for each. */
 enum {
-    MOST_CONTAINERS = 200000,
-    MOST_VALUES = 1000000
+    MOST_CONTAINERS = 600000,
+    MOST_VALUES = 3000000
 };
 
 bool json_is_too_dense(const char *text)

@@ -130,6 +130,7 @@ static bool judge(Gate *gate, const Baseline *baseline, GError **error)
     if (baseline != NULL && gate->report->recorded && !check_mode(baseline, gate, error))
         return false;
     gate->baseline = update_option ? NULL : baseline;
+    gate->replaced = update_option ? baseline : NULL;
     if (!gate_judge(gate, error))
         return false;
     return !update_option || gate->status == STATUS_UNTRUSTED || write_baseline(gate, error);
@@ -156,7 +157,10 @@ static int run(char **operands, GError **error)
     if (is_output(budget->baseline) || is_output(settings->path))
         return USAGE_ERROR(error, "will not write the result over %s; choose another name",
                            output_option);
-    g_autoptr(Report) report = input_report((const char *const *)operands, error);
+    Edition edition = budget->baseline == NULL                                     ? EDITION_NEWEST
+                      : baseline != NULL && baseline->version < 2 && !update_option ? EDITION_FIRST
+                                                                                    : EDITION_STABLE;
+    g_autoptr(Report) report = input_report_as((const char *const *)operands, edition, error);
     g_autoptr(Output) output = report != NULL ? output_open(output_option, error) : NULL;
     g_autoptr(Paths) paths = input_paths();
     g_autofree char *command = budget->baseline != NULL ? update_command(operands, budget) : NULL;

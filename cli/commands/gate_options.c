@@ -17,8 +17,8 @@ static gboolean warn_only_option;
 const GOptionEntry budget_options[] = {
     FIGURES(LIMIT_OPTION) /* one for each figure */
     TEXT_OPTION("per", &per_option,
-                "Hold each process, or each occurrence of --range, to the budget",
-                "run|process|occurrence"),
+                "Hold each process, occurrence of --range or test to the budget",
+"run|process|occurrence|test"),
     TEXT_OPTION("baseline", &baseline_option, "Hold each site to its ceiling in this file", "FILE"),
     TEXT_OPTION("tolerance", &tolerance_option, "Let a site pass its ceiling by this much, as 5%",
                 "PERCENT"),

@@ -52,6 +52,8 @@ static void fill_manifest(Recording *recording, char **command)
     manifest->host = g_strdup(g_get_host_name());
     manifest->partial_path = realpath(store_partial_path(recording->store), NULL);
     manifest->obstacle = options->dry ? NULL : environment_obstacle();
+    manifest->job = environment_job();
+    manifest->launcher_pid = getppid();
     manifest->dry = options->dry;
     manifest->max_events = options->max_events;
     manifest->window_follows_api = options->profiler_api;
@@ -88,7 +90,7 @@ static bool prepare(Recording *recording, char **command, GError **error)
     environment_rank(&recording->manifest.rank, &recording->manifest.world_size);
     recording->path = rank_capture_path(recording->options.output, recording->manifest.rank);
     if ((recording->store = store_create(recording->path, error)) == NULL ||
-        !make_spool(recording, error))
+        !store_set_aside_earlier(recording->store, error) || !make_spool(recording, error))
         return false;
     fill_manifest(recording, command);
     if (!manifest_save(&recording->manifest, recording->spool, error)) {
@@ -163,6 +165,10 @@ static bool write_capture(Recording *recording, Import *import, bool ended, GErr
     progress_clear();
     if (!imported)
         return fail_with_recovery(recording, import, "interrupted", error);
+    if (is_measured(recording->manifest.rank) && access(recording->path, F_OK) == 0)
+        store_caveat(recording->store, CAVEAT_MISSING_RANK, 0, 0,
+                     "another process wrote %s meanwhile, so two have the same rank; give each launcher's "
+                     "ranks a name of their own with -o", recording->path);
     g_autoptr(GError) cause = NULL;
     if (!store_commit(recording->store, &cause)) {
         disk_explain_file_limit(&cause, recording->path);

@@ -3,6 +3,7 @@
 #include "commands/input.h"
 #include "commands/options.h"
 #include "record.h"
+#include "launch/installation.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -12,7 +13,7 @@
 static struct {
     char *output, *spool_folder, *device, *devices, *loop_cap, *counted_launches, *content, *cupti;
     char *delay, *duration, *max_events;
-    gboolean dry, counters, profiler_api, keep_spool, quiet;
+    gboolean dry, pytest, counters, profiler_api, keep_spool, quiet;
 } given;
 
 #define FLAG(name, letter, variable, help)                              \
@@ -44,6 +45,7 @@ const GOptionEntry run_option_entries[] = {
     VALUE("duration", 0, duration, "TIME",
           "Record for this long, then write the capture while the program runs on"),
     FLAG("profiler-api", 0, profiler_api, "Record only from cudaProfilerStart to cudaProfilerStop"),
+    FLAG("pytest", 0, pytest, "Record a range for each test, for `audit gate --per test`"),
     VALUE("max-events", 0, max_events, "N",
           "Keep at most this many single events; totals stay exact (default: 10,000,000)"),
     VALUE("cupti", 0, cupti, "FILE", "Use this libcupti"),
@@ -155,6 +157,11 @@ void run_options_export(Environment *environment)
     environment_set(environment, ENV_DRY_DEVICE, device_name);
     environment_set(environment, ENV_DRY_DEVICES, given.devices);
     environment_set(environment, ENV_DRY_LOOP_CAP, given.loop_cap);
+    if (given.pytest) {
+        g_autofree char *plugins = installation_file("python");
+        environment_append(environment, "PYTHONPATH", ":", plugins);
+        environment_append(environment, "PYTEST_PLUGINS", ",", "audit_pytest");
+    }
     if (given.cupti != NULL) {
         g_autofree char *path = g_canonicalize_filename(given.cupti, NULL);
         environment_set(environment, ENV_CUPTI, path);

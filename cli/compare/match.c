@@ -7,6 +7,7 @@
 enum {
     /* A larger function is paired in order, without being aligned. */
     MAX_ALIGNED_PAIRS = 250000,
+    MOST_CANDIDATES = 1000, /* A key is tried against no more unpaired ones than this. */
 };
 
 /* Two lines that share at least SURELY_EDITED of their names are one call, whatever their figures.
@@ -14,16 +15,16 @@ enum {
 #define SURELY_EDITED 0.5
 #define MAYBE_EDITED 0.25
 
-/* A compiler numbers lambdas and outlined regions, so adding one renames those after it. */
-static const char *without_ordinals(Report *owner, const char *function)
+char *function_without_ordinals(const char *function)
 {
     static GRegex *ordinal;
-    if (function == NULL || strpbrk(function, "#.") == NULL)
-        return function;
+    if (function == NULL || strpbrk(function, "#.$&") == NULL)
+        return g_strdup(function);
+    /* These are GCC's, OpenMP's, Clang's and nvcc's ways. */
     if (ordinal == NULL)
-        ordinal = g_regex_new("#\\d+(?=})|(?<=_omp_fn)\\.\\d+", G_REGEX_RAW, 0, NULL);
+        ordinal = g_regex_new("#\\d+(?=})|(?<=_omp_fn)\\.\\d+|(?<=\\$_)\\d+|__nv_\\w*dl_\\w*tag<.*?, \\K\\d+u(?=>)", G_REGEX_RAW, 0, NULL);
     char *name = g_regex_replace_literal(ordinal, function, -1, 0, "", 0, NULL);
-    return name != NULL ? report_own(owner, name, g_free) : function;
+    return name != NULL ? name : g_strdup(function);
 }
 
 SiteKey *site_key_new(Report *owner, const Site *site, Paths *paths)
@@ -32,7 +33,7 @@ SiteKey *site_key_new(Report *owner, const Site *site, Paths *paths)
     SiteKey *key = REPORT_NEW(owner, SiteKey);
     *key = (SiteKey){.kind = site->kind,
                      .file = paths_portable(paths, frame->file),
-                     .function = without_ordinals(owner, frame->function),
+                     .function = report_own(owner, function_without_ordinals(frame->function), g_free),
                      .source = frame->source,
                      .count = site->count,
                      .bytes = site->bytes,
@@ -175,16 +176,48 @@ static void pair_in_order(const GPtrArray *before, const GPtrArray *after, KeyTe
     }
 }
 
+static guint text_hash(const SiteKey *key)
+{
+    guint hash = 0;
+    for (const char *at = key->source != NULL ? key->source : ""; *(at = next_visible(at)) != '\0'; at++)
+        hash = hash * 31 + (guchar)*at;
+    return hash;
+}
+
+/* Keys that pass the test have the same hash, so that only those need be tried. */
+static void *hash_for(KeyTest *alike, const SiteKey *key)
+{
+    guint hash = key->kind;
+    if (alike == same_text || alike == same_text_and_figures)
+        hash = hash * 31 + text_hash(key);
+    if (alike != same_text && alike != may_be_edited)
+        hash = (hash * 31 + g_int64_hash(&key->count)) * 31 + g_int64_hash(&key->bytes);
+    return GUINT_TO_POINTER(hash);
+}
+
 static void pair_moved(const GPtrArray *before, const GPtrArray *after, KeyTest *alike)
 {
-    guint first_unpaired = 0;
-    for (guint j = 0; j < after->len; j++) {
+    g_autoptr(GHashTable) unpaired = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_queue_free);
+    for (guint i = 0; i < before->len; i++) {
+        SiteKey *key = before->pdata[i];
+        if (key->partner != NULL)
+            continue;
+        void *hash = hash_for(alike, key);
+        if (!g_hash_table_contains(unpaired, hash))
+            g_hash_table_insert(unpaired, hash, g_queue_new());
+        g_queue_push_tail(g_hash_table_lookup(unpaired, hash), key);
+    }
+    for (guint j = 0; j < after->len && g_hash_table_size(unpaired) > 0; j++) {
         SiteKey *key = after->pdata[j];
-        while (first_unpaired < before->len &&
-               ((SiteKey *)before->pdata[first_unpaired])->partner != NULL)
-            first_unpaired++;
-        for (guint i = first_unpaired; i < before->len && key->partner == NULL; i++)
-            pair_if(before->pdata[i], key, alike);
+        GQueue *candidates = key->partner == NULL ? g_hash_table_lookup(unpaired, hash_for(alike, key)) : NULL;
+        GList *link = candidates != NULL ? candidates->head : NULL;
+        for (guint tried = 0; link != NULL && tried < MOST_CANDIDATES; link = link->next, tried++) {
+            pair_if(link->data, key, alike);
+            if (key->partner != NULL) {
+                g_queue_delete_link(candidates, link);
+                break;
+            }
+        }
     }
 }
 

@@ -17,6 +17,10 @@ struct SiteKey {
     const char *function;
     const char *source;
     Measure count, bytes;
+    /* A baseline of format 1 has none of these. */
+    Measure failed, rows;
+    Measure on_streams; /* This many of the calls went to a stream other than the legacy default. */
+    GPtrArray *callers; /* CallerKey */
 
     const Site *site; /* NULL in a baseline */
 
@@ -28,6 +32,10 @@ struct SiteKey {
 
 /* The report owns the key, and `paths` owns the key's `file`. */
 SiteKey *site_key_new(Report *owner, const Site *site, Paths *paths);
+
+/* Returns the name without the numbers that a compiler gives to lambdas and outlined regions, since
+ * adding one renames those after it. The caller frees it. */
+char *function_without_ordinals(const char *function);
 
 /* Sorts by file and function, and within a function in the order of the code. */
 void keys_sort(GPtrArray *keys);

@@ -4,12 +4,14 @@
 #define AUDIT_USAGE_H
 
 #include "report/ranges.h"
+#include "report/site_parts.h"
 
 /* What a ceiling covers: the sum over everything, or each process or occurrence by itself. */
 typedef enum {
     PER_RUN,
     PER_PROCESS,
     PER_OCCURRENCE,
+    PER_TEST, /* The gate takes each test as a range of its own, so no unit has this. */
     PER_END
 } Per;
 
@@ -24,6 +26,7 @@ typedef struct {
     const Process *process; /* NULL for a run */
     const RangeSpan *span;  /* NULL unless the scope is per occurrence */
     GHashTable *uses;       /* Site -> SiteUse */
+    GArray *tallies;        /* TallyUse */
 } BudgetUnit;
 
 /* Returns an array of BudgetUnit. With PER_PROCESS they are in the order of the active processes.

@@ -167,15 +167,19 @@ const char *restore_caution(const CallGroup *group)
 
 const char *group_data_name(Report *report, const CallGroup *group)
 {
+    return group_part_name(report, group, calls_each_bytes(group->most_called));
+}
+
+const char *group_part_name(Report *report, const CallGroup *group, Measure bytes)
+{
     static const FrameworkTexts nouns = {
         [FRAMEWORK_NONE] = "a buffer",    [FRAMEWORK_THRUST] = "a vector",
         [FRAMEWORK_OPENACC] = "an array", [FRAMEWORK_OPENMP] = "an array",
         [FRAMEWORK_PYTORCH] = "a tensor", [FRAMEWORK_CUPY] = "an array",
-        [FRAMEWORK_JAX] = "an array"};
+        [FRAMEWORK_JAX] = "an array", [FRAMEWORK_KOKKOS] = "a View"};
     const Buffer *buffer = group->buffers->len > 0 ? group->buffers->pdata[0] : NULL;
     if (buffer != NULL && !buffer->is_pool && strcmp(buffer->named_by, "site") != 0)
         return buffer_names(report, group);
-    Measure bytes = calls_each_bytes(group->most_called);
     if (calls_are_offloaded(group->most_called))
         for (guint i = 0; i < group->members->len; i++)
             bytes = MAX(bytes, ((const Calls *)group->members->pdata[i])->tally->max_bytes);

@@ -32,6 +32,9 @@ Measure group_steps(const CallGroup *group);
 /* Returns the buffer's name, or else words such as "a tensor of 8 MiB". */
 const char *group_data_name(Report *report, const CallGroup *group);
 
+/* Does the same where the finding is about those of the calls that have this size. */
+const char *group_part_name(Report *report, const CallGroup *group, Measure bytes);
+
 /* Returns the group of the downloads that the group's uploads send back, so that a finding can name
  * the buffer that they came from. With none it returns the group itself. */
 CallGroup group_downloaded(Report *report, const CallGroup *uploads, Fact link);

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#define VERSION_KEY "audit_baseline"
+#define VERSION_KEY BASELINE_VERSION_KEY
 #define REWRITE "; mend it, or write it again with --update"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
@@ -67,13 +67,73 @@ static int read_choice(const json_t *object, const char *key, const char *const 
     return choice_find(key, text != NULL ? text : "", choices, error);
 }
 
-static bool read_site(Baseline *baseline, json_t *site, GError **error)
+/* A figure that is absent is 0. */
+static bool read_optional(const json_t *object, const char *key, Measure *count, GError **error)
 {
-    static const char *const keys[] = {"file", "module", "function", "source",
-                                       "kind", "count",  "bytes",    NULL};
-    static const char *const kinds[] = {"h2d", "d2h", "d2d", "peer", "sync", "alloc", NULL};
+    return json_object_get(object, key) == NULL || read_count(object, key, count, error);
+}
+
+static bool read_figures(const json_t *object, CallKind kind, Measure *count, Measure *bytes, GError **error)
+{
+    *bytes = NOT_MEASURED;
+    if (!call_kind_is_copy(kind) && json_object_get(object, "bytes") != NULL)
+        return fail(error, "only a copy has a ceiling on \"bytes\"; remove it, and limit memory "
+                           "with --max-peak-bytes");
+    return read_count(object, "count", count, error) &&
+           (!call_kind_is_copy(kind) || read_count(object, "bytes", bytes, error));
+}
+
+static bool read_caller(Baseline *baseline, SiteKey *key, json_t *object, GError **error)
+{
+    static const char *const keys[] = {"from", "count", "bytes", NULL};
+    CallerKey *caller = g_new0(CallerKey, 1);
+    g_ptr_array_add(key->callers, caller);
+    const json_t *lines = json_object_get(object, "from");
+    if (!check_keys(object, keys, error))
+        return false;
+    bool sound = json_is_array(lines) && json_array_size(lines) <= MOST_CALLER_LINES;
+    for (size_t i = 0; sound && i < json_array_size(lines); i++) {
+        const char *line = json_string_value(json_array_get(lines, i));
+        if ((sound = line != NULL))
+            caller->lines[caller->line_count++] = g_string_chunk_insert_const(baseline->texts, line);
+    }
+    return sound ? read_figures(object, key->kind, &caller->count, &caller->bytes, error)
+                 : fail(error, "\"from\" is not a list of up to %d lines" REWRITE, MOST_CALLER_LINES);
+}
+
+static bool read_callers(Baseline *baseline, SiteKey *key, const json_t *callers, GError **error)
+{
+    if (callers != NULL && !json_is_array(callers))
+        return fail(error, "\"callers\" is not a list" REWRITE);
+    for (size_t i = 0; i < json_array_size(callers); i++) {
+        if (!read_caller(baseline, key, json_array_get(callers, i), error))
+            return false;
+    }
+    if (key->callers->len == 0 && key->count > 0 && baseline_has_ceiling(key->kind))
+        g_ptr_array_add(key->callers, g_new0(CallerKey, 1));
+    /* A site's ceiling may have been edited by hand, and a lone caller follows it. */
+    if (key->callers->len == 1) {
+        CallerKey *only = key->callers->pdata[0];
+        only->count = key->count;
+        only->bytes = key->bytes;
+    }
+    return true;
+}
+
+static void free_key(void *key)
+{
+    g_ptr_array_unref(((SiteKey *)key)->callers);
+    g_free(key);
+}
+
+static bool read_site(Baseline *baseline, GPtrArray *list, json_t *site, GError **error)
+{
+    static const char *const keys[] = {"file",  "module", "function", "source",     "kind",    "count",
+                                       "bytes", "failed", "rows",     "on_streams", "callers", NULL};
+    static const char *const kinds[] = {"h2d", "d2h", "d2d", "peer", "sync", "alloc", "memset", "launch", "free", NULL};
     SiteKey *key = g_new0(SiteKey, 1);
-    g_ptr_array_add(baseline->keys, key);
+    key->callers = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(list, key);
     int kind = check_keys(site, keys, error) ? read_choice(site, "kind", kinds, error) : -1;
     if (kind < 0)
         return false;
@@ -83,27 +143,63 @@ static bool read_site(Baseline *baseline, json_t *site, GError **error)
         if (!read_text(baseline, site, text_fields[i].name, text, error))
             return false;
     }
-    key->bytes = NOT_MEASURED;
-    if (!call_kind_is_copy(key->kind) && json_object_get(site, "bytes") != NULL)
-        return fail(error, "only a copy has a ceiling on \"bytes\"; remove it, and limit memory "
-                           "with --max-peak-bytes");
-    return read_count(site, "count", &key->count, error) &&
-           (!call_kind_is_copy(key->kind) || read_count(site, "bytes", &key->bytes, error));
+    g_autofree char *function = function_without_ordinals(key->function);
+    key->function = function != NULL ? g_string_chunk_insert_const(baseline->texts, function) : NULL;
+    return read_figures(site, key->kind, &key->count, &key->bytes, error) &&
+           read_optional(site, "failed", &key->failed, error) && read_optional(site, "rows", &key->rows, error) &&
+           read_optional(site, "on_streams", &key->on_streams, error) &&
+           read_callers(baseline, key, json_object_get(site, "callers"), error);
+}
+
+static bool read_sites(Baseline *baseline, GPtrArray *keys, const json_t *sites, GError **error)
+{
+    if (!json_is_array(sites))
+        return fail(error, "it has no list of \"sites\"" REWRITE);
+    for (size_t i = 0; i < json_array_size(sites); i++) {
+        if (!read_site(baseline, keys, json_array_get(sites, i), error)) {
+            g_prefix_error(error, "site %zu: ", i + 1);
+            return false;
+        }
+    }
+    keys_sort(keys);
+    return true;
+}
+
+static void free_test(void *test)
+{
+    g_ptr_array_unref(((BaselineTest *)test)->keys);
+    g_free(test);
+}
+
+static bool read_tests(Baseline *baseline, json_t *tests, GError **error)
+{
+    if (!json_is_object(tests))
+        return fail(error, "it has no \"tests\"" REWRITE);
+    for (void *at = json_object_iter(tests); at != NULL; at = json_object_iter_next(tests, at)) {
+        BaselineTest *test = g_new(BaselineTest, 1);
+        *test = (BaselineTest){g_string_chunk_insert(baseline->texts, json_object_iter_key(at)),
+                               g_ptr_array_new_with_free_func(free_key)};
+        g_ptr_array_add(baseline->tests, test);
+        if (!read_sites(baseline, test->keys, json_object_iter_value(at), error)) {
+            g_prefix_error(error, "test %s: ", test->name);
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool read_header(Baseline *baseline, json_t *root, GError **error)
 {
-    static const char *const keys[] = {VERSION_KEY, "mode", "range", "skip", "per", "sites", NULL};
-    Measure version;
+    static const char *const keys[] = {VERSION_KEY, "mode", "range", "skip", "per", "sites", "tests", NULL};
     if (json_object_get(root, VERSION_KEY) == NULL)
         return fail(error, "it is not a baseline; give a file that --update wrote");
-    if (!read_count(root, VERSION_KEY, &version, error))
+    if (!read_count(root, VERSION_KEY, &baseline->version, error))
         return false;
-    if (version > BASELINE_VERSION)
+    if (baseline->version > BASELINE_VERSION)
         return fail(error,
                     "it is format %" G_GINT64_FORMAT ", and this audit reads up to %d; "
                     "upgrade audit",
-                    version, BASELINE_VERSION);
+                    baseline->version, BASELINE_VERSION);
     int mode = check_keys(root, keys, error) ? read_choice(root, "mode", modes, error) : -1;
     int per = json_object_get(root, "per") != NULL ? read_choice(root, "per", per_names, error) : 0;
     if (mode < 0 || per < 0)
@@ -111,25 +207,15 @@ static bool read_header(Baseline *baseline, json_t *root, GError **error)
     baseline->dry = mode == 1;
     baseline->scope.per = (Per)per;
     return read_text(baseline, root, "range", &baseline->scope.range, error) &&
-           (json_object_get(root, "skip") == NULL ||
-            read_count(root, "skip", &baseline->scope.skip, error));
+           read_optional(root, "skip", &baseline->scope.skip, error);
 }
 
 static bool read_root(Baseline *baseline, json_t *root, GError **error)
 {
     if (!read_header(baseline, root, error))
         return false;
-    const json_t *sites = json_object_get(root, "sites");
-    if (!json_is_array(sites))
-        return fail(error, "it has no list of \"sites\"" REWRITE);
-    for (size_t i = 0; i < json_array_size(sites); i++) {
-        if (!read_site(baseline, json_array_get(sites, i), error)) {
-            g_prefix_error(error, "site %zu: ", i + 1);
-            return false;
-        }
-    }
-    keys_sort(baseline->keys);
-    return true;
+    return baseline->scope.per == PER_TEST ? read_tests(baseline, json_object_get(root, "tests"), error)
+                                           : read_sites(baseline, baseline->keys, json_object_get(root, "sites"), error);
 }
 
 static json_t *parse_json(const char *text, GError **error)
@@ -154,7 +240,8 @@ Baseline *baseline_parse(const char *path, const char *bytes, size_t length, GEr
     if (text == NULL)
         return NULL;
     g_autoptr(Baseline) baseline = g_new0(Baseline, 1);
-    baseline->keys = g_ptr_array_new_with_free_func(g_free);
+    baseline->keys = g_ptr_array_new_with_free_func(free_key);
+    baseline->tests = g_ptr_array_new_with_free_func(free_test);
     baseline->texts = g_string_chunk_new(1 << 12);
     g_autoptr(json_t) root = parse_json(text, error);
     if (root != NULL && read_root(baseline, root, error))
@@ -172,6 +259,7 @@ Baseline *baseline_read(const char *path, GError **error)
 void baseline_free(Baseline *baseline)
 {
     g_ptr_array_unref(baseline->keys);
+    g_ptr_array_unref(baseline->tests);
     g_string_chunk_free(baseline->texts);
     g_free(baseline);
 }
@@ -184,48 +272,8 @@ bool baseline_may_replace(const char *path)
     /* The pattern is anchored, so that a file that merely quotes the key is not a baseline. */
     g_autoptr(GRegex) header =
         g_regex_new("\\A(\xef\xbb\xbf)?\\s*\\{\\s*(<{7}.*\\s*)?\"" VERSION_KEY
-                    "\": *" G_STRINGIFY(BASELINE_VERSION) "\\b",
+                    "\": *[1-" G_STRINGIFY(BASELINE_VERSION) "]\\b",
                     G_REGEX_RAW, 0, NULL);
     return g_regex_match(header, bytes->str, 0, NULL);
 }
 
-static void write_text(FILE *out, const char *key, const char *text, const char *separator)
-{
-    if (text == NULL)
-        return;
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    g_autoptr(json_t) string = json_string(valid);
-    g_autofree char *encoded = json_encode(string, JSON_ENCODE_ANY);
-    fprintf(out, "\"%s\": %s%s", key, encoded, separator);
-}
-
-/* Each site takes one line, so that a change to a site is a change to a line. */
-static void write_site(FILE *out, const SiteKey *key)
-{
-    fputs("\n    {", out);
-    for (size_t i = 0; i < G_N_ELEMENTS(text_fields); i++)
-        write_text(out, text_fields[i].name,
-                   G_STRUCT_MEMBER(const char *, key, text_fields[i].offset), ", ");
-    write_text(out, "kind", call_kind_name(key->kind), ", ");
-    fprintf(out, "\"count\": %" G_GINT64_FORMAT, key->count);
-    if (call_kind_is_copy(key->kind))
-        fprintf(out, ", \"bytes\": %" G_GINT64_FORMAT, key->bytes);
-    fputc('}', out);
-}
-
-void baseline_write(FILE *out, const Baseline *baseline)
-{
-    const Scope *scope = &baseline->scope;
-    fprintf(out, "{\n  \"" VERSION_KEY "\": %d,\n  ", BASELINE_VERSION);
-    write_text(out, "mode", modes[baseline->dry], ",\n  ");
-    write_text(out, "range", scope->range, ",\n  ");
-    if (scope->skip > 0)
-        fprintf(out, "\"skip\": %" G_GINT64_FORMAT ",\n  ", scope->skip);
-    write_text(out, "per", scope->per != PER_RUN ? per_names[scope->per] : NULL, ",\n  ");
-    fputs("\"sites\": [", out);
-    for (guint i = 0; i < baseline->keys->len; i++) {
-        fputs(i > 0 ? "," : "", out);
-        write_site(out, baseline->keys->pdata[i]);
-    }
-    fputs("\n  ]\n}\n", out);
-}

@@ -2,22 +2,31 @@
 #ifndef AUDIT_BASELINE_H
 #define AUDIT_BASELINE_H
 
-#include "compare/match.h"
+#include "compare/callers.h"
 #include "gate/budget.h"
 
 #include <stdio.h>
 
-#define BASELINE_VERSION 1
-#define BASELINE_MAX_BYTES (8U << 20)
+#define BASELINE_VERSION_KEY "audit_baseline"
+#define BASELINE_VERSION 2
+#define BASELINE_MAX_BYTES (64U << 20)
 
 typedef struct {
+    const char *name;
+    GPtrArray *keys; /* SiteKey, in the order of keys_sort */
+} BaselineTest;
+
+typedef struct {
+    Measure version;
     bool dry;
     Scope scope;
-    GPtrArray *keys;     /* SiteKey, in the order of keys_sort */
+    GPtrArray *keys;     /* SiteKey, in the order of keys_sort. With PER_TEST there are none. */
+    GPtrArray *tests;    /* BaselineTest, with PER_TEST */
     GStringChunk *texts; /* holds the keys' texts if the baseline was parsed */
 } Baseline;
 
-/* Copies, waits and allocations have ceilings; launches, memsets and frees do not. */
+/* Copies, waits and allocations have ceilings. Launches, memsets and frees are listed only for their
+ * failures and their streams. */
 bool baseline_has_ceiling(CallKind kind);
 
 /* Parses bytes in memory. `path` only names the file in errors. */

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-const char *const per_names[] = {"run", "process", "occurrence", NULL};
+const char *const per_names[] = {"run", "process", "occurrence", "test", NULL};
 
 Limits limits_none(void)
 {
@@ -36,7 +36,10 @@ bool budget_any(const Budget *budget)
 
 bool limits_check(const Limits *limits, GError **error)
 {
-    if (limits->scope.range == NULL)
+    bool per_test = limits->scope.per == PER_TEST;
+    if (per_test && limits->scope.range != NULL)
+        return fail(error, "a budget per test covers every test that ran; leave the range out");
+    if (limits->scope.range == NULL && !per_test)
         return limits->scope.per != PER_OCCURRENCE ||
                fail(error, "a budget per occurrence needs a range; name one with --range");
     for (size_t i = FIGURE_SUMS_END; i < FIGURE_END; i++) {
@@ -44,7 +47,7 @@ bool limits_check(const Limits *limits, GError **error)
             return fail(error,
                         "%s covers a whole process, not range '%s'; gate it apart from the "
                         "range",
-                        figures[i].limit, limits->scope.range);
+                        figures[i].limit, per_test ? "a test" : limits->scope.range);
     }
     return true;
 }

@@ -28,16 +28,18 @@ static int compare_uses(const void *a, const void *b, void *figure)
 {
     Measure first = site_use_figure(*(SiteUse *const *)a, *(FigureId *)figure);
     Measure second = site_use_figure(*(SiteUse *const *)b, *(FigureId *)figure);
-    return (first < second) - (first > second);
+    return first != second ? (first < second) - (first > second)
+ : (int)(*(SiteUse *const *)a)->site->rank - (int)(*(SiteUse *const *)b)->site->rank;
 }
 
 static void list_top_sites(Gate *gate, Check *check, const BudgetUnit *unit, FigureId figure)
 {
     check->uses = report_array(gate->report);
-    for (guint i = 0; i < gate->report->sites->len; i++) {
-        SiteUse *use = g_hash_table_lookup(unit->uses, gate->report->sites->pdata[i]);
-        if (use != NULL && site_use_figure(use, figure) > 0 &&
-            !g_hash_table_contains(gate->waived, use->site))
+    check->unit = unit;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, unit->uses);
+    for (SiteUse *use; g_hash_table_iter_next(&each, NULL, (void **)&use);) {
+        if (site_use_figure(use, figure) > 0 && !g_hash_table_contains(gate->waived, use->site))
             g_ptr_array_add(check->uses, use);
     }
     g_ptr_array_sort_with_data(check->uses, compare_uses, &figure);
@@ -115,6 +117,19 @@ static void check_figure(const LimitsContext *context, FigureId figure)
     explain(context, check, worst, figure);
 }
 
+static void check_figures(const LimitsContext *context)
+{
+    for (FigureId figure = 0; figure < FIGURE_END; figure++) {
+        if (is_measured(context->limits->max[figure]))
+            check_figure(context, figure);
+    }
+}
+
+void gate_check_unit_limits(Gate *gate, const Limits *limits, const GPtrArray *units)
+{
+    check_figures(&(LimitsContext){gate, limits, units, NULL});
+}
+
 void gate_check_limits(Gate *gate, const Limits *limits, const Range *range)
 {
     const Scope *scope = &limits->scope;
@@ -124,8 +139,5 @@ void gate_check_limits(Gate *gate, const Limits *limits, const Range *range)
                              units_build(gate->report, range, scope->skip, scope->per), NULL};
     if (scope->per != PER_OCCURRENCE && gate->report->active_processes->len > 1)
         context.processes = units_build(gate->report, range, scope->skip, PER_PROCESS);
-    for (FigureId figure = 0; figure < FIGURE_END; figure++) {
-        if (is_measured(limits->max[figure]))
-            check_figure(&context, figure);
-    }
+    check_figures(&context);
 }

@@ -6,4 +6,7 @@
 
 void gate_check_limits(Gate *gate, const Limits *limits, const Range *range);
 
+/* Holds each of these BudgetUnits to the limits. */
+void gate_check_unit_limits(Gate *gate, const Limits *limits, const GPtrArray *units);
+
 #endif

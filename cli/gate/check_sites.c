@@ -2,40 +2,21 @@
 
 #include "base/quantity.h"
 #include "base/units.h"
+#include "gate/observed.h"
 
 #include <string.h>
 
-/* Records each site's largest figures in any one unit, as --update would write them. */
-static void observe_sites(Gate *gate, const GPtrArray *units)
-{
-    gate->observed = (Baseline){.dry = gate->report->simulated,
-                                .scope = gate->budget->limits.scope,
-                                .keys = report_array(gate->report)};
-    g_autoptr(GHashTable) key_of = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < gate->report->sites->len; i++) {
-        Site *site = gate->report->sites->pdata[i];
-        if (!baseline_has_ceiling(site->kind) || site->count == 0)
-            continue;
-        SiteKey *key = site_key_new(gate->report, site, gate->paths);
-        key->count = 0;
-        key->bytes = NOT_MEASURED;
-        g_hash_table_insert(key_of, site, key);
-        g_ptr_array_add(gate->observed.keys, key);
-    }
-    for (guint i = 0; i < units->len; i++) {
-        GHashTableIter uses;
-        g_hash_table_iter_init(&uses, ((const BudgetUnit *)units->pdata[i])->uses);
-        for (SiteUse *use; g_hash_table_iter_next(&uses, NULL, (void **)&use);) {
-            SiteKey *key = g_hash_table_lookup(key_of, use->site);
-            if (key == NULL)
-                continue;
-            key->count = MAX(key->count, use->count);
-            if (call_kind_is_copy(key->kind))
-                key->bytes = MAX(key->bytes, use->bytes);
-        }
-    }
-    keys_sort(gate->observed.keys);
-}
+enum {
+    MOST_GONE_SITES_SEARCHED = 256
+};
+
+/* One list of keys, held to its baseline's. */
+typedef struct {
+    Gate *gate;
+    const GPtrArray *before, *after;
+    GPtrArray *gone;         /* SiteKey */
+    GHashTable *known_lines; /* These are all the baseline's callers' lines. */
+} Comparison;
 
 static bool exceeds(const Gate *gate, Measure value, Measure ceiling)
 {
@@ -134,12 +115,12 @@ static const SiteKey *look_alike_of(const GPtrArray *keys, guint index)
 }
 
 /* Whether a site grew by exactly the figures of a site that is gone from its function. */
-static bool took_over_neighbour(const GPtrArray *old_keys, const SiteKey *key)
+static bool took_over_neighbour(const GPtrArray *gone, const SiteKey *key)
 {
     const SiteKey *old = key->partner;
-    for (guint i = 0; i < old_keys->len; i++) {
-        const SiteKey *other = old_keys->pdata[i];
-        if (other->partner == NULL && other->kind == key->kind &&
+    for (guint i = 0; i < MIN(gone->len, MOST_GONE_SITES_SEARCHED); i++) {
+        const SiteKey *other = gone->pdata[i];
+        if (other->kind == key->kind &&
             g_strcmp0(other->function, old->function) == 0 &&
             key->count == measure_add(old->count, other->count) &&
             key->bytes == measure_add(old->bytes, other->bytes))
@@ -148,31 +129,150 @@ static bool took_over_neighbour(const GPtrArray *old_keys, const SiteKey *key)
     return false;
 }
 
-static const char *advice_for(Gate *gate, guint index, Status status)
+static const char *advice_for(const Comparison *comparison, guint index, Status status)
 {
-    const SiteKey *key = gate->observed.keys->pdata[index], *old = key->partner;
-    const SiteKey *look_alike = old == NULL ? look_alike_of(gate->observed.keys, index) : NULL;
+    Gate *gate = comparison->gate;
+    const SiteKey *key = comparison->after->pdata[index], *old = key->partner;
+    const SiteKey *look_alike = old == NULL ? look_alike_of(comparison->after, index) : NULL;
     if (look_alike != NULL)
         return report_text(gate->report, "%s looks the same, and may be the new one.",
                            look_alike->site->frame.place);
-    if (status == STATUS_FAIL && old != NULL && took_over_neighbour(gate->baseline->keys, key))
+    if (status == STATUS_FAIL && old != NULL && took_over_neighbour(comparison->gone, key))
         return "It grew by just what a neighbour had, so the optimiser may have merged the two "
                "calls. GCC keeps them apart with -fno-crossjumping -fno-tree-tail-merge.";
     if (status != STATUS_PASS && old != NULL && old->source != NULL && key->source != NULL &&
         strcmp(old->source, key->source) != 0)
         return report_text(gate->report, "In the baseline it reads: %s", old->source);
-    if (status == STATUS_FAIL && key->site->callers->len > 1)
-        return "If this is a wrapper, skip it in audit.yml, and each caller gets a ceiling.";
+    if (status == STATUS_FAIL && key->site->callers->len > 1 && gate_is_format_1(gate))
+        return "This baseline is of format 1. Once --update has written it again, each caller has a ceiling.";
     return NULL;
 }
 
-static Check *check_site(Gate *gate, guint index)
+static bool is_over(const Gate *gate, Measure count, Measure bytes, Measure old_count, Measure old_bytes)
 {
-    const SiteKey *key = gate->observed.keys->pdata[index], *old = key->partner;
+    return exceeds(gate, count, old_count) || exceeds(gate, bytes, old_bytes);
+}
+
+static bool caller_grew(const Gate *gate, const CallerKey *caller)
+{
+    const CallerKey *old = caller->partner;
+    return old == NULL || is_over(gate, caller->count, caller->bytes, old->count, old->bytes);
+}
+
+/* Callers that were split or merged grew by exactly what those that are gone had. */
+static bool callers_were_regrouped(const SiteKey *key)
+{
+    Measure count = 0, bytes = 0;
+    for (guint i = 0; i < key->callers->len; i++) {
+        const CallerKey *caller = key->callers->pdata[i], *old = caller->partner;
+        measure_add_to(&count, MAX(caller->count - (old != NULL ? old->count : 0), 0));
+        measure_add_to(&bytes, MAX(measure_or_zero(caller->bytes) - (old != NULL ? measure_or_zero(old->bytes) : 0), 0));
+    }
+    for (guint i = 0; key->partner != NULL && i < key->partner->callers->len; i++) {
+        const CallerKey *old = key->partner->callers->pdata[i];
+        if (old->partner != NULL)
+            continue;
+        if (old->count > count || measure_or_zero(old->bytes) > bytes)
+            return false;
+        count -= old->count;
+        bytes -= measure_or_zero(old->bytes);
+    }
+    return count == 0 && bytes == 0;
+}
+
+/* Returns the innermost line that the baseline never saw, and failing that the one that asked. */
+static const Frame *line_at_fault(const Comparison *comparison, const SiteKey *key, const CallerKey *caller)
+{
+    for (guint i = 0; caller->partner == NULL && i < caller->line_count; i++) {
+        if (!g_hash_table_contains(comparison->known_lines, caller->lines[i]))
+            return caller->frames[i];
+    }
+    if (key->callers->len < 2 || caller->line_count == 0)
+        return &key->site->frame;
+    return caller->tally->asker != NULL ? caller->tally->asker : caller->frames[0];
+}
+
+static void check_caller(const Comparison *comparison, const SiteKey *key, const CallerKey *caller)
+{
+    Gate *gate = comparison->gate;
+    const CallerKey *old = caller->partner;
+    const Frame *line = line_at_fault(comparison, key, caller);
+    Check *check = add_site(gate, STATUS_FAIL, NULL, key);
+    check->caller = caller;
+    check->count = caller->count;
+    check->bytes = caller->bytes;
+    check->baseline_count = old != NULL ? old->count : NOT_MEASURED;
+    check->baseline_bytes = old != NULL ? old->bytes : NOT_MEASURED;
+    gate_set_place(gate, check, line);
+    const char *name = line->function != NULL ? line->function : line->place;
+    describe(gate, check, key,
+             line == &key->site->frame ? "grew"
+                                       : report_text(gate->report, old != NULL ? "grew for its caller %s" : "has a new caller, %s", name));
+}
+
+/* Returns whether it added a check for any caller. */
+static bool check_callers(const Comparison *comparison, const SiteKey *key)
+{
+    bool any = false;
+    for (guint i = 0; i < key->callers->len; i++) {
+        if (caller_grew(comparison->gate, key->callers->pdata[i])) {
+            check_caller(comparison, key, key->callers->pdata[i]);
+            any = true;
+        }
+    }
+    return any;
+}
+
+/* Returns what has gone wrong that a site's count and bytes do not show, or NULL. */
+static const char *other_fault(Gate *gate, const SiteKey *key, const SiteKey *old)
+{
+    Report *report = gate->report;
+    bool fails_more = gate_is_format_1(gate) ? old != NULL && key->failed > 0 && key->count < old->count
+                                             : exceeds(gate, key->failed, old != NULL ? old->failed : 0);
+    if (fails_more)
+        return report_text(report, "has %s failed call%s, which `audit report` explains", show_count(key->failed).text, plural(key->failed));
+    if (old == NULL || gate_is_format_1(gate))
+        return NULL;
+    if (key->rows > key->count && exceeds(gate, key->rows, MAX(old->rows, old->count)) && key->count <= old->count)
+        return report_text(report, "is cut into more rows, %s in place of %s", show_count(key->rows).text,
+                           show_count(MAX(old->rows, old->count)).text);
+    bool knows_streams = ((const Tally *)key->site->tallies->pdata[0])->stream_kind != STREAM_KIND_UNKNOWN;
+    if (knows_streams && key->on_streams < old->on_streams && key->count - key->on_streams > old->count - old->on_streams)
+        return "has moved onto the default stream, where other streams wait for it";
+    return NULL;
+}
+
+static bool has_only_renamed_callers(const Gate *gate, const SiteKey *key)
+{
+    bool renamed = !gate_is_format_1(gate);
+    for (guint i = 0; i < key->callers->len; i++)
+        renamed &= !caller_grew(gate, key->callers->pdata[i]);
+    return renamed;
+}
+
+static void check_site(const Comparison *comparison, guint index)
+{
+    Gate *gate = comparison->gate;
+    const SiteKey *key = comparison->after->pdata[index], *old = key->partner;
+    const char *change = other_fault(gate, key, old);
     Status status = STATUS_FAIL;
-    const char *change = old == NULL ? "is new" : "grew";
-    if (old != NULL && !exceeds(gate, key->count, old->count) &&
-        !exceeds(gate, key->bytes, old->bytes)) {
+    if (change == NULL && (!baseline_has_ceiling(key->kind) || (key->count == 0 && old == NULL)))
+        return;
+    bool over = old == NULL || is_over(gate, key->count, key->bytes, old->count, old->bytes);
+    bool has_callers = change == NULL && !gate_is_format_1(gate) && key->file != NULL && (old == NULL || old->file != NULL);
+    bool took_over = false; /* A new site that others' callers moved to is a new wrapper. */
+    for (guint i = 0; i < key->callers->len; i++)
+        took_over |= ((const CallerKey *)key->callers->pdata[i])->partner != NULL;
+    bool is_plain_growth = old != NULL && key->callers->len == 1 && took_over;
+    if (has_callers && (old != NULL || took_over) && !is_plain_growth && !callers_were_regrouped(key) &&
+        check_callers(comparison, key))
+        return;
+    if (change == NULL && over && has_only_renamed_callers(gate, key)) {
+        status = STATUS_PASS;
+        change = "has only moved";
+    } else if (change == NULL && over) {
+        change = old == NULL ? "is new" : "grew";
+    } else if (change == NULL) {
         bool larger = key->count > old->count || key->bytes > old->bytes;
         bool shrunk = !larger && (key->count < old->count || key->bytes < old->bytes);
         status = shrunk ? STATUS_SHRUNK : STATUS_PASS;
@@ -180,8 +280,9 @@ static Check *check_site(Gate *gate, guint index)
     }
     Check *check = add_site(gate, status, old, key);
     describe(gate, check, key, change);
-    check->advice = advice_for(gate, index, status);
-    return check;
+    check->advice = advice_for(comparison, index, status);
+    if (key->callers->len == 1 && key->site->callers->len > 1 && key->file != NULL)
+        check->caller = key->callers->pdata[0];
 }
 
 static int compare_growth(const void *a, const void *b)
@@ -195,33 +296,120 @@ static int compare_growth(const void *a, const void *b)
     return (growth[0] < growth[1]) - (growth[0] > growth[1]);
 }
 
+static const char *cause_of_lost_lines(const Report *report)
+{
+    for (guint i = 0; i < report->caveats->len; i++) {
+        const Caveat *caveat = report->caveats->pdata[i];
+        CaveatKind kind = caveat_kind_named(caveat->kind);
+        if (kind == CAVEAT_BINARY_CHANGED || kind == CAVEAT_NO_DEBUG_INFO)
+            return caveat->message;
+    }
+    return NULL;
+}
+
+/* Sites without lines may be split or merged in any way, so a failure of theirs shows nothing. A
+ * build that simply has no -g may still pass on its figures. */
+static void excuse_lost_lines(const Comparison *comparison, guint first_check)
+{
+    Gate *gate = comparison->gate;
+    const char *cause = cause_of_lost_lines(gate->report);
+    bool had_lines = false, lost_lines = false;
+    bool always = gate->report->lost_lines && !gate_is_format_1(gate);
+    g_autoptr(GHashTable) bare_modules = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < comparison->before->len; i++) {
+        const SiteKey *old = comparison->before->pdata[i];
+        had_lines |= old->file != NULL && (old->partner == NULL || old->partner->file == NULL);
+        if (old->module != NULL)
+            g_hash_table_add(bare_modules, (void *)old->module);
+    }
+    for (guint i = gate->checks->len; cause != NULL && had_lines && i-- > first_check;) {
+        const Check *check = gate->checks->pdata[i];
+        const Frame *frame = check->site != NULL ? &check->site->frame : NULL;
+        if ((check->status != STATUS_FAIL && !always) || frame == NULL || frame->file != NULL || frame->module == NULL)
+            continue;
+        g_autofree char *module = g_path_get_basename(frame->module);
+        if (!g_hash_table_contains(bare_modules, module)) {
+            g_ptr_array_remove_index_fast(gate->checks, i);
+            lost_lines = true;
+        }
+    }
+    if (lost_lines)
+        gate_add(gate, "caveat", STATUS_UNTRUSTED, "lost-lines",
+                 report_text(gate->report, "the baseline has lines that this capture lacks, so their sites cannot be paired: %s", cause));
+}
+
+static bool has_moved(const SiteKey *old)
+{
+    bool moved = old->callers->len > 0;
+    for (guint i = 0; i < old->callers->len; i++)
+        moved &= ((const CallerKey *)old->callers->pdata[i])->partner != NULL;
+    return moved;
+}
+
+void gate_compare_sites(Gate *gate, GPtrArray *before, GPtrArray *after)
+{
+    keys_match(before, after, false);
+    if (!gate_is_format_1(gate))
+        callers_match(before, after);
+    g_autoptr(GPtrArray) gone = g_ptr_array_new();
+    g_autoptr(GHashTable) known_lines = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < before->len; i++) {
+        SiteKey *old = before->pdata[i];
+        if (old->partner == NULL && baseline_has_ceiling(old->kind) && old->count > 0 && !has_moved(old))
+            g_ptr_array_add(gone, old);
+        for (guint j = 0; j < old->callers->len; j++) {
+            const CallerKey *caller = old->callers->pdata[j];
+            for (guint line = 0; line < caller->line_count; line++)
+                g_hash_table_add(known_lines, (void *)caller->lines[line]);
+        }
+    }
+    const Comparison comparison = {gate, before, after, gone, known_lines};
+    guint first_check = gate->checks->len;
+    for (guint i = 0; i < after->len; i++) {
+        if (!g_hash_table_contains(gate->waived, ((const SiteKey *)after->pdata[i])->site))
+            check_site(&comparison, i);
+    }
+    excuse_lost_lines(&comparison, first_check);
+    for (guint i = 0; i < gone->len; i++)
+        describe(gate, add_site(gate, STATUS_SHRUNK, gone->pdata[i], NULL), gone->pdata[i], "is gone");
+}
+
+GPtrArray *gate_keys_to_keep(Gate *gate, const GPtrArray *observed)
+{
+    GPtrArray *kept = report_array(gate->report);
+    for (guint i = 0; i < observed->len; i++) {
+        SiteKey *key = observed->pdata[i];
+        if (baseline_has_ceiling(key->kind) || key->failed > 0 || key->on_streams > 0)
+            g_ptr_array_add(kept, key);
+    }
+    return kept;
+}
+
+void gate_sort_by_growth(Gate *gate)
+{
+    g_ptr_array_sort(gate->checks, compare_growth);
+}
+
 void gate_check_sites(Gate *gate, const Range *range)
 {
     Report *report = gate->report;
     const Scope *scope = &gate->budget->limits.scope;
     if (gate->budget->baseline == NULL)
         return;
-    observe_sites(gate, units_build(report, range, scope->skip, scope->per));
+    GPtrArray *observed = observe_sites(gate, units_build(report, range, scope->skip, scope->per));
+    gate->observed.keys = gate_keys_to_keep(gate, observed);
     if (gate->baseline == NULL || !gate->saw_work)
         return;
-    keys_match(gate->baseline->keys, gate->observed.keys, false);
-
+    guint first_check = gate->checks->len;
+    gate_compare_sites(gate, gate->baseline->keys, observed);
     const GPtrArray *processes = NULL;
-    for (guint i = 0; i < gate->observed.keys->len; i++) {
-        const SiteKey *key = gate->observed.keys->pdata[i];
-        if (g_hash_table_contains(gate->waived, key->site))
-            continue;
-        Check *check = check_site(gate, i);
-        if (check->status != STATUS_FAIL || report->active_processes->len < 2)
+    for (guint i = first_check; i < gate->checks->len && report->active_processes->len > 1; i++) {
+        Check *check = gate->checks->pdata[i];
+        if (check->status != STATUS_FAIL)
             continue;
         if (processes == NULL)
             processes = units_build(report, range, scope->skip, PER_PROCESS);
         check->spread = spread_of_site(gate, processes, check);
     }
-    for (guint i = 0; i < gate->baseline->keys->len; i++) {
-        const SiteKey *old = gate->baseline->keys->pdata[i];
-        if (old->partner == NULL)
-            describe(gate, add_site(gate, STATUS_SHRUNK, old, NULL), old, "is gone");
-    }
-    g_ptr_array_sort(gate->checks, compare_growth);
+    gate_sort_by_growth(gate);
 }

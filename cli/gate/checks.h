@@ -10,6 +10,7 @@
 typedef enum {
     STATUS_PASS,
     STATUS_SHRUNK, /* a site that is below its ceiling, or gone */
+    STATUS_NEW,    /* a test that the baseline lacks */
     STATUS_UNUSED, /* a waiver that covers nothing */
     STATUS_WAIVED,
     STATUS_ACCEPTED,
@@ -21,9 +22,10 @@ typedef enum {
 extern const char *const status_names[STATUS_END];
 
 typedef struct {
-    const char *type; /* "caveat", "limit", "site", "rule" or "waiver" */
+    const char *type; /* "caveat", "limit", "site", "rule", "waiver" or "test" */
     Status status;
     const char *name; /* stays the same from run to run */
+    const char *test; /* the test that it is about, or NULL */
     const char *message;
     const char *advice; /* or NULL */
 
@@ -31,6 +33,9 @@ typedef struct {
     const Frame *frame; /* the line to look at, or NULL */
     const char *path;   /* its file's portable name, or NULL */
     const Site *site;   /* the site whose callers are shown, or NULL */
+    const CallerKey *caller; /* the one way to that site that is at fault, or NULL */
+    const GPtrArray *callers; /* Caller: those of `site` that the check is about, or NULL */
+    const BudgetUnit *unit;  /* where `uses` are from */
     GPtrArray *uses;    /* SiteUse: the sites that add most to an exceeded limit; or NULL */
     const Spread *spread;
 
@@ -44,6 +49,7 @@ typedef struct {
     const char *settings_path; /* or NULL */
     Paths *paths;
     const Baseline *baseline;   /* or NULL */
+    const Baseline *replaced;   /* the baseline that --update replaces, or NULL */
     const char *update_command; /* the command that would accept the changed sites */
     const char *written;        /* the baseline that --update wrote, or NULL */
 
@@ -56,6 +62,11 @@ typedef struct {
     GHashTable *waived; /* Site -> Waiver */
     GHashTable *waivers_used;
 } Gate;
+
+static inline bool gate_is_format_1(const Gate *gate)
+{
+    return gate->baseline != NULL && gate->baseline->version < 2;
+}
 
 Check *gate_add(Gate *gate, const char *type, Status status, const char *name, const char *message);
 void gate_set_place(Gate *gate, Check *check, const Frame *frame);
@@ -70,6 +81,9 @@ void gate_waive(Gate *gate, Check *check, const Waiver *waiver);
  * that explains why. */
 Check *gate_add_unmeasured(Gate *gate, const char *type, const char *name, const char *message,
                            FigureId figure);
+
+/* Returns the Callers of one of a check's sites, as far as the check is about them. */
+const GPtrArray *check_callers_of(Report *report, const Check *check, const Site *site);
 
 /* Returns a phrase such as "1,000 copies, 7.8 GiB" or "3 syncs". */
 const char *use_text(Report *report, CallKind kind, Measure count, Measure bytes);

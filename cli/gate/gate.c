@@ -3,6 +3,8 @@
 #include "gate/check_limits.h"
 #include "gate/check_rules.h"
 #include "gate/check_sites.h"
+#include "gate/check_tests.h"
+#include "base/units.h"
 
 static bool covers_site(const Waiver *waiver, const void *subject)
 {
@@ -73,6 +75,19 @@ static void check_caveats(Gate *gate)
                       .message = "no CUDA call succeeded; `audit report` says how they failed"});
 }
 
+/* A limit cannot tell a call that failed from one that was removed. */
+static void note_failed_calls(Gate *gate)
+{
+    Report *report = gate->report;
+    Measure failed = 0;
+    for (guint i = 0; i < report->sites->len; i++)
+        measure_add_to(&failed, ((const Site *)report->sites->pdata[i])->failed);
+    if (failed > 0 && (limits_any(&gate->budget->limits) || gate->budget->range_limits->len > 0))
+        report_add_caveat(report, CAVEAT_FAILED_CALLS, NULL,
+                          report_text(report, "%s call%s failed, and count%s towards no limit; --fail-on failed-call "
+                                      "or a baseline holds them", show_count(failed).text, plural(failed), failed == 1 ? "s" : ""));
+}
+
 static void check_waivers(Gate *gate)
 {
     for (guint i = 0; gate->saw_work && i < gate->budget->waivers->len; i++) {
@@ -102,8 +117,14 @@ static bool check_budgets(Gate *gate, GError **error)
     const Range *range;
     if (!find_scope(gate, &gate->budget->limits.scope, &range, error))
         return false;
-    gate_check_sites(gate, range);
-    gate_check_limits(gate, &gate->budget->limits, range);
+    gate->observed = (Baseline){.dry = gate->report->simulated, .scope = gate->budget->limits.scope,
+                                .keys = report_array(gate->report), .tests = report_array(gate->report)};
+    if (gate->budget->limits.scope.per != PER_TEST) {
+        gate_check_sites(gate, range);
+        gate_check_limits(gate, &gate->budget->limits, range);
+    } else if (!gate_check_tests(gate, error)) {
+        return false;
+    }
     for (guint i = 0; i < gate->budget->range_limits->len; i++) {
         const Limits *limits = &g_array_index(gate->budget->range_limits, Limits, i);
         if (!find_scope(gate, &limits->scope, &range, error)) {
@@ -135,10 +156,13 @@ bool gate_judge(Gate *gate, GError **error)
     if (!check_budgets(gate, error) || !gate_check_rules(gate, error))
         return false;
     check_waivers(gate);
+    note_failed_calls(gate);
 
     g_ptr_array_sort(gate->checks, compare_statuses);
     for (guint i = 0; i < gate->checks->len; i++) {
-        const Check *check = gate->checks->pdata[i];
+        Check *check = gate->checks->pdata[i];
+        if (check->site != NULL)
+            check->callers = check_callers_of(gate->report, check, check->site);
         gate->counts[check->status]++;
         if (check->status >= STATUS_FAIL)
             gate->status = MAX(gate->status, check->status);

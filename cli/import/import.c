@@ -4,6 +4,7 @@
 #include "import/run_row.h"
 #include "launch/disk_reserve.h"
 #include "launch/spool_folder.h"
+#include "import/tests.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -230,6 +231,7 @@ bool import_finish(Import *import, ImportProgress progress)
         outcome.saw_work |= process->result.saw_work;
         outcome.explained |= process->result.has_blocking_caveat;
     }
+    store_tests(import->run.store, import->spool);
     store_run(&import->run, import->manifest, &outcome);
     return true;
 }

@@ -77,7 +77,7 @@ void store_run(const RunContext *run, const Manifest *manifest, const RunOutcome
         TEXT_FIELD("mode", manifest->dry ? "dry" : "gpu"), INT_FIELD("timed", !manifest->dry),
         TEXT_FIELD("directory", manifest->directory), TEXT_FIELD("host", manifest->host),
         INT_FIELD("rank", manifest->rank), INT_FIELD("world_size", manifest->world_size),
-        INT_FIELD("started_unix_ns", manifest->started_ns), INT_FIELD("wall_ns", wall_ns(manifest)),
+        TEXT_FIELD("job", manifest->job), INT_FIELD("launcher_pid", manifest->launcher_pid), INT_FIELD("started_unix_ns", manifest->started_ns), INT_FIELD("wall_ns", wall_ns(manifest)),
         INT_FIELD("exit_status", manifest->exit_status),
         INT_FIELD("exit_signal", manifest->exit_signal), INT_FIELD("windowed", run->windowed),
         INT_FIELD("events_seen", run->events_seen), INT_FIELD("events_stored", run->events_stored));

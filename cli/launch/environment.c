@@ -3,6 +3,7 @@
 #include "launch/disk_reserve.h"
 #include "launch/installation.h"
 #include "record.h"
+#include "ranks.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -17,6 +18,13 @@ void environment_set(Environment *environment, const char *name, const char *val
     environment->variables = value != NULL
                                  ? g_environ_setenv(environment->variables, name, value, TRUE)
                                  : g_environ_unsetenv(environment->variables, name);
+}
+
+void environment_append(Environment *environment, const char *name, const char *separator, const char *item)
+{
+    const char *list = g_environ_getenv(environment->variables, name);
+    g_autofree char *longer = list != NULL && *list != '\0' ? g_strconcat(list, separator, item, NULL) : g_strdup(item);
+    environment_set(environment, name, longer);
 }
 
 static void set_number(Environment *environment, const char *name, Measure value)
@@ -164,31 +172,24 @@ char *environment_obstacle(void)
                 : "this machine has no NVIDIA GPU or driver");
 }
 
-static Measure number_in(const char *variable)
-{
-    const char *text = g_getenv(variable);
-    guint64 number;
-    if (text == NULL || !g_ascii_string_to_unsigned(text, 10, 0, INT32_MAX, &number, NULL))
-        return NOT_MEASURED;
-    return (Measure)number;
-}
-
-#define RANK_PAIR(rank, size) {rank, size},
-
 void environment_rank(Measure *rank, Measure *world_size)
 {
-    static const char *const pairs[][2] = {RANK_VARIABLES(RANK_PAIR)};
-    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
-        if (!is_measured(number_in(pairs[i][0])))
-            continue;
-        /* Slurm also sets its rank for a batch script, which is no parallel step. */
-        bool in_batch_script = g_str_has_prefix(pairs[i][0], "SLURM_") &&
-                               g_getenv("SLURM_JOB_ID") != NULL &&
-                               g_getenv("SLURM_STEP_ID") == NULL && g_getenv(pairs[i][1]) == NULL;
-        if (!in_batch_script && number_in(pairs[i][1]) != 1) {
-            *rank = number_in(pairs[i][0]);
-            *world_size = number_in(pairs[i][1]);
-        }
+    JobRank place = job_rank();
+    if (place.rank < 0 || place.size == 1)
         return;
+    *rank = place.rank;
+    *world_size = place.size > 0 ? place.size : NOT_MEASURED;
+}
+
+char *environment_job(void)
+{
+    /* Each of these is the same on every node of a job. */
+    static const char *const names[] = {"OMPI_MCA_ess_base_jobid", "PMIX_NAMESPACE", "PMI_JOBID", "PMI_KVSNAME",
+                                        "FLUX_JOB_ID", "PALS_APID", "ALPS_APP_ID"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (g_getenv(names[i]) != NULL)
+            return g_strconcat(names[i], "=", g_getenv(names[i]), NULL);
     }
+    bool is_step = g_getenv("SLURM_STEP_ID") != NULL && g_getenv("SLURM_PTY_PORT") == NULL;
+    return is_step ? g_strconcat("SLURM=", g_getenv("SLURM_STEP_ID"), ".", g_getenv("SLURM_JOB_ID"), NULL) : NULL;
 }

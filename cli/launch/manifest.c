@@ -25,12 +25,12 @@ typedef struct {
 #define AT(Type, manifest, member) (*(Type *)(void *)((char *)(manifest) + (member).offset))
 
 static const Member texts[] = {MEMBER(directory), MEMBER(host), MEMBER(partial_path),
-                               MEMBER(obstacle)};
+                               MEMBER(obstacle), MEMBER(job)};
 static const Member flags[] = {MEMBER(dry), MEMBER(window_follows_api)};
 static const Member numbers[] = {
     MEMBER(rank),        MEMBER(world_size),     MEMBER(started_ns),
     MEMBER(ended_ns),    MEMBER(window_open_ns), MEMBER(window_close_ns),
-    MEMBER(exit_status), MEMBER(exit_signal),    MEMBER(max_events)};
+    MEMBER(exit_status), MEMBER(exit_signal),    MEMBER(max_events), MEMBER(launcher_pid)};
 
 Manifest manifest_blank(void)
 {

@@ -13,6 +13,8 @@ typedef struct {
     char *directory, *host;
     char *partial_path; /* the capture that the run is building */
     char *obstacle;     /* why nothing could be recorded, where that was plain at the start */
+    char *job;          /* what the launcher calls the job */
+    Measure launcher_pid;
     bool dry, window_follows_api;
     Measure rank, world_size;
     Measure started_ns, ended_ns, window_open_ns, window_close_ns;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define GATE_SCHEMA 1
+#define GITHUB_ANNOTATIONS 10 /* It shows no more of each level for a step. */
 
 json_t *spread_json(const Spread *spread)
 {
@@ -19,11 +20,11 @@ json_t *spread_json(const Spread *spread)
                      "pid", json_measure(worst->pid), "host", json_text(worst->host));
 }
 
-static json_t *callers_json(const Site *site)
+static json_t *callers_json(const GPtrArray *list)
 {
     json_t *callers = json_array();
-    for (guint i = 0; site != NULL && i < site->callers->len; i++) {
-        const Caller *caller = site->callers->pdata[i];
+    for (guint i = 0; list != NULL && i < list->len; i++) {
+        const Caller *caller = list->pdata[i];
         json_t *frames = frames_json(caller->frames);
         json_array_append_new(callers, json_pack("{s:o, s:o}", "share", json_figure(caller->share),
                                                  "frames", frames));
@@ -54,7 +55,8 @@ static void add_check_details(json_t *object, const void *row)
     json_object_set_new(object, "kind",
                         json_text(check->site ? check->site->kind_name : check->kind));
     json_object_update_new(object, frame_json(check->frame != NULL ? check->frame : &nowhere));
-    json_object_set_new(object, "callers", callers_json(check->site));
+    json_object_set_new(object, "site", check->site != NULL ? frame_json(&check->site->frame) : json_null());
+    json_object_set_new(object, "callers", callers_json(check->callers));
     json_object_set_new(object, "sites", uses_json(check->uses));
     json_object_set_new(object, "spread", spread_json(check->spread));
 }
@@ -68,7 +70,7 @@ static const Column check_columns[] = {
     DATUM(type, CELL_TEXT),          DATUM(name, CELL_TEXT),          DATUM(message, CELL_TEXT),
     DATUM(advice, CELL_TEXT),        DATUM(value, CELL_INT),          DATUM(limit, CELL_INT),
     DATUM(count, CELL_INT),          DATUM(bytes, CELL_INT),          DATUM(path, CELL_TEXT),
-    DATUM(baseline_count, CELL_INT), DATUM(baseline_bytes, CELL_INT),
+    DATUM(baseline_count, CELL_INT), DATUM(baseline_bytes, CELL_INT), DATUM(test, CELL_TEXT),
 };
 
 void gate_write_json(FILE *out, const Gate *gate)
@@ -115,11 +117,18 @@ static void annotate(FILE *out, const Gate *gate, const Check *check)
 
 void gate_write_github(FILE *out, const Gate *gate)
 {
+    guint errors = 0, warnings = 0, left_out = 0;
     for (guint i = 0; i < gate->checks->len; i++) {
         const Check *check = gate->checks->pdata[i];
-        if (check->status >= STATUS_ACCEPTED || check->status == STATUS_UNUSED)
+        if (check->status < STATUS_ACCEPTED && check->status != STATUS_UNUSED)
+            continue;
+        if ((check_is_fatal(gate, check) ? errors++ : warnings++) < GITHUB_ANNOTATIONS)
             annotate(out, gate, check);
+        else
+            left_out++;
     }
+    if (left_out > 0)
+        fprintf(out, "audit gate: %u more have no annotation; --format json lists them all\n", left_out);
     g_autofree char *summary = gate_summary(gate);
     g_autofree char *printable = text_printable(summary);
     fprintf(out, "audit gate: %s %s\n", gate_outcome(gate), printable);
@@ -153,17 +162,20 @@ static const char *result_element(const Gate *gate, const Check *check)
 {
     if (check_is_fatal(gate, check))
         return check->status == STATUS_FAIL ? "failure" : "error";
-    return check->status > STATUS_SHRUNK || gate->status == STATUS_UNTRUSTED ? "skipped" : NULL;
+    return check->status > STATUS_NEW || gate->status == STATUS_UNTRUSTED ? "skipped" : NULL;
 }
 
-/* Readers merge test cases of one name, so a repeated name gets a number. */
-static void write_case(FILE *out, const Gate *gate, const Check *check, GHashTable *name_counts)
+/* A case is one check, or all the checks of one test. Readers merge cases of one name, so a repeated
+ * name gets a number. */
+static void write_case(FILE *out, const Gate *gate, const GPtrArray *checks, GHashTable *name_counts)
 {
-    guint repeat = GPOINTER_TO_UINT(g_hash_table_lookup(name_counts, check->name)) + 1;
-    g_hash_table_insert(name_counts, (void *)check->name, GUINT_TO_POINTER(repeat));
-    g_autofree char *numbered = g_strdup_printf("%s (%u)", check->name, repeat);
-    fprintf(out, "    <testcase classname=\"audit.%s\"", check->type);
-    write_attribute(out, "name", repeat > 1 ? numbered : check->name);
+    const Check *check = checks->pdata[0];
+    const char *name = check->test != NULL ? check->test : check->name;
+    guint repeat = GPOINTER_TO_UINT(g_hash_table_lookup(name_counts, name)) + 1;
+    g_hash_table_insert(name_counts, (void *)name, GUINT_TO_POINTER(repeat));
+    g_autofree char *numbered = g_strdup_printf("%s (%u)", name, repeat);
+    fprintf(out, "    <testcase classname=\"audit.%s\"", check->test != NULL ? "test" : check->type);
+    write_attribute(out, "name", repeat > 1 ? numbered : name);
     if (check->path != NULL && is_measured(check->frame->line)) {
         write_attribute(out, "file", check->path);
         fprintf(out, " line=\"%" G_GINT64_FORMAT "\"", check->frame->line);
@@ -173,31 +185,51 @@ static void write_case(FILE *out, const Gate *gate, const Check *check, GHashTab
         fputs("/>\n", out);
         return;
     }
-    g_autofree char *text = check_text(gate, check);
     fprintf(out, ">\n      <%s", element);
     write_attribute(out, "message", check->message);
     fputc('>', out);
-    write_xml(out, text);
+    for (guint i = 0; i < checks->len; i++) {
+        g_autofree char *text = check_text(gate, checks->pdata[i]);
+        fputs(i > 0 ? "&#10;" : "", out);
+        write_xml(out, text);
+    }
     fprintf(out, "</%s>\n    </testcase>\n", element);
 }
 
-static guint count_results(const Gate *gate, const char *element)
+static GPtrArray *cases_of(const Gate *gate)
+{
+    GPtrArray *cases = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_test = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < gate->checks->len; i++) {
+        Check *check = gate->checks->pdata[i];
+        void *key = check->test != NULL ? (void *)check->test : check;
+        if (!g_hash_table_contains(by_test, key)) {
+            g_ptr_array_add(cases, g_ptr_array_new());
+            g_hash_table_insert(by_test, key, cases->pdata[cases->len - 1]);
+        }
+        g_ptr_array_add(g_hash_table_lookup(by_test, key), check);
+    }
+    return cases;
+}
+
+static guint count_results(const Gate *gate, const GPtrArray *cases, const char *element)
 {
     guint count = 0;
-    for (guint i = 0; i < gate->checks->len; i++)
-        count += g_strcmp0(result_element(gate, gate->checks->pdata[i]), element) == 0;
+    for (guint i = 0; i < cases->len; i++)
+        count += g_strcmp0(result_element(gate, ((const GPtrArray *)cases->pdata[i])->pdata[0]), element) == 0;
     return count;
 }
 
 void gate_write_junit(FILE *out, const Gate *gate)
 {
+    g_autoptr(GPtrArray) cases = cases_of(gate);
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"audit "
             "gate\" tests=\"%u\" failures=\"%u\" errors=\"%u\" skipped=\"%u\">\n",
-            gate->checks->len, count_results(gate, "failure"), count_results(gate, "error"),
-            count_results(gate, "skipped"));
+            cases->len, count_results(gate, cases, "failure"), count_results(gate, cases, "error"),
+            count_results(gate, cases, "skipped"));
     g_autoptr(GHashTable) name_counts = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < gate->checks->len; i++)
-        write_case(out, gate, gate->checks->pdata[i], name_counts);
+    for (guint i = 0; i < cases->len; i++)
+        write_case(out, gate, cases->pdata[i], name_counts);
     fputs("  </testsuite>\n</testsuites>\n", out);
 }

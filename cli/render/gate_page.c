@@ -17,6 +17,7 @@ static const struct {
 } status_styles[STATUS_END] = {
     [STATUS_PASS] = {"ok:", TONE_GOOD},
     [STATUS_SHRUNK] = {"less:", TONE_GOOD},
+    [STATUS_NEW] = {"new:", TONE_WARNING},
     [STATUS_UNUSED] = {"unused:", TONE_WARNING},
     [STATUS_WAIVED] = {"waived:", TONE_WARNING},
     [STATUS_ACCEPTED] = {"accepted:", TONE_WARNING},
@@ -33,7 +34,7 @@ const char *gate_outcome(const Gate *gate)
 
 static bool is_site(const Check *check)
 {
-    return strcmp(check->type, "site") == 0;
+    return strcmp(check->type, "site") == 0 || strcmp(check->type, "test") == 0;
 }
 
 static Measure count_sites(const Gate *gate, Status status)
@@ -49,7 +50,7 @@ static Measure count_sites(const Gate *gate, Status status)
 char *gate_summary(const Gate *gate)
 {
     const Measure *counts = gate->counts;
-    Measure judged = counts[STATUS_PASS] + counts[STATUS_SHRUNK] + counts[STATUS_FAIL];
+    Measure judged = counts[STATUS_PASS] + counts[STATUS_SHRUNK] + counts[STATUS_NEW] + counts[STATUS_FAIL];
     GString *text = g_string_new(NULL);
     if (gate->status == STATUS_UNTRUSTED)
         g_string_append(text, "this capture cannot show that the run is within its budget");
@@ -60,10 +61,11 @@ char *gate_summary(const Gate *gate)
                         gate->budget->warn_only ? ", which warn-only lets pass" : "");
     else if (judged > 0 || gate->written == NULL)
         g_string_printf(text, "%s check%s within budget", show_count(judged).text, plural(judged));
+    bool per_test = gate->observed.scope.per == PER_TEST;
+    guint written = (per_test ? gate->observed.tests : gate->observed.keys)->len;
     if (gate->written != NULL)
-        g_string_append_printf(text, "%swrote %s site%s to %s", text->len > 0 ? "; " : "",
-                               show_count(gate->observed.keys->len).text,
-                               plural(gate->observed.keys->len), gate->written);
+        g_string_append_printf(text, "%swrote %s %s%s to %s", text->len > 0 ? "; " : "",
+                               show_count(written).text, per_test ? "test" : "site", plural(written), gate->written);
     for (Status status = STATUS_WAIVED; status <= STATUS_ACCEPTED; status++) {
         if (counts[status] > 0)
             g_string_append_printf(text, "; %s %s", show_count(counts[status]).text,
@@ -84,10 +86,10 @@ char *spread_text(const Spread *spread)
                            show(spread->median).text, show(spread->most).text, spread->worst_label);
 }
 
-static void page_callers(Page *page, const Site *site)
+static void page_callers(Page *page, const GPtrArray *callers)
 {
-    for (guint i = 0; i < MIN(site->callers->len, CALLERS_SHOWN); i++) {
-        const Caller *caller = site->callers->pdata[i];
+    for (guint i = 0; i < MIN(callers->len, CALLERS_SHOWN); i++) {
+        const Caller *caller = callers->pdata[i];
         g_autoptr(GString) chain = g_string_new(NULL);
         for (guint j = 0; j < MIN(caller->frames->len, FRAMES_SHOWN); j++) {
             const Frame *frame = caller->frames->pdata[j];
@@ -97,7 +99,7 @@ static void page_callers(Page *page, const Site *site)
             else
                 g_string_append(chain, frame->place);
         }
-        if (site->callers->len > 1)
+        if (callers->len > 1)
             g_string_append_printf(chain, "%s: %s", caller->frames->len ? "" : "no caller",
                                    show_share(caller->share).text);
         if (chain->len > 0)
@@ -105,8 +107,9 @@ static void page_callers(Page *page, const Site *site)
     }
 }
 
-static void page_uses(Page *page, const Gate *gate, const GPtrArray *uses)
+static void page_uses(Page *page, const Gate *gate, const Check *check)
 {
+    const GPtrArray *uses = check->uses;
     for (guint i = 0; i < uses->len; i++) {
         const SiteUse *use = uses->pdata[i];
         const Site *site = use->site;
@@ -115,7 +118,7 @@ static void page_uses(Page *page, const Gate *gate, const GPtrArray *uses)
                  site->frame.function != NULL ? site->frame.function : "",
                  use_text(gate->report, site->kind, use->count, use->bytes));
         page_code(page, DETAIL_INDENT, site->frame.place, site->frame.source);
-        page_callers(page, site);
+        page_callers(page, check_callers_of(gate->report, check, site));
     }
 }
 
@@ -126,12 +129,14 @@ static void page_details(Page *page, const Gate *gate, const Check *check)
         page_say(page, DETAIL_INDENT, TONE_PLAIN, NULL, "%s", spread);
     }
     if (check->uses != NULL) {
-        page_uses(page, gate, check->uses);
+        page_uses(page, gate, check);
     } else if (check->frame != NULL &&
                (check->status >= STATUS_WAIVED || check->frame->source != NULL)) {
         page_code(page, DETAIL_INDENT, check->frame->place, check->frame->source);
+        if (check->site != NULL && check->frame != &check->site->frame)
+            page_code(page, DETAIL_INDENT, check->site->frame.place, check->site->frame.source);
         if (check->site != NULL && check->status == STATUS_FAIL)
-            page_callers(page, check->site);
+            page_callers(page, check->callers);
     }
     if (check->advice != NULL)
         page_say(page, DETAIL_INDENT, TONE_PLAIN, NULL, "%s", check->advice);
@@ -196,6 +201,8 @@ static void page_gate(Page page, const Gate *gate)
     if (count_sites(gate, STATUS_FAIL) > 0)
         page_command(
             &page, "If that is intended, accept it and commit the baseline:", gate->update_command);
+    else if (gate->counts[STATUS_NEW] > 0)
+        page_command(&page, "To give the new tests their ceilings:", gate->update_command);
     else if (count_sites(gate, STATUS_SHRUNK) > 0)
         page_command(&page, "To keep the gain, tighten the baseline:", gate->update_command);
 }

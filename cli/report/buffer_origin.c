@@ -122,6 +122,14 @@ static const char *pool_of(const Frame *frame)
     return frameworks[frame->owner.framework];
 }
 
+const char *stack_pool(const Stack *stack, guint site_depth)
+{
+    const char *pool = NULL;
+    for (guint depth = 0; depth < stack->frames->len && depth <= site_depth && pool == NULL; depth++)
+        pool = pool_of(stack->frames->pdata[depth]);
+    return pool;
+}
+
 static uint64_t add_to_identity(uint64_t identity, const Frame *frame)
 {
     const char *path = frame->module != NULL ? frame->module : frame->file;
@@ -139,12 +147,9 @@ BufferOrigin buffer_origin(Report *report, const Stack *stack)
     origin.allocator = stack_innermost_framework(stack, site_depth);
     if (stack == NULL)
         return origin;
-    for (guint depth = 0; depth < stack->frames->len; depth++) {
-        const Frame *frame = stack->frames->pdata[depth];
-        origin.identity = add_to_identity(origin.identity, frame);
-        if (depth <= site_depth && origin.pool == NULL)
-            origin.pool = pool_of(frame);
-    }
+    for (guint depth = 0; depth < stack->frames->len; depth++)
+        origin.identity = add_to_identity(origin.identity, stack->frames->pdata[depth]);
+    origin.pool = stack_pool(stack, site_depth);
     if (origin.pool == NULL &&
         (origin.allocator == FRAMEWORK_NONE || origin.allocator == FRAMEWORK_THRUST))
         origin.variable = find_variable(report, stack->frames, site_depth);

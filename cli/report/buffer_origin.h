@@ -19,4 +19,7 @@ BufferOrigin buffer_origin(Report *report, const Stack *stack);
 /* The variable that a line of source allocates, or NULL. The caller frees it. */
 char *allocated_variable(const char *source);
 
+/* Returns the name of the framework or allocator whose pool an allocation grows, or NULL. */
+const char *stack_pool(const Stack *stack, guint site_depth);
+
 #endif

@@ -2,14 +2,14 @@
 #include "attribution/site.h"
 #include "base/units.h"
 #include "report/stages.h"
+#include "attribution/packages.h"
 
 #include <string.h>
 
 /* A thousand ranks that each say much the same are one caveat. Those with a place stay apart,
  * because a waiver names a place. */
 enum {
-    MOST_OF_A_KIND = 3,
-    MOST_RANKS_NAMED = 8
+    MOST_OF_A_KIND = 3
 };
 
 static void add(Report *report, const char *kind, bool blocking, const Frame *frame,
@@ -56,69 +56,6 @@ static void load_stored(Report *report)
     }
 }
 
-/* `jobs` has the set of ranks that are present for each size of job. Sizes are kept apart so that
- * files left by an earlier, larger job cannot pass for part of this one. */
-static void note_rank(GTree *jobs, Measure rank, Measure world_size)
-{
-    if (rank < 0 || rank > INT32_MAX || world_size < 0)
-        return;
-    void *size = GINT_TO_POINTER((int)MIN(world_size, INT32_MAX));
-    if (g_tree_lookup(jobs, size) == NULL)
-        g_tree_insert(jobs, size, g_hash_table_new(NULL, NULL));
-    g_hash_table_add(g_tree_lookup(jobs, size), GINT_TO_POINTER((int)rank));
-}
-
-static gboolean check_job(void *size, void *present, void *report)
-{
-    int expected = GPOINTER_TO_INT(size);
-    g_autoptr(GString) names = g_string_new(NULL);
-    unsigned named = 0;
-    for (int rank = 0; rank < expected && named <= MOST_RANKS_NAMED; rank++) {
-        if (g_hash_table_contains(present, GINT_TO_POINTER(rank)))
-            continue;
-        if (named++ < MOST_RANKS_NAMED)
-            g_string_append_printf(names, "%s%d", named > 1 ? ", " : "", rank);
-        else
-            g_string_append(names, " and more");
-    }
-    if (named > 0) {
-        report_add_caveat(
-            report, CAVEAT_MISSING_RANK, NULL,
-            report_text(report,
-                        "the job had %s ranks, and nothing is here from rank%s %s; name every "
-                        "rank's file, as in job.*.db, and none left by an earlier job",
-                        show_count(expected).text, plural(named), names->str));
-    }
-    return FALSE;
-}
-
-static int smaller_first(const void *a, const void *b, G_GNUC_UNUSED void *unused)
-{
-    return GPOINTER_TO_INT(a) - GPOINTER_TO_INT(b);
-}
-
-static void check_ranks(Report *report)
-{
-    g_autoptr(GTree) jobs =
-        g_tree_new_full(smaller_first, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
-    /* Where the launcher gives no size, several files at least show the highest rank. */
-    Measure highest_rank = NOT_MEASURED;
-    for (guint i = 0; report->runs->len > 1 && i < report->runs->len; i++) {
-        const Run *run = report->runs->pdata[i];
-        if (!is_measured(run->world_size))
-            highest_rank = MAX(highest_rank, run->rank);
-    }
-    for (guint i = 0; i < report->runs->len; i++) {
-        const Run *run = report->runs->pdata[i];
-        note_rank(jobs, run->rank, is_measured(run->world_size) ? run->world_size : highest_rank);
-    }
-    for (guint i = 0; i < report->processes->len; i++) {
-        const Process *process = report->processes->pdata[i];
-        note_rank(jobs, process->rank, process->world_size);
-    }
-    g_tree_foreach(jobs, check_job, report);
-}
-
 static void check_symbols(Report *report)
 {
     g_autoptr(GHashTable) changed = g_hash_table_new(g_str_hash, g_str_equal);
@@ -138,6 +75,7 @@ static void check_symbols(Report *report)
             !g_hash_table_add(mentioned, (void *)frame->module))
             continue;
         g_autofree char *name = g_path_get_basename(frame->module);
+        report->lost_lines |= g_hash_table_contains(changed, frame->module) || g_hash_table_contains(unreadable, frame->module);
         if (g_hash_table_contains(changed, frame->module)) {
             report_add_caveat(
                 report, CAVEAT_BINARY_CHANGED, NULL,
@@ -179,6 +117,35 @@ static void check_lost_frames(Report *report)
     }
 }
 
+static bool is_named_by(const Report *report, const char *const *one, size_t list, const Frame *frame)
+{
+    const ReportOptions *options = &report->options;
+    const char *path = frame->file != NULL ? frame->file : frame->module;
+    if (list == 0)
+        return skips_cover(&(Skips){.functions = one}, frame, EDITION_NEWEST);
+    return list == 1 ? path_is_in_package(path, *one) || path_is_in_package(frame->module, *one)
+                     : folders_cover(one, options->skips.project, frame);
+}
+
+static void check_settings(Report *report)
+{
+    const ReportOptions *options = &report->options;
+    const char *const *const lists[] = {options->skips.functions, options->attribution.own_packages,
+                                        options->skips.folders, options->attribution.own_folders};
+    for (size_t list = 0; report->recorded && list < G_N_ELEMENTS(lists); list++) {
+        for (const char *const *entry = lists[list]; entry != NULL && *entry != NULL; entry++) {
+            const char *const one[] = {*entry, NULL};
+            bool used = false;
+            for (guint i = 0; !used && i < report->frames->len; i++)
+                used = is_named_by(report, one, list, report->frames->pdata[i]);
+            if (!used)
+                report_add_caveat(report, CAVEAT_UNUSED_SETTING, NULL,
+                                  report_text(report, "'%s' under %s: matches no code that made a CUDA call; correct or remove it",
+                                              *entry, list % 2 == 0 ? "skip" : "own"));
+        }
+    }
+}
+
 static int blocking_first(const void *a, const void *b)
 {
     return (*(Caveat *const *)b)->blocking - (*(Caveat *const *)a)->blocking;
@@ -196,8 +163,9 @@ void caveats_build(Report *report)
     if (!report->recorded && report->trusted)
         report_add_caveat(report, CAVEAT_NO_CUDA, NULL,
                           "the capture holds no CUDA calls; record the program again");
-    check_ranks(report);
+    ranks_check(report);
     check_symbols(report);
     check_lost_frames(report);
+    check_settings(report);
     g_ptr_array_sort(report->caveats, blocking_first);
 }

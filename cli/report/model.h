@@ -24,6 +24,8 @@ typedef struct {
     const char *host;
     GPtrArray *command; /* The words end with NULL. */
     Measure rank, world_size;
+    const char *job;
+    Measure launcher_pid;
     Measure started_unix_ns, wall_ns, exit_status, exit_signal;
     bool windowed, timed;
     Measure events_seen, events_stored;
@@ -94,6 +96,8 @@ typedef struct {
     const Frame *via;   /* The calls went through this line of a library's, or it is NULL. */
     bool in_wrapper;    /* The site only passes on what `asker` asks for. */
     bool is_tuning;     /* A compiler made the calls, to try out its own code. */
+    bool is_librarys_own; /* One of NVIDIA's libraries made the calls for itself. */
+    bool grows_pool;    /* These allocations or frees are a framework's, for its pool. */
     Site *site;         /* NULL unless call_kind_has_site and the count is above 0 */
 } Tally;
 
@@ -102,10 +106,6 @@ static inline const Frame *tally_line(const Tally *tally)
 {
     return tally->in_wrapper ? tally->asker : tally->frame;
 }
-
-/* Returns the user's frame that is `outwards` + 1 calls outside the site, or NULL. Unlike the
- * asker, it does not depend on what else the program did. */
-const Frame *tally_caller(const Tally *tally, guint outwards);
 
 /* Returns the idle time that would go with a tally's waits. An older capture has only a bound: the
  * time that they waited. */
@@ -135,6 +135,7 @@ struct Site {
     Measure lost_ns; /* This is exposed_ns, or for a wait the idle time after it. */
     Measure tuning_ns; /* An autotuner lost this part of lost_ns. */
     double gb_per_s;
+    guint rank; /* This is its place in Report.sites. */
     GPtrArray *tallies; /* Tally */
     GPtrArray *callers; /* Caller, largest first */
     GPtrArray *askers, *via; /* SitePart, costliest first */
@@ -236,6 +237,7 @@ struct Report {
     bool estimated; /* A device profile's estimates stand in for those times. */
     bool recorded;  /* If no process attached, this is false and no total is measured. */
     bool trusted;
+    bool lost_lines; /* A module of the user's may have had lines, but they could not be read. */
     Run summary;        /* This is the first run, with the longest time and worst ending of all. */
     GPtrArray *caveats; /* Caveat, blocking ones first */
     Totals totals;

@@ -6,6 +6,7 @@
 #include "attribution/wrappers.h"
 #include "report/stages.h"
 #include "base/names.h"
+#include "report/buffer_origin.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -181,15 +182,8 @@ void places_build(Report *report)
         if (frame_is_users(tally->frame))
             tally->via = canonical_via(report, seen, stack_via(tally->stack, tally->depth));
         tally->is_tuning = stack_is_tuning(tally->stack);
+        tally->is_librarys_own = stack_is_librarys_own(tally->stack, tally->kind);
+        tally->grows_pool = (tally->kind == KIND_ALLOC || tally->kind == KIND_FREE) && stack_pool(tally->stack, tally->depth) != NULL;
     }
     find_askers(report, seen);
-}
-
-const Frame *tally_caller(const Tally *tally, guint outwards)
-{
-    guint depth = tally->depth;
-    const Frame *caller = stack_next_caller(tally->stack, &depth);
-    for (; caller != NULL && outwards > 0; outwards--)
-        caller = stack_next_caller(tally->stack, &depth);
-    return caller;
 }

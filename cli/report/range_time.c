@@ -6,6 +6,8 @@
 #include "report/timeline/events.h"
 #include "timing/sweep.h"
 
+#include <string.h>
+
 typedef struct {
     Interval time;
     Measure thread; /* A started range covers every thread, and has none. */
@@ -62,9 +64,10 @@ static GArray *occurrences_of(Replay *replay, const Process *process)
 static void read_occurrences(Replay *replay)
 {
     Report *report = replay->report;
+    const Range *range = range_find(report, report->options.range, 0, NULL);
     g_autoptr(Cursor) row = cursor_open(report->capture, "range_events");
     while (cursor_next(row)) {
-        if (!range_name_matches(report->options.range, cursor_text(row, "name")))
+        if (range == NULL || !range_has_name(range, cursor_text(row, "name")))
             continue;
         const Process *process = report_row(report->processes, cursor_int(row, "process_id"));
         Occurrence occurrence = {stored_interval(replay, process, row),
@@ -214,6 +217,10 @@ static void replay_events(Replay *replay)
 GArray *range_time_build(Report *report)
 {
     GArray *gaps = g_array_new(FALSE, FALSE, sizeof(GapSum));
+    if (report->options.skip_occurrences > 0 && strpbrk(report->options.range, "*?") != NULL) {
+        report->range_untimed = "--skip counts each name apart, so a pattern's time is not divided";
+        return gaps;
+    }
     if (report->summary.events_stored < report->summary.events_seen) {
         report->range_untimed = report_text(
             report, "a range's time is divided from single events; record with --max-events %" G_GINT64_FORMAT,

@@ -4,13 +4,15 @@
 #include "base/units.h"
 #include "report/stages.h"
 
+#include <string.h>
+
 enum {
     NAMES_LISTED = 8
 };
 
-bool range_name_matches(const char *wanted, const char *name)
+bool range_has_name(const Range *range, const char *name)
 {
-    return g_strcmp0(wanted, name) == 0;
+    return name != NULL && (range->is_pattern ? g_pattern_match_simple(range->name, name) : g_strcmp0(range->name, name) == 0);
 }
 
 Measure span_kept(const RangeSpan *span, Measure skip)
@@ -184,22 +186,37 @@ static bool can_skip(const Range *range, Measure skip, GError **error)
                 range->name, show_count(longest).text, plural(longest), show_count(skip).text);
 }
 
-const Range *range_find(const Report *report, const char *name, Measure skip, GError **error)
+/* Returns one range with the occurrences of all that the pattern matches, or NULL if none does. */
+static const Range *range_matching(Report *report, const char *pattern)
 {
+    Range *all = REPORT_NEW(report, Range);
+    *all = (Range){.name = pattern, .is_pattern = true, .spans = report_array(report)};
     for (guint i = 0; i < report->ranges->len; i++) {
         const Range *range = report->ranges->pdata[i];
-        if (g_strcmp0(range->name, name) != 0)
-            continue;
-        if (!range->incomplete)
-            return can_skip(range, skip, error) ? range : NULL;
+        if (range_has_name(all, range->name))
+            g_ptr_array_extend(all->spans, range->spans, NULL, NULL);
+        all->incomplete |= range->name == NULL;
+    }
+    return all->spans->len > 0 ? all : NULL;
+}
+
+const Range *range_find(Report *report, const char *name, Measure skip, GError **error)
+{
+    const Range *range = NULL;
+    for (guint i = 0; range == NULL && i < report->ranges->len; i++) {
+        if (range_has_name(report->ranges->pdata[i], name))
+            range = report->ranges->pdata[i];
+    }
+    if (range == NULL && strpbrk(name, "*?") != NULL)
+        range = range_matching(report, name);
+    if (range == NULL)
+        fail_unknown(report, name, error);
+    else if (range->incomplete)
         fail(error,
              "range '%s' was not followed throughout: a process had over %s ranges open or %s "
              "names; end every range, and leave step numbers out of names",
              name, show_count(MAX_OPEN_RANGES).text, show_count(MAX_RANGE_NAMES).text);
-        return NULL;
-    }
-    fail_unknown(report, name, error);
-    return NULL;
+    return range != NULL && !range->incomplete && can_skip(range, skip, error) ? range : NULL;
 }
 
 static void add_to(Measure *sum, Measure amount)

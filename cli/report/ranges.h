@@ -30,15 +30,15 @@ typedef struct {
     Traffic h2d, d2h;
     Measure bus_bytes, most_bytes, most_copies, launches, syncs, allocations, copy_ns, kernel_ns;
     GPtrArray *spans; /* RangeSpan */
+    bool is_pattern;  /* It stands for all the ranges that its name matches. */
     bool incomplete;  /* Some of its occurrences may not have been followed. */
 } Range;
 
 /* Fails unless the range is known in full, with occurrences that can be told from the first
- * `skip`. */
-const Range *range_find(const Report *report, const char *name, Measure skip, GError **error);
+ * `skip`. A name that no range has may be a pattern, with * and ?. */
+const Range *range_find(Report *report, const char *name, Measure skip, GError **error);
 
-/* Says whether a range's name is the one asked for. */
-bool range_name_matches(const char *wanted, const char *name);
+bool range_has_name(const Range *range, const char *name);
 
 /* How many of a span's occurrences come after the first `skip` of its process. */
 Measure span_kept(const RangeSpan *span, Measure skip);

@@ -20,7 +20,7 @@ static void load_runs(Report *report)
                      TEXT(host),
                      INT(rank),
                      INT(world_size),
-                     INT(started_unix_ns),
+TEXT(job), INT(launcher_pid), INT(started_unix_ns),
                      INT(wall_ns),
                      INT(exit_status),
                      INT(exit_signal),

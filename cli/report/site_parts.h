@@ -13,4 +13,13 @@ typedef enum {
  * line are in none. The report owns the result. */
 GPtrArray *site_parts(Report *report, const GPtrArray *tallies, PartKind kind);
 
+/* Some of a tally's calls, whether or not they succeeded. */
+typedef struct {
+    const Tally *tally;
+    Measure count, bytes, strided_rows;
+} TallyUse;
+
+/* Returns the Callers of an array of TallyUse, the largest first. The report owns the result. */
+GPtrArray *site_callers(Report *report, const GArray *uses);
+
 #endif

@@ -46,14 +46,16 @@ static GPtrArray *chain_of(const Tally *tally)
     return chain;
 }
 
-static void find_callers(Report *report, Site *site)
+GPtrArray *site_callers(Report *report, const GArray *uses)
 {
-    site->callers = report_array(report);
+    GPtrArray *callers = report_array(report);
     g_autoptr(GHashTable) by_chain = g_hash_table_new(hash_chain, equal_chains);
-    for (guint i = 0; i < site->tallies->len; i++) {
-        const Tally *tally = site->tallies->pdata[i];
-        g_autoptr(GPtrArray) chain = chain_of(tally);
-        if (tally->error != NULL || chain->len == 0)
+    Measure all = 0;
+    for (guint i = 0; i < uses->len; i++) {
+        const TallyUse *use = &g_array_index(uses, TallyUse, i);
+        g_autoptr(GPtrArray) chain = chain_of(use->tally);
+        measure_add_to(&all, use->tally->error == NULL ? use->count : 0);
+        if (use->tally->error != NULL || chain->len == 0)
             continue;
         Caller *caller = g_hash_table_lookup(by_chain, chain);
         if (caller == NULL) {
@@ -61,13 +63,25 @@ static void find_callers(Report *report, Site *site)
             caller->frames =
                 report_own(report, g_ptr_array_ref(chain), (GDestroyNotify)g_ptr_array_unref);
             g_hash_table_insert(by_chain, chain, caller);
-            g_ptr_array_add(site->callers, caller);
+            g_ptr_array_add(callers, caller);
         }
-        caller->count = measure_add(caller->count, tally->count);
-        caller->bytes = measure_add(caller->bytes, tally->bytes);
-        caller->share = measure_ratio(caller->count, site->count);
+        measure_add_to(&caller->count, use->count);
+        measure_add_to(&caller->bytes, use->bytes);
     }
-    SORT_LARGEST_FIRST(site->callers, Caller, count);
+    for (guint i = 0; i < callers->len; i++)
+        ((Caller *)callers->pdata[i])->share = measure_ratio(((Caller *)callers->pdata[i])->count, all);
+    SORT_LARGEST_FIRST(callers, Caller, count);
+    return callers;
+}
+
+static void find_callers(Report *report, Site *site)
+{
+    g_autoptr(GArray) uses = g_array_sized_new(FALSE, FALSE, sizeof(TallyUse), site->tallies->len);
+    for (guint i = 0; i < site->tallies->len; i++) {
+        const Tally *tally = site->tallies->pdata[i];
+        g_array_append_vals(uses, &(TallyUse){tally, tally->count, tally->bytes, tally->strided_rows}, 1);
+    }
+    site->callers = site_callers(report, uses);
 }
 
 static Site *new_site(Report *report, const Tally *tally, const Frame *frame)
@@ -204,4 +218,6 @@ void sites_build(Report *report)
         site->via = site_parts(report, site->tallies, PART_VIA);
     }
     g_ptr_array_sort(report->sites, costlier_first);
+    for (guint i = 0; i < report->sites->len; i++)
+        ((Site *)report->sites->pdata[i])->rank = i;
 }

@@ -21,6 +21,7 @@ void totals_build(Report *report);
 void kernel_titles_build(Report *report);
 void buffers_build(Report *report);
 void caveats_build(Report *report);
+void ranks_check(Report *report); /* caveats_build calls this. */
 void verdict_build(Report *report);
 void work_build(Report *report);
 

@@ -150,6 +150,13 @@ static bool reach_disk(const char *path)
     return cause == 0;
 }
 
+bool store_set_aside_earlier(Store *store, GError **error)
+{
+    g_autofree char *old_path = g_strconcat(store->path, ".old", NULL);
+    return !format_is_capture(store->path) || rename(store->path, old_path) == 0 || errno == ENOENT ||
+           cannot_write(store, g_strerror(errno), error);
+}
+
 bool store_commit(Store *store, GError **error)
 {
     close_database(store, true);
@@ -158,10 +165,11 @@ bool store_commit(Store *store, GError **error)
     /* This is checked again, because the program may have made a file of this name. */
     if (!may_replace_both(store->path, error))
         return false;
-    g_autofree char *old_path = g_strconcat(store->path, ".old", NULL);
-    if (!reach_disk(store->partial_path) ||
-        (format_is_capture(store->path) && rename(store->path, old_path) != 0 && errno != ENOENT) ||
-        rename(store->partial_path, store->path) != 0)
+    if (!reach_disk(store->partial_path))
+        return cannot_write(store, g_strerror(errno), error);
+    if (!store_set_aside_earlier(store, error))
+        return false;
+    if (rename(store->partial_path, store->path) != 0)
         return cannot_write(store, g_strerror(errno), error);
     g_clear_pointer(&store->partial_path, g_free);
     return true;

@@ -29,6 +29,9 @@ void store_insert(Store *store, const char *table, const Field *fields, size_t c
     store_insert(store, table, (const Field[]){__VA_ARGS__}, \
                  sizeof((const Field[]){__VA_ARGS__}) / sizeof(Field))
 
+/* Renames an earlier capture to PATH.old now, so that it cannot pass for a run that never ends. */
+bool store_set_aside_earlier(Store *store, GError **error);
+
 /* Puts the capture in place, keeping an earlier one as PATH.old. */
 bool store_commit(Store *store, GError **error);
 

@@ -1,6 +1,7 @@
 #include "identity.h"
 
 #include "clock.h"
+#include "../ranks.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,25 +19,6 @@ int64_t environment_number(const char *name)
     errno = 0;
     long long value = strtoll(text, &end, 10);
     return errno == 0 && *end == '\0' ? value : -1;
-}
-
-static void find_rank(SpoolProcess *process)
-{
-#define ROW(rank, size) {rank, size},
-    static const struct {
-        const char *rank;
-        const char *size;
-    } variables[] = {RANK_VARIABLES(ROW)};
-#undef ROW
-    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
-        int64_t rank = environment_number(variables[i].rank);
-        if (rank < 0 || rank > INT32_MAX)
-            continue;
-        int64_t size = environment_number(variables[i].size);
-        process->rank = (int32_t)rank;
-        process->world_size = size > rank && size <= INT32_MAX ? (int32_t)size : -1;
-        return;
-    }
 }
 
 static void find_command(char *command, size_t capacity)
@@ -68,13 +50,13 @@ SpoolProcess identity_describe(RecordMode mode)
         .state = PROCESS_RECORDING,
         .pid = getpid(),
         .parent_pid = getppid(),
-        .rank = -1,
-        .world_size = -1,
         .start_ns = recorder_now_ns(),
         .pid_namespace = find_pid_namespace(),
     };
     gethostname(process.host, sizeof process.host - 1);
     find_command(process.command, sizeof process.command);
-    find_rank(&process);
+    JobRank place = job_rank();
+    process.rank = place.rank;
+    process.world_size = place.size;
     return process;
 }

@@ -134,3 +134,13 @@ void range_end(uint64_t id)
         .id = id, .time_ns = recorder_now_ns(), .action = RANGE_END, .thread = thread_id()};
     write_range(&record, NULL);
 }
+
+uint64_t audit_range_begin(const char *name)
+{
+    return range_begin(RANGE_START, name);
+}
+
+void audit_range_end(uint64_t id)
+{
+    range_end(id);
+}

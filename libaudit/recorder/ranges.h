@@ -4,10 +4,15 @@
 #define AUDIT_RANGES_H
 
 #include "record.h"
+#include "library.h"
 
 /* Returns the range's id, which is never 0. */
 uint64_t range_begin(RangeAction action, const char *name);
 void range_end(uint64_t id);
+
+/* The plugin for pytest calls these. Its ranges cover every thread. */
+AUDIT_EXPORT uint64_t audit_range_begin(const char *name);
+AUDIT_EXPORT void audit_range_end(uint64_t id);
 
 /* Writes the ranges that wait in memory. Call it before writing a call. */
 void ranges_write_waiting(void);

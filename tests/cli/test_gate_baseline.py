@@ -43,9 +43,9 @@ class TestDry(gating.Claims):
         diff = json.loads(audit("diff", solver.capture, capture, "--format", "json").stdout)
         assert diff["sites"] == diff["kernels"] == []
 
-    def test_format_1_is_still_read_and_written(self, solver):
-        fixture = FIXTURES / "baseline-1.json"
-        assert statuses(gate(solver.capture, "--baseline", fixture)) == ["pass"] * 6
+    def test_every_format_is_still_read_and_the_newest_is_written(self, solver):
+        for fixture in (FIXTURES / "baseline-1.json", FIXTURES / "baseline-2.json"):
+            assert statuses(gate(solver.capture, "--baseline", fixture)) == ["pass"] * 6
         assert solver.baseline.read_text() == fixture.read_text()
 
     def test_root_names_files_from_there_and_still_matches(self, solver):
@@ -162,7 +162,7 @@ def test_update_mends_a_conflict_but_replaces_no_other_file():
 
     shutil.copy("audit.db", "capture.db")
     Path("package.json").write_text('{"name": "mine"}')
-    Path("newer.json").write_text(good.replace('baseline": 1', 'baseline": 12'))
+    Path("newer.json").write_text(good.replace('baseline": 2', 'baseline": 22'))
     for name in ("capture.db", "package.json", "newer.json"):
         before = Path(name).read_bytes()
         assert "will not replace" in refusal("--baseline", name, "--update")
@@ -182,7 +182,7 @@ DAMAGE = {
     "it is empty": "",
     "line 5 is not valid JSON": GOOD[:100],
     "not a baseline": "[1, 2]",
-    "format 2, and this audit reads up to 1": '{"audit_baseline": 2, "new": 1}',
+    "format 3, and this audit reads up to 2": '{"audit_baseline": 3, "new": 1}',
     'site 1: "count" is not a whole number': GOOD.replace('"count": 1', '"count": -1'),
     '"bytes" is not a whole number': GOOD.replace("32000", '"32 kB"'),
     "did you mean 'bytes'": GOOD.replace('"bytes"', '"byte"'),
@@ -190,7 +190,7 @@ DAMAGE = {
     "only a copy has a ceiling": GOOD.replace('"alloc",', '"alloc", "bytes": 1,'),
     "unknown mode": GOOD.replace('"mode": "dry",', ""),
     "depth": "[" * 100_000,
-    "too many sites": "[" + "[]," * 300_000 + "[]]",
+    "too many sites": "[" + "[]," * 700_000 + "[]]",
     "not UTF-8": "\0" * 10,
 }
 
@@ -203,7 +203,7 @@ def test_a_bad_baseline_is_refused_with_its_cause(cause):
 
 def test_a_missing_or_endless_baseline_is_refused():
     assert "add --update" in refusal(*BASELINE)
-    assert "limit of 8 MiB" in refusal("--baseline", "/dev/zero")
+    assert "limit of 64 MiB" in refusal("--baseline", "/dev/zero")
 
 
 def test_calls_that_an_optimiser_merged_fail_with_the_flags_that_part_them():

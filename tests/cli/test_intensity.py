@@ -64,7 +64,7 @@ def test_a_copy_on_every_step_is_limited_by_the_bus_and_gives_the_break_even():
 
 @pytest.mark.parametrize(("steps", "limit"), [(199, "bus"), (201, "memory")])
 def test_the_limit_leaves_the_bus_at_the_break_even(steps, limit):
-    kernel = only_kernel(stencil(3 * steps, steps))
+    kernel = only_kernel(stencil(4 * steps, steps))
     assert (kernel["limited_by"], kernel["break_even_steps"]) == (limit, 200)
     assert kernel["ceiling_share"] == pytest.approx(0.5)
     assert kernel["ceiling_gflops_per_s"] == pytest.approx(6 / 15 * MEMORY_RATE)

@@ -28,7 +28,7 @@ def numbered(names, first=1):
 
 RECORDS = numbered(
     "string module stack device call activity caveat range label content migration counters "
-    "overhead"
+    "overhead tracing"
 )
 KINDS = numbered(
     "h2d d2h d2d peer memset launch sync alloc free h2h copy graph-launch reset other slow"

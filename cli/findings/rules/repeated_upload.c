@@ -48,7 +48,8 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
     draft_add_line(draft, facts[FACT_REPEAT].other);
     draft->crosses_again = true;
     draft->finding.message = report_text(
-        report, "%s is %suploaded again with the same content%s", group_data_name(report, group),
+        report, "%s is %suploaded again with the same content%s",
+ group_part_name(report, group, facts[FACT_REPEAT].bytes / MAX(facts[FACT_REPEAT].count, 1)),
         again > 1 && !always ? "often " : "",
         again > 1 && always ? report_text(report, ", %s times", show_count(again).text) : "");
     draft->finding.evidence = report_text(

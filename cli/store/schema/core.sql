@@ -21,6 +21,8 @@ CREATE TABLE runs (
     host TEXT,
     rank INTEGER,
     world_size INTEGER,
+    job TEXT, -- since 2: what the launcher calls the job, if it says.
+    launcher_pid INTEGER, -- since 2: the process that started `audit run`.
     started_unix_ns INTEGER NOT NULL,
     wall_ns INTEGER, -- If the run was windowed, this is the window's length.
     exit_status INTEGER,

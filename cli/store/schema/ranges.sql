@@ -59,3 +59,9 @@ CREATE TABLE range_events (
     length_ns INTEGER NOT NULL,
     pushed INTEGER NOT NULL -- This is 0 for a started range, which need not nest.
 ) STRICT;
+
+-- The tests and shared fixtures that `audit run --pytest` saw run. One that made a CUDA call has a
+-- range of the same name.
+CREATE TABLE tests ( -- since 2
+    name TEXT NOT NULL
+) STRICT;

@@ -71,7 +71,7 @@ static void checkpoints()
     cudaMemcpy(d_field, host, BYTES, UP);
     for (int step = 0; step < steps; step++) {
         BUMP(d_field);
-        if (step % 2 == 1)
+        if (step % 5 == 1)
             cudaMemcpy(host, d_field, BYTES, DOWN);
         if (step % 5 == 4) {
             BUMP(d_other);

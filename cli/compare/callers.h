@@ -1,0 +1,35 @@
+/* The ways in which a site is reached, and their pairing between two builds. One caller's growth must
+ * not be paid for by another's fall, and a caller that was only renamed, moved or wrapped is no
+ * growth. */
+#ifndef AUDIT_CALLERS_H
+#define AUDIT_CALLERS_H
+
+#include "compare/match.h"
+
+enum {
+    MOST_CALLER_LINES = 8
+};
+
+typedef struct CallerKey CallerKey;
+
+struct CallerKey {
+    /* Each reads "function: source", from the site's caller outwards. A site that nothing calls has
+     * none. */
+    const char *lines[MOST_CALLER_LINES];
+    const Frame *frames[MOST_CALLER_LINES]; /* A baseline has none. */
+    guint line_count;
+    Measure count, bytes;
+    const Tally *tally; /* This is one of those behind it, or NULL in a baseline. */
+    CallerKey *partner; /* callers_match sets this. */
+};
+
+/* Returns the tally's key, with no figures. The report owns its texts. */
+CallerKey caller_key_of(Report *owner, const Tally *tally);
+
+/* Returns its lines without blanks, or only their functions. The caller frees it. */
+char *caller_key_text(const CallerKey *key, bool with_source);
+
+/* Pairs the callers of two lists of SiteKey that keys_match has paired. */
+void callers_match(const GPtrArray *before, const GPtrArray *after);
+
+#endif

@@ -1,0 +1,11 @@
+/* Turns what a run did into the keys that a baseline holds. */
+#ifndef AUDIT_OBSERVED_H
+#define AUDIT_OBSERVED_H
+
+#include "gate/checks.h"
+
+/* Returns each site's largest figures in any one of the BudgetUnits, as SiteKeys in the order of
+ * keys_sort. The report owns them. */
+GPtrArray *observe_sites(Gate *gate, const GPtrArray *units);
+
+#endif

@@ -1,0 +1,293 @@
+"""What a baseline sees beyond a site's own count and bytes, and what it must let pass."""
+
+import json
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+from support import MIB, audit, caveat_kinds, report
+from support.building import DOWN, UP, build, line, run
+from support.gating import OVER, UNTRUSTED, USAGE, act, checks, gate
+from support.spool import START_NS, Spool
+
+BASELINE = ("--baseline", "b.json")
+HELPER = f"""
+    #include <stdlib.h>
+    void upload(int n) {{ cudaMemcpy(d, h, n, {UP}); }}
+    void load(int parts) {{ for (int i = 0; i < parts; i++) upload(4000); }}
+    void other(void) {{ upload(900); }}
+    void newcomer(void) {{ upload(4000); }}
+    int main(int count, char **words) {{
+        cudaMalloc((void **)&d, sizeof h);
+        load(atoi(words[1]));
+        other();
+        for (int i = 0; i < atoi(words[2]); i++) newcomer();
+    }}"""
+
+
+def update(*options):
+    return gate(*BASELINE, "--update", *options)
+
+
+def failures(*options):
+    return checks(gate(*BASELINE, *options, status=OVER), "fail")
+
+
+@pytest.mark.parametrize(("loads", "added"), [(1, 90), (100, 1)])
+def test_a_new_caller_is_named_even_if_another_fell_by_more(loads, added):
+    build(HELPER)
+    run(100, 0)
+    update()
+    run(loads, added)
+    [failure] = failures()
+    assert (failure["line"], failure["count"]) == (line("void newcomer"), added)
+    assert failure["site"]["line"] == line("void upload")
+    assert f"line={failure['line']}," in audit("gate", *BASELINE, "-f", "github", status=OVER).stdout
+
+
+def test_a_baseline_of_format_1_still_holds_only_the_sum():
+    build(HELPER)
+    run(100, 0)
+    update()
+    old = json.loads(Path("b.json").read_text())
+    sites = [{key: site[key] for key in site if key != "callers"} for site in old["sites"]]
+    Path("b.json").write_text(json.dumps({**old, "audit_baseline": 1, "sites": sites}))
+    run(1, 90)
+    gate(*BASELINE)
+    run(100, 1)
+    assert [failure["line"] for failure in failures()] == [line("void upload")]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_call_that_fails_is_no_gain(version):
+    build(f"""
+        #include <stdlib.h>
+        int main(int count, char **words) {{
+            cudaMalloc((void **)&d, 1000);
+            for (int i = 0; i < 10; i++) cudaMemcpy(d, h, i < 5 ? 8 : atoi(words[1]), {UP});
+        }}""")
+    run(1000)
+    update()
+    Path("b.json").write_text(Path("b.json").read_text().replace('baseline": 2', f'baseline": {version}'))
+    run(2000)
+    assert [failure["line"] for failure in failures()] == [line("cudaMemcpy")]
+    assert "failed-calls" in {each["kind"] for each in gate("--max-copies", 10)["caveats"]}
+    update()
+    gate(*BASELINE)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (["up-in-rows 4"], ["up-in-rows 1024"]),
+        (["stream blocking", "up-on-stream 64"], ["up-on-stream 64"]),
+        (["stream non-blocking", "fill-on-stream 64"], ["fill-on-stream 64"]),
+    ],
+)
+def test_more_rows_or_a_move_to_the_default_stream_fails_and_the_reverse_passes(before, after):
+    act(*before)
+    update()
+    act(*after)
+    assert len(failures()) == 1
+    update()
+    act(*before)
+    gate(*BASELINE)
+
+
+def test_a_capture_that_lost_its_lines_is_untrusted_and_has_no_new_sites():
+    build(HELPER)
+    run(100, 3)
+    update()
+    build(HELPER, flags=("-O3", "-s"))
+    run(100, 4)
+    result = gate(*BASELINE, status=UNTRUSTED)
+    assert [check["name"] for check in checks(result, "untrusted")] == ["lost-lines"]
+    assert checks(result, "fail") == []
+
+
+@pytest.mark.parametrize("compiler_flags", [(), ("-ffile-prefix-map=/=/elsewhere/",)])
+def test_renumbered_lambdas_and_mapped_paths_pass(compiler_flags):
+    text = f"""
+        template <class F> void timed(F f) {{ f(); cudaDeviceSynchronize(); }}
+        int main() {{
+            cudaMalloc((void **)&d, 9000);
+            EXTRA
+            for (int i = 0; i < 5; i++) timed([] {{ cudaMemcpy(d, h, 5000, {UP}); }});
+        }}"""
+    build(text.replace("EXTRA", ""), "a/p.cpp")
+    run()
+    update()
+    build(text.replace("EXTRA", "[] { h[0]++; }();"), "a/p.cpp", ("-g", *compiler_flags))
+    run()
+    gate(*BASELINE)
+
+
+def test_github_gets_the_ten_worst_and_a_count_of_the_rest():
+    build("int main(void) { cudaMalloc((void **)&d, 900); }")
+    run()
+    update()
+    copies = "".join(f"cudaMemcpy(d, h, {size}, {UP});\n" for size in range(1, 26))
+    build(f"int main(void) {{ cudaMalloc((void **)&d, 900);\n{copies} }}")
+    run()
+    lines = audit("gate", *BASELINE, "-f", "github", status=OVER).stdout.splitlines()
+    assert [f", h, {25 - i}," in each for i, each in enumerate(lines[:10])] == [True] * 10
+    assert len(lines) == 12 and " 15 " in lines[10]
+
+
+def test_a_pattern_that_matches_nothing_is_named_and_templates_need_no_arguments():
+    build(
+        f"""
+        template <class T> struct Buf {{ void put() {{ cudaMemcpy(d, h, 8, {UP}); }} }};
+        int main() {{
+            cudaMalloc((void **)&d, 8);
+            Buf<float>().put();
+        }}""",
+        "p.cpp",
+    )
+    Path("audit.yml").write_text("skip: {functions: ['Buf::put', 'absent']}\n")
+    result = run()
+    assert [site["function"] for site in result["sites"]] == ["main", "main"]
+    [note] = [each for each in result["run"]["caveats"] if each["kind"] == "unused-setting"]
+    assert "absent" in note["message"]
+
+
+def test_a_limit_on_a_range_shows_only_the_callers_inside_it_and_names_take_patterns():
+    spool = Spool(dry=True)
+    process = spool.process()
+    for number, name in enumerate(["test a", "test b", "other"], 1):
+        process.range("push", number, name)
+        process.copy("h2d", 8, stack=[("a.py", 1, "put"), ("a.py", 10 + number, "f")])
+        process.range("end", number)
+    spool.capture()
+    Path("audit.yml").write_text("ranges: {'test *': {max-copies: 1}}\n")
+    [failure] = checks(gate(status=OVER), "fail")
+    assert failure["value"] == 2
+    assert {caller["frames"][0]["line"] for caller in failure["callers"]} == {11, 12}
+
+
+def test_an_earlier_capture_cannot_pass_for_a_run_that_never_started():
+    act("up 8")
+    earlier = Path("audit.db").read_bytes()
+    for _ in range(2):
+        audit("run", "--dry-run", "./absent", status=127)
+        audit("gate", "--max-copies", 9, status=USAGE)
+    assert Path("audit.db.old").read_bytes() == earlier
+
+
+def test_a_rank_of_an_earlier_job_does_not_complete_this_one():
+    for job, ranks in (("1", range(3)), ("2", range(2))):
+        for rank in ranks:
+            act("up 8", output="job.db", env={"PMI_RANK": str(rank), "PMI_SIZE": "3", "PMI_JOBID": job})
+        result = report(*sorted(Path().glob("job.?.db")))
+        assert ("missing-rank" in caveat_kinds(result)) == (job == "2")
+
+
+def test_ranks_with_no_name_for_their_job_are_told_apart_by_time_and_launcher():
+    for rank, (start_ns, launcher) in enumerate([(0, 7), (1000, 8), (10**11, 9)]):
+        spool = Spool(rank=rank, world_size=3, launcher_pid=launcher, started_ns=START_NS + start_ns,
+                      ended_ns=START_NS + start_ns + 10**9)
+        spool.process().copy("h2d", 8)
+        spool.capture(f"{rank}.db")
+    assert "missing-rank" in caveat_kinds(report("0.db", "1.db", "2.db"))
+
+
+@pytest.mark.parametrize("standalone", [False, True])
+def test_workers_of_a_launcher_inside_a_launcher_each_get_a_file(standalone):
+    for task in range(2):
+        for worker in range(4):
+            rank, size = (worker, 4) if standalone else (4 * task + worker, 8)
+            outer = {"PMI_RANK": task, "PMI_SIZE": 2, "TORCHELASTIC_RUN_ID": "none"}
+            inner = {"RANK": rank, "WORLD_SIZE": size, "LOCAL_RANK": worker, "LOCAL_WORLD_SIZE": 4}
+            act(f"up {MIB}", env={key: str(value) for key, value in {**outer, **inner}.items()})
+    files = sorted(Path().glob("audit.?.db"))
+    assert checks(gate(*files, "--max-bytes", "3MiB", status=OVER), "fail")[0]["value"] == 8 * MIB
+
+
+def test_a_window_counts_device_work_that_has_no_call():
+    spool = Spool(window_follows_api=True)
+    process = spool.process()
+    process.activity("h2d", 900, MIB, at=10)
+    process.copy("h2d", 8, at=100)
+    process.activity("h2d", 901, 2 * MIB, at=200)
+    assert spool.report()["totals"]["h2d"] == {"count": 2, "bytes": 2 * MIB + 8}
+
+
+class RandomProgram:
+    """Functions call only later ones. Every statement has a text of its own."""
+
+    def __init__(self, seed):
+        self.chance, self.serial = random.Random(seed), 0
+        self.names = [f"f{index}" for index in range(self.chance.randint(3, 6))]
+        self.bodies = {}
+        for index, name in enumerate(self.names):
+            self.bodies[name] = [self.statement(self.names[index + 1 :]) for _ in range(3)]
+            self.bodies[name] += [self.tagged(f"{later}();") for later in self.names[index + 1 :][:1]]
+
+    def tagged(self, text):
+        self.serial += 1
+        return f"{text} int v{self.serial};"
+
+    def statement(self, callees=()):
+        size, times = self.chance.choice([8, 8, 4096, 9000]), self.chance.choice([1, 1, 3])
+        calls = [f"cudaMemcpy(d, h, {size}, {UP});", f"cudaMemcpy(h, d, {size}, {DOWN});"]
+        calls += [f"put({size});", "cudaDeviceSynchronize();", *(f"{name}();" for name in callees)]
+        return self.tagged(f"for (int i = 0; i < {times}; i++) {self.chance.choice(calls)}")
+
+    def record(self):
+        text = "".join(f"void {name}(void);\n" for name in self.bodies)
+        text += f"void put(int n) {{ cudaMemcpy(d, h, n, {UP}); }}\n"
+        for name, body in self.bodies.items():
+            text += "".join([f"void {name}(void) {{\n", *(f"{each}\n" for each in body), "h[0]++; }\n"])
+        build(text + f"int main(void) {{ cudaMalloc((void **)&d, 9000); put(1); {self.names[0]}(); }}\n")
+        audit("run", "-q", "--dry-run", "./p")
+
+    def pick(self):
+        body = self.bodies[self.chance.choice(list(self.bodies))]
+        return body, self.chance.randrange(len(body))
+
+    def add(self):
+        body, place = self.pick()
+        body.insert(place, self.statement())
+        return body[place]
+
+    def move(self):
+        body, place = self.pick()
+        body.insert(self.chance.randrange(len(body)), body.pop(place))
+
+    def rename(self):
+        old = self.chance.choice(self.names)
+        self.serial += 1
+        new = f"renamed{self.serial}"
+        self.names[self.names.index(old)] = new
+        self.bodies = {
+            new if name == old else name: [each.replace(f"{old}()", f"{new}()") for each in body]
+            for name, body in self.bodies.items()
+        }
+
+    def wrap(self):
+        body, place = self.pick()
+        name = f"wrapped{self.serial}"
+        self.bodies[name], body[place] = [body[place]], self.tagged(f"{name}();")
+
+    def use_helper(self):
+        for body in self.bodies.values():
+            body[:] = [each.replace("cudaMemcpy(d, h, ", "put(").replace(f", {UP}", "") for each in body]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_an_added_call_fails_on_its_line_and_rearranged_code_passes(seed):
+    program = RandomProgram(seed)
+    program.record()
+    update()
+    for edit in (program.move, program.rename, program.wrap, program.use_helper):
+        edit()
+        program.record()
+        gate(*BASELINE)
+        update()
+        shutil.copy("audit.db", "before.db")
+        added = program.add()
+        program.record()
+        assert {failure["line"] for failure in failures()} == {line(added)}
+        update()
+        gate(*BASELINE, "before.db")

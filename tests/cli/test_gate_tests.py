@@ -1,0 +1,114 @@
+"""A budget for each test, recorded through pytest on the fake driver."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from support import ROOT, audit, fake
+from support.gating import OVER, USAGE, act, checks, gate
+from support.spool import Spool
+
+PER_TEST = ("--baseline", "b.json", "--per", "test")
+SUITE = """
+import os, pytest
+MORE = os.environ.get("MORE", "")
+
+@pytest.fixture(scope="session")
+def block():
+    import gpu
+    address = gpu.block(4096)
+    gpu.upload(address, bytes(4096))
+    yield address
+    gpu.download(address, 4096)
+
+def test_quiet():
+    if "quiet" in MORE:
+        import gpu
+        gpu.wait()  # planted
+
+@pytest.mark.parametrize("size", [8, 16, 32][: 3 if "new" in MORE else 2])
+def test_read(block, size):
+    import gpu
+    gpu.download(block, size)
+    if "read" in MORE and size == 16:
+        gpu.download(block, 4)  # planted
+"""
+
+
+def record(*arguments, more=""):
+    package = Path("site-packages")
+    package.mkdir(exist_ok=True)
+    shutil.copy(ROOT / "tests/programs/findings/framework.py", package / "gpu.py")
+    Path("test_a.py").write_text(SUITE)
+    environment = {**fake.environment(), "PYTHONPATH": str(package.resolve()), "MORE": more}
+    audit("run", "--pytest", sys.executable, "-B", "-m", "pytest", "-q", *arguments, env=environment)
+
+
+@pytest.fixture
+def baseline():
+    record()
+    gate(*PER_TEST, "--update")
+    return json.loads(Path("b.json").read_text())["tests"]
+
+
+def test_a_shared_fixture_has_its_own_budget_so_any_choice_of_tests_passes(baseline):
+    copied = {name: sum(site.get("bytes", 0) for site in sites) for name, sites in baseline.items()}
+    assert copied == {
+        "fixture::test_a.py::block": 2 * 4096,
+        "test_a.py::test_quiet": 0,
+        "test_a.py::test_read[16]": 16,
+        "test_a.py::test_read[8]": 8,
+    }
+    record("-k", "16")
+    assert len(checks(gate(*PER_TEST), "pass")) == 2
+    gate(*PER_TEST, "--update")
+    assert json.loads(Path("b.json").read_text())["tests"] == baseline
+
+
+def test_tests_spread_over_workers_pass(baseline):
+    record("-n", "2")
+    assert len(checks(gate(*PER_TEST), "pass")) == len(baseline)
+
+
+@pytest.mark.parametrize(("more", "test"), [("quiet", "test_quiet"), ("read", "test_read[16]")])
+def test_a_failure_names_the_test_and_the_line(baseline, more, test):
+    record(more=more)
+    failures = checks(gate(*PER_TEST, status=OVER), "fail")
+    assert {(each["test"], "planted" in each["source"]) for each in failures} == {(f"test_a.py::{test}", True)}
+    cases = ElementTree.fromstring(audit("gate", *PER_TEST, "-f", "junit", status=OVER).stdout)
+    outcomes = [(case.get("name"), len(case)) for case in cases.iter("testcase")]
+    assert sorted(outcomes) == [(name, name.endswith(test)) for name in baseline]
+
+
+def test_a_new_test_is_listed_and_held_to_the_limits(baseline):
+    record("-k", "read", more="new")
+    assert [each["test"] for each in checks(gate(*PER_TEST), "new")] == ["test_a.py::test_read[32]"]
+    failures = checks(gate(*PER_TEST, "--max-d2h-bytes", 16, status=OVER), "fail")
+    assert "test_a.py::test_read[32]" in {each["test"] for each in failures}
+
+
+def test_a_capture_with_no_tests_is_refused():
+    act("up 8")
+    assert "--pytest" in audit("gate", *PER_TEST, "--update", status=USAGE).stderr
+
+
+def test_twenty_thousand_tests_each_have_a_budget():
+    def capture(grown):
+        spool = Spool(dry=True)
+        process = spool.process()
+        names = [f"t.py::test_{number}" for number in range(20_000)]
+        for number, name in enumerate(names, 1):
+            process.range("start", number, name)
+            process.copy("d2h", 8 + (number == grown), stack=[("t.py", number, name[6:])])
+            process.range("end", number)
+        spool.write()
+        Path("test.spool/a.tests").write_text("\n".join(names))
+        audit("import", "test.spool", "-o", "audit.db")
+
+    capture(None)
+    gate(*PER_TEST, "--update")
+    capture(19_000)
+    assert [each["test"] for each in checks(gate(*PER_TEST, status=OVER), "fail")] == ["t.py::test_18999"]
