@@ -11,6 +11,9 @@ inputs:
   dry-run:
     description: "true: record without a GPU"
     default: "false"
+  counts-only:
+    description: "true: record on a GPU without timing it, which costs the program less"
+    default: "false"
   baseline:
     description: The committed baseline file
     default: ""
@@ -40,6 +43,7 @@ runs:
         INPUT_RUN: ${{ inputs.run }}
         INPUT_CAPTURES: ${{ inputs.captures }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
+        INPUT_COUNTS_ONLY: ${{ inputs.counts-only }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_OPTIONS: ${{ inputs.options }}
         INPUT_JUNIT: ${{ inputs.junit }}

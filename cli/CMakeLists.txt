@@ -1,7 +1,7 @@
 # The audit command. It links no CUDA library.
 
 pkg_check_modules(AUDIT_CLI REQUIRED IMPORTED_TARGET
-  glib-2.0>=2.68 sqlite3>=3.37 libdw libelf jansson yaml-0.1 libxxhash)
+  glib-2.0>=2.68 sqlite3>=3.37 libdw libelf jansson yaml-0.1 libxxhash zlib)
 # For __cxa_demangle. Named by file so that no C++ compiler is needed.
 set(demangler -l:libstdc++.so.6)
 

@@ -1,4 +1,4 @@
-# audit_add_gate_test(NAME name COMMAND program [argument...] [DRY_RUN]
+# audit_add_gate_test(NAME name COMMAND program [argument...] [DRY_RUN | COUNTS_ONLY]
 #                     [BASELINE file] [SETTINGS file] [WORKING_DIRECTORY folder]
 #                     [RUN_OPTIONS option...] [GATE_OPTIONS option...])
 #
@@ -15,7 +15,7 @@ function(_audit_quote variable words)
 endfunction()
 
 function(audit_add_gate_test)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "DRY_RUN" "NAME;BASELINE;SETTINGS;WORKING_DIRECTORY"
+  cmake_parse_arguments(PARSE_ARGV 0 arg "DRY_RUN;COUNTS_ONLY" "NAME;BASELINE;SETTINGS;WORKING_DIRECTORY"
                         "COMMAND;RUN_OPTIONS;GATE_OPTIONS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "audit_add_gate_test: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
@@ -31,6 +31,9 @@ function(audit_add_gate_test)
   set(run_words "")
   if(arg_DRY_RUN)
     set(run_words " --dry-run")
+  endif()
+  if(arg_COUNTS_ONLY)
+    string(APPEND run_words " --counts-only")
   endif()
   _audit_quote(run_words arg_RUN_OPTIONS)
   string(APPEND run_words " --")

@@ -24,6 +24,7 @@
 #define SPOOL_PROCESS_FILE "process"
 #define SPOOL_UNFINISHED_FILE "unfinished" /* A file has this name until it has its full size. */
 #define SPOOL_SPARE_FILE "spare.seg"       /* The next segment is made ahead of need. */
+#define SPOOL_ANSWERS_FILE "answers"
 #define SPOOL_DISCARDED_FILE "discarded"   /* It says that segments were deleted once read. */
 #define SPOOL_UNWRITABLE_LINK "unwritable" /* It stands in for a folder that found no room. */
 #define SPOOL_TESTS_SUFFIX ".tests" /* Such a file, beside the folders, names a test on each line. */
@@ -39,6 +40,7 @@
 #define ENV_CUPTI "AUDIT_CUPTI"                  /* a libcupti to use in place of any other */
 #define ENV_CONTENT "AUDIT_CONTENT"              /* "all" or "none"; unset hashes some copies */
 #define ENV_COUNTERS "AUDIT_COUNTERS"            /* launches to count for each kernel and shape */
+#define ENV_COUNTS_ONLY "AUDIT_COUNTS_ONLY"      /* "1": count from the calls alone */
 #define ENV_WINDOW_OPEN "AUDIT_WINDOW_OPEN_NS"   /* record from this time */
 #define ENV_WINDOW_CLOSE "AUDIT_WINDOW_CLOSE_NS" /* and until this one */
 #define ENV_WINDOW_API "AUDIT_WINDOW_API"        /* "1": only from cudaProfilerStart to Stop */
@@ -48,6 +50,8 @@
 
 #define ENV_KOKKOS_TOOL "KOKKOS_TOOLS_LIBS"
 #define ENV_KOKKOS_OLD_TOOL "KOKKOS_PROFILE_LIBRARY"
+#define ENV_SAVE_BYTES "AUDIT_SAVE_BYTES" /* save results of up to this size */
+#define ENV_ANSWERS "AUDIT_ANSWERS" /* the file that holds a dry run's AnswerTable */
 
 #define DRY_DEVICE_NAMES "H100", "A100", "T4" /* the first is the default */
 #define DRY_DEFAULT_LOOP_CAP 100000U
@@ -122,6 +126,7 @@ typedef enum {
     RECORD_COUNTERS,
     RECORD_OVERHEAD,
     RECORD_TRACING,
+    RECORD_RESULT,
 } RecordType;
 
 typedef struct {
@@ -315,7 +320,8 @@ typedef struct {
     };
 } CallRecord;
 
-/* What the device did. These come in no order, before or after their calls. */
+/* What the device did. These come in no order, before or after their calls. A counts-only run has
+ * them only for the nodes of a replayed graph, with no times. */
 typedef struct {
     RecordHeader header;
     uint16_t kind;        /* KIND_H2D to KIND_LAUNCH, or KIND_H2H */
@@ -361,7 +367,13 @@ typedef struct {
     X(CAVEAT_SOURCE_CHANGED, "source-changed", false)             \
     X(CAVEAT_LEFT_RUNNING, "left-running", false) \
     X(CAVEAT_FAILED_CALLS, "failed-calls", false) \
-    X(CAVEAT_UNUSED_SETTING, "unused-setting", false)
+    X(CAVEAT_UNUSED_SETTING, "unused-setting", false) \
+    X(CAVEAT_COUNTS_ONLY, "counts-only", false) \
+    X(CAVEAT_SAVING_RESULTS, "saving-results", false) \
+    X(CAVEAT_RESULTS_STALE, "results-stale", true) \
+    X(CAVEAT_RESULTS_DIFFER, "results-differ", false) \
+    X(CAVEAT_MAY_HAVE_COLLAPSED, "may-have-collapsed", false) \
+    X(CAVEAT_LIBRARY_WORK, "library-work", false)
 
 #define CAVEAT_CONSTANT(constant, name, blocking) constant,
 typedef enum {
@@ -474,5 +486,56 @@ typedef struct {
     uint64_t time_ns;
     uint64_t calls; /* The thread recorded this many calls meanwhile. */
 } TracingRecord;
+
+#define SAVE_RESULTS_REMEDY \
+    "Save the results once on a GPU with --save-results FILE, and give the dry run --results FILE"
+
+/* What a run on a GPU saves for a dry run. The first three are answers to one call each. */
+typedef enum {
+    RESULT_READ = 1, /* These are the bytes of a download, with no gaps between rows. */
+    RESULT_BLOCK,    /* This is a uint32_t that numbers a small block which the host can read. */
+    RESULT_WRITES,   /* This is what a launch changed in those: any number of BlockChanges. */
+    RESULT_DEVICE,   /* This is a SavedDevice. */
+    RESULT_FAILURE,  /* This text says why saving stopped. */
+    RESULT_QUESTION, /* A dry run asks which saved place a stack is. This is a Question. */
+} ResultKind;
+
+/* The bytes follow it, with no padding. */
+typedef struct {
+    uint32_t block; /* Blocks count from 1. */
+    uint32_t offset;
+    uint32_t bytes;
+} BlockChange;
+
+typedef struct {
+    uint32_t kind;   /* The dry run wants answers of this ResultKind. */
+    uint32_t ticket; /* It waits at this one of the AnswerTable's replies. */
+} Question;
+
+#define SAVED_ATTRIBUTES 256
+
+typedef struct {
+    char name[256];
+    uint64_t memory_bytes;
+    uint32_t count; /* The program could see this many devices. */
+    uint32_t unused;
+    int32_t attributes[SAVED_ATTRIBUTES]; /* by CUDA's number; -1 where the driver has none */
+} SavedDevice;
+
+/* A long answer takes several records. */
+typedef struct {
+    RecordHeader header;
+    uint16_t kind;      /* ResultKind */
+    uint16_t continues; /* 1 if this thread's next one has more of the same answer */
+    uint32_t stack;
+    uint32_t api;    /* string */
+    uint32_t kernel; /* string: what the call launched, if anything */
+    /* These two say how each was started, and so are the same in every run. */
+    uint64_t process_lineage;
+    uint64_t thread_lineage;
+    uint32_t bytes;  /* This is the size of the download or the block, and otherwise 0. */
+    uint32_t length; /* of `data` */
+    char data[];
+} ResultRecord;
 
 #endif

@@ -4,7 +4,7 @@ if(NOT AUDIT_WITH_CUDA)
   return()
 endif()
 
-audit_cuda_program(overhead_calls calls.cu)
+audit_cuda_program(overhead_calls calls.cu solver.cu)
 target_link_libraries(overhead_calls PRIVATE Threads::Threads)
 audit_place(overhead_calls ${AUDIT_BENCH_DIR} tests)
 

@@ -1,7 +1,8 @@
-/* The baseline: CUPTI with copy and kernel activity on, and every record thrown away. The driver
- * loads this through CUDA_INJECTION64_PATH, and BARE_CUPTI names the libcupti to use. With
- * BARE_CALLBACKS set it also takes the callbacks of copies and launches and does nothing in them,
- * which is the least that any tool pays to learn their lines. */
+/* The baselines: CUPTI with nothing of ours on top. The driver loads this through
+ * CUDA_INJECTION64_PATH, and BARE_CUPTI names the libcupti to use. BARE_LAYERS holds any of these:
+ *   records   copy and kernel activity is on, and every record is thrown away
+ *   driver    the driver's copies, launches and waits call back, and nothing is done there
+ *   runtime   the runtime's do */
 #include <cupti.h>
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -15,6 +16,7 @@
 #define FIND(library, function) ((__typeof__(function) *)dlsym(library, #function))
 
 static void *cupti;
+static const char *layers;
 static atomic_size_t discarded_bytes;
 static atomic_bool was_called_back;
 
@@ -46,19 +48,32 @@ static bool enable_callbacks(CUpti_SubscriberHandle subscriber, CUpti_CallbackDo
     for (CUpti_CallbackId id = 1; id < CALLBACK_IDS; id++) {
         const char *name = NULL;
         if (FIND(cupti, cuptiGetCallbackName)(domain, id, &name) == CUPTI_SUCCESS && name != NULL &&
-            (strstr(name, "Memcpy") != NULL || strstr(name, "LaunchKernel") != NULL) &&
+            (strstr(name, "Memcpy") != NULL || strstr(name, "LaunchKernel") != NULL ||
+             strstr(name, "Synchronize") != NULL) &&
             FIND(cupti, cuptiEnableCallback)(1, subscriber, domain, id) != CUPTI_SUCCESS)
             return false;
     }
     return true;
 }
 
+static bool has_layer(const char *name)
+{
+    return strstr(layers, name) != NULL;
+}
+
 static bool subscribe(void)
 {
     CUpti_SubscriberHandle subscriber = NULL;
     return FIND(cupti, cuptiSubscribe)(&subscriber, ignore, NULL) == CUPTI_SUCCESS &&
-           enable_callbacks(subscriber, CUPTI_CB_DOMAIN_DRIVER_API) &&
-           enable_callbacks(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
+           (!has_layer("driver") || enable_callbacks(subscriber, CUPTI_CB_DOMAIN_DRIVER_API)) &&
+           (!has_layer("runtime") || enable_callbacks(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API));
+}
+
+static bool enable_records(void)
+{
+    return FIND(cupti, cuptiActivityRegisterCallbacks)(supply, discard) == CUPTI_SUCCESS &&
+           FIND(cupti, cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_MEMCPY) == CUPTI_SUCCESS &&
+           FIND(cupti, cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) == CUPTI_SUCCESS;
 }
 
 /* Shows that the baseline really was tracing. */
@@ -83,11 +98,10 @@ int InitializeInjection(void)
 {
     const char *path = getenv("BARE_CUPTI");
     cupti = path != NULL ? open_cupti(path) : NULL;
-    if (cupti == NULL || FIND(cupti, cuptiActivityRegisterCallbacks)(supply, discard) ||
-        FIND(cupti, cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_MEMCPY) ||
-        FIND(cupti, cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) ||
-        (getenv("BARE_CALLBACKS") != NULL && !subscribe())) {
-        fputs("bare CUPTI could not start: set BARE_CUPTI to a libcupti for this driver\n", stderr);
+    layers = getenv("BARE_LAYERS");
+    if (cupti == NULL || layers == NULL || (has_layer("records") && !enable_records()) ||
+        (strcmp(layers, "records") != 0 && !subscribe())) {
+        fputs("bare CUPTI could not start: set BARE_LAYERS, and BARE_CUPTI to a libcupti\n", stderr);
         _Exit(EXIT_FAILURE);
     }
     atexit(print_discarded);

@@ -1,7 +1,10 @@
 // Makes small CUDA calls from deep in a stack, and ends by printing "name: value" lines.
 //   overhead_calls turns COUNT    answers each line of input, such as "upload 8", with the mean
-//                                 time in us of COUNT such calls shared between that many threads
+//                                 time in us of COUNT such calls shared between that many threads;
+//                                 "solver 1" gives the time of one iteration of a solver
 //   overhead_calls events COUNT   COUNT uploads and launches
+
+#include "solver.h"
 
 #include <algorithm>
 #include <chrono>
@@ -18,22 +21,12 @@
 #include <thread>
 #include <vector>
 
-#define CHECK(call) check(call, #call)
-
 namespace
 {
 
 constexpr int DEPTH = 30;
 constexpr int BATCH = 250; // few enough that a full queue never makes a call wait
 constexpr int MANY_THREADS = 8;
-
-void check(cudaError_t error, const char *call)
-{
-    if (error == cudaSuccess)
-        return;
-    fprintf(stderr, "overhead_calls: %s: %s\n", call, cudaGetErrorString(error));
-    _Exit(EXIT_FAILURE);
-}
 
 template <class Clock> double now_s()
 {
@@ -69,6 +62,11 @@ void upload(Lane &lane)
 void download(Lane &lane)
 {
     CHECK(cudaMemcpy(&lane.pageable, lane.device, 4, cudaMemcpyDeviceToHost));
+}
+
+void iterate(Lane &)
+{
+    solver_iterate();
 }
 
 void repeat(Call *call, Lane &lane, long count)
@@ -115,7 +113,7 @@ double time_us(Call *call, std::vector<Lane> &lanes, int thread_count, long coun
             if (thread_count == 1)
                 move_to_last_core();
             Lane lane = lanes[i];
-            descend<DEPTH>(call, lane, BATCH);
+            descend<DEPTH>(call, lane, std::min<long>(BATCH, count / 8));
             lane.seconds = 0;
             pthread_barrier_wait(&together);
             descend<DEPTH>(call, lane, count / thread_count);
@@ -133,12 +131,14 @@ double time_us(Call *call, std::vector<Lane> &lanes, int thread_count, long coun
 bool take_turns(std::vector<Lane> &lanes, long count)
 {
     const std::map<std::string, Call *> calls = {
-        {"launch", launch}, {"upload", upload}, {"download", download}};
+        {"launch", launch}, {"upload", upload}, {"download", download}, {"solver", iterate}};
     std::string name;
     for (int threads = 0; std::cin >> name >> threads;) {
-        if (calls.count(name) == 0 || threads < 1 || threads > MANY_THREADS)
+        const bool solving = name == "solver";
+        if (calls.count(name) == 0 || threads < 1 || threads > (solving ? 1 : MANY_THREADS))
             return false;
-        std::cout << time_us(calls.at(name), lanes, threads, count) << '\n' << std::flush;
+        const long repeats = solving ? count / CALLS_PER_ITERATION + 1 : count;
+        std::cout << time_us(calls.at(name), lanes, threads, repeats) << '\n' << std::flush;
     }
     return std::cin.eof();
 }
@@ -176,7 +176,7 @@ int main(int argc, char **argv)
         descend<DEPTH>(upload, lanes[0], count / 2);
         descend<DEPTH>(launch, lanes[0], count - count / 2);
     } else if (!take_turns(lanes, count)) {
-        fprintf(stderr, "overhead_calls: a turn is launch, upload or download, then 1 to %d\n",
+        fprintf(stderr, "overhead_calls: a turn is launch, upload or download, then 1 to %d; or solver 1\n",
                 MANY_THREADS);
         return 2;
     }

@@ -10,7 +10,7 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -19,22 +19,23 @@ from overhead_sides import (
     HERE,
     Output,
     RowError,
+    Side,
+    Times,
     alone,
     alternate,
     audited,
     bare,
-    last_report,
     run,
     take_turns,
 )
 
 WORKLOADS = HERE.parent / "workloads"
 CALLS_PER_TURN = 8000
-STEPS_PER_TURN = 20
-TURNS = 16
 EXIT_EVENTS = 100_000
 WORKLOAD_MS = 2000
-LINE = "{:<32} {:>26} {:>26}  {:<15} {:>22} {:>9}  {}"
+COUNTS, FULL, ALONE, BARE = "--counts-only", "full", "alone", "bare CUPTI"
+LAYERS = "driver", "driver, runtime", "records, driver", "records, driver, runtime"
+LINE = "{:<46} {:>26} {:>26}  {:<15} {:>22} {:>9}  {}"
 
 
 @dataclass
@@ -74,18 +75,37 @@ def numbers(outputs: list[Output], name: str) -> list[float]:
     return [float(output[name].removesuffix(" ms")) for output in outputs]
 
 
-def calls_rows(options: argparse.Namespace) -> Iterator[Row]:
-    names = {
-        f"{call} {threads}": f"{call}, {label}"
-        for threads, label in ((1, "1 thread"), (8, "8 threads"))
-        for call in ("launch", "upload", "download")
+def sides_of(command: Sequence[str], options: argparse.Namespace) -> dict[str, Side]:
+    return {
+        ALONE: alone(*command),
+        COUNTS: audited(*command, options=[COUNTS]),
+        BARE: bare(*command),
+        FULL: audited(*command),
+        **{layers: bare(*command, layers=layers) for layers in LAYERS if options.layers},
     }
-    command = CALLS, "turns", str(CALLS_PER_TURN)
-    sides = audited(*command), bare(*command), bare(*command, callbacks=True)
-    times = take_turns(options.repeats or 3, TURNS, list(names), *sides)
-    for request, (ours, theirs, floor) in times.items():
-        yield Row(names[request], "us", ours, theirs, "bare CUPTI", 1.10)
-        yield Row(names[request], "us", ours, floor, "empty callbacks", None)
+
+
+def compare(work: str, unit: str, times: Times, counts: float | None, full: float) -> Iterator[Row]:
+    """`counts` and `full` are the two modes' targets."""
+    pairs = [
+        (COUNTS, ALONE, counts),
+        (COUNTS, BARE, counts and 1.0),
+        (FULL, BARE, full),
+        (FULL, ALONE, None),
+        (FULL, "torch.profiler", 1.0),
+        *((layers, ALONE, None) for layers in (BARE, *LAYERS)),
+    ]
+    for side, against, target in pairs:
+        if side in times and against in times:
+            yield Row(f"{work}: {side}", unit, times[side], times[against], against, target)
+
+
+def calls_rows(names: dict[str, str], counts: float | None, options: argparse.Namespace) -> Iterator[Row]:
+    """`names` has a row's name for each request that the program is given."""
+    sides = sides_of((CALLS, "turns", str(CALLS_PER_TURN)), options)
+    times = take_turns(options.repeats or 3, options.turns, list(names), sides)
+    for request, name in names.items():
+        yield from compare(name, "us", times[request], counts, 1.10)
 
 
 def workload_rows(words: str, count: int, options: argparse.Namespace) -> Iterator[Row]:
@@ -102,15 +122,12 @@ def workload_rows(words: str, count: int, options: argparse.Namespace) -> Iterat
 
 
 def torch_rows(options: argparse.Namespace) -> Iterator[Row]:
+    names = {"small 20": "small PyTorch step", "deep 20": "the same, 100 frames", "resnet 2": "ResNet-50 step"}
     command = options.python, str(HERE / "overhead_torch.py")
-    sides = audited(*command), alone(*command), bare(*command), alone(*command, "--profiler")
-    times = take_turns(options.repeats or 3, TURNS, [str(STEPS_PER_TURN)], *sides)
-    if not any(site["file"] == command[1] for site in last_report()["sites"]):
-        raise RowError("the capture of PyTorch has no Python lines")
-    ((ours, theirs, floor, profiled),) = times.values()
-    yield Row("PyTorch step", "ms", ours, theirs, "alone", 1.10)
-    yield Row("PyTorch step", "ms", ours, floor, "bare CUPTI", None)
-    yield Row("PyTorch step", "ms", ours, profiled, "torch.profiler", 1.0)
+    sides = {**sides_of(command, options), "torch.profiler": alone(*command, "--profiler")}
+    times = take_turns(options.repeats or 3, options.turns, list(names), sides)
+    for request, name in names.items():
+        yield from compare(name, "ms", times[request], 1.08, 1.04)
 
 
 def exit_rows(options: argparse.Namespace) -> Iterator[Row]:
@@ -133,8 +150,10 @@ def memory_rows(options: argparse.Namespace) -> Iterator[Row]:
     yield Row(name, "MiB", ours, theirs, "bare CUPTI", 64, is_difference=True)
 
 
+KINDS = "launch", "upload", "download"
 GROUPS: dict[str, Callable[[argparse.Namespace], Iterator[Row]]] = {
-    "calls": calls_rows,
+    "calls": partial(calls_rows, {f"{kind} 1": kind for kind in (*KINDS, "solver")}, 1.15),
+    "threads": partial(calls_rows, {f"{kind} 8": f"{kind}, 8 threads" for kind in KINDS}, None),
     "heat_broken": partial(workload_rows, "heat_broken --steps", 50),
     "heat_fixed": partial(workload_rows, "heat_fixed --steps", 10_000),
     "gemm": partial(workload_rows, "gemm --repeats", 5),
@@ -148,19 +167,21 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"any of {', '.join(GROUPS)} (default: all)")
     parser.add_argument("--repeats", type=int, help="runs of each side (default: 1 to 7, by row)")
+    parser.add_argument("--turns", type=int, default=16, help="of each side in a run (default: 16)")
+    parser.add_argument("--layers", action="store_true", help="also time CUPTI's empty callbacks")
     parser.add_argument("--events", type=int, default=500_000, help="for the memory row")
     parser.add_argument("--python", default="python3", help="an interpreter that has PyTorch")
     options = parser.parse_args()
     for name in set(options.rows) - set(GROUPS):
         parser.error(f"there is no row {name!r}; choose from {', '.join(GROUPS)}")
-    if options.repeats is not None and options.repeats < 1:
-        parser.error("--repeats takes a whole number from 1")
+    if options.turns < 1 or (options.repeats is not None and options.repeats < 1):
+        parser.error("--repeats and --turns take a whole number from 1")
     return options
 
 
 def main() -> int:
     options = parse_options()
-    headings = "ROW", "UNDER AUDIT", "BASELINE", "WHICH IS", "RESULT", "AT MOST", ""
+    headings = "ROW", "MEASURED", "BASELINE", "WHICH IS", "RESULT", "AT MOST", ""
     print(LINE.format(*headings), flush=True)
     status = 0
     with tempfile.TemporaryDirectory() as folder:

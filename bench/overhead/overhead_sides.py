@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -17,6 +18,7 @@ AUDIT = str(HERE.parents[2] / "bin/audit")
 CALLS = str(HERE / "overhead_calls")
 
 Output = dict[str, str]  # a program's "name: value" lines
+Times = dict[str, list[float]]  # each side's, by its name
 
 
 class RowError(Exception):
@@ -75,24 +77,27 @@ def run(side: Side) -> Output:
     return output
 
 
-def last_report() -> Any:
-    report = subprocess.run([AUDIT, "report", "--format", "json"], capture_output=True, text=True)
+def report_of(capture: str) -> Any:
+    command = AUDIT, "report", "--format", "json", capture
+    report = subprocess.run(command, capture_output=True, text=True)
     if report.returncode != 0:
         raise RowError(report.stderr)
     return json.loads(report.stdout)
 
 
-def check_capture(_: Output) -> None:
+def check_capture(capture: str, script: str | None, _: Output) -> None:
     """A run that lost records would look cheaper than it is."""
-    report = last_report()
+    report = report_of(capture)
     if not report["run"]["trusted"] or report["totals"]["launches"] == 0:
         raise RowError(f"the capture is not whole: {report['run']['caveats']}")
+    if script is not None and not any(site["file"] == script for site in report["sites"]):
+        raise RowError("the capture has no Python lines")
 
 
-def check_bare(callbacks: bool, output: Output) -> None:
-    if int(output.get("discarded_bytes", 0)) == 0:
+def check_bare(layers: str, output: Output) -> None:
+    if "records" in layers and int(output.get("discarded_bytes", 0)) == 0:
         raise RowError("bare CUPTI received no records")
-    if callbacks and output["called_back"] != "yes":
+    if layers != "records" and output["called_back"] != "yes":
         raise RowError("bare CUPTI received no callbacks")
 
 
@@ -106,16 +111,17 @@ def alone(*command: str) -> Side:
     return Side(command)
 
 
-def audited(*command: str) -> Side:
-    return Side((AUDIT, "run", "--", *command), check=check_capture)
+def audited(*command: str, options: Sequence[str] = ()) -> Side:
+    capture = f"audit{''.join(options)}.db"
+    script = next((word for word in command if word.endswith(".py")), None)
+    check = partial(check_capture, capture, script)
+    return Side((AUDIT, "run", "-q", "-o", capture, *options, "--", *command), check=check)
 
 
-def bare(*command: str, callbacks: bool = False) -> Side:
+def bare(*command: str, layers: str = "records") -> Side:
     injection = str(HERE / "liboverhead_bare_cupti.so")
     environment = {"CUDA_INJECTION64_PATH": injection, "BARE_CUPTI": cupti_path()}
-    if callbacks:
-        environment["BARE_CALLBACKS"] = "1"
-    return Side(command, environment, partial(check_bare, callbacks))
+    return Side(command, {**environment, "BARE_LAYERS": layers}, partial(check_bare, layers))
 
 
 def order(count: int, repeat: int) -> list[int]:
@@ -133,20 +139,20 @@ def alternate(repeats: int, *sides: Side) -> list[list[Output]]:
 
 
 def take_turns(
-    repeats: int, turns: int, requests: Sequence[str], *sides: Side
-) -> dict[str, list[list[float]]]:
-    """Gives each side's times for each request. The sides stay alive and work in turn, because a
-    shared host's speed can change by half between one start of a program and the next."""
-    times: dict[str, list[list[float]]] = {request: [[] for _ in sides] for request in requests}
+    repeats: int, turns: int, requests: Sequence[str], sides: dict[str, Side]
+) -> dict[str, Times]:
+    """Gives the times for each request. The sides stay alive and work in turn, because a shared
+    host's speed can change by half between one start of a program and the next."""
+    times: dict[str, Times] = {request: {name: [] for name in sides} for request in requests}
+    names = list(sides)
     for _ in range(repeats):
-        with ExitStack() as resources:
-            processes = [Process(side, resources) for side in sides]
-            for process in processes:
-                process.ask(requests[0])  # so that none is still starting while another is timed
+        with ExitStack() as resources, ThreadPoolExecutor(len(sides)) as pool:
+            processes = [Process(side, resources) for side in sides.values()]
+            for request in requests:  # so that none is still starting while another is timed
+                list(pool.map(partial(Process.ask, request=request), processes))
             for request in requests:
                 for turn in range(turns):
                     for index in order(len(sides), turn):
-                        times[request][index].append(processes[index].ask(request))
-            for process in processes:
-                process.finish()
+                        times[request][names[index]].append(processes[index].ask(request))
+            list(pool.map(Process.finish, processes))
     return times

@@ -1,37 +1,88 @@
 #!/usr/bin/env python3
-"""Times the training step of a small transformer layer. Each line of input is a number of steps,
-and is answered with their mean time in ms. With --profiler, they run under PyTorch's profiler."""
+"""Times training steps. Each line of input is a model and a number of steps, such as "small 20", and
+is answered with their mean time in ms. With --profiler, they run under PyTorch's profiler."""
 
 import os
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import torch
+from torch import Tensor, nn
 
 WIDTH = 128
-WARM_UP_STEPS = 3
+DEEP_FRAMES = 100
+Step = Callable[[], float]
 
 
-def make_step() -> Callable[[], float]:
-    model = torch.nn.TransformerEncoderLayer(WIDTH, 4, 2 * WIDTH, batch_first=True).cuda()
-    weights = list(model.parameters())
-    batch = torch.randn(8, 16, WIDTH)
+def training_step(model: nn.Module, batch: Tensor, loss_of: Callable[[Tensor], Tensor]) -> Step:
+    weights = list(model.cuda().parameters())
 
     def step() -> float:
-        inputs = batch.cuda()
-        loss = torch.nn.functional.mse_loss(model(inputs), inputs)
+        loss = loss_of(batch.cuda(non_blocking=True))
         model.zero_grad()
         loss.backward()
         with torch.no_grad():  # torch.optim would spend seconds importing the compiler
             for weight in weights:
-                weight.sub_(weight.grad, alpha=0.01)
+                weight.sub_(weight.grad, alpha=0.001)
         return float(loss.item())
 
     return step
 
 
-def step_ms(step: Callable[[], float], count: int) -> float:
+def transformer_step() -> Step:
+    model = nn.TransformerEncoderLayer(WIDTH, 4, 2 * WIDTH, batch_first=True)
+    batch = torch.randn(8, 16, WIDTH)
+    return training_step(model, batch, lambda inputs: nn.functional.mse_loss(model(inputs), inputs))
+
+
+def convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Module:
+    layer = nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False)
+    return nn.Sequential(layer, nn.BatchNorm2d(outputs))
+
+
+class Bottleneck(nn.Module):  # type: ignore[misc]
+    def __init__(self, inputs: int, width: int, stride: int) -> None:
+        super().__init__()
+        self.body = nn.Sequential(
+            convolution(inputs, width, 1),
+            nn.ReLU(inplace=True),
+            convolution(width, width, 3, stride),
+            nn.ReLU(inplace=True),
+            convolution(width, 4 * width, 1),
+        )
+        is_first = inputs != 4 * width
+        self.shortcut = convolution(inputs, 4 * width, 1, stride) if is_first else nn.Identity()
+
+    def forward(self, images: Tensor) -> Tensor:
+        return torch.relu_(self.body(images) + self.shortcut(images))
+
+
+def resnet_step() -> Step:
+    """ResNet-50 on 32 images in mixed precision, where the host is the slower side."""
+    with torch.device("cuda"):
+        model = nn.Sequential(convolution(3, 64, 7, 2), nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, 1))
+        inputs = 64
+        for width, blocks in (64, 3), (128, 4), (256, 6), (512, 3):
+            for block in range(blocks):
+                model.append(Bottleneck(inputs, width, 2 if block == 0 and width > 64 else 1))
+                inputs = 4 * width
+        model.extend([nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(inputs, 1000)])
+        labels = torch.randint(1000, (32,))
+
+    def loss_of(images: Tensor) -> Tensor:
+        with torch.autocast("cuda", torch.float16):
+            return nn.functional.cross_entropy(model(images), labels)
+
+    return training_step(model, torch.randn(32, 3, 224, 224).pin_memory(), loss_of)
+
+
+def descend(frames: int, step: Step) -> float:
+    return descend(frames - 1, step) if frames > 0 else step()
+
+
+def step_ms(step: Step, count: int) -> float:
     start_s = time.perf_counter()
     for _ in range(count):
         step()
@@ -39,15 +90,22 @@ def step_ms(step: Callable[[], float], count: int) -> float:
 
 
 def main() -> None:
-    step = make_step()
+    small = transformer_step()
+    steps = {"small": small, "deep": lambda: descend(DEEP_FRAMES, small), "resnet": resnet_step()}
+    for step in steps.values():
+        step()
     # Every side gets the same two cores, for this thread and the backward pass's.
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-2:])
+    cores = sorted(os.sched_getaffinity(0))[-2:]
+    for thread in Path("/proc/self/task").iterdir():
+        if int(thread.name) == os.getpid() or "autograd" in (thread / "comm").read_text():
+            os.sched_setaffinity(int(thread.name), cores)
     if "--profiler" in sys.argv:
         profiler = torch.profiler.profile(with_stack=True)  # as audit gives Python lines too
         profiler.start()
     for line in sys.stdin:
-        step_ms(step, WARM_UP_STEPS)
-        print(step_ms(step, int(line)), flush=True)
+        name, count = line.split()
+        step_ms(steps[name], 1 + int(count) // 10)  # another side has just had the caches
+        print(step_ms(steps[name], int(count)), flush=True)
     if "--profiler" in sys.argv:
         os._exit(0)  # the profiler would now spend seconds on a trace that nobody reads
 

@@ -13,6 +13,7 @@ typedef struct {
     Store *store;
     uint64_t started_ns;
     bool windowed; /* Only part of the run was recorded, so nothing can be called a leak. */
+    bool counts_only; /* Calls have their times, but what the device was doing is not known. */
     int64_t events_seen;
     int64_t events_stored;
     int64_t max_events;

@@ -131,7 +131,7 @@ static void write_row(const RunContext *run, const TallyRow *row)
 {
     const TallyKey *key = &row->key;
     bool timed = is_measured(row->host_ns) || is_measured(row->device_ns);
-    bool exposable = timed && key->kind != KIND_LAUNCH;
+    bool exposable = timed && !run->counts_only && key->kind != KIND_LAUNCH;
     STORE_INSERT(run->store, "tallies", INT_FIELD("id", row->times.id),
                  INT_FIELD("device_id", key->device_id), ID_FIELD("stack_id", key->stack_id),
                  ID_FIELD("shape_id", key->shape_id), TEXT_FIELD("kind", call_kind_name(key->kind)),

@@ -7,9 +7,14 @@
 
 static char unfinished_path[PATH_MAX];
 
-static void remove_and_end(int signal_number)
+void remove_unfinished_file(void)
 {
     unlink(unfinished_path);
+}
+
+static void remove_and_end(int signal_number)
+{
+    remove_unfinished_file();
     raise(signal_number);
 }
 

@@ -5,4 +5,7 @@
 /* From now on, a signal that ends audit first removes this file. Only the latest is remembered. */
 void remove_if_interrupted(const char *path);
 
+/* Removes that file now, for any other sudden end. */
+void remove_unfinished_file(void);
+
 #endif

@@ -1,5 +1,6 @@
 #include "commands/dispatch.h"
 
+#include "base/out_of_memory.h"
 #include "base/text.h"
 #include "commands/help.h"
 #include "commands/options.h"
@@ -38,10 +39,12 @@ static void survive(int signal_number)
 
 static int dispatch(const Command *command, char **arguments, GError **error)
 {
+    const int failure = command->runs_a_program ? EXIT_RUN_FAILED : EXIT_USAGE;
+    exit_when_out_of_memory(failure);
     bool wants_help;
     g_auto(GStrv) operands = options_parse(command, arguments, &wants_help, error);
     if (operands == NULL)
-        return command->runs_a_program ? EXIT_RUN_FAILED : EXIT_USAGE;
+        return failure;
     if (!wants_help)
         return command->run(operands, error);
     help_for_command(stdout, command);

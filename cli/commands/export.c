@@ -48,7 +48,7 @@ static void warn(const Report *report, int format, Weight weight)
         }
     }
     if (!report->timed && format == FORMAT_PERFETTO)
-        fputs("audit: this is a dry run, so the trace has calls but no device times\n", stderr);
+        fputs("audit: the GPU was not timed, so the trace has calls but no device times\n", stderr);
     if (report->estimated && weight == WEIGHT_TIME)
         fputs("audit: this is a dry run, so the times are estimates\n", stderr);
 }
@@ -62,6 +62,9 @@ static int run(char **operands, GError **error)
     g_autoptr(Output) output = report != NULL ? output_open(output_path, error) : NULL;
     if (output == NULL)
         return EXIT_USAGE;
+    if (weight == WEIGHT_TIME && !report->timed && !report->estimated)
+        return USAGE_ERROR(error, "--weight time needs the GPU's times, which --counts-only does "
+                                  "not record; weigh by bytes or count");
     warn(report, format, (Weight)weight);
     if (format == FORMAT_FOLDED)
         folded_write(output_stream(output), report, (Weight)weight);

@@ -67,9 +67,11 @@ static bool check_scope(const Baseline *baseline, const Budget *budget, GError *
 static bool check_mode(const Baseline *baseline, const Gate *gate, GError **error)
 {
     static const char *const modes[] = {"a run on a GPU", "a dry run"};
-    return baseline->dry == gate->report->simulated || any_mode_option ||
+    /* Saved results keep a dry run on the path that the GPU took. */
+    const bool follows_gpu = gate->report->summary.has_results > 0;
+    return baseline->dry == gate->report->simulated || follows_gpu || any_mode_option ||
            fail(error,
-                "%s is from %s, and this capture is from %s; keep a baseline for each, or "
+                "%s is from %s, and this capture is from %s; keep a baseline for each, give the dry run --results, or "
                 "add --any-mode",
                 gate->budget->baseline, modes[baseline->dry], modes[gate->report->simulated]);
 }

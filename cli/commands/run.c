@@ -10,6 +10,7 @@
 #include "launch/spool_folder.h"
 #include "launch/survivors.h"
 #include "store/caveats.h"
+#include "commands/run_results.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -19,6 +20,7 @@
 
 enum {
     IDLE_WAIT_MS = 25,
+    QUESTION_WAIT_MS = 1, /* A dry run that has results stands still until it is answered. */
     UNWATCHED_WAIT_MS = 1000
 };
 
@@ -29,11 +31,13 @@ typedef struct {
     char *path, *spool;
     Store *store;
     Alarms *alarms;
+    RunResults results;
     Measure capture_reserve_bytes;
 } Recording;
 
 static void recording_clear(Recording *recording)
 {
+    run_results_clear(&recording->results);
     alarms_free(recording->alarms);
     store_free(recording->store);
     environment_clear(&recording->environment);
@@ -55,6 +59,8 @@ static void fill_manifest(Recording *recording, char **command)
     manifest->job = environment_job();
     manifest->launcher_pid = getppid();
     manifest->dry = options->dry;
+    manifest->counts_only = options->counts_only;
+    manifest->has_results = options->results != NULL;
     manifest->max_events = options->max_events;
     manifest->window_follows_api = options->profiler_api;
     manifest->started_ns = g_get_real_time() * 1000;
@@ -101,6 +107,8 @@ static bool prepare(Recording *recording, char **command, GError **error)
                              error))
         return false;
     run_options_export(&recording->environment);
+    if (!run_results_prepare(&recording->results, &recording->options, &recording->manifest, recording->spool, &recording->environment, error))
+        return false;
     recording->capture_reserve_bytes =
         disk_capture_reserve_bytes(store_partial_path(recording->store));
     recording->alarms = alarms_new(recording->spool, recording->store);
@@ -161,6 +169,8 @@ static bool write_capture(Recording *recording, Import *import, bool ended, GErr
     if (ended)
         warn_of_survivors(recording);
     alarms_collect(recording->alarms);
+    if (recording->results.replay != NULL)
+        recording->manifest.did_saved_work = replay_judge(recording->results.replay, recording->store, recording->manifest.command, recording->options.results);
     bool imported = import_finish(import, show_progress_until_interrupted);
     progress_clear();
     if (!imported)
@@ -182,7 +192,11 @@ static bool write_capture(Recording *recording, Import *import, bool ended, GErr
             recording->manifest.rank == 0 ? every_rank_pattern(recording->options.output) : NULL;
         say_summary(recording->path, pattern);
     }
-    return true;
+    if (recording->results.saver == NULL)
+        return true;
+    if (!import_is_whole(import))
+        return fail(error, "no results were saved, since the run was not recorded whole; `audit report` says why");
+    return saver_finish(recording->results.saver, error);
 }
 
 static bool record_until_end(Recording *recording, GError **error)
@@ -192,10 +206,12 @@ static bool record_until_end(Recording *recording, GError **error)
         import_new(recording->spool, manifest, recording->store, recording->options.keep_spool,
                    recording->capture_reserve_bytes);
     import_use_handed_files(import, recording->alarms);
+    import_hand_results_to(import, run_results_listener(&recording->results));
+    const unsigned idle_ms = manifest->has_results ? QUESTION_WAIT_MS : IDLE_WAIT_MS;
     bool ended = false;
     while (!ended && !import_window_is_over(import)) {
         alarms_collect(recording->alarms);
-        ended = program_has_ended(manifest, import_follow(import) ? 0 : IDLE_WAIT_MS);
+        ended = program_has_ended(manifest, import_follow(import) ? 0 : idle_ms);
     }
     if (!ended)
         manifest->ended_ns = g_get_real_time() * 1000;

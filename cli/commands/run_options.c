@@ -4,6 +4,8 @@
 #include "commands/options.h"
 #include "record.h"
 #include "launch/installation.h"
+#include "base/quantity.h"
+#include "results/results_file.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -12,8 +14,8 @@
 
 static struct {
     char *output, *spool_folder, *device, *devices, *loop_cap, *counted_launches, *content, *cupti;
-    char *delay, *duration, *max_events;
-    gboolean dry, pytest, counters, profiler_api, keep_spool, quiet;
+    char *delay, *duration, *max_events, *results, *save_results, *result_bytes;
+    gboolean dry, pytest, counts_only, counters, profiler_api, keep_spool, quiet;
 } given;
 
 #define FLAG(name, letter, variable, help)                              \
@@ -30,11 +32,17 @@ const GOptionEntry run_option_entries[] = {
           "Write the capture here (default: " DEFAULT_CAPTURE
           "); each rank of a parallel job adds its number"),
     FLAG("dry-run", 0, dry, "Use no GPU: count the calls, and skip the kernels"),
+    VALUE("results", 0, results, "FILE", "Hand a dry run the results that a run on a GPU saved"),
+    VALUE("save-results", 0, save_results, "FILE",
+          "On a GPU, save the small results that steer the program. The file holds your data"),
+    VALUE("result-bytes", 0, result_bytes, "SIZE", "Save results of up to this size (default: 64 KiB)"),
     VALUE("device", 0, device, "NAME",
           "The GPU that a dry run stands in for: H100 (default), A100 or T4"),
     VALUE("devices", 0, devices, "N", "How many of them there are (default: 1)"),
     VALUE("loop-cap", 0, loop_cap, "N",
           "End a dry run once one place has read back a result this often (default: 100,000)"),
+    FLAG("counts-only", 0, counts_only,
+         "Count on a GPU without timing it: cheaper, and enough for a gate"),
     FLAG("counters", 0, counters,
          "Measure each kernel's FLOPs and memory traffic, by replaying its first launch"),
     VALUE("counted-launches", 0, counted_launches, "N",
@@ -117,23 +125,52 @@ static bool check_mode(GError **error)
     }
     if (given.dry && (given.counters || given.counted_launches != NULL || given.cupti != NULL))
         return fail(error, "--counters and --cupti need a GPU; leave them or --dry-run out");
+    if (given.counts_only && given.dry)
+        return fail(error, "--counts-only counts on a GPU, and --dry-run with none; choose one");
+    if (given.counts_only && (given.counters || given.counted_launches != NULL))
+        return fail(error, "--counters measures kernels, and --counts-only does not; choose one");
     if (given.cupti != NULL && access(given.cupti, R_OK) != 0)
         return fail(error, "cannot read %s; give --cupti the path of a libcupti.so", given.cupti);
     return true;
+}
+
+static bool check_results(RunOptions *options, GError **error)
+{
+    if (given.results != NULL && !given.dry)
+        return fail(error, "--results is for a dry run; add --dry-run, or write the file with --save-results");
+    if (given.save_results != NULL && given.dry)
+        return fail(error, "--save-results needs a GPU, since a dry run computes nothing; to use a file, give --results");
+    if (given.results != NULL && given.device != NULL)
+        return fail(error, "--results brings the device that they were saved on; leave --device out");
+    if ((given.results != NULL || given.save_results != NULL) &&
+        (given.delay != NULL || given.duration != NULL || given.profiler_api))
+        return fail(error, "saved results cover a whole run; leave out --delay, --duration and --profiler-api, and gate a range");
+    if (given.result_bytes == NULL)
+        return true;
+    if (given.save_results == NULL)
+        return fail(error, "--result-bytes says what --save-results keeps; add that");
+    if (!quantity_bytes(given.result_bytes, &options->result_bytes, error)) {
+        g_prefix_error(error, "--result-bytes: ");
+        return false;
+    }
+    return (options->result_bytes >= 1 && options->result_bytes <= LARGEST_RESULT_BYTES) ||
+           fail(error, "--result-bytes takes a size from 1 B to 16 MiB, not %s", given.result_bytes);
 }
 
 bool run_options_read(RunOptions *options, GError **error)
 {
     *options = (RunOptions){.output = given.output != NULL ? given.output : DEFAULT_CAPTURE,
                             .spool_folder = given.spool_folder,
-                            .dry = given.dry,
+                            .results = given.results, .save_results = given.save_results, .result_bytes = DEFAULT_RESULT_BYTES,
+.dry = given.dry,
+.counts_only = given.counts_only,
                             .quiet = given.quiet,
                             .keep_spool = given.keep_spool,
                             .profiler_api = given.profiler_api,
                             .delay_ns = NOT_MEASURED,
                             .duration_ns = NOT_MEASURED,
                             .max_events = DEFAULT_MAX_EVENTS};
-    return check_mode(error) && check_device(error) &&
+    return check_mode(error) && check_results(options, error) && check_device(error) &&
            check_count("--devices", &given.devices, 16, error) &&
            check_count("--loop-cap", &given.loop_cap, INT32_MAX, error) &&
            check_count("--counted-launches", &given.counted_launches, 1000, error) &&
@@ -153,6 +190,7 @@ void run_options_export(Environment *environment)
                           : given.counters               ? "1"
                                                          : NULL;
     environment_set(environment, ENV_CONTENT, g_strcmp0(content, "some") != 0 ? content : NULL);
+    environment_set(environment, ENV_COUNTS_ONLY, given.counts_only ? "1" : NULL);
     environment_set(environment, ENV_COUNTERS, counted);
     environment_set(environment, ENV_DRY_DEVICE, device_name);
     environment_set(environment, ENV_DRY_DEVICES, given.devices);

@@ -5,9 +5,9 @@
 #include "launch/environment.h"
 
 typedef struct {
-    const char *output, *spool_folder;
-    bool dry, quiet, keep_spool, profiler_api;
-    Measure delay_ns, duration_ns, max_events;
+    const char *output, *spool_folder, *results, *save_results;
+    bool dry, counts_only, quiet, keep_spool, profiler_api;
+    Measure delay_ns, duration_ns, max_events, result_bytes;
 } RunOptions;
 
 extern const GOptionEntry run_option_entries[];

@@ -62,6 +62,7 @@ struct Catalog {
     Store *store;
     Alarms *alarms; /* This is NULL once the program has gone. */
     GByteArray *tuning; /* This says of each stack whether it is an autotuner's. */
+    GPtrArray *stacks_by_id;
     SourceLines *sources;
     GStringChunk *texts;
     GHashTable *modules, *frames, *stacks, *kernels, *shapes;
@@ -96,6 +97,12 @@ static void free_module(void *pointer)
     g_free(pointer);
 }
 
+static void free_stack(void *stack)
+{
+    g_ptr_array_unref(((Stack *)stack)->frames);
+    g_free(stack);
+}
+
 Catalog *catalog_new(Store *store, const char *directory)
 {
     Catalog *catalog = g_new(Catalog, 1);
@@ -109,6 +116,7 @@ Catalog *catalog_new(Store *store, const char *directory)
             g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
         .kernels = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .shapes = g_hash_table_new_full(hash_shape, equal_shapes, g_free, NULL),
+        .stacks_by_id = g_ptr_array_new_with_free_func(free_stack),
         .tuning = g_byte_array_new(),
         .libraries = g_ptr_array_new(),
         .module_of_file = g_hash_table_new(NULL, NULL),
@@ -120,6 +128,7 @@ void catalog_free(Catalog *catalog)
 {
     g_hash_table_unref(catalog->module_of_file);
     g_ptr_array_unref(catalog->libraries);
+    g_ptr_array_unref(catalog->stacks_by_id);
     g_byte_array_unref(catalog->tuning);
     g_hash_table_unref(catalog->shapes);
     g_hash_table_unref(catalog->kernels);
@@ -215,6 +224,7 @@ static void store_frame(Catalog *catalog, StoredFrame *stored, const FrameKey *k
     frame->inferred = key->inferred;
     frame->owner = frame_owner(frame, NULL);
     g_autofree char *source = source_of(catalog, frame, key);
+    frame->source = source != NULL ? catalog_text(catalog, source) : NULL;
     stored->id = store_next_id(catalog->store, "frames");
     STORE_INSERT(catalog->store, "frames", INT_FIELD("id", stored->id),
                  ID_FIELD("module_id", key->module != NULL ? key->module->id : 0),
@@ -318,6 +328,7 @@ int64_t catalog_stack(Catalog *catalog, const FrameKey *keys, size_t count, uint
     stack_mark_linked_code(&stack);
     if (use.kernel != NULL)
         stack_mark_kernel_wrapper(&stack, find_kernel(catalog, use.kernel)->signature);
+    g_ptr_array_add(catalog->stacks_by_id, g_memdup2(&(Stack){flags, g_ptr_array_ref(frames)}, sizeof stack));
     g_byte_array_append(catalog->tuning, &(guint8){stack_is_tuning(&stack)}, 1);
     const StoredFrame *site = frames->len > 0 ? frames->pdata[stack_site_depth(&stack)] : NULL;
     STORE_INSERT(catalog->store, "stacks", INT_FIELD("id", id), INT_FIELD("flags", flags),
@@ -368,4 +379,9 @@ void catalog_label_kernel(Catalog *catalog, const char *symbol, const char *labe
 bool catalog_is_tuning(const Catalog *catalog, int64_t stack_id)
 {
     return stack_id > 0 && catalog->tuning->data[stack_id - 1] != 0;
+}
+
+const Stack *catalog_stack_with_id(const Catalog *catalog, int64_t stack_id)
+{
+    return stack_id > 0 ? catalog->stacks_by_id->pdata[stack_id - 1] : NULL;
 }

@@ -6,6 +6,7 @@
 #include "record.h"
 #include "store/store.h"
 #include "launch/alarms.h"
+#include "base/frame.h"
 
 typedef struct Catalog Catalog;
 typedef struct CatalogModule CatalogModule;
@@ -40,6 +41,9 @@ int64_t catalog_stack(Catalog *catalog, const FrameKey *frames, size_t count, ui
 int64_t catalog_shape(Catalog *catalog, const char *kernel, const LaunchShape *shape);
 
 void catalog_label_kernel(Catalog *catalog, const char *kernel, const char *label);
+
+/* Returns NULL for id 0. */
+const Stack *catalog_stack_with_id(const Catalog *catalog, int64_t stack_id);
 
 /* Says whether the stack with this id is an autotuner's. */
 bool catalog_is_tuning(const Catalog *catalog, int64_t stack_id);

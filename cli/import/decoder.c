@@ -44,6 +44,8 @@ struct Decoder {
     IdTable latest_shapes; /* It holds each kernel's last KnownShape, by its name's id. */
     DefinedDevice *devices[MOST_DEVICES];
     uint64_t latest_call_ns;
+    const ResultListener *listener;
+    const char *command;
     const char *fault;
     DecodedProcess result;
 };
@@ -64,6 +66,12 @@ Decoder *decoder_new(RunContext *run, Catalog *catalog, int64_t process_id, bool
                          .latest_shapes = id_table_new(g_free),
                          .latest_call_ns = run->started_ns};
     return decoder;
+}
+
+void decoder_hand_results_to(Decoder *decoder, const ResultListener *listener, const char *command)
+{
+    decoder->listener = listener;
+    decoder->command = command;
 }
 
 static bool require(Decoder *decoder, bool condition, const char *fault)
@@ -300,6 +308,19 @@ static void take_caveat(Decoder *decoder, const void *record)
     store_caveat(decoder->run->store, caveat->kind, decoder->process_id, stack_id, "%s", message);
 }
 
+static void take_result(Decoder *decoder, const void *record)
+{
+    const ResultRecord *result = record;
+    if (!in_range(decoder, result->kind >= RESULT_READ && result->kind <= RESULT_QUESTION &&
+                               result->length <= result->header.size - sizeof *result) ||
+        decoder->listener == NULL || decoder->listener->take == NULL)
+        return;
+    const int64_t stack_id = stack_id_of(decoder, result->stack, (StackUse){text_of(decoder, result->api), text_of(decoder, result->kernel)});
+    const ResultEvent event = {decoder->process_id, stack_id, decoder->command,
+                               catalog_stack_with_id(decoder->catalog, stack_id), result};
+    decoder->listener->take(decoder->listener->self, &event);
+}
+
 static void complete_note(Decoder *decoder, Note *note)
 {
     if (note->type == RECORD_RANGE) {
@@ -358,6 +379,7 @@ static const struct {
     [RECORD_COUNTERS] = {take_note, sizeof(CountersRecord), 120},
     [RECORD_OVERHEAD] = {take_note, sizeof(OverheadRecord), 24},
     [RECORD_TRACING] = {take_note, sizeof(TracingRecord), 24},
+    [RECORD_RESULT] = {take_result, sizeof(ResultRecord), 48},
 };
 
 const char *decoder_take(Decoder *decoder, const RecordHeader *record)

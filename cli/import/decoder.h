@@ -4,6 +4,7 @@
 
 #include "analysis/join.h"
 #include "import/catalog.h"
+#include "results/places.h"
 
 typedef struct Decoder Decoder;
 
@@ -15,6 +16,9 @@ typedef struct {
 
 /* With `simulated`, the calls' times are left out, since no real runtime took them. */
 Decoder *decoder_new(RunContext *run, Catalog *catalog, int64_t process_id, bool simulated);
+
+/* Both must outlive the decoder. */
+void decoder_hand_results_to(Decoder *decoder, const ResultListener *listener, const char *command);
 
 /* Returns what is wrong with the record, or NULL. */
 const char *decoder_take(Decoder *decoder, const RecordHeader *record);

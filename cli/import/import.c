@@ -5,6 +5,7 @@
 #include "launch/disk_reserve.h"
 #include "launch/spool_folder.h"
 #include "import/tests.h"
+#include "store/caveats.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -20,6 +21,7 @@ struct Import {
     const Manifest *manifest;
     RunContext run;
     Catalog *catalog;
+    ResultListener listener;
     GPtrArray *processes;
     GHashTable *folders_seen;
     Measure followed_ns;     /* What is known of the processes is no older than this. */
@@ -45,6 +47,7 @@ Import *import_new(const char *spool, const Manifest *manifest, Store *store, bo
         .run = {.store = store,
                 .started_ns = (uint64_t)manifest->started_ns,
                 .windowed = manifest_is_windowed(manifest),
+                .counts_only = manifest->counts_only,
                 .max_events = manifest->max_events},
         .catalog = catalog_new(store, manifest->directory),
         .processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_import_free),
@@ -68,6 +71,11 @@ void import_free(Import *import)
 void import_use_handed_files(Import *import, Alarms *alarms)
 {
     catalog_use_handed_files(import->catalog, alarms);
+}
+
+void import_hand_results_to(Import *import, ResultListener listener)
+{
+    import->listener = listener;
 }
 
 static void cap_events_if_short_of_disk(Import *import)
@@ -107,7 +115,7 @@ static void find_new_processes(Import *import)
     for (guint i = 0; i < found->len; i++) {
         if (g_file_test(found->pdata[i], G_FILE_TEST_IS_DIR))
             g_ptr_array_add(import->processes,
-                            process_import_new(&import->run, import->catalog, found->pdata[i]));
+                            process_import_new(&import->run, import->catalog, &import->listener, found->pdata[i]));
     }
 }
 
@@ -231,6 +239,8 @@ bool import_finish(Import *import, ImportProgress progress)
         outcome.saw_work |= process->result.saw_work;
         outcome.explained |= process->result.has_blocking_caveat;
     }
+    if (import->manifest->has_results && import->listener.take == NULL)
+        store_caveat(import->run.store, CAVEAT_RESULTS_STALE, 0, 0, "a spool does not say whether the saved results were used up; repeat the dry run");
     store_tests(import->run.store, import->spool);
     store_run(&import->run, import->manifest, &outcome);
     return true;
@@ -254,4 +264,15 @@ const GError *import_damage(const Import *import)
             return process->damage;
     }
     return NULL;
+}
+
+bool import_is_whole(const Import *import)
+{
+    bool saw_work = false, is_whole = true;
+    for (guint i = 0; i < import->processes->len; i++) {
+        const ProcessImport *process = import->processes->pdata[i];
+        saw_work |= process->result.saw_work;
+        is_whole &= process->damage == NULL && process->description.state == PROCESS_ENDED;
+    }
+    return saw_work && is_whole;
 }

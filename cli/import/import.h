@@ -5,6 +5,7 @@
 #include "launch/manifest.h"
 #include "store/store.h"
 #include "launch/alarms.h"
+#include "results/places.h"
 
 typedef struct Import Import;
 
@@ -18,6 +19,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Import, import_free)
 
 /* Reads modules from the files that running processes hand over, where their paths fail. */
 void import_use_handed_files(Import *import, Alarms *alarms);
+
+void import_hand_results_to(Import *import, ResultListener listener);
 
 /* Takes some of what a running program has written; true if more is waiting. Otherwise the caller
  * should rest: reading right behind the program would contend for the cache lines that it writes.
@@ -38,6 +41,9 @@ bool import_finish(Import *import, ImportProgress progress);
 
 /* Tells whether a process had not ended when it was read: it was killed, or is still running. */
 bool import_saw_unfinished_process(const Import *import);
+
+/* Tells whether some process did work, and each was read to its end. */
+bool import_is_whole(const Import *import);
 
 /* Returns the first damage that was met, or NULL. The capture has a caveat for it. */
 const GError *import_damage(const Import *import);

@@ -10,10 +10,10 @@ enum {
     RECORDS_PER_STEP = 1 << 14
 };
 
-ProcessImport *process_import_new(RunContext *run, Catalog *catalog, const char *folder)
+ProcessImport *process_import_new(RunContext *run, Catalog *catalog, const ResultListener *listener, const char *folder)
 {
     ProcessImport *process = g_new(ProcessImport, 1);
-    *process = (ProcessImport){.run = run, .catalog = catalog, .folder = g_strdup(folder)};
+    *process = (ProcessImport){.run = run, .catalog = catalog, .listener = listener, .folder = g_strdup(folder)};
     return process;
 }
 
@@ -38,6 +38,7 @@ bool process_import_step(ProcessImport *process)
         process->reader = spool_reader_new(process->folder);
         process->decoder =
             decoder_new(process->run, process->catalog, process->id, description.mode == MODE_DRY);
+        decoder_hand_results_to(process->decoder, process->listener, process->description.command);
     }
     if (process->discards)
         spool_reader_discard_as_read(process->reader);
@@ -127,7 +128,7 @@ static void explain_losses(const ProcessImport *process, bool ended_early)
                      show_count(losses->records_without_call).text,
                      plural(losses->records_without_call), name);
     }
-    if (losses->untimed_records > 0) {
+    if (losses->untimed_records > 0 && !process->run->counts_only) {
         store_caveat(
             store, CAVEAT_UNTIMED, process->id, 0,
             "%s device record%s of %s had no usable time: counts and bytes include them, times "

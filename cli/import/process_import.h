@@ -8,6 +8,7 @@
 typedef struct {
     RunContext *run;
     Catalog *catalog;
+    const ResultListener *listener;
     char *folder;
     SpoolProcess description; /* This is as last read, and zero until the process writes it. */
     int64_t id;
@@ -21,7 +22,7 @@ typedef struct {
     DecodedProcess result;
 } ProcessImport;
 
-ProcessImport *process_import_new(RunContext *run, Catalog *catalog, const char *folder);
+ProcessImport *process_import_new(RunContext *run, Catalog *catalog, const ResultListener *listener, const char *folder);
 void process_import_free(ProcessImport *process);
 
 /* Takes a few milliseconds' worth of records. Returns false if there were none; the description

@@ -26,7 +26,7 @@ typedef struct {
 
 static const Member texts[] = {MEMBER(directory), MEMBER(host), MEMBER(partial_path),
                                MEMBER(obstacle), MEMBER(job)};
-static const Member flags[] = {MEMBER(dry), MEMBER(window_follows_api)};
+static const Member flags[] = {MEMBER(dry), MEMBER(counts_only), MEMBER(has_results), MEMBER(window_follows_api)};
 static const Member numbers[] = {
     MEMBER(rank),        MEMBER(world_size),     MEMBER(started_ns),
     MEMBER(ended_ns),    MEMBER(window_open_ns), MEMBER(window_close_ns),

@@ -15,7 +15,8 @@ typedef struct {
     char *obstacle;     /* why nothing could be recorded, where that was plain at the start */
     char *job;          /* what the launcher calls the job */
     Measure launcher_pid;
-    bool dry, window_follows_api;
+    bool dry, counts_only, has_results, window_follows_api;
+    bool did_saved_work; /* A dry run used its saved results to the end. This is not stored. */
     Measure rank, world_size;
     Measure started_ns, ended_ns, window_open_ns, window_close_ns;
     Measure exit_status, exit_signal;

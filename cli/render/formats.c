@@ -62,7 +62,7 @@ static bool write_markdown(FILE *out, const Report *report, const RenderOptions 
 static bool write_json(FILE *out, const Report *report, const RenderOptions *options,
                        G_GNUC_UNUSED GError **error)
 {
-    json_write(out, report_json(report, rows_to_show(options, 0)));
+    report_write_json(out, report, rows_to_show(options, 0));
     return true;
 }
 

@@ -19,7 +19,7 @@ extern const Format text_format, json_format, csv_format, markdown_format, html_
 /* The default first, ending with NULL. */
 extern const Format *const formats[];
 
-json_t *report_json(const Report *report, size_t top);
+void report_write_json(FILE *out, const Report *report, size_t top);
 json_t *command_json(const Run *run);
 json_t *verdict_json(const Verdict *verdict);
 json_t *phases_json(const Report *report);

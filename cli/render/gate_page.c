@@ -1,4 +1,5 @@
 /* The gate's result for people. */
+#include "base/out_of_memory.h"
 #include "base/units.h"
 #include "render/gate.h"
 
@@ -176,7 +177,8 @@ static void page_gate_notes(Page *page, const Gate *gate)
     page_gap(page);
     for (guint i = 0; i < gate->report->caveats->len; i++) {
         const Caveat *caveat = gate->report->caveats->pdata[i];
-        if (!caveat->blocking && strcmp(caveat->kind, caveat_kind_name(CAVEAT_DRY_RUN)) != 0)
+        if (!caveat->blocking && strcmp(caveat->kind, caveat_kind_name(CAVEAT_DRY_RUN)) != 0 &&
+            strcmp(caveat->kind, caveat_kind_name(CAVEAT_COUNTS_ONLY)) != 0)
             page_say(page, 0, TONE_WARNING, "note:", "%s: %s", caveat->kind, caveat->message);
     }
     if (gate->settings_path != NULL)
@@ -223,7 +225,7 @@ char *check_text(const Gate *gate, const Check *check)
     size_t length = 0;
     FILE *stream = open_memstream(&text, &length);
     if (stream == NULL)
-        g_error("out of memory");
+        exit_out_of_memory();
     Page page = page_text(stream);
     page.colour = false;
     page.width = SIZE_MAX;
@@ -231,6 +233,8 @@ char *check_text(const Gate *gate, const Check *check)
     page_details(&page, gate, check);
     if (check->status == STATUS_FAIL && is_site(check) && gate->status != STATUS_UNTRUSTED)
         page_command(&page, "To accept it:", gate->update_command);
-    fclose(stream);
+    bool is_whole = !ferror(stream);
+    if (fclose(stream) != 0 || !is_whole || text == NULL)
+        exit_out_of_memory();
     return g_strchomp(text); /* GLib's allocator is malloc, so g_free frees this */
 }

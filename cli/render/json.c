@@ -1,5 +1,4 @@
 /* The JSON report. docs/json.md describes it, and docs/report.schema.json is its schema. */
-#include "base/json_io.h"
 #include "render/formats.h"
 
 enum {
@@ -8,10 +7,7 @@ enum {
 
 void json_write(FILE *out, json_t *value)
 {
-    g_autofree char *text = json_encode(value, JSON_INDENT(2) | JSON_REAL_PRECISION(JSON_DIGITS));
-    fputs(text, out);
-    fputc('\n', out);
-    json_decref(value);
+    stream_value(&(JsonStream){.out = out}, NULL, value);
 }
 
 static void set(json_t *object, const char *key, json_t *value)
@@ -159,16 +155,21 @@ static json_t *totals_json(const Totals *totals)
     return object;
 }
 
-json_t *report_json(const Report *report, size_t top)
+void report_write_json(FILE *out, const Report *report, size_t top)
 {
-    json_t *root =
-        json_pack("{sisososo}", "schema", REPORT_SCHEMA, "run", run_json(report), "totals",
-                  totals_json(&report->totals), "verdict", verdict_json(&report->verdict));
+    JsonStream stream = {.out = out};
+    stream_begin_object(&stream, NULL);
+    stream_value(&stream, "schema", json_integer(REPORT_SCHEMA));
+    stream_value(&stream, "run", run_json(report));
+    stream_value(&stream, "totals", totals_json(&report->totals));
+    stream_value(&stream, "verdict", verdict_json(&report->verdict));
     for (const View *const *view = views; *view != NULL; view++) {
         Table table = view_table(*view, report, top);
-        set(root, (*view)->key, table_json(&table));
+        table_stream(&stream, (*view)->key, &table);
+        json_t *extras = json_object();
         if ((*view)->add_json != NULL)
-            (*view)->add_json(root, report);
+            (*view)->add_json(extras, report);
+        stream_members(&stream, extras);
     }
-    return root;
+    stream_end_object(&stream);
 }

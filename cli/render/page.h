@@ -53,9 +53,6 @@ void page_gap(Page *page); /* a blank line, if more follows */
  * row ends with the members of `constants`, which may be NULL. Takes that reference. */
 void csv_write(FILE *out, const Table *table, json_t *constants);
 
-/* The significant digits of a number that is not whole. */
-#define JSON_DIGITS 12
-
 /* Writes the value indented, with a final newline, and takes its reference. */
 void json_write(FILE *out, json_t *value);
 

@@ -66,7 +66,7 @@ json_t *cell_json(const Column *column, const void *row)
     return json_measure(CELL(Measure, column, row));
 }
 
-json_t *table_row_json(const TableLayout *layout, const void *row)
+static json_t *table_row_json(const TableLayout *layout, const void *row)
 {
     json_t *object = json_object();
     for (size_t i = 0; i < layout->column_count; i++) {
@@ -85,6 +85,19 @@ json_t *table_json(const Table *table)
     for (size_t i = 0; i < table_row_count(table); i++)
         json_array_append_new(rows, table_row_json(table->layout, table->rows->pdata[i]));
     return rows;
+}
+
+void table_stream(JsonStream *stream, const char *key, const Table *table)
+{
+    stream_begin_array(stream, key);
+    for (size_t i = 0; i < table_row_count(table); i++) {
+        stream_begin_object(stream, NULL);
+        stream_members(stream, table_row_json(table->layout, table->rows->pdata[i]));
+        if (table->layout->stream_details != NULL)
+            table->layout->stream_details(stream, table->rows->pdata[i], table->top);
+        stream_end_object(stream);
+    }
+    stream_end_array(stream);
 }
 
 json_t *json_measure(Measure value)

@@ -3,6 +3,7 @@
 #define AUDIT_TABLE_H
 
 #include "base/measure.h"
+#include "render/json_stream.h"
 
 #include <glib.h>
 #include <jansson.h>
@@ -32,6 +33,8 @@ typedef struct {
     size_t column_count;
     /* Optional: adds nested fields to a row's JSON object. */
     void (*add_details)(json_t *object, const void *row);
+    /* Optional: writes the fields that may be too long to hold, with at most `top` items each. */
+    void (*stream_details)(JsonStream *stream, const void *row, size_t top);
     /* Optional: lines to go under a row in detailed text. The caller frees them. */
     char **(*notes)(const void *row);
 } TableLayout;
@@ -53,7 +56,7 @@ bool cell_is_known(const Column *column, const void *row);
 char *cell_show(const Column *column, const void *row); /* for people; not yet escaped */
 json_t *cell_json(const Column *column, const void *row);
 
-json_t *table_row_json(const TableLayout *layout, const void *row);
+void table_stream(JsonStream *stream, const char *key, const Table *table);
 json_t *table_json(const Table *table);
 
 /* What was not measured becomes null. */

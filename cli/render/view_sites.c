@@ -55,22 +55,22 @@ json_t *parts_json(const GPtrArray *parts)
     return array;
 }
 
-static void add_callers(json_t *object, const void *row)
+static void stream_callers(JsonStream *stream, const void *row, size_t top)
 {
     const Site *site = row;
-    json_object_set_new(object, "asked_by", parts_json(site->askers));
-    json_object_set_new(object, "via", parts_json(site->via));
-    json_t *callers = json_array();
-    for (guint i = 0; i < site->callers->len; i++) {
+    stream_value(stream, "asked_by", parts_json(site->askers));
+    stream_value(stream, "via", parts_json(site->via));
+    stream_value(stream, "caller_count", json_integer(site->callers->len));
+    stream_begin_array(stream, "callers");
+    for (guint i = 0; i < site->callers->len && (top == 0 || i < top); i++) {
         const Caller *caller = site->callers->pdata[i];
-        json_t *frames = frames_json(caller->frames);
-        json_array_append_new(
-            callers,
+        stream_value(
+            stream, NULL,
             json_pack("{sosososo}", "count", json_measure(caller->count), "bytes",
                       json_measure(is_measured(site->bytes) ? caller->bytes : NOT_MEASURED),
-                      "share", json_figure(caller->share), "frames", frames));
+                      "share", json_figure(caller->share), "frames", frames_json(caller->frames)));
     }
-    json_object_set_new(object, "callers", callers);
+    stream_end_array(stream);
 }
 
 static char *describe_caller(const Caller *caller)
@@ -194,7 +194,7 @@ const View site_view = {
     .name = "site",
     .key = "sites",
     .rows_offset = offsetof(Report, sites),
-    .layout = {TABLE_COLUMNS(columns), .add_details = add_callers, .notes = notes},
+    .layout = {TABLE_COLUMNS(columns), .stream_details = stream_callers, .notes = notes},
     .write = write_sites,
     .in_overview = true,
 };

@@ -158,6 +158,10 @@ void caveats_build(Report *report)
         report_add_caveat(report, CAVEAT_DRY_RUN, NULL,
                           "no kernel ran, so the program's computed results mean nothing, and any "
                           "time is an estimate");
+    } else if (!report->timed) {
+        report_add_caveat(report, CAVEAT_COUNTS_ONLY, NULL,
+                          "the GPU was not timed, so there is no verdict and findings give no "
+                          "saving; for those, record without --counts-only");
     }
     load_stored(report);
     if (!report->recorded && report->trusted)

@@ -26,6 +26,7 @@ typedef struct {
     Measure rank, world_size;
     const char *job;
     Measure launcher_pid;
+    Measure has_results;
     Measure started_unix_ns, wall_ns, exit_status, exit_signal;
     bool windowed, timed;
     Measure events_seen, events_stored;

@@ -20,7 +20,7 @@ static void load_runs(Report *report)
                      TEXT(host),
                      INT(rank),
                      INT(world_size),
-TEXT(job), INT(launcher_pid), INT(started_unix_ns),
+TEXT(job), INT(launcher_pid), INT(has_results), INT(started_unix_ns),
                      INT(wall_ns),
                      INT(exit_status),
                      INT(exit_signal),
@@ -250,6 +250,7 @@ static bool summarise_runs(Report *report, GError **error)
         summary->wall_ns = MAX(summary->wall_ns, run->wall_ns);
         summary->windowed |= run->windowed;
         summary->timed &= run->timed;
+        summary->has_results = MIN(summary->has_results, run->has_results);
         summary->events_seen = measure_add(summary->events_seen, run->events_seen);
         summary->events_stored = measure_add(summary->events_stored, run->events_stored);
         if (summary->exit_status == 0) {

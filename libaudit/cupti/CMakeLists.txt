@@ -18,7 +18,7 @@ cuda_name_list(generated/driver_errors.inc cuda.h "(CUDA_ERROR_[A-Z_]+)")
 # cupti_profiler_host.h includes <string> without using it, which C would not survive.
 file(CONFIGURE OUTPUT generated/string CONTENT "")
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(audit_shim MODULE ${sources})
 set_target_properties(audit_shim PROPERTIES OUTPUT_NAME audit-shim)
 target_include_directories(audit_shim PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -3,6 +3,7 @@
 #include "buffers.h"
 #include "managed.h"
 #include "nodes.h"
+#include "recorder/identity.h"
 #include "recorder/recorder.h"
 
 #include <stdatomic.h>
@@ -24,6 +25,8 @@ typedef struct {
     size_t count;
     ActivityRecord records[BATCH_RECORDS];
 } Batch;
+
+bool activity_is_on;
 
 static atomic_bool any_unwanted;
 static _Atomic uint64_t unwanted[REMEMBERED_CALLS / 64];
@@ -225,8 +228,15 @@ static void read_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
     check_for_drops(context, stream);
 }
 
+void activity_configure(void)
+{
+    activity_is_on = environment_number(ENV_COUNTS_ONLY) != 1;
+}
+
 CUptiResult activity_enable(void)
 {
+    if (!activity_is_on)
+        return CUPTI_SUCCESS;
     CUptiResult result = cupti.cuptiActivityRegisterCallbacks(buffers_lend, read_buffer);
     for (size_t i = 0; i < READER_COUNT && result == CUPTI_SUCCESS; i++)
         if (readers[i].always_on)
@@ -236,6 +246,8 @@ CUptiResult activity_enable(void)
 
 void activity_flush(bool final)
 {
+    if (!activity_is_on)
+        return;
     /* Whatever a failed flush holds back shows at import, as calls without activity. */
     (void)cupti.cuptiActivityFlushAll(final ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
     if (final)

@@ -4,6 +4,10 @@
 
 #include "library.h"
 
+/* False in a counts-only run. activity_configure sets it, before any callback. */
+extern bool activity_is_on;
+
+void activity_configure(void);
 CUptiResult activity_enable(void);
 
 /* Hands over finished records; when `final`, unfinished ones too, without their times. */

@@ -8,6 +8,7 @@
 #include "recorder/calls.h"
 #include "recorder/recorder.h"
 #include "runtime.h"
+#include "saving/saving.h"
 
 typedef struct {
     const DriverFunction *function;
@@ -92,10 +93,15 @@ static void record_work(DriverCall *call)
     if (graphs_call_made_node()) {
         CallRecord part = take_part(call);
         graphs_define_new_node(&part);
+        if (saving_is_on)
+            saving_note_definition(call, &part);
         return;
     }
     const bool wanted = calls_fit_window(&call->record);
-    activity_set_wanted(call->record.correlation, wanted && !(call->record.flags & CALL_COUNTED));
+    if (activity_is_on)
+        activity_set_wanted(call->record.correlation, wanted && !(call->record.flags & CALL_COUNTED));
+    else if (kind != KIND_GRAPH_LAUNCH)
+        call->record.flags &= (uint16_t)~CALL_AWAITS_ACTIVITY;
     if (!wanted)
         return;
     CallRecord part = take_part(call);
@@ -118,6 +124,8 @@ void call_record(DriverCall *call)
         CallRecord part = take_part(call);
         recorder_call(&part);
     }
+    if (saving_is_on)
+        saving_note_record(call, call_stream(call));
 }
 
 static void enter(const Interception *entry, const CUpti_CallbackData *data)
@@ -127,12 +135,15 @@ static void enter(const Interception *entry, const CUpti_CallbackData *data)
     graphs_begin_call(data->correlationId);
     if (counters_are_on && function->kind != KIND_SYNC)
         counters_begin_call();
-    if (function->before != NULL) {
+    if (function->before != NULL || saving_is_on) {
         DriverCall call = {.function = function,
                            .data = data,
                            .parameters = data->functionParams,
                            .per_thread_stream = entry->per_thread_stream};
-        function->before(&call);
+        if (function->before != NULL)
+            function->before(&call);
+        if (saving_is_on)
+            saving_begin_call(&call, call_stream(&call));
     }
     *data->correlationData = recorder_now_ns();
 }
@@ -161,6 +172,8 @@ static void leave(const Interception *entry, const CUpti_CallbackData *data)
                    .end_ns = end_ns},
     };
     function->after(&call);
+    if (saving_is_on)
+        saving_end_call(&call, call_stream(&call));
     if (counters_are_on)
         counters_end_call();
 }
@@ -186,7 +199,7 @@ static void time_slow_call(CUpti_CallbackId id, const CUpti_CallbackData *data)
 
 void calls_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
-    if (id >= MAX_CALLBACK_ID)
+    if (id >= MAX_CALLBACK_ID || (saving_is_on && saving_made_this_call()))
         return;
     if (interceptions[id].is_slow)
         time_slow_call(id, data);

@@ -1,6 +1,7 @@
 /* Handlers for copies and memsets. */
 #include "calls.h"
 #include "pointers.h"
+#include "recorder/recorder.h"
 
 typedef struct {
     uint64_t address;
@@ -75,6 +76,8 @@ void describe_3d_copy(DriverCall *call, const CUDA_MEMCPY3D *copy)
     const bool strided = has_gaps(copy, target, copy->dstPitch, copy->dstHeight) ||
                          has_gaps(copy, source, copy->srcPitch, copy->srcHeight);
     describe(call, target, source, copy->WidthInBytes * rows, strided ? rows : 0);
+    if (has_gaps(copy, target, copy->dstPitch, copy->dstHeight))
+        call->target_rows = (RowLayout){copy->WidthInBytes, copy->dstPitch, copy->Height, copy->dstPitch * copy->dstHeight};
 }
 
 /* The peer form differs only in having contexts where the plain one has reserved fields. */
@@ -111,6 +114,15 @@ void on_memset(DriverCall *call)
     call->record.copy.destination = argument_value(call, function->target);
     call->record.copy.rows = rows;
     call_record(call);
+}
+
+void on_unknown_copy(DriverCall *call)
+{
+    call_take_stack(call);
+    if (call->succeeded && recorder_window_is_open())
+        recorder_caveat(CAVEAT_UNSUPPORTED_CALL, call->record.stack,
+                        "this release does not know %s, so its work is in no total; record without --counts-only", call->data->functionName);
+    on_failure_only(call);
 }
 
 #if CUDA_VERSION >= 12080
@@ -159,6 +171,10 @@ void on_3d_copy_batch(DriverCall *call)
         const uint64_t rows = copy->extent.height * copy->extent.depth;
         describe(call, target, source, copy->extent.width * rows * (element == 0 ? 1 : element),
                  rows > 1 ? rows : 0);
+        const size_t pitch = copy->dst.op.ptr.rowLength != 0 ? copy->dst.op.ptr.rowLength : copy->extent.width;
+        const size_t layer = copy->dst.op.ptr.layerHeight != 0 ? copy->dst.op.ptr.layerHeight : copy->extent.height;
+        const size_t unit = element == 0 ? 1 : element;
+        call->target_rows = (RowLayout){copy->extent.width * unit, pitch * unit, copy->extent.height, pitch * layer * unit};
         call->host_readable = false;
         call_record(call);
     }

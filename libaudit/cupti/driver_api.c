@@ -1,5 +1,7 @@
 #include "driver_api.h"
 
+#include "activity.h"
+
 /* cuda.h defines these older names as their newer forms, which have rows of their own. */
 #undef cuMemHostRegister
 #undef cuMemcpyBatchAsync
@@ -54,6 +56,7 @@
 
 #define LAUNCH(function) \
     .name = #function, .before = before_launch, .after = on_launch, .kind = KIND_LAUNCH
+#define LAUNCH_OF(function) .name = #function, .before = before_launch, .after = on_launch, .kind = KIND_LAUNCH, .kernel = ARGUMENT(function, f), .kernel_arguments = ARGUMENT(function, kernelParams)
 #define WAIT(function) .name = #function, .after = on_wait, .kind = KIND_SYNC
 #define OTHER(function, handler) .name = #function, .after = (handler), .kind = KIND_OTHER
 #define INSTANTIATE(function)                                         \
@@ -141,10 +144,10 @@ static const DriverFunction functions[] = {
     {OTHER(cuMemPoolDestroy, on_release_handle), .target = ARGUMENT(cuMemPoolDestroy, pool)},
 
     /* `size` is where the grid, the block and the shared memory begin; `source` points to them. */
-    {LAUNCH(cuLaunchKernel), .size = ARGUMENT(cuLaunchKernel, gridDimX), ASYNC(cuLaunchKernel)},
-    {LAUNCH(cuLaunchCooperativeKernel), .size = ARGUMENT(cuLaunchCooperativeKernel, gridDimX),
+    {LAUNCH_OF(cuLaunchKernel), .size = ARGUMENT(cuLaunchKernel, gridDimX), ASYNC(cuLaunchKernel)},
+    {LAUNCH_OF(cuLaunchCooperativeKernel), .size = ARGUMENT(cuLaunchCooperativeKernel, gridDimX),
      ASYNC(cuLaunchCooperativeKernel)},
-    {LAUNCH(cuLaunchKernelEx), .source = ARGUMENT(cuLaunchKernelEx, config)},
+    {LAUNCH_OF(cuLaunchKernelEx), .source = ARGUMENT(cuLaunchKernelEx, config)},
     {LAUNCH(cuLaunchCooperativeKernelMultiDevice)},
     {LAUNCH(cuLaunch)},
     {LAUNCH(cuLaunchGrid)},
@@ -175,20 +178,20 @@ static const DriverFunction functions[] = {
     ADD_NODE(cuGraphAddMemFreeNode, on_free_node, dptr),
     SET_NODE(cuGraphMemcpyNodeSetParams, on_copy_node, nodeParams),
     SET_NODE(cuGraphMemsetNodeSetParams, on_memset_node, nodeParams),
-    {OTHER(cuGraphExecMemcpyNodeSetParams, on_copy_node), .changes_executable = true,
+    {OTHER(cuGraphExecMemcpyNodeSetParams, on_copy_node), .executable = ARGUMENT(cuGraphExecMemcpyNodeSetParams, hGraphExec),
      .source = ARGUMENT(cuGraphExecMemcpyNodeSetParams, copyParams),
      .target = ARGUMENT(cuGraphExecMemcpyNodeSetParams, hNode)},
-    {OTHER(cuGraphExecMemsetNodeSetParams, on_memset_node), .changes_executable = true,
+    {OTHER(cuGraphExecMemsetNodeSetParams, on_memset_node), .executable = ARGUMENT(cuGraphExecMemsetNodeSetParams, hGraphExec),
      .source = ARGUMENT(cuGraphExecMemsetNodeSetParams, memsetParams),
      .target = ARGUMENT(cuGraphExecMemsetNodeSetParams, hNode)},
     INSTANTIATE(cuGraphInstantiate),
     INSTANTIATE(cuGraphInstantiate_v2),
     INSTANTIATE(cuGraphInstantiateWithFlags),
     INSTANTIATE(cuGraphInstantiateWithParams),
-    {OTHER(cuGraphExecUpdate, on_failure_only)},
-    {OTHER(cuGraphExecUpdate_v2, on_failure_only)},
-    {OTHER(cuGraphNodeSetEnabled, on_forget_executable),
-     .target = ARGUMENT(cuGraphNodeSetEnabled, hGraphExec)},
+    {OTHER(cuGraphExecUpdate, on_update_executable), .target = ARGUMENT(cuGraphExecUpdate, hGraphExec)},
+    {OTHER(cuGraphExecUpdate_v2, on_update_executable), .target = ARGUMENT(cuGraphExecUpdate_v2, hGraphExec)},
+    {OTHER(cuGraphExecChildGraphNodeSetParams, on_update_executable), .target = ARGUMENT(cuGraphExecChildGraphNodeSetParams, hGraphExec)},
+    {OTHER(cuGraphNodeSetEnabled, on_enable_node)},
     {OTHER(cuGraphExecDestroy, on_forget_executable),
      .target = ARGUMENT(cuGraphExecDestroy, hGraphExec)},
     ROW(cuGraphLaunch, .after = on_graph_launch, .kind = KIND_GRAPH_LAUNCH, ASYNC(cuGraphLaunch),
@@ -204,7 +207,7 @@ static const DriverFunction functions[] = {
 #if CUDA_VERSION >= 12020
     ADD_NODE(cuGraphAddNode, on_any_node, nodeParams),
     SET_NODE(cuGraphNodeSetParams, on_any_node, nodeParams),
-    {OTHER(cuGraphExecNodeSetParams, on_any_node), .changes_executable = true,
+    {OTHER(cuGraphExecNodeSetParams, on_any_node), .executable = ARGUMENT(cuGraphExecNodeSetParams, hGraphExec),
      .source = ARGUMENT(cuGraphExecNodeSetParams, nodeParams),
      .target = ARGUMENT(cuGraphExecNodeSetParams, hNode)},
 #endif
@@ -230,5 +233,9 @@ const DriverFunction *driver_function_named(const char *name)
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
         if (strcmp(functions[i].name, name) == 0)
             return &functions[i];
-    return NULL;
+    /* With no device records to hold the calls against, only its name can show up a new function. */
+    static const DriverFunction unknown = {.after = on_unknown_copy, .kind = KIND_OTHER};
+    const bool is_work = strncmp(name, "cuMemcpy", 8) == 0 || strncmp(name, "cuMemset", 8) == 0 ||
+                         strncmp(name, "cuLaunchKernel", 14) == 0;
+    return is_work && !activity_is_on ? &unknown : NULL;
 }

@@ -27,10 +27,16 @@ typedef struct {
     Argument size;
     Argument height;
     Argument stream;
+    Argument executable; /* The call changes this instantiated graph. */
+    Argument kernel, kernel_arguments;
     uint8_t element_bytes;
     bool async;
-    bool changes_executable; /* It sets a node of an instantiated graph. */
 } DriverFunction;
+
+/* Where a copy's rows lie. It is all zeros if they have no gaps. */
+typedef struct {
+    uint64_t row_bytes, row_pitch, rows_in_slice, slice_pitch;
+} RowLayout;
 
 struct DriverCall {
     const DriverFunction *function;
@@ -40,6 +46,7 @@ struct DriverCall {
     bool per_thread_stream;
     bool host_readable; /* A copy's host side may be hashed. */
     size_t parts_left;  /* The parts of a batch share its host time. */
+    RowLayout target_rows;
     CallRecord record;  /* A handler adds what the arguments say. */
 };
 
@@ -61,7 +68,7 @@ static inline const void *argument_pointer(const DriverCall *call, Argument argu
 }
 
 /* copies.c */
-Handler on_linear_copy, on_2d_copy, on_3d_copy, on_copy_batch, on_3d_copy_batch, on_memset;
+Handler on_linear_copy, on_2d_copy, on_3d_copy, on_copy_batch, on_3d_copy_batch, on_memset, on_unknown_copy;
 void describe_3d_copy(DriverCall *call, const CUDA_MEMCPY3D *copy);
 
 /* allocations.c */
@@ -87,6 +94,6 @@ uint16_t stream_flag(CUstream stream);
 /* graph_calls.c */
 Handler on_begin_stream_capture, on_end_stream_capture, on_add_kernel_node, on_copy_node,
     on_memset_node, on_allocation_node, on_free_node, on_any_node, before_instantiate,
-    on_instantiate, on_graph_launch, on_forget_executable;
+    on_instantiate, on_graph_launch, on_enable_node, on_update_executable, on_forget_executable;
 
 #endif

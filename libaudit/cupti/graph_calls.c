@@ -2,6 +2,10 @@
 #include "calls.h"
 #include "counters.h"
 #include "graphs.h"
+#include "activity.h"
+#include "executables.h"
+#include "recorder/recorder.h"
+#include "saving/saving.h"
 
 #define NODE_TYPE_CONDITIONAL 13 /* The oldest headers that we build with lack it. */
 
@@ -32,11 +36,13 @@ static void define_node(DriverCall *call)
 {
     CUgraphNode changed = (CUgraphNode)(uintptr_t)argument_value(call, call->function->target);
     if (changed != NULL) {
-        graphs_redefine_node(changed, call->function->changes_executable, &call->record);
+        graphs_redefine_node(changed, (CUgraphExec)(uintptr_t)argument_value(call, call->function->executable), &call->record);
     } else if (graphs_call_made_node()) {
         call_take_stack(call);
         graphs_define_new_node(&call->record);
     }
+    if (saving_is_on && (call->record.flags & CALL_DEFINES_NODE))
+        saving_note_definition(call, &call->record);
 }
 
 static void define_kernel(DriverCall *call, const void *dimensions)
@@ -138,15 +144,35 @@ static CUgraphExec executable_of(const DriverCall *call)
     return (CUgraphExec)(uintptr_t)argument_value(call, call->function->target);
 }
 
+void on_enable_node(DriverCall *call)
+{
+    const cuGraphNodeSetEnabled_params *change = call->parameters;
+    if (call->succeeded)
+        executables_enable_node(change->hGraphExec, graphs_node_id(change->hNode), change->isEnabled != 0);
+    on_failure_only(call);
+}
+
+/* An older CUPTI does not say which nodes changed, so what the graph holds is no longer known. */
+void on_update_executable(DriverCall *call)
+{
+    if (call->succeeded && !graphs_call_updated_node() && !activity_is_on)
+        executables_remove(executable_of(call));
+    else
+        executables_note_change(executable_of(call));
+    on_failure_only(call);
+}
+
 void on_forget_executable(DriverCall *call)
 {
-    graphs_forget_executable(executable_of(call));
+    executables_remove(executable_of(call));
     on_failure_only(call);
 }
 
 void on_graph_launch(DriverCall *call)
 {
-    if (graphs_always_works(executable_of(call)))
+    if (executables_always_work(executable_of(call)))
         call->record.flags |= CALL_AWAITS_ACTIVITY;
     call_record(call);
+    if (!activity_is_on && call->succeeded && !graphs_call_made_node() && recorder_window_is_open())
+        executables_count_replay(executable_of(call), &call->record);
 }

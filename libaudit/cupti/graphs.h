@@ -12,10 +12,15 @@ void graphs_on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 
 void graphs_begin_call(uint32_t correlation);
 bool graphs_call_made_node(void);
+bool graphs_call_updated_node(void);
 
-/* These write the description. A changed node keeps the stack that made it. */
+/* Returns CUPTI's id for the node, or 0. */
+uint64_t graphs_node_id(CUgraphNode node);
+
+/* These write the description. A changed node keeps the stack that made it, and with an
+ * `executable`, changes in that alone. */
 void graphs_define_new_node(CallRecord *description);
-void graphs_redefine_node(CUgraphNode node, bool in_executable, CallRecord *description);
+void graphs_redefine_node(CUgraphNode node, CUgraphExec executable, CallRecord *description);
 
 /* The call added a conditional node, whose body may never run. */
 void graphs_note_condition(void);
@@ -23,9 +28,5 @@ void graphs_note_condition(void);
 /* These bracket an instantiation. `executable` is NULL if it failed. */
 void graphs_begin_instantiating(void);
 void graphs_end_instantiating(CUgraphExec executable);
-
-/* Whether every launch of an executable graph must give an activity record. */
-void graphs_forget_executable(CUgraphExec executable);
-bool graphs_always_works(CUgraphExec executable);
 
 #endif

@@ -10,6 +10,7 @@
 #include "runtime.h"
 #include "versions.h"
 #include "own_cost.h"
+#include "saving/saving.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -40,6 +41,8 @@ static void on_context_end(CUcontext context)
     content_forget();
     if (cupti.cuptiGetContextId(context, &context_id) == CUPTI_SUCCESS)
         pointers_drop_context(context_id);
+    if (saving_is_on)
+        saving_forget_context(context_id);
     if (atomic_load(&ending)) /* What is left when the runtime closes down has leaked. */
         return;
     const RuntimeCaller caller = runtime_caller();
@@ -133,6 +136,8 @@ static bool attach(void)
 {
     CUpti_SubscriberHandle subscriber = NULL;
     counters_configure();
+    activity_configure();
+    saving_configure();
     CUptiResult result = cupti.cuptiSubscribe(&subscriber, on_callback, NULL);
     if (result == CUPTI_SUCCESS)
         result = calls_enable(subscriber);
@@ -170,7 +175,7 @@ static void detach_in_child(void)
  */
 int InitializeInjection(void)
 {
-    static const RecorderSource source = {MODE_GPU, flush};
+    static const RecorderSource source = {.mode = MODE_GPU, .flush = flush};
     static atomic_flag entered = ATOMIC_FLAG_INIT;
     const int saved_errno = errno;
     if (!atomic_flag_test_and_set(&entered) && getenv(ENV_SPOOL) != NULL) {

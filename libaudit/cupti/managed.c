@@ -1,6 +1,6 @@
 #include "managed.h"
 
-#include "library.h"
+#include "activity.h"
 #include "recorder/recorder.h"
 
 #include <stdatomic.h>
@@ -24,6 +24,8 @@ static _Atomic CUptiResult status = CUPTI_ERROR_NOT_INITIALIZED;
 
 void managed_enable(void)
 {
+    if (!activity_is_on)
+        return;
     CUpti_ActivityUnifiedMemoryCounterConfig wanted[COUNTER_COUNT];
     for (size_t i = 0; i < COUNTER_COUNT; i++)
         wanted[i] = (CUpti_ActivityUnifiedMemoryCounterConfig){
@@ -43,7 +45,11 @@ void managed_enable(void)
 void managed_note_use(void)
 {
     const CUptiResult result = atomic_load(&status);
-    if (result != CUPTI_SUCCESS)
+    if (!activity_is_on)
+        recorder_caveat(CAVEAT_MANAGED_UNMEASURED, 0,
+                        "the program uses managed memory, whose migrations --counts-only does not "
+                        "measure; no total includes them");
+    else if (result != CUPTI_SUCCESS)
         recorder_caveat(CAVEAT_MANAGED_UNMEASURED, 0,
                         "the program uses managed memory, whose migrations CUPTI cannot measure "
                         "here (%s); no total includes them",

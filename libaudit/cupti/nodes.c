@@ -23,7 +23,6 @@ typedef struct {
 
 typedef struct {
     KeyRange id;
-    uint64_t latest_clone;
     size_t version_count;
     Version *versions;
 } Node;
@@ -63,10 +62,13 @@ NodeDefinition nodes_describe(CallRecord *description)
     pthread_mutex_unlock(&lock);
     recorder_call(description);
 
-    const bool is_kernel = description->kind == KIND_LAUNCH;
-    return (NodeDefinition){description->correlation, description->stack, description->kind,
-                            is_kernel ? MEMORY_UNKNOWN : description->copy.host_memory,
-                            description->bytes};
+    NodeDefinition definition = {description->correlation, description->stack, description->kind,
+                                 .device = description->device, .bytes = description->bytes};
+    if (description->kind == KIND_LAUNCH)
+        definition.shape = description->launch.shape;
+    else
+        definition.host_memory = description->copy.host_memory;
+    return definition;
 }
 
 static void add_version(Node *node, Version version)
@@ -107,24 +109,6 @@ NodeDefinition nodes_get(uint64_t node_id, uint32_t correlation)
     }
     pthread_mutex_unlock(&lock);
     return definition;
-}
-
-void nodes_set_latest_clone(uint64_t node_id, uint64_t clone_id)
-{
-    pthread_mutex_lock(&lock);
-    Node *node = find(node_id);
-    if (node != NULL)
-        node->latest_clone = clone_id;
-    pthread_mutex_unlock(&lock);
-}
-
-uint64_t nodes_latest_clone(uint64_t node_id)
-{
-    pthread_mutex_lock(&lock);
-    const Node *node = find(node_id);
-    const uint64_t clone_id = node == NULL ? 0 : node->latest_clone;
-    pthread_mutex_unlock(&lock);
-    return clone_id;
 }
 
 void nodes_destroyed(uint64_t node_id)

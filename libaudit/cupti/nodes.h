@@ -13,7 +13,9 @@ typedef struct {
     uint32_t stack;
     CallKind kind; /* This is 0 if it is not known. */
     MemoryKind host_memory;
+    uint32_t device;
     uint64_t bytes;
+    LaunchShape shape;
 } NodeDefinition;
 
 /* Writes the description as a CALL_DEFINES_NODE record. Equal ones share an id, so that capturing
@@ -25,9 +27,6 @@ void nodes_set(uint64_t node_id, NodeDefinition definition, uint32_t correlation
 
 /* As it was at the call with this correlation id; with 0, as it is now. */
 NodeDefinition nodes_get(uint64_t node_id, uint32_t correlation);
-
-void nodes_set_latest_clone(uint64_t node_id, uint64_t clone_id);
-uint64_t nodes_latest_clone(uint64_t node_id);
 
 void nodes_destroyed(uint64_t node_id);
 

@@ -20,6 +20,7 @@
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool start_tried;
 static _Atomic pid_t owner;
+static void (*finish_source)(void);
 static _Thread_local uint64_t thread_calls;
 static _Thread_local bool
     exiting; /* this thread has run our exit handler, and is now in later ones */
@@ -33,6 +34,8 @@ static bool is_owner(void)
 void recorder_finish(void)
 {
     int saved_errno = errno;
+    if (is_owner() && finish_source != NULL)
+        finish_source();
     if (is_owner() && flusher_finish())
         spool_set_state(window_phase() == WINDOW_AFTER ? PROCESS_WINDOW_CLOSED : PROCESS_ENDED);
     errno = saved_errno;
@@ -83,6 +86,7 @@ static bool open_once(const char *root, const RecorderSource *source)
     if (!atomic_load(&start_tried)) {
         SpoolProcess description = identity_describe(source->mode);
         atomic_store(&owner, description.pid);
+        finish_source = source->finish;
         window_configure(source->flush != NULL);
         flusher_configure(source->flush);
         opened = spool_open(root, &description, source->flush != NULL ? flusher_wake : NULL);

@@ -17,6 +17,7 @@ typedef struct {
      * process that started: on a timer with `final` false, and with `final` true at exit, _exit,
      * exec and the end of the window. */
     void (*flush)(bool final);
+    void (*finish)(void); /* This is called as the process ends, unless it is NULL. */
 } RecorderSource;
 
 /* Call at the program's first use of CUDA, never earlier: until then the process has no file and

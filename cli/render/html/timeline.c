@@ -146,7 +146,7 @@ bool html_timeline(Html *html, const Report *report, GError **error)
     html_section(html, "timeline", "Timeline", "Timeline");
     page_say(page, 0, TONE_FAINT, NULL, "%s%s",
              !report->timed
-                 ? "A dry run has no device times: each mark is the moment of a call."
+                 ? "The GPU was not timed: each mark is the moment of a call."
                  : "Where events are too close to tell apart, height is the share of the "
                    "time that was busy.",
              report->options.range != NULL ? " This is the whole run, not only the range." : "");

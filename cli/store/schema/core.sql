@@ -23,6 +23,7 @@ CREATE TABLE runs (
     world_size INTEGER,
     job TEXT, -- since 2: what the launcher calls the job, if it says.
     launcher_pid INTEGER, -- since 2: the process that started `audit run`.
+    has_results INTEGER, -- since 2: it is a dry run that was handed saved results.
     started_unix_ns INTEGER NOT NULL,
     wall_ns INTEGER, -- If the run was windowed, this is the window's length.
     exit_status INTEGER,

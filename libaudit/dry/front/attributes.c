@@ -1,6 +1,7 @@
 #include "attributes.h"
 
 #include "dry/model/profile.h"
+#include "dry/model/answers.h"
 
 #include <driver_types.h>
 #include <string.h>
@@ -9,6 +10,14 @@ enum {
     ATTRIBUTE_MULTI_DEVICE_LAUNCH = 96, /* CUDA 13 has no name for this value. */
     LAST_ATTRIBUTE = 147,
 };
+
+static int saved_or(unsigned attribute, int otherwise)
+{
+    const SavedDevice *saved = answers_device();
+    /* These differ from device to device, and only one was saved. */
+    const bool is_ours = attribute == cudaDevAttrPciBusId || attribute == cudaDevAttrMultiGpuBoardGroupID;
+    return saved && !is_ours && saved->attributes[attribute] != -1 ? saved->attributes[attribute] : otherwise;
+}
 
 size_t attributes_list(int device, Attribute list[MAX_ATTRIBUTES])
 {
@@ -128,6 +137,8 @@ size_t attributes_list(int device, Attribute list[MAX_ATTRIBUTES])
     };
     _Static_assert(COUNT_OF(fields) <= MAX_ATTRIBUTES, "the list holds every field");
     memcpy(list, fields, sizeof fields);
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        list[i].value = saved_or((unsigned)list[i].attribute, list[i].value);
     return COUNT_OF(fields);
 }
 
@@ -142,5 +153,5 @@ Status attributes_get(int *value, unsigned attribute, int device)
     for (size_t i = 0; i < count; i++)
         if (fields[i].attribute == (int)attribute)
             return GIVE(value, fields[i].value);
-    return GIVE(value, 0);
+    return GIVE(value, saved_or(attribute, 0));
 }

@@ -3,6 +3,7 @@
 #include "dry/model/profile.h"
 #include "dry/model/stream_capture.h"
 #include "recorder/calls.h"
+#include "dry/model/results.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -34,9 +35,18 @@ static void describe_run(void)
     started = true;
 }
 
+/* A thread that is inside a call at the exit keeps the lock, and must not hang the program. */
+static void finish(void)
+{
+    if (state_try_lock()) {
+        results_finish();
+        state_unlock();
+    }
+}
+
 bool start_recording(void)
 {
-    static const RecorderSource source = {.mode = MODE_DRY};
+    static const RecorderSource source = {.mode = MODE_DRY, .finish = finish};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (forked_after_start)
         return false;

@@ -5,6 +5,7 @@
 #include "recorder/content.h"
 #include "stream.h"
 #include "submit.h"
+#include "host_blocks.h"
 
 enum {
     ATTACH_GLOBAL = 1,
@@ -19,6 +20,7 @@ static void finish_allocation(Call *call, Allocation *allocation, unsigned flags
     if (allocation->kind == MEMORY_MANAGED || (flags & HOST_MAPPED))
         memory_share_with_host(allocation);
     memory_record(call, &call->record, KIND_ALLOC, allocation);
+    host_blocks_add(allocation->start, allocation->bytes, allocation->kind, &call->record);
 }
 
 static Status allocate(Call *call, void **pointer, MemoryKind kind, size_t bytes, unsigned flags)

@@ -11,6 +11,11 @@ void state_lock(void)
     pthread_mutex_lock(&lock);
 }
 
+bool state_try_lock(void)
+{
+    return pthread_mutex_timedlock(&lock, &(struct timespec){.tv_sec = time(NULL) + 2}) == 0;
+}
+
 void state_unlock(void)
 {
     pthread_mutex_unlock(&lock);

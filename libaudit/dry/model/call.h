@@ -30,6 +30,7 @@ Status call_unsupported(const Call *call, const char *feature);
 
 void state_lock(void);
 void state_unlock(void);
+bool state_try_lock(void); /* This gives up after a moment. */
 
 /* Waits without the lock, so anything may have changed by the return. Returns false at the
  * deadline, which is on CLOCK_REALTIME and may be NULL. */

@@ -3,6 +3,10 @@
 #include "pages.h"
 #include "recorder/calls.h"
 #include "results.h"
+#include "answers.h"
+#include "host_blocks.h"
+
+#include <string.h>
 
 static bool is_empty(Extent extent)
 {
@@ -121,6 +125,15 @@ static void record_copy(Call *call, const Copy *copy, const Region *to, const Re
     call_write(call, record);
 }
 
+/* A read whose bytes are known uses up its answer too, but keeps them: they may be addresses. */
+static bool give_saved_answer(Place to, Extent extent, const CallRecord *record, bool is_known)
+{
+    Answer answer = answers_take(RESULT_READ, record, volume(extent), !is_known);
+    for (size_t row = 0; answer.data && !is_known && row < extent.height * extent.depth; row++)
+        memcpy(row_at(to, extent, row), answer.data + row * extent.width, extent.width);
+    return answer.data != NULL;
+}
+
 Status copy_run(Call *call, const Copy *copy, CallRecord *record)
 {
     Extent extent = copy->extent;
@@ -139,10 +152,19 @@ Status copy_run(Call *call, const Copy *copy, CallRecord *record)
     for (size_t row = 0; row < extent.height * extent.depth; row++)
         pages_copy(to.allocation, row_at(copy->to, extent, row), from.allocation,
                    row_at(copy->from, extent, row), extent.width);
+    if (to.allocation)
+        host_blocks_note_copy(to.allocation->start);
+    if (from.allocation)
+        host_blocks_note_copy(from.allocation->start);
+
+    const bool host_reads = memory_is_on_device(from.allocation) &&
+                            (!memory_is_on_device(to.allocation) || to.allocation->kind == MEMORY_MANAGED);
+    if (host_reads && give_saved_answer(copy->to, extent, record, is_known))
+        is_known = true;
     note_write(&to, copy->to.start, is_known);
 
     record_copy(call, copy, &to, &from, is_known, record);
-    if (!is_known && (record->kind == KIND_D2H || to.allocation->kind == MEMORY_MANAGED))
+    if (host_reads && !is_known)
         results_note_read(record->stack, record->bytes);
     return STATUS_OK;
 }

@@ -1,6 +1,7 @@
 #include "memory.h"
 
 #include "profile.h"
+#include "host_blocks.h"
 
 #include <sys/mman.h>
 
@@ -113,6 +114,7 @@ Allocation *memory_allocate(const Call *call, MemoryKind kind, Owner owner, int 
 
 void memory_release(Allocation *allocation)
 {
+    host_blocks_remove(allocation->start);
     memory_set_dormant(allocation, true);
     host_shared_count -= allocation->is_host_shared;
     if (allocation->owner != OWNER_HOST)

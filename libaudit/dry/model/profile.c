@@ -2,6 +2,7 @@
 
 #include "call.h"
 #include "recorder/identity.h"
+#include "answers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -110,12 +111,40 @@ void device_uuid(int device, uint8_t uuid[16])
 
 uint64_t device_memory_bytes(void)
 {
-    return chosen->memory_mib << 20;
+    return answers_device() ? answers_device()->memory_bytes : chosen->memory_mib << 20;
 }
 
 int device_max_shared_bytes(void)
 {
     return chosen->shared_bytes_per_multiprocessor - chosen->reserved_shared_bytes;
+}
+
+/* These are CUDA's numbers for the attributes that a Profile holds. */
+static const struct {
+    unsigned attribute;
+    size_t offset;
+} saved_fields[] = {
+    {13, offsetof(Profile, clock_khz)}, {16, offsetof(Profile, multiprocessors)},
+    {36, offsetof(Profile, memory_clock_khz)}, {37, offsetof(Profile, memory_bus_bits)},
+    {38, offsetof(Profile, l2_bytes)}, {39, offsetof(Profile, threads_per_multiprocessor)},
+    {75, offsetof(Profile, major)}, {76, offsetof(Profile, minor)},
+    {81, offsetof(Profile, shared_bytes_per_multiprocessor)}, {87, offsetof(Profile, fp32_to_fp64_ratio)},
+    {106, offsetof(Profile, blocks_per_multiprocessor)}, {111, offsetof(Profile, reserved_shared_bytes)},
+};
+
+/* A device's attributes do not give its bus rates, so those are the nearest profile's. */
+static void take_saved_device(const SavedDevice *device)
+{
+    static Profile saved;
+    size_t nearest = 0;
+    while (nearest + 1 < COUNT_OF(profiles) && profiles[nearest].major > device->attributes[75])
+        nearest++;
+    saved = profiles[nearest];
+    saved.name = device->name;
+    for (size_t i = 0; i < COUNT_OF(saved_fields); i++)
+        if (device->attributes[saved_fields[i].attribute] >= 0)
+            memcpy((char *)&saved + saved_fields[i].offset, &device->attributes[saved_fields[i].attribute], sizeof(int));
+    chosen = &saved;
 }
 
 static void read_settings(void)
@@ -125,6 +154,11 @@ static void read_settings(void)
         if (strcasecmp(name, profiles[i].option) == 0)
             chosen = &profiles[i];
     int64_t wanted = environment_number(ENV_DRY_DEVICES);
+    answers_open();
+    if (answers_device()) {
+        take_saved_device(answers_device());
+        wanted = wanted > 0 ? wanted : answers_device()->count;
+    }
     count = wanted > MAX_DEVICES ? MAX_DEVICES : wanted <= 0 ? 1 : (int)wanted;
 }
 

@@ -1,6 +1,8 @@
 #include "results.h"
 
 #include "recorder/identity.h"
+#include "answers.h"
+#include "host_blocks.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -8,22 +10,32 @@
 
 enum {
     STEERING_BYTES = 4096,     /* A read this small may be a flag, a count or a residual. */
+    FEW_LAUNCHES = 8,
     LOOP_CAP_EXIT_STATUS = 125 /* Any failure of `audit run` itself has this status. */
 };
 
-static bool has_launched;
+/* The first small read that had no answer, and how many launches came before it. */
+typedef struct {
+    bool has_come;
+    uint32_t stack;
+    uint64_t launches;
+} Doubt;
+
+static Doubt first_doubt;
+static uint64_t launches;
+static bool last_launch_was_saved;
 
 void results_note_launch(uint32_t stack)
 {
     static bool said;
-    has_launched = true;
+    launches++;
     known_bytes_note_launch();
     if (!said && memory_any_is_host_shared()) {
         said = true;
         recorder_caveat(CAVEAT_UNSEEN_RESULTS, stack,
                         "kernels may write managed or mapped memory, which the host reads with no "
                         "copy; a dry run sees neither that traffic nor whether it steers the "
-                        "program, so check the counts once on a GPU");
+                        "program%s", answers_exist() ? ", beyond the small blocks that were saved" : ". " SAVE_RESULTS_REMEDY);
     }
 }
 
@@ -64,15 +76,41 @@ static uint64_t take_turn(uint32_t stack, const char *turn_name)
 
 void results_note_read(uint32_t stack, uint64_t bytes)
 {
-    if (bytes <= STEERING_BYTES && take_turn(stack, "small reads") == 1)
-        recorder_caveat(
-            CAVEAT_RESULT_DEPENDENT, stack,
-            "the program reads back 4 KiB or less that a kernel may have written; if "
-            "that steers it, the counts on a GPU will differ, so check them there once");
+    if (bytes > STEERING_BYTES)
+        return;
+    if (!first_doubt.has_come)
+        first_doubt = (Doubt){true, stack, launches};
+    if (take_turn(stack, "small reads") == 1)
+        recorder_caveat(CAVEAT_RESULT_DEPENDENT, stack,
+                        "the program reads back 4 KiB or less that a kernel may have written, and may be steered by it. %s",
+                        answers_exist() ? "The saved results have no answer for this read; save them again on a GPU" : SAVE_RESULTS_REMEDY);
+}
+
+void results_after_launch(const CallRecord *call)
+{
+    last_launch_was_saved = host_blocks_after_launch(call);
 }
 
 void results_note_wait(uint32_t stack)
 {
-    if (has_launched && memory_any_is_host_shared())
+    host_blocks_note_wait();
+    if (launches > 0 && !last_launch_was_saved && memory_any_is_host_shared())
         take_turn(stack, "waits with managed or mapped memory");
+}
+
+void results_finish(void)
+{
+    host_blocks_finish();
+    const uint64_t later = launches - first_doubt.launches;
+    /* A read after the last of many launches, such as a checksum, had no work left to steer. */
+    if (!first_doubt.has_come || (later == 0 && launches >= FEW_LAUNCHES))
+        return;
+    if (later < FEW_LAUNCHES)
+        recorder_caveat(CAVEAT_MAY_HAVE_COLLAPSED, first_doubt.stack,
+                        "the program stopped soon after this read, which a dry run could not answer, with only %" PRIu64
+                        " launch%s in all. It has probably skipped most of its work, and a regression there would not be seen", launches, launches == 1 ? "" : "es");
+    else
+        recorder_caveat(CAVEAT_MAY_HAVE_COLLAPSED, first_doubt.stack,
+                        "the program worked on after this read, which a dry run could not answer. If a loop tests it, that loop may "
+                        "have ended early, and a regression there would not be seen");
 }

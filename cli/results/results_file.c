@@ -1,0 +1,276 @@
+#include "results/results_file.h"
+
+#include "base/json_io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#define MAGIC "audit results "
+#define LARGEST_LIST_BYTES (64U << 20)
+#define LIST_FORMAT "{so sI so so so}"
+#define DEVICE_FORMAT "{ss sI si so}"
+#define PROCESS_FORMAT "{ss ss sI}"
+
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(gzFile, gzclose, NULL)
+
+Results results_blank(void)
+{
+    return (Results){.processes = g_array_new(FALSE, FALSE, sizeof(SavedProcess)),
+                     .places = g_ptr_array_new_with_free_func((GDestroyNotify)place_free)};
+}
+
+void results_clear(Results *results)
+{
+    g_strfreev(results->arguments);
+    g_array_unref(results->processes);
+    g_ptr_array_unref(results->places);
+}
+
+static json_t *text_json(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return json_string(valid);
+}
+
+static json_t *device_json(const SavedDevice *device)
+{
+    json_t *attributes = json_array();
+    for (size_t i = 0; i < SAVED_ATTRIBUTES; i++)
+        json_array_append_new(attributes, json_integer(device->attributes[i]));
+    g_autofree char *name = g_utf8_make_valid(device->name, (gssize)strnlen(device->name, sizeof device->name));
+    return json_pack(DEVICE_FORMAT, "name", name, "memory_bytes", (json_int_t)device->memory_bytes,
+                     "count", (int)device->count, "attributes", attributes);
+}
+
+static char *list_text(const Results *results)
+{
+    json_t *arguments = json_array(), *processes = json_array(), *places = json_array();
+    for (char **word = results->arguments; *word != NULL; word++)
+        json_array_append_new(arguments, text_json(*word));
+    for (guint i = 0; i < results->processes->len; i++) {
+        const SavedProcess *process = &g_array_index(results->processes, SavedProcess, i);
+        json_array_append_new(processes, json_pack(PROCESS_FORMAT, "command", process->command, "lineage",
+                                                   process->lineage, "last_place", (json_int_t)process->last_place));
+    }
+    for (guint i = 0; i < results->places->len; i++)
+        json_array_append_new(places, place_to_json(results->places->pdata[i]));
+    json_auto_t *list =
+        json_pack(LIST_FORMAT, "arguments", arguments, "largest_bytes", (json_int_t)results->largest_bytes,
+                  "device", results->has_device ? device_json(&results->device) : json_null(),
+                  "processes", processes, "places", places);
+    return json_encode(list, JSON_COMPACT);
+}
+
+static bool write_stream(const Results *results, FILE *answers, gzFile out)
+{
+    g_autofree char *list = list_text(results);
+    bool sound = gzprintf(out, MAGIC "%d\n", RESULTS_VERSION) > 0 && gzputs(out, list) > 0 &&
+                 gzputc(out, '\n') > 0 && fflush(answers) == 0 && !ferror(answers) &&
+                 fseek(answers, 0, SEEK_SET) == 0;
+    char buffer[1 << 16];
+    for (size_t bytes; sound && (bytes = fread(buffer, 1, sizeof buffer, answers)) > 0;)
+        sound = gzwrite(out, buffer, (unsigned)bytes) > 0;
+    return gzclose(out) == Z_OK && sound && !ferror(answers);
+}
+
+bool results_write(const Results *results, FILE *answers, const char *path, GError **error)
+{
+    g_autofree char *partial = g_strconcat(path, ".partial-XXXXXX", NULL);
+    int file = g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, 0666);
+    gzFile out = file >= 0 ? gzdopen(file, "wb9") : NULL;
+    if (out != NULL && write_stream(results, answers, out) && rename(partial, path) == 0)
+        return true;
+    fail(error, "cannot write %s: %s; give --save-results another place", path, g_strerror(errno));
+    unlink(partial);
+    return false;
+}
+
+static bool read_device(Results *results, json_t *value)
+{
+    const char *name;
+    json_int_t memory_bytes;
+    int count;
+    json_t *attributes;
+    if (json_is_null(value))
+        return true;
+    if (json_unpack(value, DEVICE_FORMAT, "name", &name, "memory_bytes", &memory_bytes, "count",
+                    &count, "attributes", &attributes) != 0 || memory_bytes <= 0 || count <= 0)
+        return false;
+    SavedDevice *device = &results->device;
+    *device = (SavedDevice){.memory_bytes = (uint64_t)memory_bytes, .count = (uint32_t)count};
+    g_strlcpy(device->name, name, sizeof device->name);
+    for (size_t i = 0; i < SAVED_ATTRIBUTES; i++) {
+        const json_t *attribute = json_array_get(attributes, i);
+        device->attributes[i] = json_is_integer(attribute) ? (int32_t)json_integer_value(attribute) : -1;
+    }
+    return results->has_device = true;
+}
+
+static bool read_list(Results *results, const char *text)
+{
+    json_auto_t *list = json_is_too_dense(text) ? NULL : json_loads(text, 0, NULL);
+    json_t *arguments, *device, *processes, *places;
+    json_int_t largest_bytes;
+    if (json_unpack(list, LIST_FORMAT, "arguments", &arguments, "largest_bytes", &largest_bytes,
+                    "device", &device, "processes", &processes, "places", &places) != 0 ||
+        largest_bytes < 1 || largest_bytes > LARGEST_RESULT_BYTES || !read_device(results, device))
+        return false;
+    results->largest_bytes = largest_bytes;
+    results->arguments = g_new0(char *, json_array_size(arguments) + 1);
+    for (size_t i = 0; i < json_array_size(arguments); i++) {
+        if ((results->arguments[i] = g_strdup(json_string_value(json_array_get(arguments, i)))) == NULL)
+            return false;
+    }
+    for (size_t i = 0; i < json_array_size(processes); i++) {
+        const char *command, *lineage;
+        json_int_t last;
+        if (json_unpack(json_array_get(processes, i), PROCESS_FORMAT, "command", &command, "lineage",
+                        &lineage, "last_place", &last) != 0 || last < NOT_MEASURED ||
+            last >= (json_int_t)json_array_size(places))
+            return false;
+        SavedProcess process = {g_intern_string(command), g_intern_string(lineage), last};
+        g_array_append_val(results->processes, process);
+    }
+    Measure total_bytes = 0;
+    for (size_t i = 0; i < json_array_size(places); i++) {
+        ResultPlace *place = place_from_json(json_array_get(places, i));
+        if (place == NULL)
+            return false;
+        g_ptr_array_add(results->places, place);
+        if (place->process >= results->processes->len || place->answers > LARGEST_RESULTS_BYTES ||
+            place->answer_bytes > LARGEST_RESULTS_BYTES ||
+            (total_bytes += place->answer_bytes + place->answers * (Measure)sizeof(AnswerHeader)) > LARGEST_RESULTS_BYTES)
+            return false;
+    }
+    return true;
+}
+
+static char *read_line(gzFile in, size_t most_bytes)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (int letter; line->len < most_bytes && (letter = gzgetc(in)) > 0;) {
+        if (letter == '\n')
+            return g_string_free(g_steal_pointer(&line), FALSE);
+        g_string_append_c(line, (char)letter);
+    }
+    return NULL;
+}
+
+static bool changes_are_sound(const char *data, size_t length)
+{
+    BlockChange change;
+    size_t at = 0;
+    for (; at + sizeof change <= length; at += sizeof change + change.bytes)
+        memcpy(&change, data + at, sizeof change);
+    return at == length;
+}
+
+static bool answer_is_sound(const ResultPlace *place, const char *data, size_t length)
+{
+    if (place->kind == RESULT_WRITES)
+        return changes_are_sound(data, length);
+    return (Measure)length == (place->kind == RESULT_READ ? place->bytes : (Measure)sizeof(uint32_t));
+}
+
+static uint64_t queue_bytes(const ResultPlace *place)
+{
+    return (uint64_t)place->answer_bytes + (uint64_t)place->answers * sizeof(uint32_t);
+}
+
+/* Leaves each queue's `next` at its end. */
+static bool read_answers(const Results *results, gzFile in, AnswerTable *table)
+{
+    AnswerHeader header;
+    int bytes;
+    while ((bytes = gzread(in, &header, sizeof header)) == sizeof header) {
+        if (header.place >= results->places->len)
+            return false;
+        AnswerQueue *queue = &table->queues[header.place];
+        char *entry = (char *)table + queue->next, *data = entry + sizeof header.length;
+        queue->next += sizeof header.length + header.length;
+        if (queue->next > queue->end || gzread(in, data, header.length) != (int)header.length ||
+            !answer_is_sound(results->places->pdata[header.place], data, header.length))
+            return false;
+        memcpy(entry, &header.length, sizeof header.length);
+    }
+    int status;
+    gzerror(in, &status);
+    return bytes == 0 && status == Z_OK;
+}
+
+static bool fill_table(const Results *results, gzFile in, AnswerTable *table, uint64_t first)
+{
+    table->largest_bytes = (uint64_t)results->largest_bytes;
+    table->has_device = results->has_device;
+    table->device = results->device;
+    for (guint i = 0; i < results->places->len; i++) {
+        table->queues[i].next = first;
+        table->queues[i].end = first += queue_bytes(results->places->pdata[i]);
+    }
+    bool sound = read_answers(results, in, table);
+    for (guint i = 0; sound && i < results->places->len; i++) {
+        sound = table->queues[i].next == table->queues[i].end;
+        table->queues[i].next -= queue_bytes(results->places->pdata[i]);
+    }
+    return sound;
+}
+
+static AnswerTable *make_table(const char *path, size_t bytes, GError **error)
+{
+    int file = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    /* A mapped page that the disk has no room for would end the command with a signal. */
+    int cause = file < 0 ? errno : posix_fallocate(file, 0, (off_t)bytes);
+    void *table = cause == 0 ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
+    if (table == MAP_FAILED)
+        fail(error, "cannot unpack the results as %s: %s; choose another folder with --spool", path,
+             g_strerror(cause != 0 ? cause : errno));
+    if (file >= 0)
+        close(file);
+    return table != MAP_FAILED ? table : NULL;
+}
+
+static bool check_version(gzFile in, const char *path, GError **error)
+{
+    g_autofree char *line = read_line(in, 64);
+    if (line != NULL && g_str_has_prefix(line, "version https://git-lfs"))
+        return fail(error, "%s is a Git LFS pointer; fetch the file with `git lfs pull`", path);
+    if (gzdirect(in) || line == NULL || !g_str_has_prefix(line, MAGIC))
+        return fail(error, "%s is not a file of saved results, or has lost its start; `audit run --save-results` writes one", path);
+    return strcmp(line, MAGIC G_STRINGIFY(RESULTS_VERSION)) == 0 ||
+           fail(error, "%s is from a newer audit, since this one reads format %d; upgrade audit, or save the results again", path, RESULTS_VERSION);
+}
+
+static void *damaged(const char *path, GError **error)
+{
+    fail(error, "%s is damaged or cut short; restore it, or write it again with --save-results", path);
+    return NULL;
+}
+
+AnswerTable *results_read(Results *results, const char *path, const char *table_path,
+                          size_t *table_bytes, GError **error)
+{
+    g_auto(gzFile) in = gzopen(path, "rbe");
+    if (in == NULL) {
+        fail(error, "cannot read %s: %s; `audit run --save-results` writes one, on a GPU", path, g_strerror(errno));
+        return NULL;
+    }
+    if (!check_version(in, path, error))
+        return NULL;
+    g_autofree char *list = read_line(in, LARGEST_LIST_BYTES);
+    if (list == NULL || !read_list(results, list))
+        return damaged(path, error);
+    const uint64_t first = sizeof(AnswerTable) + results->places->len * sizeof(AnswerQueue);
+    *table_bytes = first;
+    for (guint i = 0; i < results->places->len; i++)
+        *table_bytes += queue_bytes(results->places->pdata[i]);
+    AnswerTable *table = make_table(table_path, *table_bytes, error);
+    if (table == NULL || fill_table(results, in, table, first))
+        return table;
+    munmap(table, *table_bytes);
+    return damaged(path, error);
+}

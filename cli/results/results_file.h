@@ -1,0 +1,48 @@
+/* The file of saved results. It is one gzip stream: the line "audit results VERSION", a line of JSON
+ * that lists the places, and then the answers in the order in which they were given. */
+#ifndef AUDIT_RESULTS_FILE_H
+#define AUDIT_RESULTS_FILE_H
+
+#include "answer_table.h"
+#include "base/error.h"
+#include "results/places.h"
+
+#include <stdio.h>
+
+#define RESULTS_VERSION 1
+#define LARGEST_RESULTS_BYTES (INT64_C(1) << 30) /* This is the answers' size before compression. */
+#define DEFAULT_RESULT_BYTES (64 << 10)
+#define LARGEST_RESULT_BYTES (16 << 20)
+
+/* Each answer's bytes follow one of these. */
+typedef struct {
+    uint32_t place, length;
+} AnswerHeader;
+
+typedef struct {
+    const char *command, *lineage;
+    Measure last_place; /* Its last answer was here. */
+} SavedProcess;
+
+typedef struct {
+    char **arguments; /* These followed the program's name. */
+    Measure largest_bytes;
+    bool has_device;
+    SavedDevice device;
+    GArray *processes; /* SavedProcess */
+    GPtrArray *places; /* ResultPlace */
+} Results;
+
+Results results_blank(void);
+void results_clear(Results *results);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Results, results_clear)
+
+/* Replaces the file whole, or not at all. `answers` holds AnswerHeaders with their bytes. */
+bool results_write(const Results *results, FILE *answers, const char *path, GError **error);
+
+/* Checks the whole file, and lays its answers out as a new file at `table_path`. Returns that file,
+ * mapped for `table_bytes`, or NULL. `results` must be blank. */
+AnswerTable *results_read(Results *results, const char *path, const char *table_path,
+                          size_t *table_bytes, GError **error);
+
+#endif

@@ -1,0 +1,176 @@
+#include "results/saver.h"
+
+#include "attribution/site.h"
+#include "base/units.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+/* One thread's use of one stack. */
+typedef struct {
+    guint place;         /* This is G_MAXUINT if its answers are not kept. */
+    GByteArray *pending; /* These are the pieces of an answer so far. */
+} Source;
+
+struct Saver {
+    char *path;
+    Results results;
+    FILE *answers;
+    Measure total_bytes;
+    char *failure;
+    GHashTable *processes; /* A process's id gives its index plus 1. */
+    GHashTable *sources;
+    GHashTable *places; /* A place's full description gives its index plus 1. */
+};
+
+static void free_source(void *source)
+{
+    g_byte_array_unref(((Source *)source)->pending);
+    g_free(source);
+}
+
+Saver *saver_new(const char *path, const char *spool, char **command, Measure largest_bytes,
+                 GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    const bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
+    if (is_folder || access(folder, W_OK | X_OK) != 0) {
+        fail(error, "cannot write %s: %s; give --save-results another place", path, g_strerror(is_folder ? EISDIR : errno));
+        return NULL;
+    }
+    g_autofree char *waiting = g_build_filename(spool, SPOOL_ANSWERS_FILE, NULL);
+    FILE *answers = fopen(waiting, "w+e");
+    if (answers == NULL) {
+        fail(error, "cannot write %s: %s; choose another folder with --spool", waiting, g_strerror(errno));
+        return NULL;
+    }
+    unlink(waiting);
+    Saver *saver = g_new(Saver, 1);
+    *saver = (Saver){.path = g_strdup(path),
+                     .results = results_blank(),
+                     .answers = answers,
+                     .processes = g_hash_table_new(NULL, NULL),
+                     .sources = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, free_source),
+                     .places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    saver->results.arguments = g_strdupv(command + 1);
+    saver->results.largest_bytes = largest_bytes;
+    return saver;
+}
+
+void saver_free(Saver *saver)
+{
+    if (saver == NULL)
+        return;
+    g_hash_table_unref(saver->places);
+    g_hash_table_unref(saver->sources);
+    g_hash_table_unref(saver->processes);
+    fclose(saver->answers);
+    results_clear(&saver->results);
+    g_free(saver->failure);
+    g_free(saver->path);
+    g_free(saver);
+}
+
+static guint process_index(Saver *saver, const ResultEvent *event)
+{
+    void *key = GSIZE_TO_POINTER((gsize)event->process_id);
+    if (!g_hash_table_contains(saver->processes, key)) {
+        g_autofree char *command = g_utf8_make_valid(event->command, -1);
+        SavedProcess process = {g_intern_string(command), lineage_text(event->record->process_lineage), NOT_MEASURED};
+        g_array_append_val(saver->results.processes, process);
+        g_hash_table_insert(saver->processes, key, GUINT_TO_POINTER(saver->results.processes->len));
+    }
+    return GPOINTER_TO_UINT(g_hash_table_lookup(saver->processes, key)) - 1;
+}
+
+/* Lines of the same text are one place, since a later commit could not tell them apart. */
+static guint place_index(Saver *saver, const ResultEvent *event)
+{
+    g_autoptr(ResultPlace) place = place_of_event(event, event->record->kind, process_index(saver, event));
+    g_autofree char *outline = place_outline(place);
+    g_autoptr(GString) key = g_string_new(outline);
+    g_string_append_printf(key, "\n%s", place->thread);
+    for (guint i = 0; i < place->lines->len; i++) {
+        const PlaceLine *line = &g_array_index(place->lines, PlaceLine, i);
+        g_string_append_printf(key, "\n%s %" PRId64, line->text, *line->text != '\0' ? 0 : line->line);
+    }
+    if (!g_hash_table_contains(saver->places, key->str)) {
+        g_ptr_array_add(saver->results.places, g_steal_pointer(&place));
+        g_hash_table_insert(saver->places, g_strdup(key->str), GUINT_TO_POINTER(saver->results.places->len));
+    }
+    return GPOINTER_TO_UINT(g_hash_table_lookup(saver->places, key->str)) - 1;
+}
+
+static Source *source_of(Saver *saver, const ResultEvent *event)
+{
+    const ResultRecord *record = event->record;
+    const uint64_t identity[] = {(uint64_t)event->process_id, (uint64_t)event->stack_id,
+                                 record->thread_lineage, record->kind, record->bytes};
+    g_autoptr(GBytes) key = g_bytes_new(identity, sizeof identity);
+    Source *source = g_hash_table_lookup(saver->sources, key);
+    if (source == NULL) {
+        /* A dry run does not repeat the launches and allocations inside one of NVIDIA's libraries. */
+        const bool is_librarys = record->kind != RESULT_READ && event->stack != NULL && event->stack->frames->len > 0 &&
+            stack_innermost_framework(event->stack, stack_site_depth(event->stack)) == FRAMEWORK_VENDOR;
+        source = g_new(Source, 1);
+        *source = (Source){is_librarys ? G_MAXUINT : place_index(saver, event), g_byte_array_new()};
+        g_hash_table_insert(saver->sources, g_steal_pointer(&key), source);
+    }
+    return source;
+}
+
+static void keep_answer(Saver *saver, const Source *source)
+{
+    const AnswerHeader header = {source->place, source->pending->len};
+    ResultPlace *place = saver->results.places->pdata[source->place];
+    place->answers++;
+    place->answer_bytes += header.length;
+    place->writes |= place->kind == RESULT_WRITES && header.length > 0;
+    g_array_index(saver->results.processes, SavedProcess, place->process).last_place = source->place;
+    saver->total_bytes += (Measure)sizeof header + header.length;
+    if (saver->total_bytes > LARGEST_RESULTS_BYTES) {
+        saver->failure = g_strdup_printf("they pass the limit of %s; shorten the run, or lower --result-bytes", show_bytes(LARGEST_RESULTS_BYTES).text);
+        return;
+    }
+    fwrite(&header, sizeof header, 1, saver->answers);
+    if (header.length > 0)
+        fwrite(source->pending->data, 1, header.length, saver->answers);
+}
+
+static void take(void *self, const ResultEvent *event)
+{
+    Saver *saver = self;
+    const ResultRecord *record = event->record;
+    if (saver->failure != NULL)
+        return;
+    if (record->kind == RESULT_FAILURE) {
+        saver->failure = g_strndup(record->data, record->length);
+    } else if (record->kind == RESULT_DEVICE && record->length == sizeof(SavedDevice)) {
+        memcpy(&saver->results.device, record->data, sizeof(SavedDevice));
+        saver->results.has_device = saver->results.device.memory_bytes > 0;
+    } else if (record->kind <= RESULT_WRITES) {
+        Source *source = source_of(saver, event);
+        if (source->place == G_MAXUINT)
+            return;
+        g_byte_array_append(source->pending, (const guint8 *)record->data, record->length);
+        if (!record->continues) {
+            keep_answer(saver, source);
+            g_byte_array_set_size(source->pending, 0);
+        }
+    }
+}
+
+ResultListener saver_listener(Saver *saver)
+{
+    return (ResultListener){take, saver};
+}
+
+bool saver_finish(Saver *saver, GError **error)
+{
+    if (saver->failure != NULL)
+        return fail(error, "no results were saved, since %s", saver->failure);
+    return results_write(&saver->results, saver->answers, saver->path, error);
+}

@@ -1,0 +1,19 @@
+/* Gathers the results of a run on a GPU, for `audit run --save-results`. */
+#ifndef AUDIT_RESULTS_SAVER_H
+#define AUDIT_RESULTS_SAVER_H
+
+#include "results/results_file.h"
+
+typedef struct Saver Saver;
+
+/* Fails if `path` could not be written later. The answers wait in the spool's folder. */
+Saver *saver_new(const char *path, const char *spool, char **command, Measure largest_bytes,
+                 GError **error);
+void saver_free(Saver *saver);
+
+ResultListener saver_listener(Saver *saver);
+
+/* Writes the file, unless the results are not whole. */
+bool saver_finish(Saver *saver, GError **error);
+
+#endif

@@ -1,0 +1,38 @@
+/* The file through which `audit run --results` hands saved results to a dry run. Both map it. The
+ * command has checked everything in it, and it is gone when the run ends, so it has no version.
+ *
+ * Only the command can turn a stack into lines. So for each new stack the dry run writes a Question
+ * to its spool, and waits here for the reply. */
+#ifndef AUDIT_ANSWER_TABLE_H
+#define AUDIT_ANSWER_TABLE_H
+
+#include "record.h"
+
+#include <stdatomic.h>
+
+#define ANSWER_TICKETS 4096 /* A process has one question open at a time. */
+
+enum {
+    REPLY_PENDING,
+    REPLY_NONE,
+    REPLY_FIRST_PLACE /* Place i is this plus i. */
+};
+
+/* The answers of one place in the program, in order. Each is a uint32_t length and then its bytes. */
+typedef struct {
+    uint64_t next, end; /* These are offsets in the file. */
+    uint64_t used;
+    uint64_t missed; /* This many calls needed an answer after the last was used. */
+} AnswerQueue;
+
+typedef struct {
+    _Atomic uint32_t last_ticket;
+    _Atomic uint32_t is_closed; /* No question will be answered any more. */
+    uint32_t has_device;
+    uint64_t largest_bytes; /* No larger download or block was saved. */
+    SavedDevice device;
+    _Atomic uint32_t replies[ANSWER_TICKETS];
+    AnswerQueue queues[];
+} AnswerTable;
+
+#endif

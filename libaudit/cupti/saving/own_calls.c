@@ -1,0 +1,157 @@
+#include "own_calls.h"
+
+#include "recorder/identity.h"
+#include "recorder/recorder.h"
+#include "recorder/result_records.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#define SECOND_NS UINT64_C(1000000000)
+#define PATIENCE_NS (600 * SECOND_NS)
+#define SPIN_NS UINT64_C(200000) /* A longer wait sleeps for this long at a time. */
+
+#define DRIVER_FUNCTIONS(X)                \
+    X(cuStreamQuery)                       \
+    X(cuStreamIsCapturing)                 \
+    X(cuThreadExchangeStreamCaptureMode)   \
+    X(cuDeviceGetAttribute)                \
+    X(cuDeviceGetCount)                    \
+    X(cuDeviceGetName)                     \
+    X(cuDeviceTotalMem_v2)
+
+typedef CUresult ArgumentQuery(CUfunction kernel, size_t index, size_t *offset, size_t *bytes);
+
+static struct {
+    DRIVER_FUNCTIONS(FUNCTION_POINTER)
+    ArgumentQuery *of_function, *of_kernel; /* These came with CUDA 12.4. */
+} driver;
+
+static atomic_bool given_up, can_read_managed;
+static _Thread_local bool under_way;
+
+bool own_call_is_under_way(void)
+{
+    return under_way;
+}
+
+void own_calls_give_up(const char *reason)
+{
+    if (!atomic_exchange(&given_up, true))
+        result_write(RESULT_FAILURE, NULL, 0, reason, strlen(reason));
+}
+
+void own_calls_give_up_waiting(void)
+{
+    own_calls_give_up("the device did not finish some work in ten minutes; a kernel that waits for a later call cannot be saved");
+}
+
+static void bind_driver(void)
+{
+    void *handle = library_driver();
+#define BIND(name)                                  \
+    if (!library_bind(handle, #name, &driver.name)) \
+        own_calls_give_up("the driver lacks " #name "; upgrade it");
+    DRIVER_FUNCTIONS(BIND)
+#undef BIND
+    (void)library_bind(handle, "cuFuncGetParamInfo", &driver.of_function);
+    (void)library_bind(handle, "cuKernelGetParamInfo", &driver.of_kernel);
+}
+
+bool own_calls_have_given_up(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)pthread_once(&once, bind_driver);
+    return atomic_load(&given_up);
+}
+
+struct timespec own_calls_deadline(void)
+{
+    const uint64_t ns = recorder_now_ns() + PATIENCE_NS;
+    return (struct timespec){(time_t)(ns / SECOND_NS), (long)(ns % SECOND_NS)};
+}
+
+bool own_calls_wait(CUstream stream)
+{
+    if (own_calls_have_given_up())
+        return false;
+    recorder_caveat(CAVEAT_SAVING_RESULTS, 0,
+                    "to save results, audit added waits for the device: the counts are exact, but "
+                    "the times and the verdict are not the program's own; time it in another run");
+    /* In any other mode, a query would spoil a capture that is under way on another stream. */
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    const uint64_t start_ns = recorder_now_ns();
+    under_way = true;
+    (void)driver.cuThreadExchangeStreamCaptureMode(&mode);
+    CUresult result;
+    while ((result = driver.cuStreamQuery(stream)) == CUDA_ERROR_NOT_READY &&
+           !atomic_load(&given_up)) {
+        const uint64_t now_ns = recorder_now_ns();
+        if (now_ns > start_ns + PATIENCE_NS)
+            own_calls_give_up_waiting();
+        else if (now_ns > start_ns + SPIN_NS)
+            (void)nanosleep(&(struct timespec){.tv_nsec = SPIN_NS}, NULL);
+    }
+    (void)driver.cuThreadExchangeStreamCaptureMode(&mode);
+    under_way = false;
+    if (result != CUDA_SUCCESS)
+        own_calls_give_up("work on the device failed; `audit report` shows the failed calls");
+    return result == CUDA_SUCCESS;
+}
+
+bool own_calls_is_capturing(CUstream stream)
+{
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    under_way = true;
+    const CUresult result = driver.cuStreamIsCapturing(stream, &status);
+    under_way = false;
+    return result != CUDA_SUCCESS || status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+size_t own_calls_argument_bytes(CUfunction kernel, size_t index)
+{
+    size_t offset = 0, bytes = 0;
+    if (driver.of_function == NULL || driver.of_kernel == NULL)
+        return 0;
+    /* A launch takes either kind of handle. */
+    under_way = true;
+    CUresult result = driver.of_function(kernel, index, &offset, &bytes);
+    if (result == CUDA_ERROR_INVALID_HANDLE)
+        result = driver.of_kernel(kernel, index, &offset, &bytes);
+    under_way = false;
+    return result == CUDA_SUCCESS ? bytes : 0;
+}
+
+void own_calls_describe_device(uint32_t ordinal)
+{
+    static atomic_bool described;
+    if (own_calls_have_given_up() || atomic_load(&described))
+        return;
+    const CUdevice device = (CUdevice)ordinal;
+    SavedDevice saved = {.name = ""};
+    size_t memory_bytes = 0;
+    int count = 1;
+    under_way = true;
+    (void)driver.cuDeviceGetName(saved.name, sizeof saved.name - 1, device);
+    (void)driver.cuDeviceTotalMem_v2(&memory_bytes, device);
+    (void)driver.cuDeviceGetCount(&count);
+    for (int i = 0; i < SAVED_ATTRIBUTES; i++) {
+        if (i == 0 || i >= CU_DEVICE_ATTRIBUTE_MAX ||
+            driver.cuDeviceGetAttribute(&saved.attributes[i], (CUdevice_attribute)i, device) !=
+                CUDA_SUCCESS)
+            saved.attributes[i] = -1;
+    }
+    under_way = false;
+    saved.memory_bytes = memory_bytes;
+    saved.count = (uint32_t)count;
+    atomic_store(&can_read_managed,
+                 saved.attributes[CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS] == 1);
+    if (!atomic_exchange(&described, true))
+        result_write(RESULT_DEVICE, NULL, 0, &saved, sizeof saved);
+}
+
+bool own_calls_can_read_managed(void)
+{
+    return atomic_load(&can_read_managed);
+}

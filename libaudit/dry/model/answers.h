@@ -1,0 +1,25 @@
+/* Hands out the results that a run on a GPU saved. */
+#ifndef AUDIT_DRY_ANSWERS_H
+#define AUDIT_DRY_ANSWERS_H
+
+#include "record.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    const char *data; /* This is NULL if there is no answer. It has no alignment. */
+    size_t length;
+} Answer;
+
+/* Maps the run's saved results, if it has any. Call it before the rest. */
+void answers_open(void);
+bool answers_exist(void);
+
+/* Returns NULL if none was saved. */
+const SavedDevice *answers_device(void);
+
+/* Takes the next answer for a call. With `is_needed`, running out of them makes the results stale. */
+Answer answers_take(ResultKind kind, const CallRecord *call, uint64_t bytes, bool is_needed);
+
+#endif

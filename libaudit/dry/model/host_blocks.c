@@ -1,0 +1,104 @@
+#include "host_blocks.h"
+
+#include "answers.h"
+#include "recorder/key_map.h"
+#include "recorder/recorder.h"
+
+#include <string.h>
+
+enum {
+    STEERING_BLOCK_BYTES = 4096
+};
+
+typedef struct {
+    KeyRange start;
+    uint32_t stack;
+    uint32_t number; /* The saved results know it by this, unless it is 0. */
+    uint64_t waits;  /* This many had followed a launch when it was made. */
+    bool is_unexplained;
+} Block;
+
+typedef struct {
+    KeyRange number;
+    char *start;
+    size_t bytes;
+} SavedBlock;
+
+static KeyMap blocks = {.value_bytes = sizeof(Block)};
+static KeyMap saved_blocks = {.value_bytes = sizeof(SavedBlock)};
+static uint64_t waits_after_launch;
+static bool has_work_in_flight;
+
+void host_blocks_add(char *start, size_t bytes, MemoryKind kind, const CallRecord *call)
+{
+    if (kind != MEMORY_PINNED && kind != MEMORY_MANAGED)
+        return;
+    uint32_t number = 0;
+    Answer answer = answers_take(RESULT_BLOCK, call, bytes, false);
+    if (answer.data)
+        memcpy(&number, answer.data, sizeof number);
+    SavedBlock *saved = number ? key_map_obtain(&saved_blocks, single_key(number)) : NULL;
+    if (saved)
+        *saved = (SavedBlock){saved->number, start, bytes};
+    Block *block = key_map_obtain(&blocks, single_key((uintptr_t)start));
+    if (block)
+        *block = (Block){block->start, call->stack, number, waits_after_launch,
+                         !saved && kind == MEMORY_PINNED &&
+                             bytes <= STEERING_BLOCK_BYTES};
+}
+
+static Block *block_of(const char *start)
+{
+    return key_map_find(&blocks, single_key((uintptr_t)start));
+}
+
+static void retire(const Block *block)
+{
+    if (block->is_unexplained && waits_after_launch > block->waits)
+        recorder_caveat(CAVEAT_RESULT_DEPENDENT, block->stack,
+                        "no copy uses this small pinned block, so kernels may write results into "
+                        "it that steer the program. " SAVE_RESULTS_REMEDY);
+    key_map_remove(&saved_blocks, single_key(block->number));
+    key_map_remove(&blocks, block->start);
+}
+
+void host_blocks_remove(const char *start)
+{
+    const Block *block = block_of(start);
+    if (block)
+        retire(block);
+}
+
+void host_blocks_finish(void)
+{
+    for (const Block *block; (block = key_map_find(&blocks, (KeyRange){0, UINT64_MAX}));)
+        retire(block);
+}
+
+void host_blocks_note_copy(const char *start)
+{
+    Block *block = block_of(start);
+    if (block)
+        block->is_unexplained = false;
+}
+
+bool host_blocks_after_launch(const CallRecord *call)
+{
+    has_work_in_flight = true;
+    Answer answer = answers_take(RESULT_WRITES, call, 0, true);
+    BlockChange change;
+    for (size_t at = 0; at + sizeof change <= answer.length; at += change.bytes) {
+        memcpy(&change, answer.data + at, sizeof change);
+        at += sizeof change;
+        const SavedBlock *block = key_map_find(&saved_blocks, single_key(change.block));
+        if (block && (size_t)change.offset + change.bytes <= block->bytes)
+            memcpy(block->start + change.offset, answer.data + at, change.bytes);
+    }
+    return answer.data != NULL;
+}
+
+void host_blocks_note_wait(void)
+{
+    waits_after_launch += has_work_in_flight;
+    has_work_in_flight = false;
+}
