@@ -13,6 +13,23 @@ target_link_options(audit_shim_settings INTERFACE LINKER:-z,defs LINKER:-z,now L
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
+# cuda_name_list(OUTPUT HEADER PATTERN): writes X(name, value) for each enumerator of a toolkit
+# header that matches. PATTERN's one group is the name.
+function(cuda_name_list output header pattern)
+  find_file(path ${header} NO_CACHE REQUIRED NO_DEFAULT_PATH
+            PATHS ${CUDAToolkit_INCLUDE_DIRS} ${AUDIT_CUPTI_INCLUDE_DIR})
+  set(enumerator "^ *${pattern} *= *([0-9]+) *(,.*)?$")
+  file(STRINGS ${path} rows REGEX "${enumerator}")
+  list(TRANSFORM rows REPLACE "${enumerator}" "X(\\1, \\2)")
+  list(JOIN rows "\n" rows)
+  file(CONFIGURE OUTPUT ${output} CONTENT "${rows}\n")
+endfunction()
+
+cuda_name_list(generated/runtime_errors.inc driver_types.h "(cudaError[A-Za-z]+)")
+cuda_name_list(generated/driver_errors.inc cuda.h "(CUDA_ERROR_[A-Z_]+)")
+
+target_include_directories(audit_shim_settings INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
 add_subdirectory(recorder)
 add_subdirectory(cupti)
 add_subdirectory(dry)

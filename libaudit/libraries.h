@@ -8,8 +8,8 @@
 typedef enum {
     GPU_USE_NONE,
     GPU_USE_PROBED,
-    GPU_USE_OPTIONAL,
-    GPU_USE_NEEDED
+    GPU_USE_USED,
+    GPU_USE_REFUSED
 } GpuUse;
 
 typedef struct {

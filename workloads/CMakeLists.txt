@@ -24,6 +24,6 @@ function(audit_workload_script file)
 endfunction()
 
 add_custom_target(workloads)
-foreach(folder common heat saxpy gemm pitfalls mpi openacc pytorch)
+foreach(folder common heat saxpy poisson gemm pitfalls mpi openacc pytorch)
   add_subdirectory(${folder})
 endforeach()

@@ -36,7 +36,7 @@ static void set_number(Environment *environment, const char *name, Measure value
 static bool is_ours(const char *library)
 {
     return g_str_has_suffix(library, "/" SHIM_LIBRARY) ||
-           g_str_has_suffix(library, "/" DRY_LIBRARY);
+           g_str_has_suffix(library, "/" DRY_LIBRARY) || g_str_has_suffix(library, "/" NVML_LIBRARY);
 }
 
 /* The user's own entries stay, and stay first, because a sanitizer's runtime must come first. */
@@ -104,7 +104,8 @@ bool environment_prepare(Environment *environment, const Manifest *manifest, con
         environment->other_profiler = g_strdup(injected);
 
     environment->variables = g_get_environ();
-    add_preload(environment, library);
+    g_autofree char *preloads = manifest->dry ? g_strconcat(folder, "/" NVML_LIBRARY ":", library, NULL) : g_strdup(library);
+    add_preload(environment, preloads);
     if (environment->other_profiler == NULL) {
         environment_set(environment, "CUDA_INJECTION64_PATH", manifest->dry ? NULL : library);
         environment_set(environment, "NVTX_INJECTION64_PATH", library);
@@ -112,9 +113,9 @@ bool environment_prepare(Environment *environment, const Manifest *manifest, con
     if (g_getenv(ENV_KOKKOS_OLD_TOOL) == NULL &&
         (g_getenv(ENV_KOKKOS_TOOL) == NULL || is_ours(g_getenv(ENV_KOKKOS_TOOL))))
         environment_set(environment, ENV_KOKKOS_TOOL, library);
-    /* Whatever gets past the stand-in runtime must find no GPU. */
+    /* It names the machine's GPUs, and frameworks would apply it to the imagined ones. */
     if (manifest->dry)
-        environment_set(environment, "CUDA_VISIBLE_DEVICES", "");
+        environment_set(environment, "CUDA_VISIBLE_DEVICES", NULL);
     allow_preload_under_asan(environment);
     environment_set(environment, ENV_SPOOL, spool);
     set_number(environment, ENV_DISK_RESERVE, disk_spool_reserve_bytes(spool));

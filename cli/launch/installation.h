@@ -3,6 +3,7 @@
 #define AUDIT_INSTALLATION_H
 
 #define SHIM_LIBRARY "libaudit-shim.so"
+#define NVML_LIBRARY "libaudit-nvml.so"
 #define DRY_LIBRARY "libaudit-dry.so"
 #define PROBE_PROGRAM "probe"
 #define WITNESS_PROGRAM "signal-witness"

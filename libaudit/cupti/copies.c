@@ -2,6 +2,7 @@
 #include "calls.h"
 #include "pointers.h"
 #include "recorder/recorder.h"
+#include "flat_copy.h"
 
 typedef struct {
     uint64_t address;
@@ -89,19 +90,13 @@ void on_3d_copy(DriverCall *call)
     call_record(call);
 }
 
-#define FLAT_SIDE(copy, end)                                                    \
-    .end##XInBytes = (copy)->end##XInBytes, .end##Y = (copy)->end##Y,           \
-    .end##MemoryType = (copy)->end##MemoryType, .end##Host = (copy)->end##Host, \
-    .end##Device = (copy)->end##Device, .end##Array = (copy)->end##Array,       \
-    .end##Pitch = (copy)->end##Pitch
-
 void on_2d_copy(DriverCall *call)
 {
     const CUDA_MEMCPY2D *flat = argument_pointer(call, call->function->source);
-    if (flat != NULL)
-        describe_3d_copy(call, &(CUDA_MEMCPY3D){FLAT_SIDE(flat, src), FLAT_SIDE(flat, dst),
-                                                .WidthInBytes = flat->WidthInBytes,
-                                                .Height = flat->Height, .Depth = 1});
+    if (flat != NULL) {
+        const CUDA_MEMCPY3D block = block_of_flat_copy(flat);
+        describe_3d_copy(call, &block);
+    }
     call_record(call);
 }
 

@@ -1,6 +1,6 @@
 # The stand-in for the CUDA runtime that `audit run --dry-run` preloads.
 
-# driver/refusals.c refuses each public function of the driver by name. The names come from cuda.h.
+# hook/driver_exports.c exports each public function of the driver. The names come from cuda.h.
 find_file(AUDIT_DRIVER_HEADER cuda.h REQUIRED HINTS ${CUDAToolkit_INCLUDE_DIRS})
 file(READ ${AUDIT_DRIVER_HEADER} header)
 set(lead "CUDAAPI[ \n]+|#define +cu[A-Za-z0-9_]+ +")
@@ -11,11 +11,19 @@ list(TRANSFORM per_thread_names REPLACE "_PTDS\\((.*)" "\\1_ptds")
 list(TRANSFORM per_thread_names REPLACE "_PTSZ\\((.*)" "\\1_ptsz")
 list(APPEND names ${per_thread_names} cuProfilerInitialize cuProfilerStart cuProfilerStop)
 list(REMOVE_DUPLICATES names)
-list(REMOVE_ITEM names cuGetErrorName cuGetErrorString)
-list(JOIN names ")\nREFUSE(" rows)
-file(CONFIGURE OUTPUT driver_functions.inc CONTENT "REFUSE(${rows})\n")
+list(JOIN names ")\nEXPORT(" rows)
+file(CONFIGURE OUTPUT driver_functions.inc CONTENT "EXPORT(${rows})\n")
+
+# With NVML's soname, it answers every request for NVML.
+add_library(audit_nvml MODULE nvml/nvml.c)
+target_include_directories(audit_nvml PRIVATE ..)
+target_link_libraries(audit_nvml PRIVATE audit_c_settings)
+set_target_properties(audit_nvml PROPERTIES OUTPUT_NAME audit-nvml)
+target_link_options(audit_nvml PRIVATE LINKER:-soname,libnvidia-ml.so.1)
+audit_place(audit_nvml ${AUDIT_LIB_DIR})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX /nvml/nvml.c$)
 add_library(audit_dry MODULE ${sources})
 target_include_directories(audit_dry PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(audit_dry PRIVATE CUDA_ENABLE_DEPRECATED)

@@ -1,11 +1,12 @@
 """Writes a fuzz target's first inputs to ./seeds, and for `capture` the file ./seed.db."""
 
+import gzip
 import json
 import struct
 import sys
 from pathlib import Path
 
-from support import audit
+from support import FIXTURES, audit
 from support.spool import DEFINES_NODE, DEVICE, HOST, START_NS, Spool
 
 SIZES = ["4096", "1_000_000", "1,000", "1e6", "1.5GB", "2 mib", "0.5 %", "8191 PiB"]
@@ -84,6 +85,7 @@ SEEDS = {
     "sizes": lambda: map(str.encode, SIZES),
     "settings": lambda: [SETTINGS.encode(), SETTINGS.encode("utf-16")],
     "baseline": baselines,
+    "results": lambda: [gzip.decompress((FIXTURES / "poisson-1.results").read_bytes())],
     "spool": spools,
     "capture": captures,
 }

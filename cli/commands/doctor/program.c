@@ -10,16 +10,23 @@
 #include <unistd.h>
 
 typedef struct {
-    bool has_lines, has_debug_link, has_interpreter, has_device_code, has_runtime;
+    bool has_lines, has_debug_link, has_interpreter, has_device_code, has_runtime, has_library;
     const char *needs_gpu_for;
 } ProgramTraits;
+
+static void note_use(ProgramTraits *traits, const KnownLibrary *library)
+{
+    traits->has_library = true;
+    if (library->gpu_use == GPU_USE_REFUSED)
+        traits->needs_gpu_for = library->product;
+}
 
 static void note_symbol(ProgramTraits *traits, const char *name)
 {
     traits->has_runtime |= strcmp(name, "cudaMalloc") == 0 || strcmp(name, "cudaGetLastError") == 0;
     for (const KnownLibrary *library = known_libraries; library->files != NULL; library++) {
         if (g_strcmp0(name, library->symbol) == 0)
-            traits->needs_gpu_for = library->product;
+            note_use(traits, library);
     }
 }
 
@@ -27,8 +34,8 @@ static void note_library(ProgramTraits *traits, const char *name)
 {
     traits->has_runtime |= g_str_has_prefix(name, "libcudart.so");
     const KnownLibrary *library = known_library(name);
-    if (library != NULL && library->gpu_use == GPU_USE_NEEDED)
-        traits->needs_gpu_for = library->product;
+    if (library != NULL && library->symbol != NULL)
+        note_use(traits, library);
 }
 
 static const char *string_at(Elf *elf, size_t table, size_t offset)
@@ -96,7 +103,7 @@ static void say_dry_run(Doctor *doctor, const ProgramTraits *traits, bool can_pr
     else if (traits->needs_gpu_for != NULL)
         doctor_say(doctor, HEALTH_WARNING, "dry run", "Profile it on a GPU.", "no: it uses %s",
                    traits->needs_gpu_for);
-    else if (traits->has_runtime)
+    else if (traits->has_runtime || (traits->has_library && !traits->has_device_code))
         doctor_say(
             doctor, HEALTH_OK, "dry run", NULL,
             "yes, as far as its file shows; the run will name any call that has no stand-in");
@@ -129,7 +136,7 @@ void check_program(Doctor *doctor, const char *path)
         doctor_say(
             doctor, HEALTH_UNKNOWN, "program",
             "If it is a script, ask about the program that it starts. Python's lines need no "
-            "debug information, and PyTorch, CuPy and JAX need a GPU.",
+            "debug information, PyTorch and CuPy can run dry, and JAX needs a GPU.",
             "%s is not a compiled program", path);
     }
     close(file);

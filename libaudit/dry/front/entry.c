@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <stdio.h>
 
 const bool recorder_library_is_dry = true;
 
@@ -15,7 +16,9 @@ _Thread_local Call this_call;
 _Thread_local const EntryPoint *this_entry;
 _Thread_local const void *this_caller;
 _Thread_local int current_device;
+_Atomic unsigned runtime_devices;
 static _Thread_local int saved_errno;
+static _Thread_local const uintptr_t *given_words;
 
 static atomic_bool started;
 static bool forked_after_start; /* As on a GPU, such a child cannot use CUDA. */
@@ -61,7 +64,9 @@ static uint32_t api_of(EntryPoint *entry)
     if (entry->api == 0) {
         char name[sizeof entry->name];
         const char *start = entry->name + strspn(entry->name, "_");
-        size_t length = strcspn(start, "_");
+        const char *suffix = strrchr(start, '_');
+        const bool is_form = suffix && (suffix[1] == 'v' || suffix[1] == '6') && strlen(suffix) == 3;
+        size_t length = is_form ? (size_t)(suffix - start) : strlen(start);
         memcpy(name, start, length);
         name[length] = '\0';
         entry->api = recorder_string(name);
@@ -78,6 +83,36 @@ static CallKind kind_of(EntryPoint *entry)
     return entry->kind;
 }
 
+void entry_set_name(EntryPoint *entry, const char *symbol)
+{
+    snprintf(entry->name, sizeof entry->name, "%s", symbol);
+    char *suffix = strrchr(entry->name, '_');
+    entry->per_thread_stream = suffix && (strcmp(suffix, "_ptsz") == 0 || strcmp(suffix, "_ptds") == 0);
+    if (entry->per_thread_stream)
+        *suffix = '\0';
+}
+
+uintptr_t call_word(unsigned position)
+{
+    return given_words[position];
+}
+
+Status accept_call(void)
+{
+    return STATUS_OK;
+}
+
+Status refuse_call(void)
+{
+    return call_unsupported(&this_call, NULL);
+}
+
+Status switch_profiler(void)
+{
+    recorder_profiler_api(strstr(this_call.name, "Start") != NULL);
+    return STATUS_OK;
+}
+
 Status call_begin(EntryPoint *entry, const void *caller)
 {
     const CallRow *row = entry->row;
@@ -88,7 +123,10 @@ Status call_begin(EntryPoint *entry, const void *caller)
                        .device = current_device,
                        .is_blocking = row->flags & ROW_BLOCKING,
                        .per_thread_stream = entry->per_thread_stream};
-    if (!(row->flags & ROW_PASSIVE) && !forked_after_start) {
+    const bool is_shut_out = forked_after_start || ((row->flags & ROW_DRIVER) && !started);
+    if (!(row->flags & ROW_PASSIVE) && !is_shut_out) {
+        if (entry->major != 0 && !(runtime_devices & 1U << current_device))
+            runtime_devices |= 1U << current_device;
         if (!started)
             start_recording();
         /* Unwinding takes the loader's lock, so it comes before ours. */
@@ -106,7 +144,8 @@ Status call_begin(EntryPoint *entry, const void *caller)
     }
     if (!(row->flags & ROW_UNLOCKED))
         state_lock();
-    if (forked_after_start && !(row->flags & (ROW_PASSIVE | ROW_PLAIN)))
+    const unsigned exempt = row->flags & ROW_DRIVER ? ROW_PASSIVE : ROW_PASSIVE | ROW_PLAIN;
+    if (is_shut_out && !(row->flags & exempt))
         return STATUS_NOT_INITIALIZED;
     return row->flags & ROW_UNSAFE ? stream_capture_check_unsafe_call() : STATUS_OK;
 }
@@ -115,6 +154,7 @@ void call_arrange(const uintptr_t given[MAX_ARGUMENT_WORDS], uintptr_t words[MAX
 {
     unsigned flags = this_entry->row->flags;
     uintptr_t *next = words;
+    given_words = given;
     if (flags & ROW_MODEL)
         *next++ = (uintptr_t)&this_call;
     for (unsigned position = 0; next < words + MAX_ARGUMENT_WORDS; position++)
@@ -128,7 +168,8 @@ uintptr_t call_end(uintptr_t result)
         state_unlock();
     Status error = flags & ROW_PLAIN ? STATUS_OK : (Status)result;
     if (error != STATUS_OK && error != STATUS_NOT_READY) {
-        const char *name = this_entry->row->note_failure(error);
+        const char *name = this_entry->row->note_failure(&error);
+        result = error;
         if (this_call.record.api != 0) {
             if (this_call.record.stack == 0)
                 this_call.record.stack = recorder_stack(0);

@@ -18,6 +18,7 @@ enum {
     ROW_CUDA_12 = 1U << 7,  /* The row holds for that major version only. */
     ROW_CUDA_13 = 1U << 8,
     ROW_MODEL = 1U << 9, /* The stand-in takes `this_call` before the program's arguments. */
+    ROW_DRIVER = 1U << 10, /* It fails until CUDA has been started. */
 };
 
 /* This form of the call lacks the stand-in's parameter at `position`, which is given 0. Positions
@@ -25,23 +26,23 @@ enum {
  * only integers and pointers, since its arguments are moved along as words. */
 #define ROW_ZERO(position) (1U << (16 + (position)))
 
-#define MAX_ARGUMENT_WORDS 16
+#define MAX_ARGUMENT_WORDS 24
 
 typedef struct {
     const char *name;
     void (*stand_in)(void);
     CallKind kind; /* The record has this kind until the model knows better. */
     unsigned flags;
-    /* Tells the API that a call failed, and returns its name for the error. ROW_PLAIN needs none.
-     */
-    const char *(*note_failure)(Status status);
+    /* Tells the API that a call failed, turns the status into the API's own, and returns its name.
+     * ROW_PLAIN needs none. */
+    const char *(*note_failure)(Status *status);
 } CallRow;
 
 /* One function of one loaded library. */
 typedef struct {
     const CallRow *row;
     char name[64];
-    int major; /* This is the major version of the function's library. */
+    int major, version; /* Only the runtime's functions have these, such as 12 and 12040. */
     bool per_thread_stream;
     _Atomic uint32_t api;  /* This is the name's string id, or 0 before the first call. */
     _Atomic CallKind kind; /* This is its records' kind, or 0 before the first call. */
@@ -53,6 +54,18 @@ extern _Thread_local const EntryPoint *this_entry;
 extern _Thread_local const void *this_caller;
 
 extern _Thread_local int current_device;
+extern _Atomic unsigned runtime_devices; /* This has a bit for each device that a runtime has used. */
+
+/* Takes a symbol's name, which may end with _ptsz or _ptds. */
+void entry_set_name(EntryPoint *entry, const char *symbol);
+
+/* Returns an integer or pointer argument of the call, as the program gave it. */
+uintptr_t call_word(unsigned position);
+
+/* These stand-ins serve any API. */
+Status accept_call(void);
+Status refuse_call(void);
+Status switch_profiler(void);
 
 /* The stand-in runs only if call_begin returns STATUS_OK. call_end follows either way, and returns
  * the result that it is given. */

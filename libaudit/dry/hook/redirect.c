@@ -1,42 +1,48 @@
 #include "redirect.h"
 
-#if defined(__x86_64__)
-
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define ARGUMENT_REGISTERS 6
+uintptr_t call_stand_in(EntryPoint *entry, const void *caller,
+                        const uintptr_t registers[ARGUMENT_REGISTERS], const StackArguments *stack)
+{
+    Status refusal = call_begin(entry, caller);
+    if (refusal != STATUS_OK)
+        return call_end(refusal);
+    uintptr_t given[MAX_ARGUMENT_WORDS];
+    uintptr_t words[MAX_ARGUMENT_WORDS];
+    memcpy(given, registers, ARGUMENT_REGISTERS * sizeof *given);
+    memcpy(given + ARGUMENT_REGISTERS, stack, sizeof *stack);
+    call_arrange(given, words);
+    /* `stack` reaches past the real arguments into the caller's frame, so it must not be written. */
+    StackArguments rest;
+    memcpy(&rest, words + ARGUMENT_REGISTERS, sizeof rest);
+    AnyFunction *stand_in = (AnyFunction *)entry->row->stand_in;
+    return call_end(stand_in(words[0], words[1], words[2], words[3], words[4], words[5], rest));
+}
 
-/* No runtime function takes a floating-point argument or more than this on the stack. So one
- * function can pass on the arguments of any, and xmm0 is free to say which was called. */
-typedef struct {
-    uintptr_t words[MAX_ARGUMENT_WORDS - ARGUMENT_REGISTERS];
-} StackArguments;
+#if defined(__x86_64__)
 
-typedef uintptr_t AnyFunction(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,
-                              StackArguments);
-
+/* No stand-in reads a floating-point argument, so xmm0 is free to say which function was called. */
 static uintptr_t enter(uintptr_t rdi, uintptr_t rsi, uintptr_t rdx, uintptr_t rcx, uintptr_t r8,
                        uintptr_t r9, const StackArguments stack, double xmm0)
 {
     uintptr_t address;
     memcpy(&address, &xmm0, sizeof address);
-    EntryPoint *entry = (EntryPoint *)address;
+    return call_stand_in((EntryPoint *)address, __builtin_return_address(0),
+                         (uintptr_t[]){rdi, rsi, rdx, rcx, r8, r9}, &stack);
+}
 
-    Status refusal = call_begin(entry, __builtin_return_address(0));
-    if (refusal != STATUS_OK)
-        return call_end(refusal);
-    uintptr_t given[MAX_ARGUMENT_WORDS] = {rdi, rsi, rdx, rcx, r8, r9};
-    uintptr_t words[MAX_ARGUMENT_WORDS];
-    memcpy(given + ARGUMENT_REGISTERS, &stack, sizeof stack);
-    call_arrange(given, words);
-    /* `stack` reaches past the real arguments into the caller's frame, so it must not be written.
-     */
-    StackArguments rest;
-    memcpy(&rest, words + ARGUMENT_REGISTERS, sizeof rest);
-    AnyFunction *stand_in = (AnyFunction *)entry->row->stand_in;
-    return call_end(stand_in(words[0], words[1], words[2], words[3], words[4], words[5], rest));
+int version_in_code(const uint8_t *code, size_t bytes, int major)
+{
+    for (size_t at = 0; at + sizeof(int) <= bytes; at++) {
+        int number;
+        memcpy(&number, code + at, sizeof number);
+        if (number / 1000 == major && number % 10 == 0 && number % 1000 < 200)
+            return number;
+    }
+    return major * 1000;
 }
 
 typedef struct __attribute__((packed)) {
@@ -106,6 +112,12 @@ const char *redirect_functions(const Redirection *functions, size_t count)
 }
 
 #else
+
+int version_in_code(const uint8_t *code, size_t bytes, int major)
+{
+    (void)code, (void)bytes;
+    return major * 1000;
+}
 
 bool is_redirected(const uint8_t *code)
 {

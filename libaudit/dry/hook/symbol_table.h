@@ -27,7 +27,7 @@ typedef struct {
 bool symbol_table_open(SymbolTable *table, const struct dl_phdr_info *module);
 void symbol_table_close(SymbolTable *table);
 
-/* Steps through the defined functions whose names start with "cu" or "__cu". */
+/* Steps through the defined functions whose names start with "cu", "__cu" or "nccl". */
 bool symbol_table_next(const SymbolTable *table, size_t *cursor, FunctionSymbol *function);
 
 /* Says whether the module imports or exports this name. It reads no file, so it is cheap. */

@@ -186,3 +186,10 @@ Status free_in_stream(Call *call, void *pointer, Handle handle)
 {
     return pointer ? operation_submit(call, pool_describe_free(pointer), handle) : STATUS_OK;
 }
+
+Status get_memory_use(const Call *call, size_t *free_bytes, size_t *total_bytes)
+{
+    (void)GIVE(free_bytes, memory_free_bytes(call->device));
+    (void)GIVE(total_bytes, device_memory_bytes());
+    return STATUS_OK;
+}

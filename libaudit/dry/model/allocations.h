@@ -18,6 +18,7 @@ Status free_pinned_memory(Call *call, void *pointer);
 Status register_host_memory(Call *call, void *pointer, size_t bytes, unsigned flags);
 Status unregister_host_memory(Call *call, void *pointer);
 Status map_host_memory(void **device_pointer, void *pointer, unsigned flags);
+Status get_memory_use(const Call *call, size_t *free_bytes, size_t *total_bytes);
 Status get_host_memory_flags(unsigned *flags, void *pointer);
 
 /* These take effect in a stream's order. During a stream capture they become nodes. */

@@ -8,6 +8,8 @@
 #include "operation.h"
 #include "recorder/key_map.h"
 
+#define ASSUMED_REGISTERS 32
+
 typedef struct {
     KeyRange key;
     const void *function; /* The program knows the kernel by this address. */

@@ -162,9 +162,15 @@ static void read_settings(void)
     count = wanted > MAX_DEVICES ? MAX_DEVICES : wanted <= 0 ? 1 : (int)wanted;
 }
 
+void profile_choose(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_settings);
+}
+
 void profile_describe_devices(void)
 {
-    read_settings();
+    profile_choose();
     for (int device = 0; device < count; device++) {
         DeviceRecord record = {
             .ordinal = (uint32_t)device,

@@ -40,7 +40,10 @@ typedef struct {
     uint64_t pinned_d2h_mb_per_s;
 } Profile;
 
-/* Reads the run's settings and writes a record for each device. Call it before the rest. */
+/* Reads the run's settings, once. Call it before the rest. */
+void profile_choose(void);
+
+/* Does that too, and writes a record for each device. */
 void profile_describe_devices(void);
 
 const Profile *profile(void);

@@ -44,3 +44,22 @@ Status stream_create(const Call *call, Handle *handle, unsigned flags, int prior
             (Stream){.id = ++last_id, .device = call->device, .flags = flags, .priority = priority};
     return stream ? STATUS_OK : STATUS_OUT_OF_MEMORY;
 }
+
+Status stream_get_priority_range(int *least, int *greatest)
+{
+    (void)GIVE(least, 0);
+    (void)GIVE(greatest, GREATEST_PRIORITY);
+    return STATUS_OK;
+}
+
+#define STREAM_FIELD(field, parameter) \
+    Status stream_get_##field(const Call *call, Handle handle, parameter) \
+    { \
+        const Stream *stream = stream_find(call, handle); \
+        return stream ? GIVE(field, stream->field) : STATUS_INVALID_HANDLE; \
+    }
+
+STREAM_FIELD(flags, unsigned *flags)
+STREAM_FIELD(priority, int *priority)
+STREAM_FIELD(id, unsigned long long *id)
+STREAM_FIELD(device, int *device)

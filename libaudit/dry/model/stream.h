@@ -38,6 +38,12 @@ Status stream_create(const Call *call, Handle *handle, unsigned flags, int prior
 /* Also resolves the default streams, as the call means them. Returns NULL for a bad handle. */
 Stream *stream_find(const Call *call, Handle handle);
 
+Status stream_get_priority_range(int *least, int *greatest);
+Status stream_get_flags(const Call *call, Handle handle, unsigned *flags);
+Status stream_get_priority(const Call *call, Handle handle, int *priority);
+Status stream_get_id(const Call *call, Handle handle, unsigned long long *id);
+Status stream_get_device(const Call *call, Handle handle, int *device);
+
 /* Returns one of CALL_STREAM_FLAGS. */
 uint16_t stream_flag(const Stream *stream);
 

@@ -182,6 +182,22 @@ Status stream_capture_begin(const Call *call, Handle handle, unsigned mode)
     return error;
 }
 
+/* Every node must lead to the origin's tail, so one that no other follows must be in it. */
+static bool has_unjoined_work(const StreamCapture *it)
+{
+    for (const Stream *stream = it->streams; stream; stream = stream->next_in_stream_capture) {
+        for (size_t i = 0; stream != it->origin && i < stream->tail.count; i++) {
+            Node *last = stream->tail.nodes[i];
+            bool is_joined = node_list_has(&it->origin->tail, last);
+            for (size_t j = last->index + 1; !is_joined && j < it->graph->all.count; j++)
+                is_joined = node_list_has(&it->graph->all.nodes[j]->after, last);
+            if (!is_joined)
+                return true;
+        }
+    }
+    return false;
+}
+
 Status stream_capture_end(const Call *call, Handle handle, Handle *graph)
 {
     const Stream *stream = stream_find(call, handle);
@@ -192,10 +208,13 @@ Status stream_capture_end(const Call *call, Handle handle, Handle *graph)
         return STATUS_ILLEGAL_STATE;
     if (it->origin != stream)
         return STATUS_STREAM_CAPTURE_UNMATCHED;
-    bool is_valid = !it->is_invalid;
-    (void)GIVE(graph, is_valid ? it->graph : NULL);
-    finish(it, is_valid && graph);
-    return is_valid ? STATUS_OK : STATUS_STREAM_CAPTURE_INVALIDATED;
+    if (it->mode != MODE_RELAXED && !pthread_equal(it->thread, pthread_self()))
+        return STATUS_STREAM_CAPTURE_WRONG_THREAD;
+    Status error = it->is_invalid ? STATUS_STREAM_CAPTURE_INVALIDATED
+                   : has_unjoined_work(it) ? STATUS_STREAM_CAPTURE_UNJOINED : STATUS_OK;
+    (void)GIVE(graph, error == STATUS_OK ? it->graph : NULL);
+    finish(it, error == STATUS_OK && graph);
+    return error;
 }
 
 Status stream_capture_get_status(const Call *call, Handle handle, unsigned *status)

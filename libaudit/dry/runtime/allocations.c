@@ -33,13 +33,6 @@ cudaError_t dry_cudaPointerGetAttributes(struct cudaPointerAttributes *attribute
     return cudaSuccess;
 }
 
-cudaError_t dry_cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes)
-{
-    (void)GIVE(free_bytes, memory_free_bytes(current_device));
-    (void)GIVE(total_bytes, device_memory_bytes());
-    return cudaSuccess;
-}
-
 cudaError_t advise_managed(const void *pointer, size_t bytes)
 {
     const Allocation *allocation = memory_overlapping(pointer, 1);

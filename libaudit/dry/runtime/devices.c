@@ -1,9 +1,11 @@
 /* Choosing and configuring devices, and the calls that concern the whole runtime. */
 #include "dry/model/device.h"
 #include "stand_ins.h"
+#include "dry/front/device_facts.h"
 
-STAND_IN(dry_cudaRuntimeGetVersion, GIVE(version, this_entry->major == 12 ? 12080 : 13000),
-         int *version)
+STAND_IN(dry_cudaRuntimeGetVersion, GIVE(version, this_entry->version), int *version)
+
+STAND_IN(dry_cudaDriverGetVersion, GIVE(version, DRIVER_VERSION), int *version)
 
 STAND_IN(dry_cudaGetDeviceCount, GIVE(count, device_count()), int *count)
 

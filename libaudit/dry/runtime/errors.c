@@ -60,7 +60,13 @@ static const Error errors[] = {
     SAME(GRAPH_UPDATE_FAILED, GraphExecUpdateFailure,
          "the graph update was not performed because it included changes which violated "
          "constraints specific to instantiated graph update")
+    SAME(STREAM_CAPTURE_UNJOINED, StreamCaptureUnjoined, "capturing stream has unjoined work")
+    SAME(STREAM_CAPTURE_WRONG_THREAD, StreamCaptureWrongThread,
+         "attempt to terminate a thread-local capture sequence from another thread")
     ERROR(cudaErrorUnknown, "unknown error")
+/* The header has every name, but no text. */
+#define X(name, value) {value, #name, #name},
+#include "runtime_errors.inc"
 };
 /* clang-format on */
 
@@ -86,10 +92,10 @@ const char *dry_cudaGetErrorString(cudaError_t error)
     return error_for(error)->text;
 }
 
-const char *note_failure(Status status)
+const char *note_failure(Status *status)
 {
-    last_error = status;
-    return error_for(status)->name;
+    last_error = *status;
+    return error_for(*status)->name;
 }
 
 cudaError_t dry_cudaPeekAtLastError(void)

@@ -9,7 +9,6 @@
 #include <string.h>
 
 enum {
-    ASSUMED_REGISTERS = 32,
     PORTABLE_CLUSTER_BLOCKS = 8,
     MAX_NESTED_LAUNCHES = 16, /* A launch's arguments may themselves launch. */
 };

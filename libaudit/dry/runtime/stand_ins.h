@@ -20,7 +20,7 @@ static inline Extent extent_of(struct cudaExtent extent)
 }
 
 /* Keeps the error for cudaGetLastError, and returns its name. */
-const char *note_failure(Status status);
+const char *note_failure(Status *status);
 
 /* Calls on streams and calls that make graph nodes share these descriptions. */
 Operation describe_launch(const void *function, dim3 grid, dim3 block, size_t shared_bytes);
@@ -57,7 +57,6 @@ cudaError_t set_kernel_attribute(const void *function, enum cudaFuncAttribute at
                                  int device);
 
 cudaError_t advise_managed(const void *pointer, size_t bytes);
-cudaError_t get_stream_device(cudaStream_t handle, int *device);
 
 cudaError_t copy_batch(void *const *to, const void *const *from, const size_t *sizes, size_t count,
                        const void *attributes, const size_t *attribute_indexes,

@@ -15,23 +15,3 @@ cudaError_t dry_cudaStreamAddCallback(cudaStream_t handle, cudaStreamCallback_t 
         .stream_function = (StreamCallback *)function, .stream = handle, .argument = argument};
     return flags ? cudaErrorInvalidValue : submit_host_call(&this_call, call, handle);
 }
-
-cudaError_t dry_cudaDeviceGetStreamPriorityRange(int *least, int *greatest)
-{
-    (void)GIVE(least, 0);
-    (void)GIVE(greatest, GREATEST_PRIORITY);
-    return cudaSuccess;
-}
-
-/* Defines a stand-in that gives the program one field of a stream. */
-#define STREAM_FIELD(name, field, parameter)                                         \
-    cudaError_t name(cudaStream_t handle, parameter)                                 \
-    {                                                                                \
-        const Stream *stream = stream_find(&this_call, handle);                      \
-        return stream ? GIVE(field, stream->field) : cudaErrorInvalidResourceHandle; \
-    }
-
-STREAM_FIELD(dry_cudaStreamGetFlags, flags, unsigned *flags)
-STREAM_FIELD(dry_cudaStreamGetPriority, priority, int *priority)
-STREAM_FIELD(dry_cudaStreamGetId, id, unsigned long long *id)
-STREAM_FIELD(get_stream_device, device, int *device)

@@ -1,6 +1,7 @@
 #include "table.h"
 
 #include "dry/front/attributes.h"
+#include "dry/front/driver_lookup.h"
 #include "dry/model/allocations.h"
 #include "dry/model/arrays.h"
 #include "dry/model/device.h"
@@ -15,20 +16,9 @@
 
 #include <string.h>
 
-static cudaError_t accept_call(void)
+static Status find_driver_function(const char *name, void **function, uint64_t flags, unsigned *outcome)
 {
-    return cudaSuccess;
-}
-
-static cudaError_t switch_profiler(void)
-{
-    recorder_profiler_api(strcmp(this_call.name, "cudaProfilerStart") == 0);
-    return cudaSuccess;
-}
-
-static cudaError_t refuse_call(void)
-{
-    return call_unsupported(&this_call, NULL);
+    return driver_lookup(name, function, this_entry->version, flags, outcome);
 }
 
 _Atomic bool runtimes_are_seen_early;

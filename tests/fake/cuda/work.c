@@ -213,3 +213,30 @@ CUresult cuStreamSynchronize(CUstream stream)
 {
     TRACED(cuStreamSynchronize, wait_for_device(), stream);
 }
+
+/* Work is done as it is given, so a stream is always idle. */
+CUresult cuStreamQuery(CUstream stream)
+{
+    (void)stream;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
+{
+    (void)stream;
+    *status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+{
+    *mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+    return CUDA_SUCCESS;
+}
+
+/* Any image will do, since any name is a kernel. */
+CUresult cuModuleLoadData(CUmodule *module, const void *image)
+{
+    *module = (CUmodule)image;
+    return CUDA_SUCCESS;
+}

@@ -32,7 +32,7 @@ static __attribute__((noinline)) uint32_t stack_at_depth(long depth)
 
 static void *make_calls(void *unused)
 {
-    static const RecorderSource source = {MODE_GPU, flush};
+    static const RecorderSource source = {.mode = MODE_GPU, .flush = flush};
     uint64_t range = range_begin(RANGE_PUSH, "thread");
     for (long i = 1; i <= call_count && recorder_start(&source); i++) {
         char name[32] = "0";

@@ -1,0 +1,263 @@
+"""Results that are saved on the fake GPU, or were on a real one, steer a dry run."""
+
+import gzip
+import os
+from pathlib import Path
+
+import pytest
+from support import FIXTURES, WORKLOADS, audit, caveat_kinds, fake, line_of, report
+from support.building import build, line, run
+from support.gating import OVER, UNTRUSTED, checks, gate
+
+SAVED = FIXTURES / "poisson-1.results"
+FAILED = 125
+# The fake's kernels do nothing and its memory is the host's, so `compute` does their work.
+HEAD = """#include <cuda.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+static CUfunction kernel;
+static char big[1 << 20];
+static CUdeviceptr start(void)
+{
+    CUcontext context; CUmodule module; CUdeviceptr d;
+    cuInit(0); cuDevicePrimaryCtxRetain(&context, 0); cuCtxSetCurrent(context);
+    cuModuleLoadData(&module, ".version 8.0"); cuModuleGetFunction(&kernel, module, "step");
+    cuMemAlloc(&d, sizeof big);
+    return d;
+}
+static void compute(CUdeviceptr d, int value)
+{
+    cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0);
+    if (getenv("AUDIT_CUPTI")) *(int *)d = value;
+}
+static int fetch(CUdeviceptr d) { int value; cuMemcpyDtoH(&value, d, 4); return value; }
+static int count_down(CUdeviceptr d, int from)
+{
+    int steps = 0, left;
+    do {
+        compute(d, from - ++steps);
+        left = fetch(d);
+    } while (left > 0);
+    return steps;
+}
+"""
+SOLVER = """
+int main(int argc, char **argv)
+{
+    CUdeviceptr d = start();
+    int steps = 0, left, other = 0;
+    do {
+        compute(d, 30 - ++steps);
+        cuMemcpyDtoH(&other, d + 4, 4);
+        cuMemcpyDtoH(&left, d, 4);
+    } while (left > 0);
+    int more = count_down(d, 7);
+    printf("%d %d %d\\n", steps, more, count_down(d, 5));
+    cuMemcpyDtoH(big, d, sizeof big);
+    return getenv("AUDIT_CUPTI") == NULL && argc > 1;
+}
+"""
+FIRST_READ = "        cuMemcpyDtoH(&other, d + 4, 4);\n"
+STEERING_READ = "        cuMemcpyDtoH(&left, d, 4);\n"
+
+
+def make(text, name="p.c", flags=("-g", "-O1")):
+    build(text, name, flags, HEAD, ["-lcuda", "-pthread"])
+
+
+def save(*arguments, options=()):
+    options = "--save-results", "saved", "-o", "gpu.db", *options
+    return audit("run", *options, "./p", *arguments, env=fake.environment()).stdout
+
+
+def replay(*arguments, status=0):
+    output = audit("run", "--dry-run", "--results", "saved", "./p", *arguments, status=status)
+    return output.stdout, report()
+
+
+def traffic(result):
+    return {
+        (site["kind"], site["line"], site["count"], site["bytes"]) for site in result["sites"]
+    }
+
+
+def caveats(result, kind):
+    return [each for each in result["run"]["caveats"] if each["kind"] == kind]
+
+
+@pytest.fixture
+def saved():
+    make(SOLVER)
+    assert save() == "30 7 5\n"
+    gate("gpu.db", "--baseline", "baseline.json", "--update")
+
+
+def test_a_dry_run_makes_the_gpus_calls_and_passes_its_baseline(saved):
+    output, result = replay()
+    assert (output, result["run"]["trusted"]) == ("30 7 5\n", True)
+    assert traffic(result) == traffic(report("gpu.db"))
+    assert result["devices"][0]["name"] == report("gpu.db")["devices"][0]["name"]
+    gate("--baseline", "baseline.json")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("int main", "\n\n\nint main"),
+        (FIRST_READ, ""),
+        (STEERING_READ, "  cuMemcpyDtoH( &left,d,4 );\n"),
+        ("count_down(d, 7)", "count_down(d, 3 + 4)"),
+    ],
+)
+def test_results_outlast_a_commit(saved, old, new):
+    os.remove("p.c")
+    make(SOLVER.replace(old, new), "elsewhere/p.c", ("-g", "-O0"))
+    output, result = replay()
+    assert (output, result["run"]["trusted"]) == ("30 7 5\n", True)
+
+
+@pytest.mark.parametrize("read", ["cuMemcpyDtoH(&other, d + 8, 4);", "other = fetch(d);"])
+def test_a_new_read_of_the_same_size_takes_no_other_reads_answers(saved, read):
+    make(SOLVER.replace(FIRST_READ, f"{read}\n{FIRST_READ}"))
+    output, result = replay()
+    assert output == "30 7 5\n"
+    assert caveat_kinds(result, blocking=True) == {"result-dependent"}
+    verdict = gate("--baseline", "baseline.json", status=UNTRUSTED)
+    assert checks(verdict, "untrusted")
+    assert line(read) in {each["line"] for each in checks(verdict, "fail")}
+
+
+def test_a_planted_download_fails_on_its_line(saved):
+    planted = "cuMemcpyDtoH(big, d, 1 << 19);"
+    make(SOLVER.replace(FIRST_READ, f"{planted}\n{FIRST_READ}"))
+    replay()
+    [failure] = checks(gate("--baseline", "baseline.json", status=OVER), "fail")
+    assert (failure["line"], failure["bytes"]) == (line(planted), 30 << 19)
+
+
+@pytest.mark.parametrize(
+    ("condition", "words"), [("left > 10", "20 of the 30"), ("steps < 40", "ran out of its 30")]
+)
+def test_answers_that_are_left_or_run_out_are_stale(saved, condition, words):
+    make(SOLVER.replace("left > 0", condition))
+    stale = {each["line"]: each["message"] for each in caveats(replay()[1], "results-stale")}
+    message = stale[line(STEERING_READ.strip())]
+    assert words in message
+    assert message.endswith("audit run --save-results saved ./p")
+    gate("--baseline", "baseline.json", status=UNTRUSTED)
+
+
+def test_a_failed_check_is_excused_only_after_all_the_saved_work(saved):
+    result = replay("check", status=1)[1]
+    assert result["run"]["trusted"]
+    [note] = caveats(result, "results-differ")
+    assert "other arguments (none)" in note["message"]
+    make(SOLVER.replace("int more", "exit(1); int more"))
+    assert "program-failed" in caveat_kinds(replay(status=1)[1], blocking=True)
+
+
+def test_each_thread_and_process_has_its_own_answers():
+    make("""
+    static void *work(void *from) { return (void *)(long)count_down(start(), (int)(long)from); }
+    int main(void)
+    {
+        for (int child = 1; child <= 2; child++) {
+            if (fork() == 0) {
+                pthread_t threads[3]; void *steps;
+                usleep((getenv("AUDIT_CUPTI") ? child : 3 - child) * 50000);
+                for (long i = 0; i < 3; i++) pthread_create(&threads[i], 0, work, (void *)(10 * child + i));
+                for (int i = 0; i < 3; i++) pthread_join(threads[i], &steps), printf("%d:%d=%ld\\n", child, i, (long)steps);
+                exit(0);
+            }
+        }
+        while (wait(0) > 0);
+    }""")
+    expected = sorted(f"{child}:{i}={10 * child + i}" for child in (1, 2) for i in range(3))
+    assert sorted(save().split()) == expected
+    output, result = replay()
+    assert (sorted(output.split()), result["run"]["trusted"]) == (expected, True)
+
+
+def test_each_rank_has_a_file(monkeypatch):
+    make('int main(void) { printf("%d", count_down(start(), 4 + atoi(getenv("PMI_RANK")))); }')
+    monkeypatch.setenv("PMI_SIZE", "2")
+    for rank in 0, 1:
+        monkeypatch.setenv("PMI_RANK", str(rank))
+        save()
+        assert audit("run", "--dry-run", "--results", "saved", "./p").stdout == str(4 + rank)
+    assert {path.name for path in Path().glob("saved*")} == {"saved.0", "saved.1"}
+
+
+def test_a_larger_download_is_saved_only_on_request():
+    make("""int main(void) { CUdeviceptr d = start(); compute(d, 9);
+        cuMemcpyDtoH(big, d, 100000); printf("%d", big[0]); }""")
+    save()
+    assert replay()[0] == "0"
+    save(options=("--result-bytes", "100kB"))
+    assert replay()[0] == "9"
+
+
+def test_without_results_a_run_that_stops_early_is_told_so_and_a_checksum_is_not():
+    make(SOLVER)
+    [warning] = caveats(run(), "may-have-collapsed")
+    assert "stopped soon" in warning["message"]
+    passed = audit("gate", "--max-bytes", "1GiB", "--accept", "result-dependent").stdout
+    assert "may-have-collapsed" in passed
+    make("""int main(void) { CUdeviceptr d = start();
+        for (int i = 0; i < 50; i++) compute(d, i);
+        return fetch(d); }""")
+    result = run()
+    assert "may-have-collapsed" not in caveat_kinds(result)
+    assert "--save-results" in caveats(result, "result-dependent")[0]["message"]
+
+
+@pytest.mark.parametrize("is_copied", [False, True])
+def test_a_small_pinned_block_that_no_copy_uses_may_hold_results(is_copied):
+    make(f"""int main(void) {{ CUdeviceptr d = start(); void *step;
+        cuMemAllocHost(&step, 8);
+        compute(d, 1); cuCtxSynchronize();
+        if ({int(is_copied)}) cuMemcpyHtoD(d, step, 8); }}""")
+    lines = [each["line"] for each in caveats(run(), "result-dependent")]
+    assert lines == ([] if is_copied else [line("cuMemAllocHost")])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda data: None, "cannot read"),
+        (lambda data: b"", "not a file of saved results"),
+        (lambda data: data[:-9], "damaged"),
+        (lambda data: data[:-6] + bytes([data[-6] ^ 1]) + data[-5:], "damaged"),
+        (lambda data: gzip.compress(gzip.decompress(data)[:-4]), "damaged"),
+        (lambda data: gzip.compress(b"something else\n"), "not a file of saved results"),
+        (lambda data: gzip.compress(b"audit results 2\n"), "newer"),
+        (lambda data: b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+    ],
+)
+def test_a_bad_file_is_refused_before_the_program_starts(spoil, words):
+    if (data := spoil(SAVED.read_bytes())) is not None:
+        Path("bad").write_bytes(data)
+    result = audit("run", "--dry-run", "--results", "bad", "touch", "ran", status=FAILED)
+    assert words in result.stderr
+    assert {path.name for path in Path().iterdir()} <= {"bad"}
+
+
+def test_a_run_that_was_not_recorded_whole_leaves_the_old_file(saved):
+    before = Path("saved").read_bytes()
+    make("int main(void) { count_down(start(), 3); abort(); }")
+    result = audit("run", "--save-results", "saved", "./p", env=fake.environment(), status=None)
+    assert "no results were saved" in result.stderr
+    assert Path("saved").read_bytes() == before
+
+
+def test_results_from_a_real_gpu_gate_the_bundled_solver():
+    options = "--dry-run", "--results", SAVED, WORKLOADS / "poisson"
+    assert "sweeps: 640\n" in audit("run", *options).stdout
+    assert report()["totals"]["launches"] == 640
+    gate("--baseline", FIXTURES / "baseline-2.json")
+    audit("run", *options, "--peek")
+    [failure] = checks(gate("--baseline", FIXTURES / "baseline-2.json", status=OVER), "fail")
+    assert failure["line"] == line_of("workloads/poisson/poisson.cu", "cells * sizeof *field")

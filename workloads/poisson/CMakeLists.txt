@@ -1,0 +1,1 @@
+audit_workload(poisson poisson.cu workload_cuda)
