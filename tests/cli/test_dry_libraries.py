@@ -185,4 +185,4 @@ def test_openacc_runs_dry():
         audit("run", "--dry-run", WORKLOADS / f"heat_acc_{name}", "--size", 256, "--steps", 10)
         assert report()["run"]["trusted"]
         moved[name] = report()["totals"]["d2h"]["bytes"]
-    assert moved["broken"] == 10 * moved["fixed"] > 0
+    assert moved == {"broken": 10 * 256 * 256 * 8, "fixed": 2 * 256 * 256 * 8}

@@ -11,8 +11,9 @@ from support.gating import OVER, UNTRUSTED, checks, gate
 
 SAVED = FIXTURES / "poisson-1.results"
 FAILED = 125
-# The fake's kernels do nothing and its memory is the host's, so `compute` does their work.
+# The fake's kernels do nothing, so `compute` does their work.
 HEAD = """#include <cuda.h>
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,7 +32,8 @@ static CUdeviceptr start(void)
 static void compute(CUdeviceptr d, int value)
 {
     cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0);
-    if (getenv("AUDIT_CUPTI")) *(int *)d = value;
+    void (*store)(CUdeviceptr, int) = dlsym(NULL, "fake_cuda_store");
+    if (store) store(d, value);
 }
 static int fetch(CUdeviceptr d) { int value; cuMemcpyDtoH(&value, d, 4); return value; }
 static int count_down(CUdeviceptr d, int from)
@@ -99,7 +101,7 @@ def test_a_dry_run_makes_the_gpus_calls_and_passes_its_baseline(saved):
     output, result = replay()
     assert (output, result["run"]["trusted"]) == ("30 7 5\n", True)
     assert traffic(result) == traffic(report("gpu.db"))
-    assert result["devices"][0]["name"] == report("gpu.db")["devices"][0]["name"]
+    assert result["run"]["devices"][0]["name"] == report("gpu.db")["run"]["devices"][0]["name"]
     gate("--baseline", "baseline.json")
 
 

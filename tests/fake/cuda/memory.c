@@ -199,3 +199,10 @@ void fake_cuda_migrate(CUdeviceptr address, size_t bytes, int to_device)
     event.flags = CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_COHERENCE;
     report_activity(&event, sizeof event);
 }
+
+/* Stands for a kernel's write. */
+void fake_cuda_store(CUdeviceptr address, int value);
+void fake_cuda_store(CUdeviceptr address, int value)
+{
+    *(int *)memory_behind(address) = value;
+}
