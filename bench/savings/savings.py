@@ -18,7 +18,7 @@ from pathlib import Path
 from statistics import median
 
 TOLERANCE = 0.15
-ROW = "{:<17}{:>10}{:>10}{:>22}{:>25}{:>7}  {}"
+ROW = "{:<19}{:>10}{:>10}{:>22}{:>25}{:>7}  {}"
 
 
 class BenchError(Exception):
@@ -60,6 +60,11 @@ PAIRS = (
     Pair("pageable-copy"),
     Pair("alloc-churn"),
     Pair("managed-thrash"),
+    Pair("strided-copy"),
+    Pair("default-stream"),
+    Pair("device-copy"),
+    Pair("repeated-download"),
+    Pair("slow-call"),
     # These are about memory and correctness. A saving is checked only if one is claimed.
     Pair("leak", must_predict=False),
     Pair("failed-call", must_predict=False),

@@ -33,6 +33,7 @@ struct Contents {
     GHashTable *downloads_by_hash; /* Copy, in `indexed` */
     Copy *indexed;
     GHashTable *sources; /* This maps a host address to the latest known Copy uploaded from it. */
+    GHashTable *fetched; /* This maps a device address to the latest Copy downloaded from it. */
     Originals *originals;
     uint64_t launches, last_kernel_end_ns;
     uint32_t busy_stream;      /* This is the latest launch's stream, until it is waited for. */
@@ -60,6 +61,7 @@ Contents *contents_new(void)
     contents->downloads_by_hash = g_hash_table_new(copy_hash, same_content);
     contents->indexed = g_new(Copy, MAX_REMEMBERED);
     contents->sources = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    contents->fetched = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     contents->originals = originals_new();
     return contents;
 }
@@ -71,6 +73,7 @@ void contents_free(Contents *contents)
     g_hash_table_unref(contents->downloads_by_hash);
     g_free(contents->indexed);
     g_hash_table_unref(contents->sources);
+    g_hash_table_unref(contents->fetched);
     originals_free(contents->originals);
     g_free(contents);
 }
@@ -182,10 +185,46 @@ static Copy copy_of(const Contents *contents, const Event *event, TallyFacts *fa
                   .made_up_count = contents->made_up_count};
 }
 
+/* The host can use managed memory with no call, and a running kernel can use any. */
+static bool may_be_used_unseen(const Contents *contents, const Event *copy)
+{
+    if (copy->is_managed)
+        return true;
+    if (copy->device.end_ns != 0)
+        return copy->device.end_ns < contents->last_kernel_end_ns;
+    return (copy->flags & CALL_ASYNC) != 0 && contents->busy_stream != 0 &&
+           contents->busy_stream != copy->stream;
+}
+
+static void compare_download(Contents *contents, const Copy *copy, uint64_t source)
+{
+    const Copy *earlier = g_hash_table_lookup(contents->fetched, GSIZE_TO_POINTER(source));
+    if (earlier == NULL || earlier->bytes != copy->bytes)
+        return;
+    note_fact(copy->facts, FACT_FETCHED_BEFORE, copy->bytes, NULL);
+    if (!earlier->consumed && earlier->launches == copy->launches &&
+        originals_hold(contents->originals, earlier->original) &&
+        !(is_known(earlier) && is_known(copy) && !same_content(earlier, copy)))
+        note_fact(copy->facts, FACT_FETCHED_AGAIN, copy->bytes, earlier->facts);
+}
+
+static void remember_source(Contents *contents, const Copy *download, const Event *event)
+{
+    if (g_hash_table_size(contents->fetched) >= MAX_REMEMBERED)
+        g_hash_table_remove_all(contents->fetched);
+    Copy *kept = g_memdup2(download, sizeof *download);
+    kept->consumed = may_be_used_unseen(contents, event);
+    g_hash_table_insert(contents->fetched, GSIZE_TO_POINTER(event->source), kept);
+}
+
 static void download(Contents *contents, const Event *event, TallyFacts *facts)
 {
     Copy copy = copy_of(contents, event, facts), *earlier;
+    if (event->bytes > SCALAR_BYTES)
+        compare_download(contents, &copy, event->source);
     copy.original = originals_download(contents->originals, extent_at(event->source, event->bytes));
+    if (event->bytes > SCALAR_BYTES)
+        remember_source(contents, &copy, event);
     read_device(contents, copy.original.extent, &copy);
     while ((earlier = extents_first(contents->downloads, copy.extent)) != NULL &&
            !extent_equal(earlier->extent, copy.extent))
@@ -326,21 +365,10 @@ static void compare_source(Contents *contents, const Copy *upload, uint64_t addr
                         g_memdup2(upload, sizeof *upload));
 }
 
-/* The host can read managed memory with no call, and a running kernel can read any. */
-static bool may_be_read_unseen(const Contents *contents, const Event *upload)
-{
-    if (upload->is_managed)
-        return true;
-    if (upload->device.end_ns != 0)
-        return upload->device.end_ns < contents->last_kernel_end_ns;
-    return (upload->flags & CALL_ASYNC) != 0 && contents->busy_stream != 0 &&
-           contents->busy_stream != upload->stream;
-}
-
 static void upload(Contents *contents, const Event *event, TallyFacts *facts)
 {
     Copy copy = copy_of(contents, event, facts);
-    copy.consumed = may_be_read_unseen(contents, event);
+    copy.consumed = may_be_used_unseen(contents, event);
     bool returned = returns_download(contents, &copy, extent_at(event->source, event->bytes));
     originals_touch(contents->originals, copy.extent);
     Copy *earlier = extents_first(contents->uploads, copy.extent);

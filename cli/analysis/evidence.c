@@ -4,6 +4,10 @@
 #include "base/id_table.h"
 #include "base/kinds.h"
 
+enum {
+    MOST_BUSY_STREAMS = 16
+};
+
 typedef struct {
     PassContext *context;
     IdTable by_tally;
@@ -12,6 +16,9 @@ typedef struct {
     /* This made the latest asynchronous copy, if no launch or wait has followed. */
     const TallyFacts *queued_copy;
     uint32_t queued_by, queued_on, launched_on;
+    /* These blocking streams have work that the host has not waited for. */
+    uint32_t busy_streams[MOST_BUSY_STREAMS];
+    unsigned busy_count;
 } Evidence;
 
 static void *begin(PassContext *context)
@@ -62,6 +69,29 @@ static void follow_waits(Evidence *evidence, const Event *event, TallyFacts *fac
     }
 }
 
+static void follow_streams(Evidence *evidence, const Event *event)
+{
+    unsigned at = 0;
+    while (at < evidence->busy_count && evidence->busy_streams[at] != event->stream)
+        at++;
+    if (event->kind == KIND_SYNC) {
+        if (at < evidence->busy_count)
+            evidence->busy_streams[at] = evidence->busy_streams[--evidence->busy_count];
+        else if (event->stream == 0)
+            evidence->busy_count = 0;
+    } else if (event->kind > KIND_LAUNCH) {
+        return;
+    } else if ((event->flags & CALL_ON_BLOCKING_STREAM) && at == evidence->busy_count && at < MOST_BUSY_STREAMS) {
+        evidence->busy_streams[evidence->busy_count++] = event->stream;
+    } else if (event->flags & CALL_ON_LEGACY_STREAM) {
+        if (evidence->busy_count >= 2)
+            note_fact(facts_of(evidence, event), FACT_STOPS_STREAMS, evidence->busy_count, NULL);
+        /* A blocking copy across the bus is a wait for them too. */
+        if (call_kind_crosses_bus(event->kind) && !(event->flags & CALL_ASYNC))
+            evidence->busy_count = 0;
+    }
+}
+
 static void observe(void *state, const Event *event)
 {
     Evidence *evidence = state;
@@ -70,6 +100,7 @@ static void observe(void *state, const Event *event)
         contents_launch(evidence->contents, event);
     if (event->error != NULL || event->kind == KIND_GRAPH_LAUNCH)
         return;
+    follow_streams(evidence, event);
     if (event->kind == KIND_LAUNCH) {
         follow_waits(evidence, event, NULL);
         return;

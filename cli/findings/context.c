@@ -34,7 +34,8 @@ static void read_evidence(RuleContext *context)
 /* Facts are counted over the whole run. A range is given the tally's own share of them. */
 static void cut_to_range(Calls *calls)
 {
-    double share = measure_ratio(calls->tally->count, calls->facts[FACT_EVENT].count);
+    const Measure events = calls->facts[FACT_EVENT].count;
+    double share = events > 0 ? measure_ratio(calls->tally->count, events) : 1;
     calls->share_in_range = share < 1 ? share : 1;
     for (Fact fact = 0; share < 1 && fact < FACT_END; fact++) {
         FactCount *counted = &calls->facts[fact];

@@ -65,6 +65,7 @@ static void find_parts(Report *report, Finding *finding, const CallGroup *group)
 Draft *draft_new(RuleContext *context, const CallGroup *group)
 {
     Draft *draft = draft_new_at(context, group->most_called->tally->frame);
+    draft->tally = group->most_called->tally;
     draft_add_line(draft, group->most_called);
     find_parts(context->report, &draft->finding, group);
     draft->finding.count = group->count;

@@ -17,6 +17,7 @@ typedef enum {
 typedef struct {
     Finding finding;
     Urgency urgency;
+    const Tally *tally; /* This has the most of its calls, if it has any. */
     GArray *claims;
     /* This is saved outside any tally, over all processes. It may be NOT_MEASURED. */
     Measure extra_ns;

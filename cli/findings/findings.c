@@ -1,23 +1,30 @@
 #include "findings/findings.h"
 
 #include "findings/draft.h"
+#include "findings/alike.h"
+#include "findings/idioms.h"
 
 #include <string.h>
 
 extern const Rule failed_call_rule, constant_upload_rule, unused_upload_rule, repeated_upload_rule,
     per_step_copy_rule, round_trip_rule, scalar_readback_rule, tiny_copies_rule,
-    managed_thrash_rule, sync_in_loop_rule, pageable_copy_rule, alloc_churn_rule, leak_rule;
+    managed_thrash_rule, sync_in_loop_rule, pageable_copy_rule, alloc_churn_rule, leak_rule, strided_copy_rule, default_stream_rule, device_copy_rule, repeated_download_rule, slow_call_rule;
 
 const Rule *const rules[] = {
     &failed_call_rule,
     &unused_upload_rule,
     &constant_upload_rule,
     &repeated_upload_rule,
+    &repeated_download_rule,
+    &strided_copy_rule,
     &per_step_copy_rule,
     &round_trip_rule,
     &scalar_readback_rule,
     &tiny_copies_rule,
+    &device_copy_rule,
     &managed_thrash_rule,
+    &default_stream_rule,
+    &slow_call_rule,
     &sync_in_loop_rule,
     &pageable_copy_rule,
     &alloc_churn_rule,
@@ -115,6 +122,13 @@ void findings_build(Report *report)
     }
     g_ptr_array_sort(context->drafts, by_claim_order);
     report->verdict.avoidable = is_avoidable(report, drafts_settle(context));
+    for (guint i = 0; i < context->drafts->len; i++) {
+        Draft *draft = context->drafts->pdata[i];
+        const char *advice = draft->tally != NULL ? idiom_advice(draft->finding.rule_name, draft->tally) : NULL;
+        if (advice != NULL)
+            draft->finding.advice = advice;
+    }
+    drafts_join_alike(context);
 
     for (guint i = 0; i < context->drafts->len; i++) {
         Draft *draft = context->drafts->pdata[i];

@@ -58,7 +58,7 @@ static GPtrArray *matches_by_via(RuleContext *context, const Site *site,
     for (guint i = 0; i < site->tallies->len; i++) {
         Calls *calls = calls_of(context, site->tallies->pdata[i]);
         const Tally *tally = calls->tally;
-        if (tally->error != NULL || tally->count <= 0 || tally->is_tuning || !matches(calls))
+        if (tally->error != NULL || tally->count <= 0 || tally->is_tuning || tally->is_librarys_own || !matches(calls))
             continue;
         void *via = tally->via != NULL && tally->via->file != NULL ? (void *)tally->via : NULL;
         if (!g_hash_table_contains(by_via, via)) {

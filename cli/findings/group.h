@@ -39,6 +39,13 @@ const char *group_part_name(Report *report, const CallGroup *group, Measure byte
  * the buffer that they came from. With none it returns the group itself. */
 CallGroup group_downloaded(Report *report, const CallGroup *uploads, Fact link);
 
+/* Says whether the uploads hold results that a dry run made up. A boundary condition or a scaling
+ * leaves those as they were, and would change real ones. */
+static inline bool group_may_miss_changes(const CallGroup *group)
+{
+    return group->facts[FACT_UNKNOWN].count > 0;
+}
+
 /* Returns a sentence to add to evidence that rests on a sample, or else "". */
 const char *sampling_caution(Measure checked, Measure all);
 

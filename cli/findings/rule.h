@@ -4,6 +4,8 @@
 
 #include "report/model.h"
 
+#define MOST_JOINED_LINES 24
+
 typedef struct RuleContext RuleContext; /* findings/context.h defines it. */
 typedef struct Finding Finding;
 
@@ -21,6 +23,7 @@ struct Finding {
     Frame frame;       /* This is the line to change. */
     GPtrArray *frames; /* Frame. That line is first, and the others that take part follow. */
     GPtrArray *sites;  /* Site. The finding is about their calls; there may be none. */
+    GPtrArray *parts; /* Finding. It sums these, which are alike. There is at least one. */
     GPtrArray *askers, *via; /* SitePart. These divide the finding's own calls. */
     const Frame *line; /* This is `frame`, or its main asker if that is only a wrapper's. */
     const char *message, *evidence, *advice;

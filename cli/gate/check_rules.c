@@ -88,9 +88,12 @@ bool gate_check_rules(Gate *gate, GError **error)
             if (finding->rule != *rule)
                 continue;
             found = true;
-            const Waiver *waiver = gate_find_waiver(gate, covers_finding, finding);
-            if (gated)
-                check_finding(gate, finding, waiver);
+            /* A waiver is for one line, so like findings are held apart. */
+            for (guint j = 0; j < finding->parts->len; j++) {
+                const Waiver *waiver = gate_find_waiver(gate, covers_finding, finding->parts->pdata[j]);
+                if (gated)
+                    check_finding(gate, finding->parts->pdata[j], waiver);
+            }
         }
         if (gated && !found && gate->saw_work && !check_not_found(gate, (*rule)->name, error))
             return false;

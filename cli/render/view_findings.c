@@ -5,7 +5,8 @@
 #include "render/views.h"
 
 enum {
-    SHOWN_IN_OVERVIEW = 5,
+    SHOWN_IN_OVERVIEW = 3,
+    LINES_SHOWN = 8,
     WIDEST_HEADLINE = 110,
     LEAST_GAP = 3,
     PARTS_SHOWN = 4,
@@ -38,6 +39,14 @@ static void add_details(json_t *object, const void *row)
     json_object_set_new(object, "lines", frames_json(finding->frames));
     json_object_set_new(object, "asked_by", parts_json(finding->askers));
     json_object_set_new(object, "via", parts_json(finding->via));
+    json_t *parts = json_array();
+    for (guint i = 0; i < finding->parts->len; i++) {
+        const Finding *part = finding->parts->pdata[i];
+        json_array_append_new(parts, json_pack("{sosososososo}", "file", json_text(part->frame.file), "line",
+            json_measure(part->frame.line), "message", json_text(part->message), "count", json_measure(part->count),
+            "bytes", json_measure(part->bytes), "saving_ns", json_measure(part->saving_ns)));
+    }
+    json_object_set_new(object, "parts", parts);
     json_object_set_new(object, "covered_by",
                         json_text(finding->covered_by ? finding->covered_by->rule_name : NULL));
 }
@@ -98,12 +107,15 @@ static void write_finding(Page *page, const Finding *finding, size_t number)
     write_headline(page, finding, number);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     g_ptr_array_extend(frames, finding->frames, NULL, NULL);
+    g_ptr_array_set_size(frames, (int)MIN(frames->len, LINES_SHOWN));
     g_ptr_array_sort(frames, in_source_order);
     for (guint i = 0; i < frames->len; i++) {
         const Frame *frame = frames->pdata[i];
         if (!finding_has_asker(finding, frame))
             page_code(page, 5, frame->place, frame->source);
     }
+    if (finding->frames->len > LINES_SHOWN)
+        page_say(page, 5, TONE_FAINT, NULL, "and more lines, which --format json lists");
     page_parts(page, finding->askers, "for");
     page_parts(page, finding->via, "via");
     page_say(page, 3, TONE_PLAIN, NULL, "%s", finding->advice);

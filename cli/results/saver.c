@@ -11,7 +11,8 @@
 
 /* One thread's use of one stack. */
 typedef struct {
-    guint place;         /* This is G_MAXUINT if its answers are not kept. */
+    guint place; /* This is G_MAXUINT if its answers are not kept. */
+    bool is_librarys;
     GByteArray *pending; /* These are the pieces of an answer so far. */
 } Source;
 
@@ -116,7 +117,7 @@ static Source *source_of(Saver *saver, const ResultEvent *event)
         const bool is_librarys = record->kind != RESULT_READ && event->stack != NULL && event->stack->frames->len > 0 &&
             stack_innermost_framework(event->stack, stack_site_depth(event->stack)) == FRAMEWORK_VENDOR;
         source = g_new(Source, 1);
-        *source = (Source){is_librarys ? G_MAXUINT : place_index(saver, event), g_byte_array_new()};
+        *source = (Source){is_librarys && record->kind == RESULT_BLOCK ? G_MAXUINT : place_index(saver, event), is_librarys, g_byte_array_new()};
         g_hash_table_insert(saver->sources, g_steal_pointer(&key), source);
     }
     return source;
@@ -124,12 +125,15 @@ static Source *source_of(Saver *saver, const ResultEvent *event)
 
 static void keep_answer(Saver *saver, const Source *source)
 {
-    const AnswerHeader header = {source->place, source->pending->len};
+    const AnswerHeader header = {source->place, source->is_librarys ? 0 : source->pending->len};
     ResultPlace *place = saver->results.places->pdata[source->place];
+    g_array_index(saver->results.processes, SavedProcess, place->process).last_place = source->place;
+    /* One empty answer is enough to show that a dry run came this far. */
+    if (source->is_librarys && place->answers > 0)
+        return;
     place->answers++;
     place->answer_bytes += header.length;
     place->writes |= place->kind == RESULT_WRITES && header.length > 0;
-    g_array_index(saver->results.processes, SavedProcess, place->process).last_place = source->place;
     saver->total_bytes += (Measure)sizeof header + header.length;
     if (saver->total_bytes > LARGEST_RESULTS_BYTES) {
         saver->failure = g_strdup_printf("they pass the limit of %s; shorten the run, or lower --result-bytes", show_bytes(LARGEST_RESULTS_BYTES).text);

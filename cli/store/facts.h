@@ -1,6 +1,6 @@
 /* A fact is a statement that is true or false of one event. The analysis counts, for each tally,
  * the events and bytes that each fact is true of, and stores the counts in the `evidence` table.
- * Rules read those counts and never the events. Launches and failed calls have no facts.
+ * Rules read those counts and never the events. Failed calls have no facts.
  * facts.def lists the facts, with what each means.
  *
  * Take this loop, run with --content all. The table leaves out some of its facts.
@@ -16,8 +16,8 @@
  *     upload        100    100    99     100       99        99      99
  *     download       10     10     0
  *
- * A launch comes between any two uploads, so each begins a round. It is exactly one run of
- * `advance`, so each round but the first is also a step. Each upload but the first goes where the
+ * A launch comes between any two uploads, so each begins a round. The rounds come once in
+ * each step of the loop that analysis/steps.c finds, so each but the first is also a step. Each upload but the first goes where the
  * last one went, with the same hash, and the repeated-upload rule fires on those 99 repeats. The
  * download sees `advance` run ten times between its rounds, so it has no steps, and the
  * per-step-copy rule leaves it alone. */

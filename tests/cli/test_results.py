@@ -259,7 +259,7 @@ def test_results_from_a_real_gpu_gate_the_bundled_solver():
     options = "--dry-run", "--results", SAVED, WORKLOADS / "poisson"
     assert "sweeps: 640\n" in audit("run", *options).stdout
     assert report()["totals"]["launches"] == 640
-    gate("--baseline", FIXTURES / "baseline-2.json")
+    gate("--baseline", FIXTURES / "poisson-baseline-2.json")
     audit("run", *options, "--peek")
-    [failure] = checks(gate("--baseline", FIXTURES / "baseline-2.json", status=OVER), "fail")
+    [failure] = checks(gate("--baseline", FIXTURES / "poisson-baseline-2.json", status=OVER), "fail")
     assert failure["line"] == line_of("workloads/poisson/poisson.cu", "cells * sizeof *field")

@@ -2,12 +2,10 @@
 
 static const FrameworkTexts advice = {
     [FRAMEWORK_NONE] = "Allocate once, before the loop, and reuse it; or use cudaMallocAsync and "
-                       "cudaFreeAsync, which keep a pool.",
+                       "cudaFreeAsync, which keep a pool. If the host relied on the wait in cudaFree, add one.",
     [FRAMEWORK_THRUST] =
         "Keep vectors outside the loop, and give algorithms a caching allocator for "
         "their scratch memory: thrust::cuda::par(allocator).",
-    [FRAMEWORK_VENDOR] = "Make the library's handle or plan once, before the loop, and give it a "
-                         "workspace of its own.",
     [FRAMEWORK_OPENACC] = "Put the arrays in one data region around the loop.",
     [FRAMEWORK_OPENMP] = "Map the arrays in one target data region around the loop.",
     [FRAMEWORK_PYTORCH] =

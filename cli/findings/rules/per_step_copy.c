@@ -5,6 +5,9 @@ enum {
      * runtime puts all of a region's arrays in one allocation. */
     PARTS = 4,
     OFFLOAD_PARTS = 32,
+    /* One field of a large allocation counts if it is the same range each time, and no halo. */
+    FIELD_PARTS = 32,
+    LEAST_FIELD_BYTES = 1 << 20,
     HIDDEN_PARTS = 10, /* A copy is hidden if less than this fraction of it is exposed. */
 };
 
@@ -27,7 +30,7 @@ static const FrameworkTexts keep_advice = {
 static const FrameworkTexts upload_advice = {
     [FRAMEWORK_NONE] =
         "If the device could make this data, make it there. If not, hide the copy behind "
-        "the previous step: pinned memory, cudaMemcpyAsync and a second stream.",
+        "the previous step: queue it on a second stream, with two pinned buffers that take turns.",
     [FRAMEWORK_THRUST] =
         "If the device could make this data, use thrust::transform or thrust::tabulate "
         "on the device_vector instead of assigning it from the host.",
@@ -94,6 +97,10 @@ static bool moves_a_buffer_again(const Calls *calls)
     }
     if (distinct_bytes == 0)
         return tally->kind == KIND_D2H || calls->facts[FACT_REVISIT].count >= tally->count / 2;
+    const Measure revisits = calls->facts[tally->kind == KIND_D2H ? FACT_FETCHED_BEFORE : FACT_REVISIT].count;
+    if (calls_each_bytes(calls) >= LEAST_FIELD_BYTES && revisits >= tally->count * 3 / 4 &&
+        buffers_moved * FIELD_PARTS >= (double)tally->count)
+        return true;
     double parts = calls_are_offloaded(calls) ? OFFLOAD_PARTS : PARTS;
     return buffers_moved * parts >= (double)calls->facts[FACT_ROUND].count &&
            (double)tally->bytes > distinct_bytes * (calls_are_offloaded(calls) ? 0.5 : 1.5);
@@ -154,7 +161,8 @@ static void word_both_ways(Report *report, Draft *draft, const CallGroup *group,
 {
     const FactCount *facts = group->facts;
     Measure checked = facts[FACT_RESENT_COMPARED].count;
-    bool unchanged = checked > 0 && facts[FACT_RETURN].count == checked;
+    const bool is_blind = group_may_miss_changes(group);
+    bool unchanged = checked > 0 && facts[FACT_RETURN].count == checked && !is_blind;
     draft->crosses_again = true;
     draft->finding.saving_is_upper_bound = !unchanged;
     draft->finding.message = report_text(
@@ -162,17 +170,18 @@ static void word_both_ways(Report *report, Draft *draft, const CallGroup *group,
         draft_name_trip(report, draft, group, FACT_RESENT), unchanged ? " unchanged" : "", show_count(steps).text);
     draft->finding.evidence = report_text(
         report, "%s goes up in all; %s.%s", show_bytes(group->bytes).text,
-        checked == 0 ? "its content was not checked"
+        is_blind ? "a dry run computes no results, so it cannot see whether the host changes them"
+        : checked == 0 ? "its content was not checked"
                      : report_text(report, "%s of the %s round trip%s checked came back unchanged",
                                    show_count(facts[FACT_RETURN].count).text,
                                    show_count(checked).text, plural(checked)),
         unchanged ? sampling_caution(checked, facts[FACT_RESENT].count) : "");
     draft->finding.advice =
-        report_text(report, "%s: 2 crossings, not %s.%s%s", text_for(keep_advice, group),
-                    show_count(measure_add(steps, steps)).text,
+        report_text(report, "%s%s: 2 crossings, not %s.%s%s",
+                    unchanged ? "" : "First move to the device whatever the host does to it in between. ",
+                    text_for(keep_advice, group), show_count(measure_add(steps, steps)).text,
                     unchanged ? " If the host reads it in between, keep those downloads."
-                              : " Whatever the host does to it in between must move to the device; "
-                                "if it brings new data, overlap the copies instead.",
+                              : " If the host brings new data, overlap the copies instead.",
                     restore_caution(group));
 }
 
@@ -229,8 +238,8 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
         word_one_way(context->report, draft, group, steps);
 }
 
-/* With no times, an asynchronous copy of pinned memory that nothing waits for may well be hidden.
- */
+/* New data has to cross. Pinned and asynchronous is how it should, and a framework's batch that is
+ * not is left to pageable-copy. */
 static bool may_be_pipelined(const Calls *calls)
 {
     const Tally *tally = calls->tally;
@@ -238,8 +247,12 @@ static bool may_be_pipelined(const Calls *calls)
     bool refilled = partner != NULL && partner->tally->is_async && partner->waits == NULL &&
                     calls->facts[FACT_RESENT_COMPARED].count > 0 &&
                     calls->facts[FACT_RETURN].count == 0;
-    return tally->is_async && tally->memory == MEMORY_PINNED && !is_measured(tally->exposed_ns) &&
-           calls->waits == NULL && (tally->kind == KIND_D2H || refilled || sends_new_data(calls));
+    bool is_queued = tally->is_async && tally->memory == MEMORY_PINNED && calls->waits == NULL;
+    if (sends_new_data(calls))
+        return is_queued || framework_is_python(tally->through);
+    /* A download that shares the kernels' stream stops them, which only a device can show. */
+    bool is_in_line = is_measured(tally->exposed_ns) && tally->stream_kind <= STREAM_KIND_LEGACY;
+    return is_queued && !is_in_line && (tally->kind == KIND_D2H || refilled);
 }
 
 static bool matches_unpaired(const Calls *calls)
@@ -265,9 +278,9 @@ const Rule per_step_copy_rule = {
     .name = "per-step-copy",
     .summary = "A buffer that crosses the bus on every step of a loop",
     .explanation =
-        "A quarter or more of a buffer is copied on each of at least four steps. Set-up and output "
+        "A quarter or more of a buffer, or the same field of 1 MiB or more, is copied on each of at least four steps. Set-up and output "
         "copies, checkpoints, halos of a larger buffer, successive chunks of one buffer and copies "
-        "hidden behind kernels do not count. An upload and the download that it sends back make "
+        "hidden behind kernels do not count. Nor does new data that is pinned and asynchronous, or a framework's new batch. An upload and the download that it sends back make "
         "one finding, however many launches a step has. The finding says whether uploads bring new "
         "data, or the same host arrays again.\n\n"
         "If the data comes back unchanged, the saving is the time of all but one copy each way. "

@@ -7,8 +7,8 @@ enum {
 
 static const FrameworkTexts batch_advice = {
     [FRAMEWORK_NONE] =
-        "Gather them on one side and copy once. For evenly spaced rows use cudaMemcpy2D, "
-        "and for scattered ones cudaMemcpyBatchAsync.",
+        "Gather them on one side and copy once. Rows of a kilobyte or more can go by cudaMemcpy2D "
+        "if they are evenly spaced, or else by cudaMemcpyBatchAsync.",
     [FRAMEWORK_THRUST] =
         "Each access to an element of a device_vector is a copy. Work on a host_vector, "
         "and assign it whole.",

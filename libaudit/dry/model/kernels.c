@@ -69,8 +69,8 @@ Status launch_run(Call *call, const Launch *launch, CallRecord *record)
 {
     record->kind = KIND_LAUNCH;
     record->launch = launch->detail;
-    results_note_launch(record->stack);
     call_write(call, record);
+    results_note_launch(record->stack);
     return STATUS_OK;
 }
 

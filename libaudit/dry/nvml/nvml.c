@@ -65,14 +65,14 @@ FUNCTION(nvmlDeviceGetMaxClockInfo, GIVE(mhz, type == MEMORY_CLOCK ? FACTS.memor
 FUNCTION(nvmlDeviceGetHandleByUUID, uuid && strlen(uuid) > 2 ? find(handle, strtoul(uuid + strlen(uuid) - 2, NULL, 16)) : INVALID_ARGUMENT, const char *uuid, uintptr_t *handle)
 FUNCTION(nvmlDeviceGetClockInfo, nvmlDeviceGetMaxClockInfo(device, type, mhz), uintptr_t device, int type, unsigned *mhz)
 FUNCTION(nvmlDeviceGetClock, which >= 0 ? nvmlDeviceGetMaxClockInfo(device, type, mhz) : INVALID_ARGUMENT, uintptr_t device, int type, int which, unsigned *mhz)
+FUNCTION(nvmlDeviceGetComputeRunningProcesses, device ? GIVE(count, 0) : INVALID_ARGUMENT, uintptr_t device, unsigned *count)
+FUNCTION(nvmlDeviceGetComputeRunningProcesses_v3, nvmlDeviceGetComputeRunningProcesses(device, count), uintptr_t device, unsigned *count)
 
 /* A device with no sensors or links says the same. */
 FUNCTION(nvmlDeviceGetUtilizationRates, NOT_SUPPORTED, void)
 FUNCTION(nvmlDeviceGetTemperature, NOT_SUPPORTED, void)
 FUNCTION(nvmlDeviceGetPowerUsage, NOT_SUPPORTED, void)
 FUNCTION(nvmlDeviceGetMigMode, NOT_SUPPORTED, void)
-FUNCTION(nvmlDeviceGetComputeRunningProcesses, NOT_SUPPORTED, void)
-FUNCTION(nvmlDeviceGetComputeRunningProcesses_v3, NOT_SUPPORTED, void)
 FUNCTION(nvmlDeviceGetNvLinkRemoteDeviceType, NOT_SUPPORTED, void)
 FUNCTION(nvmlDeviceGetNvLinkRemotePciInfo_v2, NOT_SUPPORTED, void)
 FUNCTION(nvmlDeviceGetGpuFabricInfoV, NOT_SUPPORTED, void)

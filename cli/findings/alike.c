@@ -1,0 +1,86 @@
+#include "findings/alike.h"
+
+static int largest_first(const void *left, const void *right)
+{
+    const Finding *a = &(*(Draft *const *)left)->finding, *b = &(*(Draft *const *)right)->finding;
+    if (a->saving_ns != b->saving_ns)
+        return a->saving_ns < b->saving_ns ? 1 : -1;
+    return (a->bytes < b->bytes) - (a->bytes > b->bytes);
+}
+
+static bool has_frame(const GPtrArray *frames, const Frame *frame)
+{
+    return g_ptr_array_find_with_equal_func((GPtrArray *)frames, frame, frame_equal, NULL);
+}
+
+static GPtrArray *copy_of(Report *report, GPtrArray *items)
+{
+    GPtrArray *copy = report_array(report);
+    g_ptr_array_extend(copy, items, NULL, NULL);
+    return copy;
+}
+
+static void add_part(Draft *whole, const Draft *draft)
+{
+    Finding *sum = &whole->finding;
+    const Finding *part = &draft->finding;
+    g_ptr_array_add(sum->parts, (void *)part);
+    for (guint i = 0; i < part->frames->len && sum->frames->len < MOST_JOINED_LINES; i++) {
+        if (!has_frame(sum->frames, part->frames->pdata[i]))
+            g_ptr_array_add(sum->frames, part->frames->pdata[i]);
+    }
+    g_ptr_array_extend(sum->sites, part->sites, NULL, NULL);
+    sum->count = measure_add(sum->count, part->count);
+    sum->bytes = measure_add(sum->bytes, part->bytes);
+    sum->saving_ns = measure_add(sum->saving_ns, part->saving_ns);
+    sum->saving_alone_ns = measure_add(sum->saving_alone_ns, part->saving_alone_ns);
+    whole->loop_ns = MAX(whole->loop_ns, draft->loop_ns);
+}
+
+static Draft *begin_whole(Report *report, const Draft *first)
+{
+    Draft *whole = report_own(report, g_memdup2(first, sizeof *first), g_free);
+    whole->finding.frames = copy_of(report, first->finding.frames);
+    whole->finding.sites = copy_of(report, first->finding.sites);
+    whole->finding.parts = report_array(report);
+    g_ptr_array_add(whole->finding.parts, (void *)&first->finding);
+    return whole;
+}
+
+static void word_whole(Report *report, Finding *whole)
+{
+    g_autoptr(GHashTable) lines = g_hash_table_new(frame_hash, frame_equal);
+    for (guint i = 0; i < whole->parts->len; i++)
+        g_hash_table_add(lines, (void *)((const Finding *)whole->parts->pdata[i])->line);
+    const Measure others = (Measure)g_hash_table_size(lines) - 1;
+    if (others > 0)
+        whole->message = report_text(report, "%s, and likewise on %s more line%s", whole->message,
+                                     show_count(others).text, plural(others));
+    if (whole->parts->len > 1)
+        whole->evidence = report_text(report, "At %s, the largest: %s", whole->line->place, whole->evidence);
+}
+
+void drafts_join_alike(RuleContext *context)
+{
+    Report *report = context->report;
+    GPtrArray *wholes = report_array(report);
+    g_autoptr(GHashTable) by_likeness = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_ptr_array_sort(context->drafts, largest_first);
+    for (guint i = 0; i < context->drafts->len; i++) {
+        const Draft *draft = context->drafts->pdata[i];
+        const Finding *it = &draft->finding;
+        g_autofree char *likeness = g_strdup_printf("%s %d %d %d %" G_GINT64_FORMAT " %s", it->rule_name, it->minor,
+                                                    it->covered_by != NULL, it->saving_is_upper_bound, it->processes, it->advice);
+        /* A fault or a leak has words of its own, which must be read. */
+        Draft *whole = draft->tally != NULL && draft->urgency == URGENCY_WASTE ? g_hash_table_lookup(by_likeness, likeness) : NULL;
+        if (whole != NULL) {
+            add_part(whole, draft);
+            continue;
+        }
+        g_ptr_array_add(wholes, begin_whole(report, draft));
+        g_hash_table_insert(by_likeness, g_steal_pointer(&likeness), wholes->pdata[wholes->len - 1]);
+    }
+    for (guint i = 0; i < wholes->len; i++)
+        word_whole(report, &((Draft *)wholes->pdata[i])->finding);
+    context->drafts = wholes;
+}

@@ -1,0 +1,44 @@
+#include "findings/draft.h"
+
+static bool matches(const Calls *calls)
+{
+    const Measure each_bytes = calls_each_bytes(calls);
+    bool is_whole = calls->used_buffers != NULL && each_bytes > TINY_COPY_BYTES;
+    for (guint i = 0; is_whole && i < calls->used_buffers->len; i++) {
+        const Buffer *buffer = ((const UsedBuffer *)calls->used_buffers->pdata[i])->buffer;
+        is_whole = !buffer->is_pool && buffer->memory != MEMORY_ARRAY && each_bytes >= buffer->bytes - buffer->bytes / 100 &&
+                   buffer->allocations < calls->tally->count;
+    }
+    return is_whole && calls_are_per_step(calls);
+}
+
+static void raise_finding(RuleContext *context, const CallGroup *group)
+{
+    Report *report = context->report;
+    Draft *draft = draft_new(context, group);
+    draft->finding.message = report_text(report, "%s is copied whole within the device on each of %s steps",
+                                         group_data_name(report, group), show_count(group_steps(group)).text);
+    draft->finding.evidence = report_text(report, "%s copies, %s in all.", show_count(group->count).text,
+                                          show_bytes(group->bytes).text);
+    draft->finding.advice =
+        "If the source is written in full before it is read again, swap the two pointers instead. Keep "
+        "the copy if the source must stay as it is, or if the next step writes only part of it.";
+    draft_claim_all(draft, group, 1);
+}
+
+static void find(RuleContext *context)
+{
+    for_each_site(context, KIND_D2D, matches, raise_finding);
+}
+
+const Rule device_copy_rule = {
+    .name = "device-copy",
+    .summary = "Whole buffers copied or rotated within the device on every step",
+    .explanation =
+        "One whole allocation of over 16 KiB is copied to another on each of at least four steps. That "
+        "is usually an exchange of this step's field for the next, which a swap of pointers does for "
+        "nothing. What kernels write is not known, so a copy that restores a saved state looks the "
+        "same, and must stay.\n\n"
+        "The saving is the time of the copies.",
+    .find = find,
+};

@@ -1,0 +1,78 @@
+#include "findings/draft.h"
+
+#include <string.h>
+
+/* What a library does to make or destroy a handle is one slow call, under the name that was called. */
+static const char *name_of(const Tally *tally)
+{
+    if (tally->is_librarys_own && tally->via != NULL && tally->via->function != NULL &&
+        g_regex_match_simple("Create|Destroy|Plan", tally->via->function, 0, 0))
+        return tally->via->function;
+    /* A framework makes events as it sees fit, and they cost little. */
+    if (tally->kind != KIND_SLOW || tally->is_librarys_own || tally->api == NULL ||
+        (tally->through != FRAMEWORK_NONE && strstr(tally->api, "Event") != NULL))
+        return NULL;
+    return tally->api;
+}
+
+static bool is_query(const char *name)
+{
+    return strstr(name, "Get") != NULL;
+}
+
+static void raise_finding(RuleContext *context, const CallGroup *group)
+{
+    Report *report = context->report;
+    const char *name = name_of(group->most_called->tally);
+    Draft *draft = draft_new(context, group);
+    draft->needs_times = true;
+    draft->finding.bytes = NOT_MEASURED;
+    draft->finding.buffer = NULL;
+    draft->finding.message = report_text(report, "%.*s is called on each of %s steps", (int)strcspn(name, "_"), name,
+                                         show_count(group_steps(group)).text);
+    Measure host_ns = NOT_MEASURED;
+    for (guint i = 0; i < group->members->len; i++) {
+        Calls *calls = group->members->pdata[i];
+        host_ns = measure_add(host_ns, calls->tally->host_ns);
+        draft_claim(draft, calls, 1 - measure_ratio(1, calls->facts[FACT_ROUND].count));
+    }
+    draft->finding.evidence = is_measured(host_ns) ? report_text(report, "It moves no data of yours, and held the host for %s in all.", show_ns(host_ns).text)
+                                                   : "It moves no data of yours. Its time can be measured only on a device.";
+    draft->finding.advice = is_query(name)
+        ? "Ask once, before the loop, and keep the answer, if it cannot change in a way that matters."
+        : "Make it once, before the loop, use it on every step, and destroy it afterwards. Destroying a library's "
+          "handle also waits for the GPU, so if the host relied on that, add a wait.";
+}
+
+static void find(RuleContext *context)
+{
+    const GPtrArray *tallies = context->report->tallies;
+    g_autoptr(GHashTable) by_line = g_hash_table_new(frame_hash, frame_equal);
+    g_autoptr(GPtrArray) groups = g_ptr_array_new();
+    for (guint i = 0; i < tallies->len; i++) {
+        const Tally *tally = tallies->pdata[i];
+        Calls *calls = calls_of(context, tally);
+        if (tally->error != NULL || tally->count <= 0 || tally->is_tuning || !calls_are_per_step(calls) || name_of(tally) == NULL)
+            continue;
+        if (!g_hash_table_contains(by_line, tally->frame)) {
+            g_ptr_array_add(groups, report_array(context->report));
+            g_hash_table_insert(by_line, (void *)tally->frame, groups->pdata[groups->len - 1]);
+        }
+        g_ptr_array_add(g_hash_table_lookup(by_line, tally->frame), calls);
+    }
+    for (guint i = 0; i < groups->len; i++) {
+        CallGroup group = group_new(context->report, groups->pdata[i]);
+        raise_finding(context, &group);
+    }
+}
+
+const Rule slow_call_rule = {
+    .name = "slow-call",
+    .summary = "A query, or the making of a stream, event, handle or plan, on every step",
+    .explanation =
+        "On each of at least four steps, a line asks for the device's properties or free memory, or "
+        "makes or destroys a stream, event, texture, module, graph, or a library's handle or plan. The "
+        "allocations and waits inside a library's call belong to this finding, and to no other.\n\n"
+        "The saving is the time in those calls while no kernel ran. A dry run gives none.",
+    .find = find,
+};

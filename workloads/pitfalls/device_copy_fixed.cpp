@@ -1,0 +1,23 @@
+// Each step writes all of the next field, so the two pointers can change places.
+
+#include "workloads/pitfalls/lesson.h"
+
+#include <utility>
+
+int main(int argc, char **argv)
+{
+    Lesson lesson = begin_lesson(argc, argv, 5000);
+    float *d_next;
+    CHECK(cudaMalloc(&d_next, BYTES));
+
+    start_timer(lesson);
+    for (int step = 0; step < lesson.steps; step++) {
+        assign(d_next, lesson.d_sum);
+        add(d_next, lesson.d_input);
+        std::swap(lesson.d_sum, d_next);
+    }
+    stop_timer(lesson);
+
+    CHECK(cudaFree(d_next));
+    return end_lesson(lesson, lesson.steps);
+}
