@@ -160,6 +160,13 @@ static void find_copied(Buffers *buffers, Event *event)
         event->flags |= CALL_STRIDED;
 }
 
+static bool is_whole_allocation(Buffers *buffers, uint64_t address, uint64_t bytes)
+{
+    const Allocation *allocation = allocation_at(buffers, address);
+    return allocation != NULL && allocation->memory != MEMORY_ARRAY &&
+           extent_equal(allocation->life.extent, extent_at(address, bytes));
+}
+
 static void prepare(void *state, Event *event)
 {
     Buffers *buffers = state;
@@ -168,6 +175,9 @@ static void prepare(void *state, Event *event)
     buffers->latest_ns = MAX(buffers->latest_ns, MAX(event->time_ns, event->host.end_ns));
     if (event->error != NULL)
         return;
+    if (event->kind == KIND_D2D)
+        event->is_whole = is_whole_allocation(buffers, event->source, event->bytes) &&
+                          is_whole_allocation(buffers, event->destination, event->bytes);
     if (event->kind == KIND_LAUNCH)
         event->live_device_bytes = (uint64_t)*device_bytes(buffers, event->device_id);
     else if (call_kind_crosses_bus(event->kind))

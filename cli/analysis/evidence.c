@@ -109,6 +109,8 @@ static void observe(void *state, const Event *event)
     note_fact(facts, FACT_EVENT, event->bytes, NULL);
     if (event->kind <= KIND_D2D && event->bytes > TINY_COPY_BYTES)
         note_fact(facts, FACT_LARGE, event->bytes, NULL);
+    if (event->is_whole)
+        note_fact(facts, FACT_WHOLE, event->bytes, NULL);
     contents_call(evidence->contents, event, facts);
     follow_waits(evidence, event, facts);
 }

@@ -69,10 +69,10 @@ void drafts_join_alike(RuleContext *context)
     for (guint i = 0; i < context->drafts->len; i++) {
         const Draft *draft = context->drafts->pdata[i];
         const Finding *it = &draft->finding;
-        g_autofree char *likeness = g_strdup_printf("%s %d %d %d %" G_GINT64_FORMAT " %s", it->rule_name, it->minor,
+        const Tally *tally = draft->tally;
+        g_autofree char *likeness = g_strdup_printf("%d %p %s %d %d %d %" G_GINT64_FORMAT " %s", tally != NULL ? tally->kind : 0, tally != NULL && tally->via != NULL && tally->via->file != NULL && framework_is_python(tally->through) ? (const void *)tally->via : NULL, it->rule_name, it->minor,
                                                     it->covered_by != NULL, it->saving_is_upper_bound, it->processes, it->advice);
-        /* A fault or a leak has words of its own, which must be read. */
-        Draft *whole = draft->tally != NULL && draft->urgency == URGENCY_WASTE ? g_hash_table_lookup(by_likeness, likeness) : NULL;
+        Draft *whole = tally != NULL && !draft->stands_alone && draft->urgency == URGENCY_WASTE ? g_hash_table_lookup(by_likeness, likeness) : NULL;
         if (whole != NULL) {
             add_part(whole, draft);
             continue;

@@ -24,6 +24,7 @@ typedef struct {
     /* The saving over all processes is capped at this, unless it is NOT_MEASURED. */
     Measure most_ns;
     Measure loop_ns; /* Its loop ran this long on a device. It is 0 where that is not known. */
+    bool stands_alone; /* It has words of its own, and is never joined to a like one. */
     bool frees_the_host;      /* The fix also removes the host's work after its waits. */
     bool removes_waits;       /* The host no longer waits in the calls that it claims. */
     bool needs_times;         /* A dry run's estimates say nothing about its saving. */

@@ -12,6 +12,7 @@
 
 #define MAGIC "audit results "
 #define LARGEST_LIST_BYTES (64U << 20)
+#define DAMAGED "%s is damaged or cut short; restore it, or write it again with --save-results"
 #define LIST_FORMAT "{so sI so so so}"
 #define DEVICE_FORMAT "{ss sI si so}"
 #define PROCESS_FORMAT "{ss ss sI}"
@@ -239,15 +240,19 @@ static bool check_version(gzFile in, const char *path, GError **error)
     g_autofree char *line = read_line(in, 64);
     if (line != NULL && g_str_has_prefix(line, "version https://git-lfs"))
         return fail(error, "%s is a Git LFS pointer; fetch the file with `git lfs pull`", path);
+    int status;
+    gzerror(in, &status);
+    if (status != Z_OK && status != Z_ERRNO)
+        return fail(error, DAMAGED, path);
     if (gzdirect(in) || line == NULL || !g_str_has_prefix(line, MAGIC))
-        return fail(error, "%s is not a file of saved results, or has lost its start; `audit run --save-results` writes one", path);
+        return fail(error, "%s is not a file of saved results; `audit run --save-results` writes one", path);
     return strcmp(line, MAGIC G_STRINGIFY(RESULTS_VERSION)) == 0 ||
            fail(error, "%s is from a newer audit, since this one reads format %d; upgrade audit, or save the results again", path, RESULTS_VERSION);
 }
 
 static void *damaged(const char *path, GError **error)
 {
-    fail(error, "%s is damaged or cut short; restore it, or write it again with --save-results", path);
+    fail(error, DAMAGED, path);
     return NULL;
 }
 

@@ -94,9 +94,11 @@ def test_a_program_is_judged_by_what_stripping_left(strip, lines, dry_run):
     assert ("unsupported-call" in recorded.stderr) == (dry_run != "ok")
 
 
-def test_a_program_on_the_driver_api_needs_a_gpu():
+def test_a_program_on_the_driver_api_can_run_dry_unless_it_uses_nccl():
     compiled("int cuInit(unsigned); int main(void) { return cuInit(0); }", "-xnone", fake.DRIVER)
-    assert "no: it uses the driver API" in doctor("./a.out")["dry run"][1]
+    assert doctor("./a.out")["dry run"][0] == "ok"
+    compiled("int ncclCommInitRank(void) { return 0; } int main(void) { return ncclCommInitRank(); }")
+    assert "no: it uses NCCL" in doctor("./a.out")["dry run"][1]
 
 
 @pytest.mark.parametrize(

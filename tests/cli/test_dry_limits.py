@@ -141,9 +141,8 @@ def test_a_conditional_graph_node_is_refused():
 
 @pytest.mark.parametrize("driver", ["libcuda.so.1", PROGRAMS / "libdry_real_driver.so"])
 def test_the_driver_is_never_reached_by_name_or_by_path(driver):
-    result, output = run_dry(STATIC, "driver", env={"DRIVER": str(driver)})
-    assert output == f"{NO_DEVICE}\n"
-    assert_unsupported(result, "driver API", "cuInit")
+    _, output = run_dry(STATIC, "driver", env={"DRIVER": str(driver)})
+    assert output == "0\n"
 
 
 def test_a_stripped_static_runtime_is_named_with_its_remedy():
@@ -151,6 +150,7 @@ def test_a_stripped_static_runtime_is_named_with_its_remedy():
     assert_unsupported(result, "dry_stripped", "stripped", "-cudart shared")
 
 
-def test_cublas_is_named_with_the_function_that_the_program_called():
-    result, _ = run_dry(optional("gemm_cublas"), "--size", 64, status=1)
-    assert_unsupported(result, "cuBLAS", "cublasCreate", "GPU")
+def test_a_cublas_call_is_listed_under_its_own_name():
+    result, _ = run_dry(optional("gemm_cublas"), "--size", 64)
+    assert result["run"]["trusted"]
+    assert any(kernel["name"].startswith("cublas") for kernel in result["kernels"])

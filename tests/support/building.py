@@ -16,6 +16,9 @@ def build(text, name="p.c", flags=("-g", "-O1"), head=HEAD, libraries=()):
     Path(name).parent.mkdir(parents=True, exist_ok=True)
     Path(name).write_text(head + textwrap.dedent(text))
     folder = TOOLKIT / "lib64"
+    if name.endswith(".cu"):
+        subprocess.run([NVCC, *flags, name, "-o", "p", *libraries], check=True)
+        return
     compiler = "cc" if name.endswith(".c") else "c++"
     link = [f"-L{folder}", f"-L{folder}/stubs", f"-Wl,-rpath,{folder}", *libraries, "-lcudart"]
     subprocess.run([compiler, *flags, f"-I{TOOLKIT}/include", name, "-o", "p", *link], check=True)

@@ -21,6 +21,11 @@ PAIRS = [
     "sync-in-loop",
     "pageable-copy",
     "alloc-churn",
+    "strided-copy",
+    "default-stream",
+    "device-copy",
+    "repeated-download",
+    "slow-call",
     "leak",
     "failed-call",
 ]
@@ -78,8 +83,9 @@ class Claims:
         result = self.record(WORKLOADS / "heat_broken", "--size", 512, "--steps", 50)
         first, *others = result["findings"]
         assert first["rule"] == "per-step-copy"
-        assert (first["buffer"], first["saving_is_upper_bound"]) == ("temperature", False)
-        assert says(first["message"], "comes-back-unchanged") and 50 in numbers(first["message"])
+        is_dry = result["run"]["mode"] == "dry"  # which cannot see the host change a result
+        assert (first["buffer"], first["saving_is_upper_bound"]) == ("temperature", is_dry)
+        assert says(first["message"], "comes-back-unchanged") != is_dry and 50 in numbers(first["message"])
         assert [frame["line"] for frame in first["lines"]] == [
             line_of(HEAT, "cudaMemcpyHostToDevice"),
             line_of(HEAT, "cudaMemcpyDeviceToHost"),
@@ -176,8 +182,9 @@ class Claims:
 
     def test_an_upload_is_unused_only_if_all_of_it_is_lost_unread(self):
         result = self.habit("overwrites")
-        unused = sorted(marks(each) for each in found(result, "unused-upload"))
-        assert unused == [["then-freed", "last-free"], ["twice-first", "twice-second"]]
+        [unused] = found(result, "unused-upload")
+        assert sorted(marks(unused)) == ["last-free", "then-freed", "twice-first", "twice-second"]
+        assert len(unused["parts"]) == 2
         [repeat] = found(result, "repeated-upload")
         assert marks(repeat) == ["twice-second", "twice-first"]
         assert not says(repeat["advice"], "kernel-may-write")

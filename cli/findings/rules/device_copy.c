@@ -1,15 +1,10 @@
 #include "findings/draft.h"
 
+/* A framework's allocations are its pool's, and say nothing of a tensor's extent. */
 static bool matches(const Calls *calls)
 {
-    const Measure each_bytes = calls_each_bytes(calls);
-    bool is_whole = calls->used_buffers != NULL && each_bytes > TINY_COPY_BYTES;
-    for (guint i = 0; is_whole && i < calls->used_buffers->len; i++) {
-        const Buffer *buffer = ((const UsedBuffer *)calls->used_buffers->pdata[i])->buffer;
-        is_whole = !buffer->is_pool && buffer->memory != MEMORY_ARRAY && each_bytes >= buffer->bytes - buffer->bytes / 100 &&
-                   buffer->allocations < calls->tally->count;
-    }
-    return is_whole && calls_are_per_step(calls);
+    return calls->facts[FACT_WHOLE].count >= calls->tally->count && calls_each_bytes(calls) > TINY_COPY_BYTES &&
+           !framework_is_python(calls->tally->through) && calls_are_per_step(calls);
 }
 
 static void raise_finding(RuleContext *context, const CallGroup *group)

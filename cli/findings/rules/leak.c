@@ -63,6 +63,7 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
         return;
 
     Draft *draft = draft_new(context, group);
+    draft->stands_alone = true;
     Finding *finding = &draft->finding;
     finding->count = growing ? held : leaked;
     finding->bytes = growing ? held_bytes : leaked_bytes;

@@ -34,8 +34,10 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
     for (guint i = 0; i < group->members->len; i++) {
         Calls *calls = group->members->pdata[i];
         host_ns = measure_add(host_ns, calls->tally->host_ns);
-        draft_claim(draft, calls, 1 - measure_ratio(1, calls->facts[FACT_ROUND].count));
+        if (is_measured(calls->tally->host_ns))
+            measure_add_to(&draft->extra_ns, calls->tally->host_ns - calls->tally->host_ns / calls->facts[FACT_ROUND].count);
     }
+    draft->most_ns = verdict_counted_idle_ns(&report->verdict);
     draft->finding.evidence = is_measured(host_ns) ? report_text(report, "It moves no data of yours, and held the host for %s in all.", show_ns(host_ns).text)
                                                    : "It moves no data of yours. Its time can be measured only on a device.";
     draft->finding.advice = is_query(name)
@@ -73,6 +75,6 @@ const Rule slow_call_rule = {
         "On each of at least four steps, a line asks for the device's properties or free memory, or "
         "makes or destroys a stream, event, texture, module, graph, or a library's handle or plan. The "
         "allocations and waits inside a library's call belong to this finding, and to no other.\n\n"
-        "The saving is the time in those calls while no kernel ran. A dry run gives none.",
+        "The saving is the time in those calls, up to the GPU's recurring idle time. A dry run gives none.",
     .find = find,
 };
