@@ -14,6 +14,9 @@ inputs:
   counts-only:
     description: "true: record on a GPU without timing it, which costs the program less"
     default: "false"
+  results:
+    description: A file of saved results for the dry run
+    default: ""
   baseline:
     description: The committed baseline file
     default: ""
@@ -44,6 +47,7 @@ runs:
         INPUT_CAPTURES: ${{ inputs.captures }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
         INPUT_COUNTS_ONLY: ${{ inputs.counts-only }}
+        INPUT_RESULTS: ${{ inputs.results }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_OPTIONS: ${{ inputs.options }}
         INPUT_JUNIT: ${{ inputs.junit }}

@@ -1,9 +1,20 @@
 # The audit command. It links no CUDA library.
 
+foreach(library glib-2.0>=2.70 sqlite3>=3.37)
+  string(MAKE_C_IDENTIFIER AUDIT_${library} recent)
+  pkg_check_modules(${recent} QUIET ${library})
+  if(NOT ${recent}_FOUND)
+    message(FATAL_ERROR "audit needs ${library}, and this system has an older one or no headers for it. "
+                        "scripts/package builds with conda-forge's libraries instead.")
+  endif()
+endforeach()
 pkg_check_modules(AUDIT_CLI REQUIRED IMPORTED_TARGET
-  glib-2.0>=2.68 sqlite3>=3.37 libdw libelf jansson yaml-0.1 libxxhash zlib)
+  glib-2.0 sqlite3 libdw libelf jansson yaml-0.1 libxxhash zlib)
 # For __cxa_demangle. Named by file so that no C++ compiler is needed.
 set(demangler -l:libstdc++.so.6)
+if(AUDIT_CONDA_PREFIX) # scripts/package sets this, and its files must not need a recent C++ runtime.
+  set(demangler -l:libstdc++.a)
+endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS */*.c)
 list(FILTER sources EXCLUDE REGEX "/cli/(manual|probe|witness)/[^/]*$")
@@ -13,8 +24,8 @@ file(GLOB_RECURSE texts CONFIGURE_DEPENDS *.sql *.html *.css *.js)
 add_library(audit_core OBJECT ${sources})
 audit_embed(audit_core ${texts})
 target_include_directories(audit_core PUBLIC . ${PROJECT_SOURCE_DIR}/libaudit)
-target_compile_definitions(audit_core PUBLIC
-  AUDIT_VERSION="${PROJECT_VERSION}" AUDIT_LIB_DIR="${AUDIT_LIB_DIR}")
+target_compile_definitions(audit_core PUBLIC GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_70
+  GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_70 AUDIT_VERSION="${PROJECT_VERSION}" AUDIT_LIB_DIR="${AUDIT_LIB_DIR}")
 target_link_libraries(audit_core PUBLIC audit_c_settings PkgConfig::AUDIT_CLI ${demangler} m)
 if(AUDIT_SANITIZE)
   target_compile_options(audit_core PUBLIC

@@ -1,5 +1,5 @@
 # audit_add_gate_test(NAME name COMMAND program [argument...] [DRY_RUN | COUNTS_ONLY]
-#                     [BASELINE file] [SETTINGS file] [WORKING_DIRECTORY folder]
+#                     [RESULTS file] [BASELINE file] [SETTINGS file] [WORKING_DIRECTORY folder]
 #                     [RUN_OPTIONS option...] [GATE_OPTIONS option...])
 #
 # Adds a CTest test, labelled "audit", that records a program and gates the capture. The program
@@ -15,7 +15,7 @@ function(_audit_quote variable words)
 endfunction()
 
 function(audit_add_gate_test)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "DRY_RUN;COUNTS_ONLY" "NAME;BASELINE;SETTINGS;WORKING_DIRECTORY"
+  cmake_parse_arguments(PARSE_ARGV 0 arg "DRY_RUN;COUNTS_ONLY" "NAME;RESULTS;BASELINE;SETTINGS;WORKING_DIRECTORY"
                         "COMMAND;RUN_OPTIONS;GATE_OPTIONS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "audit_add_gate_test: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
@@ -31,6 +31,10 @@ function(audit_add_gate_test)
   set(run_words "")
   if(arg_DRY_RUN)
     set(run_words " --dry-run")
+  endif()
+  if(DEFINED arg_RESULTS)
+    get_filename_component(path "${arg_RESULTS}" ABSOLUTE)
+    string(APPEND run_words " --results [====[${path}]====]")
   endif()
   if(arg_COUNTS_ONLY)
     string(APPEND run_words " --counts-only")

@@ -1,16 +1,43 @@
 # Copies the libraries that audit needs into an installation, each with its licence, so that it runs
-# on a machine that lacks them. Run as: cmake -DPREFIX=FOLDER -P Vendor.cmake
+# on a machine that lacks them. Run as: cmake -DPREFIX=FOLDER [-DCONDA_PREFIX=FOLDER] -P Vendor.cmake
 
 cmake_minimum_required(VERSION 3.22)
 set(folder ${PREFIX}/lib/audit/third-party)
 set(licences ${PREFIX}/share/doc/cuda-audit/third-party)
 file(MAKE_DIRECTORY ${licences})
 
+# conda lists each package's files, and keeps its licences where it was unpacked.
+function(add_conda_licence name real)
+  file(RELATIVE_PATH listed ${CONDA_PREFIX} ${real})
+  file(GLOB records ${CONDA_PREFIX}/conda-meta/*.json)
+  foreach(record IN LISTS records)
+    file(READ ${record} text)
+    string(FIND "${text}" "\"${listed}\"" at)
+    if(at GREATER -1)
+      foreach(key name version license extracted_package_dir)
+        string(JSON its_${key} GET "${text}" ${key})
+      endforeach()
+      file(MAKE_DIRECTORY ${licences}/${its_name})
+      if(EXISTS ${its_extracted_package_dir}/info/licenses)
+        file(COPY ${its_extracted_package_dir}/info/licenses/ DESTINATION ${licences}/${its_name})
+      endif()
+      file(WRITE ${licences}/${its_name}/SPDX "${its_license}\n")
+      file(APPEND ${licences}/SOURCES "${name}: ${its_name}, conda-forge package ${its_name} ${its_version}\n")
+      return()
+    endif()
+  endforeach()
+  message(FATAL_ERROR "No conda package owns ${real}")
+endfunction()
+
 function(vendor library destination)
   get_filename_component(name ${library} NAME)
   file(REAL_PATH ${library} real)
   file(MAKE_DIRECTORY ${destination})
   file(COPY_FILE ${real} ${destination}/${name})
+  if(CONDA_PREFIX)
+    add_conda_licence(${name} ${real})
+    return()
+  endif()
 
   # dpkg knows a file under /lib or under /usr/lib, whichever its package said.
   string(REGEX REPLACE "^/usr" "" unmerged ${real})
@@ -41,17 +68,24 @@ endfunction()
 
 file(REMOVE_RECURSE ${folder} ${licences}/SOURCES)
 # Every Linux has glibc and the C++ runtime, and an older copy of either would do harm.
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${PREFIX}/bin/audit RESOLVED_DEPENDENCIES_VAR libraries
-     PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
+set(system "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
+if(CONDA_PREFIX)
+  set(system "^lib(c|m|dl|rt|pthread)\\.so")
+  set(unwinder ${CONDA_PREFIX}/lib/libunwind.so.8)
+  set(conda_options LIBRARIES ${unwinder})
+  execute_process(COMMAND ${CONDA_PREFIX}/bin/patchelf --force-rpath --set-rpath ${CONDA_PREFIX}/lib
+                          ${PREFIX}/bin/audit COMMAND_ERROR_IS_FATAL ANY)
+else()
+  execute_process(COMMAND cc -print-file-name=libunwind.so.8
+                  OUTPUT_VARIABLE unwinder OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${PREFIX}/bin/audit ${conda_options}
+     RESOLVED_DEPENDENCIES_VAR libraries PRE_EXCLUDE_REGEXES "^ld-linux" ${system})
 foreach(library IN LISTS libraries)
   vendor(${library} ${folder})
 endforeach()
 
 # The shim looks for libunwind beside itself.
-if(IS_DIRECTORY ${PREFIX}/lib/audit)
-  execute_process(COMMAND cc -print-file-name=libunwind.so.8
-                  OUTPUT_VARIABLE unwinder OUTPUT_STRIP_TRAILING_WHITESPACE)
-  if(IS_ABSOLUTE "${unwinder}")
-    vendor(${unwinder} ${PREFIX}/lib/audit)
-  endif()
+if(IS_DIRECTORY ${PREFIX}/lib/audit AND IS_ABSOLUTE "${unwinder}")
+  vendor(${unwinder} ${PREFIX}/lib/audit)
 endif()

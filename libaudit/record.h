@@ -373,7 +373,8 @@ typedef struct {
     X(CAVEAT_RESULTS_STALE, "results-stale", true) \
     X(CAVEAT_RESULTS_DIFFER, "results-differ", false) \
     X(CAVEAT_MAY_HAVE_COLLAPSED, "may-have-collapsed", false) \
-    X(CAVEAT_LIBRARY_WORK, "library-work", false)
+    X(CAVEAT_LIBRARY_WORK, "library-work", false) \
+    X(CAVEAT_OTHER_PROFILER, "other-profiler", false)
 
 #define CAVEAT_CONSTANT(constant, name, blocking) constant,
 typedef enum {
@@ -456,7 +457,10 @@ typedef struct {
     X(COUNTER_L2_BYTES, l2_bytes)                                                        \
     X(COUNTER_L1_BYTES, l1_bytes)                                                        \
     X(COUNTER_GLOBAL_BYTES, global_bytes) /* the kernel's own global loads and stores */ \
-    X(COUNTER_DURATION_NS, duration_ns)
+    X(COUNTER_DURATION_NS, duration_ns) \
+    X(COUNTER_TENSOR_FP64_OPS, tensor_fp64_ops) \
+    X(COUNTER_TENSOR_LOAD, tensor_load) /* the rest, as the 16-bit operations that take as long */ \
+    X(COUNTER_TENSOR_WIDE_LOAD, tensor_wide_load) /* the part of that which adds up in FP32 */
 
 #define COUNTER_CONSTANT(constant, column) constant,
 typedef enum {

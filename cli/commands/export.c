@@ -15,7 +15,7 @@ enum {
 static char *format_name, *weight_name, *output_path;
 
 static const GOptionEntry options[] = {
-    {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name, "What to write", FORMAT_NAMES},
+    {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format_name, "What to write", FORMAT_NAMES},
     {"weight", 0, 0, G_OPTION_ARG_FILENAME, &weight_name,
      "What a folded stack counts (default: bytes across the bus)", WEIGHT_NAMES},
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_path, "Write to OUT, not standard output",

@@ -8,6 +8,7 @@
 
 /* A kernel's time varies from run to run, so a smaller change than both of these is no change. */
 #define TIME_NOISE_SHARE 0.1
+#define COPY_NOISE_SHARE 0.5 /* A host's speed of copying wanders far more. */
 #define TIME_NOISE_NS 100000
 
 #define NO_DELTA ((Delta){NOT_MEASURED, NOT_MEASURED, NOT_MEASURED})
@@ -124,6 +125,12 @@ static GPtrArray *keys_of(const Report *report, Report *owner, Paths *paths)
     return keys;
 }
 
+/* The same rule serves both ways round, so that two diffs are mirror images. */
+static bool is_beyond_noise(Delta time_ns, double share)
+{
+    return (double)llabs(measure_or_zero(time_ns.change)) >= MAX(TIME_NOISE_NS, share * (double)MIN(time_ns.before, time_ns.after));
+}
+
 static void compare_site(Diff *diff, Report *owner, const Site *before, const Site *after)
 {
     g_assert(before != NULL || after != NULL);
@@ -135,6 +142,11 @@ static void compare_site(Diff *diff, Report *owner, const Site *before, const Si
     change->frame = change->site->frame;
     change->kind_name = change->site->kind_name;
     change->kind_label = change->site->kind_label;
+    change->old_line = before != NULL ? before->frame.line : NOT_MEASURED;
+    if (before != NULL && after != NULL && strcmp(before->frame.place, after->frame.place) != 0)
+        change->old_place = before->frame.place;
+    if (strcmp(change->status, "same") == 0 && call_kind_is_copy(change->site->kind) && is_beyond_noise(change->time_ns, COPY_NOISE_SHARE))
+        change->status = trend(change->time_ns.change, 0);
     add_if_changed(diff->sites, change, before != NULL, after != NULL);
 }
 
@@ -162,8 +174,7 @@ static void compare_kernel(Diff *diff, Report *owner, const Kernel *before, cons
         change_new(owner, delta_at(before, after, offsetof(Kernel, launches)), NO_DELTA, time_ns);
     change->name = (after != NULL ? after : before)->name;
     change->kind_name = "kernel";
-    double noise_ns = MAX(TIME_NOISE_NS, TIME_NOISE_SHARE * (double)time_ns.before);
-    if (change->count.change == 0 && (double)llabs(measure_or_zero(time_ns.change)) >= noise_ns)
+    if (change->count.change == 0 && is_beyond_noise(time_ns, TIME_NOISE_SHARE))
         change->status = trend(time_ns.change, 0);
     add_if_changed(diff->kernels, change, before != NULL, after != NULL);
 }

@@ -18,6 +18,8 @@ typedef struct {
     const char *kind_name, *kind_label;
     Frame frame;      /* the newer site's, unless it is gone */
     const Site *site; /* the site that `frame` is from */
+    Measure old_line;
+    const char *old_place; /* This is set only if the site has moved. */
     Delta count, bytes, time_ns;
     const char *count_shown, *bytes_shown, *time_shown; /* for people: "2 → 2,000" */
 } Change;

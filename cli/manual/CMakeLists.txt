@@ -2,6 +2,9 @@
 
 add_executable(audit_manual_writer main.c man.c completion.c)
 target_link_libraries(audit_manual_writer PRIVATE audit_core)
+if(AUDIT_CONDA_PREFIX)
+  set_target_properties(audit_manual_writer PROPERTIES BUILD_RPATH ${AUDIT_CONDA_PREFIX}/lib)
+endif()
 audit_embed(audit_manual_writer completion.bash)
 
 set(share ${PROJECT_BINARY_DIR}/share)

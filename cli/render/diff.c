@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "render/formats.h"
 #include "render/gate.h"
+#include "render/diff_summary.h"
 
 #include <string.h>
 
@@ -37,6 +38,7 @@ static const Column total_columns[] = {
 
 static const Column site_columns[] = {
     TEXT(NULL, "SITE", frame.place, 0),
+    TEXT(NULL, "WAS AT", old_place, 2),
     TEXT("function", "FUNCTION", frame.function, 0),
     TEXT("kind", NULL, kind_name, 0),
     TEXT(NULL, "WHAT", kind_label, 0),
@@ -46,6 +48,7 @@ static const Column site_columns[] = {
     TEXT(NULL, "TIME", time_shown, 1),
     TEXT("file", NULL, frame.file, 0),
     NUMBER("line", frame.line),
+    NUMBER("old_line", old_line),
     TEXT("source", NULL, frame.source, 0),
     TEXT("module", NULL, frame.module, 0),
     NUMBER("offset", frame.offset),
@@ -176,8 +179,10 @@ static void page_diff(Page page, const Diff *diff, Measure top)
     page_side(&page, "OLD", diff->before, diff->spread_before);
     page_side(&page, "NEW", diff->after, diff->spread_after);
     page_gap(&page);
-    g_autofree char *verdict = diff_verdict_text(diff);
+    g_autofree char *headline = diff_headline(diff), *verdict = diff_verdict_text(diff);
+    page_say(&page, 0, TONE_STRONG, NULL, "%s.", headline);
     page_say(&page, 0, TONE_PLAIN, NULL, "%s", verdict);
+    page_diff_summary(&page, diff);
     if (!diff->before->recorded || !diff->after->recorded)
         page_say(&page, 0, TONE_BAD, NULL, "One side recorded nothing, so nothing is compared.");
     else if (diff->sites->len == 0 && diff->kernels->len == 0)

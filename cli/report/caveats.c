@@ -151,6 +151,19 @@ static int blocking_first(const void *a, const void *b)
     return (*(Caveat *const *)b)->blocking - (*(Caveat *const *)a)->blocking;
 }
 
+/* PyTorch's profiler waits for the device as it stops, so a stack shows that it ran. */
+static void check_other_profiler(Report *report)
+{
+    for (guint i = 0; !report->simulated && i < report->tallies->len; i++) {
+        const Tally *tally = report->tallies->pdata[i];
+        if (tally->via != NULL && tally->via->file != NULL && g_str_has_suffix(tally->via->file, "torch/autograd/profiler.py")) {
+            report_add_caveat(report, CAVEAT_OTHER_PROFILER, tally->frame,
+                              "torch.profiler ran here and got no device events, since CUPTI serves one tool at a time; run it without audit");
+            return;
+        }
+    }
+}
+
 void caveats_build(Report *report)
 {
     report->trusted = true;
@@ -171,5 +184,6 @@ void caveats_build(Report *report)
     check_symbols(report);
     check_lost_frames(report);
     check_settings(report);
+    check_other_profiler(report);
     g_ptr_array_sort(report->caveats, blocking_first);
 }

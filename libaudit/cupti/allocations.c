@@ -72,16 +72,26 @@ void on_register(DriverCall *call)
 }
 
 /* Pools and physical allocations are on a device unless their handle says otherwise. */
-static void note_location(uint64_t handle, CUmemAllocationType type, CUmemLocationType location)
+enum {
+    MEMORY_BITS = 8 /* A handle's value is its MemoryKind, and above that its device plus 1. */
+};
+
+static void note_location(uint64_t handle, CUmemAllocationType type, CUmemLocation location)
 {
     const bool managed = type > CU_MEM_ALLOCATION_TYPE_PINNED;
-    if (managed || location != CU_MEM_LOCATION_TYPE_DEVICE)
+    if (managed || location.type != CU_MEM_LOCATION_TYPE_DEVICE)
         pointers_set_handle(handle, managed ? MEMORY_MANAGED : MEMORY_PINNED);
+    else
+        pointers_set_handle(handle, (uint32_t)(location.id + 1) << MEMORY_BITS);
 }
 
-static MemoryKind memory_behind(const DriverCall *call, uint64_t handle)
+/* Also moves the record to the handle's device. */
+static MemoryKind memory_behind(DriverCall *call, uint64_t handle)
 {
-    const MemoryKind memory = (MemoryKind)pointers_handle(handle);
+    const uint64_t value = pointers_handle(handle);
+    if (value >> MEMORY_BITS != 0)
+        call->record.device = (uint32_t)(value >> MEMORY_BITS) - 1;
+    const MemoryKind memory = (MemoryKind)(value & ((1U << MEMORY_BITS) - 1));
     return memory != MEMORY_UNKNOWN ? memory : call->function->target_memory;
 }
 
@@ -89,7 +99,7 @@ void on_create_pool(DriverCall *call)
 {
     const CUmemPoolProps *pool = ((const cuMemPoolCreate_params *)call->parameters)->poolProps;
     if (call->succeeded)
-        note_location(result_of(call), pool->allocType, pool->location.type);
+        note_location(result_of(call), pool->allocType, pool->location);
     on_failure_only(call);
 }
 
@@ -98,7 +108,7 @@ void on_get_pool(DriverCall *call)
 {
     const cuMemGetDefaultMemPool_params *request = call->parameters;
     if (call->succeeded)
-        note_location(result_of(call), request->type, request->location->type);
+        note_location(result_of(call), request->type, *request->location);
     on_failure_only(call);
 }
 #endif
@@ -115,7 +125,7 @@ void on_create_physical(DriverCall *call)
 {
     const cuMemCreate_params *request = call->parameters;
     if (call->succeeded)
-        note_location(result_of(call), request->prop->type, request->prop->location.type);
+        note_location(result_of(call), request->prop->type, request->prop->location);
     else
         record_memory(call, 0, request->size, MEMORY_MAPPED);
 }

@@ -28,6 +28,10 @@ static void describe(DriverCall *call, Side target, Side source, uint64_t bytes,
     record->flags =
         (record->flags & CALL_ASYNC) | CALL_AWAITS_ACTIVITY | (rows > 0 ? CALL_STRIDED : 0);
     record->bytes = bytes;
+    /* Any context may copy any device's memory. */
+    const CopySide on_device = is_host_side(from) ? to : from;
+    if (call->succeeded && !is_host_side(on_device) && on_device.device != UNKNOWN_DEVICE)
+        record->device = on_device.device;
     record->copy = (CopyDetail){.destination = target.address,
                                 .source = source.address,
                                 .host_memory = is_host_side(host) ? host.memory : MEMORY_UNKNOWN,
@@ -148,16 +152,8 @@ static Side operand_side(const CUmemcpy3DOperand *operand)
     return (Side){operand->op.ptr.ptr, MEMORY_UNKNOWN};
 }
 
-void on_3d_copy_batch(DriverCall *call)
+static void record_3d_operation(DriverCall *call, const CUDA_MEMCPY3D_BATCH_OP *copy)
 {
-    const cuMemcpy3DBatchAsync_params *batch = call->parameters;
-    if (!call->succeeded) {
-        call_record(call);
-        return;
-    }
-    call->parts_left = batch->numOps;
-    for (size_t i = 0; i < batch->numOps; i++) {
-        const CUDA_MEMCPY3D_BATCH_OP *copy = &batch->opList[i];
         const Side target = operand_side(&copy->dst);
         const Side source = operand_side(&copy->src);
         const Side array = target.declared == MEMORY_ARRAY ? target : source;
@@ -172,7 +168,30 @@ void on_3d_copy_batch(DriverCall *call)
         call->target_rows = (RowLayout){copy->extent.width * unit, pitch * unit, copy->extent.height, pitch * layer * unit};
         call->host_readable = false;
         call_record(call);
-    }
+}
+
+void on_3d_copy_batch(DriverCall *call)
+{
+    const cuMemcpy3DBatchAsync_params *batch = call->parameters;
+    on_failure_only(call);
+    call->parts_left = batch->numOps;
+    for (size_t i = 0; call->succeeded && i < batch->numOps; i++)
+        record_3d_operation(call, &batch->opList[i]);
+}
+
+void on_3d_copy_with_attributes(DriverCall *call)
+{
+    on_failure_only(call);
+    if (call->succeeded)
+        record_3d_operation(call, ((const cuMemcpy3DWithAttributesAsync_params *)call->parameters)->op);
+}
+
+void on_copy_with_attributes(DriverCall *call)
+{
+    const cuMemcpyWithAttributesAsync_params *copy = call->parameters;
+    describe(call, (Side){copy->dst, MEMORY_UNKNOWN}, (Side){copy->src, MEMORY_UNKNOWN}, copy->size, 0);
+    call->host_readable &= call->record.kind == KIND_H2D; /* This is as in a batch. */
+    call_record(call);
 }
 
 #endif

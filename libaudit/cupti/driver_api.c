@@ -154,12 +154,13 @@ static const DriverFunction functions[] = {
     {LAUNCH(cuLaunchGridAsync), ASYNC(cuLaunchGridAsync)},
 
     {WAIT(cuCtxSynchronize)},
-    {WAIT(cuCtxSynchronize_v2)},
+    {WAIT(cuCtxSynchronize_v2), .source = 1}, /* Its one argument is the context, or NULL. */
     {WAIT(cuStreamSynchronize), .stream = ARGUMENT(cuStreamSynchronize, hStream)},
     {WAIT(cuEventSynchronize), .target = ARGUMENT(cuEventSynchronize, hEvent)},
     {OTHER(cuStreamQuery, on_query)},
     {OTHER(cuEventQuery, on_query)},
     HOST_WORK(cuLaunchHostFunc),
+    HOST_WORK(cuLaunchHostFunc_v2),
     HOST_WORK(cuStreamAddCallback),
     {OTHER(cuStreamCreate, on_create_stream)},
     {OTHER(cuStreamCreateWithPriority, on_create_stream)},
@@ -218,6 +219,8 @@ static const DriverFunction functions[] = {
     ROW(cuMemcpyBatchAsync, .after = on_copy_batch, .kind = KIND_COPY, ASYNC(cuMemcpyBatchAsync)),
     ROW(cuMemcpy3DBatchAsync, .after = on_3d_copy_batch, .kind = KIND_COPY,
         ASYNC(cuMemcpy3DBatchAsync)),
+    ROW(cuMemcpyWithAttributesAsync, .after = on_copy_with_attributes, .kind = KIND_COPY, ASYNC(cuMemcpyWithAttributesAsync)),
+    ROW(cuMemcpy3DWithAttributesAsync, .after = on_3d_copy_with_attributes, .kind = KIND_COPY, ASYNC(cuMemcpy3DWithAttributesAsync)),
 #endif
 #if CUDA_VERSION >= 13000
     ROW(cuMemcpyBatchAsync_v2, .after = on_copy_batch, .kind = KIND_COPY,
@@ -225,6 +228,7 @@ static const DriverFunction functions[] = {
     ROW(cuMemcpy3DBatchAsync_v2, .after = on_3d_copy_batch, .kind = KIND_COPY,
         ASYNC(cuMemcpy3DBatchAsync_v2)),
     {OTHER(cuMemGetDefaultMemPool, on_get_pool)},
+    {OTHER(cuMemGetMemPool, on_get_pool)},
 #endif
 };
 

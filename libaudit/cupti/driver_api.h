@@ -8,6 +8,24 @@
 
 #include <string.h>
 
+/* CUDA 13.2 added these. A build with older headers must still record them. */
+#if CUDA_VERSION < 13020
+typedef struct {
+    CUdeviceptr dst, src;
+    size_t size;
+    void *attr;
+    CUstream hStream;
+} cuMemcpyWithAttributesAsync_params;
+
+typedef struct {
+    void *op;
+    unsigned long long flags;
+    CUstream hStream;
+} cuMemcpy3DWithAttributesAsync_params;
+
+typedef cuLaunchHostFunc_params cuLaunchHostFunc_v2_params;
+#endif
+
 typedef struct DriverCall DriverCall;
 typedef void Handler(DriverCall *call);
 
@@ -68,7 +86,7 @@ static inline const void *argument_pointer(const DriverCall *call, Argument argu
 }
 
 /* copies.c */
-Handler on_linear_copy, on_2d_copy, on_3d_copy, on_copy_batch, on_3d_copy_batch, on_memset, on_unknown_copy;
+Handler on_linear_copy, on_2d_copy, on_3d_copy, on_copy_batch, on_3d_copy_batch, on_copy_with_attributes, on_3d_copy_with_attributes, on_memset, on_unknown_copy;
 void describe_3d_copy(DriverCall *call, const CUDA_MEMCPY3D *copy);
 
 /* allocations.c */

@@ -45,6 +45,9 @@ void on_launch(DriverCall *call)
 void on_wait(DriverCall *call)
 {
     const DriverFunction *function = call->function;
+    CUcontext context = (CUcontext)(uintptr_t)argument_value(call, function->source);
+    if (call->succeeded && context != NULL)
+        (void)cupti.cuptiGetDeviceId(context, &call->record.device);
     if (call->succeeded && function->stream != 0)
         (void)cupti.cuptiGetStreamIdEx(call->data->context,
                                        (CUstream)(uintptr_t)argument_value(call, function->stream),
@@ -54,7 +57,7 @@ void on_wait(DriverCall *call)
     if (call->succeeded && function->target != 0)
         content_forget(); /* Which downloads came before an event is not known. */
     else if (call->succeeded)
-        content_arrived(function->stream != 0 ? (uintptr_t)call_stream(call) : CONTENT_EVERY_QUEUE);
+        content_arrived(function->stream != 0 ? (uintptr_t)call_stream(call) : CONTENT_EVERY_QUEUE, call->record.device);
 }
 
 /* The program may now change what it has downloaded, so a later wait must not hash it. */

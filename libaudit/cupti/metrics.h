@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#define MAX_METRICS 40
+#define MAX_METRICS 56
 
 typedef struct {
     size_t count;

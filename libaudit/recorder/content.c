@@ -56,6 +56,7 @@ typedef struct {
     pthread_t thread;
     uint32_t content;
     bool wanted; /* it is to be hashed when it arrives */
+    uint32_t device;
 } PendingDownload;
 
 static _Atomic Policy policy;
@@ -205,7 +206,7 @@ static bool overlaps(const PendingDownload *download, uint64_t address, uint64_t
 static void remember_download(const CallRecord *call, uint64_t queue)
 {
     PendingDownload added = {call->copy.destination, call->bytes,        queue,
-                             pthread_self(),         call->copy.content, should_hash(call)};
+                             pthread_self(),         call->copy.content, should_hash(call), call->device};
     pthread_mutex_lock(&downloads_lock);
     size_t count = download_count, kept = 0;
     for (size_t i = count == MAX_DOWNLOADS; i < count; i++)
@@ -260,7 +261,7 @@ void content_check(CallRecord *call, uint64_t queue)
     }
 }
 
-void content_arrived(uint64_t queue)
+void content_arrived(uint64_t queue, uint32_t device)
 {
     if (queue_with_host_work != 0 &&
         (queue == CONTENT_EVERY_QUEUE || queue_with_host_work == queue + 1))
@@ -272,7 +273,7 @@ void content_arrived(uint64_t queue)
     for (size_t i = 0; i < count; i++) {
         PendingDownload download = downloads[i];
         bool is_own = pthread_equal(download.thread, pthread_self()) || recorder_is_dry();
-        bool is_awaited = queue == CONTENT_EVERY_QUEUE || queue == download.queue;
+        bool is_awaited = (queue == CONTENT_EVERY_QUEUE || queue == download.queue) && (device == download.device || recorder_is_dry());
         if (!is_own || !is_awaited) {
             /* It may have arrived all the same, for the program to change: queues can wait for
              * one another, and another thread's download may be older than this wait. */

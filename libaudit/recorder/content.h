@@ -15,7 +15,7 @@ void content_check(CallRecord *call, uint64_t queue);
 
 /* A wait has succeeded: this thread's downloads on `queue` are now valid. Call after the wait's
  * recorder_call. */
-void content_arrived(uint64_t queue);
+void content_arrived(uint64_t queue, uint32_t device);
 
 /* Pinned memory is about to be freed or unregistered: no remembered download may be read. */
 void content_forget(void);

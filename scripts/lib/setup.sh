@@ -59,15 +59,15 @@ install_packages() {
         apt-get install -qq --no-install-recommends "${wanted[@]}" >/dev/null
 }
 
-# install_from_conda_forge FOLDER PACKAGE: for what Debian does not package. It needs micromamba.
+# install_from_conda_forge FOLDER PACKAGE...: for what Debian does not package. It needs micromamba.
 install_from_conda_forge() {
-    say "Installing $2 from conda-forge"
-    micromamba create --quiet --yes --prefix "$1" --channel conda-forge "$2" >/dev/null
+    say "Installing ${*:2} from conda-forge"
+    micromamba create --quiet --yes --prefix "$1" --channel conda-forge "${@:2}" >/dev/null
 }
 
 # shellcheck disable=SC2034
 build_packages=(gcc g++ cmake ninja-build pkg-config libunwind-dev libdw-dev libelf-dev
-    libglib2.0-dev libsqlite3-dev libjansson-dev libyaml-dev libxxhash-dev)
+    libglib2.0-dev libsqlite3-dev libjansson-dev libyaml-dev libxxhash-dev zlib1g-dev)
 
 # Looks where CMake will, and sets $nvcc.
 require_toolkit() {

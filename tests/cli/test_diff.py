@@ -122,3 +122,15 @@ def test_diff_and_the_gate_agree_with_a_simple_model(seed):
     gate(files[0], "--baseline", "base.json", "--update")
     result = gate(files[1], "--baseline", "base.json", status=OVER if grown else 0)
     assert {check["function"] for check in checks(result, "fail")} == grown
+
+
+@pytest.mark.parametrize(
+    ("stem", "headline"), [("leak", "less never freed"), ("sync_in_loop", "30 fewer waits")]
+)
+def test_the_headline_says_what_a_fix_changed_and_which_finding_went(stem, headline):
+    for version in "broken", "fixed":
+        audit("run", "--dry-run", "-o", version, WORKLOADS / f"{stem}_{version}", "--steps", 30)
+    text, rule = audit("diff", "broken", "fixed").stdout, stem.replace("_", "-")
+    assert headline in text
+    assert re.search(rf"Gone: .*\[{rule}\]", text, re.S)
+    assert re.search(rf"New: .*\[{rule}\]", audit("diff", "fixed", "broken").stdout, re.S)

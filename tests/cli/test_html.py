@@ -107,9 +107,9 @@ def test_the_charts_work_from_the_keyboard(browser):
     [whole] = browser.texts(STATUS)
     assert whole.endswith("with every event.")
     browser.press("#timeline-chart canvas", "n", "n")
-    assert re.match(r"H→D.*py:9.*8 MiB.*1 ms.*at 1 ms", browser.texts(STATUS)[0])
+    assert re.match(r"H→D.*py:9.*8 MiB.*1 ms.*at 1,000 µs", browser.texts(STATUS)[0])
     browser.press("#timeline-chart canvas", "+")
-    halved = float(browser.texts(STATUS)[0].split()[0])
+    halved = float(browser.texts(STATUS)[0].split()[-3])
     assert halved == pytest.approx(float(whole.split()[0]) / 2, rel=0.01)
     browser.press("#timeline-chart canvas", "0")
     assert browser.texts(STATUS) == [whole]
@@ -139,6 +139,55 @@ def test_a_dry_run_fits_a_narrow_dark_screen_and_is_labelled(browser):
     assert browser.problems() == []
 
 
+def touch(browser, kind, *places):
+    points = [{"x": x, "y": y, "id": number} for number, (x, y) in enumerate(places)]
+    browser.call("Input.dispatchTouchEvent", type=kind, touchPoints=points)
+    browser.evaluate("new Promise(requestAnimationFrame)")
+
+
+def test_an_event_opens_its_source_and_stepping_goes_past_the_edge(browser):
+    browser.open(page(program()))
+    browser.press("#timeline-chart canvas", "n", "n", "Enter")
+    assert ".py:9" in browser.texts("#timeline-chart .source button")[0]
+    browser.press("#timeline-chart canvas", *"+++++", *"n" * 12)
+    assert int(re.search(r"at ([\d,]+) µs", browser.texts(STATUS)[0])[1].replace(",", "")) > 5000
+    browser.press("#timeline-chart .source button", "Enter")
+    assert len(browser.texts("#sites .notes")) == 1
+    assert browser.problems() == []
+
+
+def test_a_phone_can_pinch_and_sees_every_menu_item_and_the_site_column(browser):
+    browser.open(page(program()), width=360)
+    assert browser.evaluate("[...document.querySelectorAll('nav a')].every(a => a.getBoundingClientRect().right <= 360)")
+    first_cell = "document.querySelector('#sites td').getBoundingClientRect().left"
+    left = browser.evaluate(first_cell)
+    browser.evaluate("document.querySelector('#sites .frame').scrollLeft = 200")
+    assert browser.evaluate(first_cell) == pytest.approx(left, abs=1)
+    y = browser.evaluate(
+        "(c => (c.scrollIntoView({block: 'center'}), c.getBoundingClientRect().top + 40))(document.querySelector('#timeline-chart canvas'))"
+    )
+    whole = float(browser.texts(STATUS)[0].split()[0])
+    touch(browser, "touchStart", (180, y), (220, y))
+    touch(browser, "touchMove", (160, y), (240, y))
+    touch(browser, "touchEnd")
+    browser.press("#timeline-chart canvas", "ArrowLeft")
+    assert float(browser.texts(STATUS)[0].split()[0]) == pytest.approx(whole / 2, rel=0.05)
+
+
+def test_search_knows_what_people_type_and_escape_leaves_the_flame_graphs_zoom(browser):
+    browser.open(page(program(1000)))
+    for words, rows in ("upload", 1), ("d2h", 1), ("1000", 3):
+        browser.evaluate(
+            f"(box => (box.value = '{words}', box.dispatchEvent(new Event('input'))))(document.querySelector('#sites input'))"
+        )
+        assert len(browser.texts("#sites tbody")) == rows
+    frames = browser.texts(".flame button")
+    browser.press(".flame .h2d", "Enter")
+    assert browser.texts(".flame button") != frames
+    browser.press(".flame .h2d", "Escape")
+    assert browser.texts(".flame button") == frames
+
+
 def test_an_empty_capture_shows_no_zero(browser):
     browser.open(page(Spool()))
     assert "no-cuda" in browser.texts(".notice")[0]
@@ -151,7 +200,7 @@ def test_the_diff_leads_with_the_change_and_sorts_by_it(browser):
     captures = program(4).capture("old.db"), program(20).capture("new.db")
     audit("diff", *captures, "--format", "html", "-o", "diff.html")
     browser.open("diff.html")
-    assert browser.texts("#verdict h2") == ["128 MiB more across the bus"]
+    assert browser.texts("#verdict h2") == ["128 MiB more across the bus, and 32 more copies"]
     column = browser.texts("#sites th").index("BYTES") + 1
     browser.press(f"#sites th:nth-child({column}) button", "Enter")
     assert "160 MiB" in browser.texts(f"#sites td:nth-child({column})")[0]

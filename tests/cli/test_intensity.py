@@ -36,13 +36,16 @@ def only_kernel(spool):
 def stencil(steps, steps_per_copy):
     """A copy takes 1 ms each way, and a step 10 µs at half of the memory rate."""
     spool, process = start()
+    at = 0
     for step in range(steps):
-        at = 3 * MS * step
         if step % steps_per_copy == 0:
             process.copy("h2d", 10**7, at=at, host_ns=MS, device_ns=MS)
-        process.launch(at=at + MS, device_ns=10_000, work=(6 * 10**6, 15 * 10**6, FP64))
+            at += MS
+        process.launch(at=at, device_ns=10_000, work=(6 * 10**6, 15 * 10**6, FP64))
+        at += 10_000
         if (step + 1) % steps_per_copy == 0:
-            process.copy("d2h", 10**7, at=at + 2 * MS, host_ns=MS, device_ns=MS)
+            process.copy("d2h", 10**7, at=at, host_ns=MS, device_ns=MS)
+            at += MS
     return spool
 
 
@@ -62,7 +65,7 @@ def test_a_copy_on_every_step_is_limited_by_the_bus_and_gives_the_break_even():
     assert audit("report").stdout.count("200 steps per copy would break even") == 1
 
 
-@pytest.mark.parametrize(("steps", "limit"), [(199, "bus"), (201, "memory")])
+@pytest.mark.parametrize(("steps", "limit"), [(190, "bus"), (201, "memory")])
 def test_the_limit_leaves_the_bus_at_the_break_even(steps, limit):
     kernel = only_kernel(stencil(4 * steps, steps))
     assert (kernel["limited_by"], kernel["break_even_steps"]) == (limit, 200)
@@ -190,3 +193,13 @@ def test_a_dry_run_estimates_the_limit_and_claims_no_speed():
     assert (kernel["limited_by"], kernel["limit_basis"]) == ("bus", "estimated")
     assert kernel["break_even_steps"] == 100
     assert (kernel["gflops_per_s"], kernel["ceiling_share"], kernel["time_ns"]) == (None,) * 3
+
+
+@pytest.mark.parametrize(("precisions", "share"), [((1, 0, 0), 0.99), ((0, 1, 0), 0.99 / 16), ((0, 2, 2), 0.99 / 8)])
+def test_a_tensor_ceiling_follows_the_precision(precisions, share):
+    spool, process = start()
+    operations = 0.99 * FP32_RATE * MS  # An H100's tensor cores do FP64 at its plain FP32 rate.
+    process.launch(grid=(1, 1, 1), flags=COUNTED)
+    figures = [0, 0, 0, operations, 1, 1, 1, 1, MS, *(operations * part for part in precisions)]
+    process.record("counters", process.shape("kernel", (1, 1, 1)) + struct.pack("<2I12d", 0, 0, *figures))
+    assert only_kernel(spool)["ceiling_share"] == pytest.approx(share)

@@ -64,8 +64,7 @@ function showNs(ns) {
 // Draws now, and again when the box's width or the colour scheme changes.
 function keepDrawn(box, draw) {
   let width = box.clientWidth;
-  new ResizeObserver(() =>
-     {
+  new ResizeObserver(() => {
     if (box.clientWidth === width) return;
     width = box.clientWidth;
     requestAnimationFrame(draw);

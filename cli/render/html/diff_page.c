@@ -5,23 +5,7 @@
 #include "render/diff.h"
 #include "render/formats.h"
 #include "render/gate.h"
-
-static Measure bus_bytes(const Report *report)
-{
-    return measure_add(report->totals.h2d.bytes, report->totals.d2h.bytes);
-}
-
-static char *headline(const Diff *diff)
-{
-    Measure before = bus_bytes(diff->before), after = bus_bytes(diff->after);
-    if (!is_measured(before) || !is_measured(after))
-        return g_strdup("Nothing to compare");
-    if (before == after)
-        return g_strdup("The same bytes cross the bus");
-    return g_strdup_printf("%s %s across the bus",
-                           show_bytes(MAX(before, after) - MIN(before, after)).text,
-                           after > before ? "more" : "less");
-}
+#include "render/diff_summary.h"
 
 static void write_side(Html *html, const char *side, const Report *report, const Spread *spread)
 {
@@ -62,13 +46,14 @@ bool diff_write_html(FILE *out, const Diff *diff, Measure top, G_GNUC_UNUSED GEr
 {
     g_auto(Html) html = html_begin(top);
     html.sort_key = size_of_change;
-    g_autofree char *title = headline(diff);
+    g_autofree char *title = diff_headline(diff);
     g_autofree char *verdict = diff_verdict_text(diff);
     HTML_MARKUP(&html, "<header><h1>audit diff</h1></header>\n");
     html_blocking_caveats(&html, diff->before, "The old capture cannot be trusted");
     html_blocking_caveats(&html, diff->after, "The new capture cannot be trusted");
     html_section(&html, "verdict", NULL, title);
     page_say(&html.page, 0, TONE_PLAIN, NULL, "%s", verdict);
+    page_diff_summary(&html.page, diff);
     HTML_MARKUP(&html, "<div class=\"sides\">");
     write_side(&html, "Old", diff->before, diff->spread_before);
     write_side(&html, "New", diff->after, diff->spread_after);

@@ -64,7 +64,7 @@ function drawFlame(box, flame) {
     callers.forEach((node, depth) => addFrame(node, depth, 0, 100));
     graph.style.height = `${addTree(zoomed, callers.length, 0) * FRAME_HEIGHT}px`;
     choices.forEach((choice, index) => choice.setAttribute("aria-pressed", index === scale));
-    status.textContent = "Choose a frame to zoom in, and “all” to zoom out.";
+    status.textContent = "Choose a frame to zoom in, and “all” or Escape to zoom out.";
   }
 
   const choices = scales.map(([name], index) => {
@@ -76,6 +76,12 @@ function drawFlame(box, flame) {
     return choice;
   });
   box.before(element("div", { class: "tools", role: "group", "aria-label": "Weight" }, ...choices));
+  graph.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape") return;
+    zoomed = root;
+    draw();
+    root.frame.focus();
+  });
   box.append(graph, status);
   draw();
 }

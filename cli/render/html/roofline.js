@@ -1,12 +1,13 @@
 // The roofline, with the bus as a roof of its own. Rates are in GFLOP/s and GB/s.
 
-const LABELLED_KERNELS = 5;
+const LABELLED_KERNELS = 9;
 
 // A kernel is a circle at its intensity on the device, and a square at its intensity on the bus.
+// Both are the figures of the table of kernels, so one that the caches help can pass the memory roof.
 // A kernel with no time sits on the roof that bounds it.
 function kernelPoints(kernel, roofs) {
-  const intensity = kernel.dram_intensity ?? kernel.intensity;
-  const per = kernel.dram_intensity === null ? "byte loaded or stored" : "DRAM byte";
+  const intensity = kernel.intensity ?? kernel.dram_intensity;
+  const per = kernel.intensity === null ? "DRAM byte" : "byte loaded or stored";
   const onBus = Math.min(kernel.bus_intensity * (roofs.bus ?? NaN), kernel.ceiling_gflops_per_s ?? Infinity);
   const point = (hue, x, rate, bound, unit, scope) => ({
     hue, x, y: rate ?? bound,
@@ -82,9 +83,9 @@ function rooflineChart(width, roofs, status) {
     write(`${name} ${showReal(rate)} GB/s`, x - 40, y + lift, "end", { class: "label", transform: `rotate(${angle} ${x} ${y})` });
   });
 
-  const labels = [];
   for (const { points: [a, b] } of kernels) if (b) line("tie", [a.x, a.y], [b.x, b.y]);
-  for (const { name, points: pair } of kernels) {
+  const taken = points.map(({ x, y }) => [xOf(x), yOf(y) + 4]);
+  kernels.forEach(({ points: pair }, index) => {
     for (const { hue, x, y, text } of pair) {
       const [cx, cy] = [xOf(x), yOf(y)];
       const tell = () => (status.textContent = text);
@@ -92,15 +93,13 @@ function rooflineChart(width, roofs, status) {
       svg.append(hue === "kernel"
         ? shape("circle", { ...common, cx, cy, r: 6 })
         : shape("rect", { ...common, x: cx - 5.5, y: cy - 5.5, width: 11, height: 11 }));
-      const clear = labels.every(([lx, ly]) => Math.abs(ly - cy) > 14 || Math.abs(lx - cx) > 170);
-      if (clear && labels.length < 2 * LABELLED_KERNELS && (hue === "kernel" || kernels.length === 1)) {
-        const side = cx > width * 0.7 ? -1 : 1;
-        const label = shorten(name, narrow ? 14 : 28) + (hue === "kernel" || narrow ? "" : " with its copies");
-        labels.push([cx, cy]);
-        write(label, cx + 10 * side, cy + 16, side > 0 ? "start" : "end", { class: "label" });
-      }
+      if (hue !== "kernel" || index >= LABELLED_KERNELS) continue;
+      const spots = [[0, -10], [0, 20], [13, 4], [-13, 4]].map(([dx, dy]) => [cx + dx, cy + dy]);
+      const spot = spots.find(([sx, sy]) => taken.every(([tx, ty]) => Math.hypot(tx - sx, ty - sy) > 11));
+      if (spot) write(String(index + 1), ...spot, "middle", { class: "label" });
+      if (spot) taken.push(spot);
     }
-  }
+  });
   status.textContent = points[0]?.text ?? "";
   return svg;
 }
@@ -108,7 +107,9 @@ function rooflineChart(width, roofs, status) {
 for (const roofs of DATA.rooflines ?? []) {
   const holder = element("div");
   const status = readout();
-  const box = element("div", { class: "chart" }, element("h3", {}, roofs.device), holder, status);
+  const key = element("ol", { class: "faint" }, ...roofs.kernels.slice(0, LABELLED_KERNELS).map(({ name, intensity, limit }) =>
+    element("li", {}, [shorten(name, 60), intensity !== null && `${showReal(intensity)} FLOP per byte`, limit && `limited by ${limit}`].filter(Boolean).join(", "))));
+  const box = element("div", { class: "chart" }, element("h3", {}, roofs.device), holder, key, status);
   document.getElementById("roofline-charts").append(box);
   keepDrawn(holder, () => holder.replaceChildren(rooflineChart(holder.clientWidth, roofs, status)));
 }

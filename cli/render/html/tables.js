@@ -16,14 +16,23 @@ function sortRows(table, heading) {
   table.append(...cells.map((cell) => cell.closest("tbody")));
 }
 
+const OTHER_NAMES = { "H→D": "h2d upload", "D→H": "d2h download", "D→D": "d2d", sync: "wait" };
+
+// A row is also found by what people type for its arrows, and by its numbers with no commas.
+function searchText(body) {
+  return [...body.querySelectorAll("td")].map(({ textContent: text }) =>
+    [text, text.replaceAll(",", ""), ...Object.keys(OTHER_NAMES).filter((name) => text.includes(name)).map((name) => OTHER_NAMES[name])].join(" "),
+  ).join(" ").toLowerCase();
+}
+
 function addSearch(table, name) {
   const count = element("span", { "aria-live": "polite" });
   const oninput = (event) => {
     const words = event.target.value.toLowerCase().split(/\s+/);
     const bodies = [...table.tBodies];
     for (const body of bodies) {
-      const text = [...body.querySelectorAll("td")].map((cell) => cell.textContent).join(" ");
-      body.hidden = !words.every((word) => text.toLowerCase().includes(word));
+      const text = searchText(body);
+      body.hidden = !words.every((word) => text.includes(word));
     }
     const shown = bodies.filter((body) => !body.hidden).length;
     count.textContent = shown < bodies.length ? `${shown} of ${bodies.length} rows` : "";

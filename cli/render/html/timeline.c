@@ -21,7 +21,7 @@ static size_t label_place(Drawing *drawing, int64_t tally_id)
     if (drawing->places[tally_id] == 0) {
         const Tally *tally = report_row(drawing->report->tallies, tally_id);
         g_autofree char *title = tally_title(tally);
-        g_autofree char *label = g_strconcat(title, "  ·  ", tally->frame->place, NULL);
+        g_autofree char *label = g_strconcat(title, tally->counted > 0 ? ", replayed for counters" : "", "  ·  ", tally->frame->place, NULL);
         drawing->places[tally_id] = name_place(&drawing->names, label) + 1;
     }
     return drawing->places[tally_id] - 1;

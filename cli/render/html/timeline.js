@@ -79,7 +79,10 @@ class TimeChart {
       "+": () => axis.zoom(1 / 2),
       "=": () => axis.zoom(1 / 2),
       "-": () => axis.zoom(2),
-      0: () => axis.reset(),
+      0: () => {
+        this.chosen = undefined;
+        axis.reset();
+      },
       ArrowLeft: () => axis.pan(-0.2),
       ArrowRight: () => axis.pan(0.2),
     };
@@ -88,8 +91,22 @@ class TimeChart {
   listen() {
     const { canvas, axis } = this;
     let dragX = null;
+    const fingers = new Map();
+    let dragged = 0;
+    const spread = () => Math.max(Math.max(...fingers.values()) - Math.min(...fingers.values()), 1);
+    const lift = (event) => {
+      fingers.delete(event.pointerId);
+      dragX = null;
+    };
     const point = (event) => {
-      if (dragX !== null && event.buttons) {
+      if (fingers.size === 2 && fingers.has(event.pointerId)) {
+        const before = spread();
+        fingers.set(event.pointerId, event.offsetX);
+        dragged = Infinity;
+        axis.zoom(before / spread(), this.timeAt(Math.min(...fingers.values()) + spread() / 2));
+      } else if (dragX !== null && event.buttons) {
+        dragged += Math.abs(dragX - event.offsetX);
+        fingers.set(event.pointerId, event.offsetX);
         axis.pan((dragX - event.offsetX) / (this.width - this.left));
         dragX = event.offsetX;
       }
@@ -97,11 +114,14 @@ class TimeChart {
     };
     fill(canvas, {
       onpointerdown: (event) => {
-        dragX = event.offsetX;
+        [dragX, dragged] = [event.offsetX, 0];
+        fingers.set(event.pointerId, event.offsetX);
         canvas.setPointerCapture(event.pointerId);
         point(event);
       },
-      onpointerup: () => (dragX = null),
+      onpointerup: lift,
+      onpointercancel: lift,
+      onclick: (event) => dragged < 4 && this.choose?.(event.offsetX, event.offsetY),
       onpointermove: point,
       ondblclick: (event) => axis.zoom(1 / 4, this.timeAt(event.offsetX)),
       onwheel: (event) => {
@@ -159,7 +179,7 @@ class TimeChart {
 class Timeline extends TimeChart {
   constructor(box, axis, rows) {
     super(box, axis, AXIS_HEIGHT + rows.length * LANE_HEIGHT,
-      "Timeline. Plus and minus zoom, arrows move, N and P step through events, 0 resets.");
+      "Timeline. Plus and minus zoom, arrows move, N and P step through events, Enter shows the source, 0 resets.");
     this.rows = rows;
   }
 
@@ -173,16 +193,52 @@ class Timeline extends TimeChart {
   }
 
   keys() {
-    return { ...super.keys(), n: () => this.step(1), p: () => this.step(-1) };
+    const zoomIn = () => this.zoomOnChosen();
+    return {
+      ...super.keys(), "+": zoomIn, "=": zoomIn,
+      n: () => this.step(1), p: () => this.step(-1), Enter: () => this.openSource(),
+    };
+  }
+
+  // Puts the chosen event in the middle of a view of this length.
+  centre(length) {
+    const middle = (this.chosen.start + this.chosen.end) / 2;
+    this.axis.show(middle - length / 2, middle + length / 2);
+  }
+
+  zoomOnChosen() {
+    if (this.chosen) this.centre(this.axis.length / 2);
+    else this.axis.zoom(1 / 2);
   }
 
   step(direction) {
-    const spans = this.rows.flatMap((row) => (row.hue ? this.visibleSpans(row) : []));
-    if (spans.length === 0) return;
+    const spans = this.rows.flatMap((row) => (!row.hue ? [] : this.showsSingles(row) ? row.singles : row.summary));
     spans.sort((a, b) => a.start - b.start);
-    this.chosen = spans[clamp(spans.indexOf(this.chosen) + direction, 0, spans.length - 1)];
+    const at = spans.indexOf(this.chosen);
+    const next = at >= 0 ? at + direction : spans.findIndex((span) => span.end >= this.axis.start);
+    this.chosen = spans[clamp(next, 0, spans.length - 1)];
+    const isOutside = this.chosen?.start > this.axis.end || this.chosen?.end < this.axis.start;
+    if (isOutside) this.centre(this.axis.length);
     this.draw();
-    this.status.textContent = this.describeSpan(this.chosen);
+    this.status.scrollIntoView({ block: "nearest" });
+  }
+
+  choose(x, y) {
+    this.chosen = this.spanAt(x, y);
+    this.draw();
+    this.openSource();
+  }
+
+  // The source opens under the chart, so that the reader keeps their place in it.
+  openSource() {
+    const place = this.chosen && DATA.timeline.labels[this.chosen.label].split("  ·  ").pop();
+    const site = place && siteAt(place);
+    this.source ??= this.status.parentNode.appendChild(element("div", { class: "source" }));
+    this.source.replaceChildren(...(site ? [
+      element("code", {}, site.rows[1]?.textContent ?? ""),
+      button(`Show ${place} among the sites`, () => openSite(site)),
+    ] : []));
+    this.source.scrollIntoView({ block: "nearest" });
   }
 
   paint(pen, colour) {
@@ -262,7 +318,7 @@ class Timeline extends TimeChart {
     const title = DATA.timeline.labels[span.label];
     const what = span.count > 1 ? `${showCount(span.count)} events, the longest ${title}` : title;
     const length = span.busy > 0 && (span.count > 1 ? "busy for " : "") + showNs(span.busy);
-    return [what, span.bytes > 0 && showBytes(span.bytes), length, `at ${showNs(span.start)}`]
+    return [what, span.bytes > 0 && showBytes(span.bytes), length, `at ${showCount(Math.round(span.start / 100) / 10)} µs`]
       .filter(Boolean).join("  ·  ");
   }
 
@@ -270,15 +326,21 @@ class Timeline extends TimeChart {
     const row = this.rows[Math.floor((y - AXIS_HEIGHT) / LANE_HEIGHT)];
     const phase = row?.phases?.findLast(({ start }) => start <= this.timeAt(x));
     if (phase) return `${describePhase(phase)}  ·  ${showNs(phase.length)}`;
-    if (!row?.hue || x < this.left) return null;
+    const span = this.spanAt(x, y);
+    return span ? this.describeSpan(span) : null;
+  }
+
+  spanAt(x, y) {
+    const row = this.rows[Math.floor((y - AXIS_HEIGHT) / LANE_HEIGHT)];
+    if (!row?.hue || x < this.left) return undefined;
     const distance = (span) => Math.max(this.xOf(span.start) - x, x - this.xOf(span.end), 0);
-    const near = this.visibleSpans(row).filter((span) => distance(span) < 4);
-    return near.length ? this.describeSpan(near.sort((a, b) => distance(a) - distance(b))[0]) : null;
+    return this.visibleSpans(row).filter((span) => distance(span) < 4).sort((a, b) => distance(a) - distance(b))[0];
   }
 
   summary() {
     const coarse = this.rows.filter((row) => row.hue && !this.showsSingles(row));
     const shown = `${showNs(this.axis.length)} shown`;
+    if (this.chosen) return `${this.describeSpan(this.chosen)}  ·  ${shown}`;
     if (coarse.length === 0) return `${shown}, with every event.`;
     const until = Math.min(...coarse.map((row) => row.singlesUntil));
     const singles = until > this.axis.first ? ` Single events show before ${showNs(until)}.` : "";
@@ -353,7 +415,7 @@ function drawTimeline(box, { tracks, memory, phases }) {
     button("←", () => axis.pan(-0.5), "Earlier"),
     button("→", () => axis.pan(0.5), "Later"),
     button("Whole run", () => axis.reset()),
-    element("span", {}, "Click the chart, then scroll to zoom and drag to move. Keys: + − ← → 0, and N, P for events.")));
+    element("span", {}, "Click an event for its source. Scroll or pinch to zoom, and drag to move. Keys: + − ← → 0, N and P for events, Enter.")));
   new Timeline(box, axis, rows);
   if (memory) {
     const memoryBox = element("div", { class: "chart", id: "memory" }, element("h3", {}, "Device memory"));

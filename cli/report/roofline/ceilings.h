@@ -18,6 +18,9 @@ const char *pipe_name(Pipe pipe); /* "fp32" */
 const char *device_model(const Device *device);
 double device_flops_per_s(const Device *device, Pipe pipe);
 
+/* Returns the least time for the tensor operations, at the rate of each precision. */
+double device_tensor_seconds(const Device *device, const Amounts *amounts);
+
 /* One Ceilings for each model that copied or launched. The caller frees the array. */
 GArray *ceilings_list(const Report *report);
 

@@ -93,7 +93,7 @@ static void add_ideal_times(const Amounts *amounts, const Device *device, Cost *
         double flops = amounts->pipe_flops[pipe];
         if (pipe == PIPE_FP32 && isnan(flops))
             flops = amounts->flops; /* The work was declared with no precision. */
-        double pipe_seconds = flops > 0 ? flops / device_flops_per_s(device, pipe) : 0;
+        double pipe_seconds = !(flops > 0) ? 0 : pipe == PIPE_TENSOR ? device_tensor_seconds(device, amounts) : flops / device_flops_per_s(device, pipe);
         seconds = isnan(pipe_seconds) || pipe_seconds > seconds ? pipe_seconds : seconds;
     }
     double bytes = isnan(amounts->dram_bytes) ? amounts->bytes : amounts->dram_bytes;

@@ -20,6 +20,7 @@ typedef struct {
     double pipe_flops[PIPE_END];
     double bytes; /* These are the kernel's own global loads and stores. */
     double dram_bytes, l2_bytes, l1_bytes;
+    double tensor_fp64_ops, tensor_load, tensor_wide_load; /* These are as in COUNTER_KINDS. */
 } Amounts;
 
 /* What is not known is NULL, NaN or NOT_MEASURED. */

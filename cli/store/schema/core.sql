@@ -153,6 +153,9 @@ CREATE TABLE counters (
     l2_bytes REAL,
     l1_bytes REAL,
     global_bytes REAL,
+    tensor_fp64_ops REAL, -- since 2
+    tensor_load REAL, -- since 2: the other tensor operations, as the 16-bit ones that take as long.
+    tensor_wide_load REAL, -- since 2: the part of that which adds up in FP32.
     duration_ns REAL
 ) STRICT;
 

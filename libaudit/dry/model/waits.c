@@ -10,7 +10,7 @@ static Status wait_for(Call *call, Ticket ticket, uint32_t stream)
     callbacks_wait(ticket);
     call->record.stream = stream;
     call_write(call, &call->record);
-    content_arrived(CONTENT_EVERY_QUEUE);
+    content_arrived(CONTENT_EVERY_QUEUE, (uint32_t)call->device);
     results_note_wait(call->record.stack);
     return STATUS_OK;
 }
@@ -19,7 +19,7 @@ static Status query(const Call *call, Ticket ticket)
 {
     if (!callbacks_are_done(ticket))
         return STATUS_NOT_READY;
-    content_arrived(CONTENT_EVERY_QUEUE);
+    content_arrived(CONTENT_EVERY_QUEUE, (uint32_t)call->device);
     results_note_wait(call->record.stack);
     return STATUS_OK;
 }

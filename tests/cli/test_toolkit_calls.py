@@ -1,0 +1,17 @@
+"""No function of the installed toolkit moves data unnoticed."""
+
+from pathlib import Path
+
+from support.building import TOOLKIT
+from support.calls import unaccounted_calls
+
+HEADER = TOOLKIT / "include/cuda.h"
+
+
+def test_every_call_that_does_work_is_handled_or_named_as_unrecorded():
+    assert unaccounted_calls(HEADER) == []
+
+
+def test_a_new_call_is_noticed():
+    Path("cuda.h").write_text(HEADER.read_text() + "CUresult CUDAAPI cuMemcpy4D(void);")
+    assert unaccounted_calls(Path("cuda.h")) == ["cuMemcpy4D"]
