@@ -26,7 +26,7 @@ audit_embed(audit_core ${texts})
 target_include_directories(audit_core PUBLIC . ${PROJECT_SOURCE_DIR}/libaudit)
 target_compile_definitions(audit_core PUBLIC GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_70
   GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_70 AUDIT_VERSION="${PROJECT_VERSION}" AUDIT_LIB_DIR="${AUDIT_LIB_DIR}")
-target_link_libraries(audit_core PUBLIC audit_c_settings PkgConfig::AUDIT_CLI ${demangler} m)
+target_link_libraries(audit_core PUBLIC audit_c_settings PkgConfig::AUDIT_CLI ${demangler} Threads::Threads m)
 if(AUDIT_SANITIZE)
   target_compile_options(audit_core PUBLIC
     -fsanitize=${AUDIT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

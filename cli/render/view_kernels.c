@@ -264,7 +264,7 @@ static void write_kernels(Page *page, const Report *report, const Table *table, 
     }
     if (counted)
         page_say(page, 0, TONE_FAINT, NULL,
-                 "Launches that were replayed for counters are in no time total.");
+                 "TIME leaves out launches that were replayed for counters. The verdict includes one run of each.");
     if (how_to_get_work != NULL)
         page_say(page, 0, TONE_FAINT, NULL, "%s", how_to_get_work);
 }

@@ -3,9 +3,10 @@
 import csv
 import json
 import random
+import re
 
 import pytest
-from support import audit
+from support import WORKLOADS, audit
 from support.gating import OVER, checks, gate, refusal
 from support.spool import Spool
 from support.wording import says
