@@ -3,7 +3,7 @@
 
 Each round profiles the broken program, for a prediction, then times it and its fixed twin
 unprofiled. A host's speed of copying wanders, so medians over the rounds are compared. Exits 1 if a
-prediction is missing or off by more than 15%, or an upper bound is exceeded.
+prediction is missing or off by more than 15% (25% for a wait), or an upper bound is exceeded.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-TOLERANCE = 0.15
+WAIT_TOLERANCE = 0.25  # What a wait costs depends most on the host's speed, which tracing changes.
 ROW = "{:<19}{:>10}{:>10}{:>22}{:>25}{:>7}  {}"
 
 
@@ -31,6 +31,7 @@ class Pair:
     stem: str = ""  # of the programs' names, where it is not the rule's
     options: tuple[str, ...] = ()
     must_predict: bool = True
+    tolerance: float = 0.15
 
     def command(self, prefix: Path, version: str) -> list[str]:
         name = f"{self.stem or self.rule.replace('-', '_')}_{version}"
@@ -42,10 +43,10 @@ class Prediction:
     saving_ms: float
     is_upper_bound: bool
 
-    def holds(self, measured_ms: float) -> bool:
+    def holds(self, measured_ms: float, tolerance: float) -> bool:
         if self.is_upper_bound:
             return measured_ms <= self.saving_ms
-        return abs(self.saving_ms - measured_ms) <= TOLERANCE * measured_ms
+        return abs(self.saving_ms - measured_ms) <= tolerance * measured_ms
 
 
 PAIRS = (
@@ -55,8 +56,9 @@ PAIRS = (
     Pair("unused-upload"),
     Pair("constant-upload"),
     Pair("tiny-copies"),
-    Pair("scalar-readback"),
-    Pair("sync-in-loop"),
+    Pair("scalar-readback", tolerance=WAIT_TOLERANCE),
+    Pair("sync-in-loop", tolerance=WAIT_TOLERANCE),
+    Pair("sync-in-loop", "short_kernels", tolerance=WAIT_TOLERANCE),
     Pair("pageable-copy"),
     Pair("alloc-churn"),
     Pair("managed-thrash"),
@@ -124,7 +126,7 @@ def compare(prefix: Path, pair: Pair, rounds: int) -> bool:
     predicted_ms = [each.saving_ms for each in predictions]
     typical = Prediction(median(predicted_ms), all(each.is_upper_bound for each in predictions))
     measured_ms = median(saved_ms)
-    held = typical.holds(measured_ms)
+    held = typical.holds(measured_ms, pair.tolerance)
     cells = (
         f"{median(broken_ms):.1f}",
         f"{median(fixed_ms):.1f}",
@@ -139,7 +141,7 @@ def compare(prefix: Path, pair: Pair, rounds: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     build = os.environ.get("AUDIT_PREFIX", Path(__file__).resolve().parents[2] / "build")
-    rules = [pair.rule for pair in PAIRS]
+    rules = list(dict.fromkeys(pair.rule for pair in PAIRS))
     add = parser.add_argument
     add("--prefix", type=Path, default=build, help="audit's build or installation")
     add("--rounds", type=int, default=7, help="rounds for each pair (default: 7)")

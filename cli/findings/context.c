@@ -4,6 +4,7 @@
 
 enum {
     BULK_BYTES = 1 << 20,
+    SLOWEST_STAGING_BYTES_PER_NS = 5,
 };
 
 static const double USABLE_SHARE_OF_LINK = 0.8;
@@ -91,6 +92,20 @@ static void link_buffer(RuleContext *context, Buffer *buffer)
     }
 }
 
+/* CuPy's asarray and JAX first copy a NumPy array to pinned memory of their own. That is no CUDA call,
+ * so it shows only as the idle time before the upload. */
+static void note_staging(RuleContext *context, const Gap *gap)
+{
+    const Tally *upload = gap->before;
+    if (upload == NULL || upload->kind != KIND_H2D || upload->memory != MEMORY_PINNED)
+        return;
+    const bool is_staged = upload->through == FRAMEWORK_JAX ||
+        (upload->through == FRAMEWORK_CUPY && upload->via != NULL && upload->via->file != NULL && strstr(upload->via->file, "from_data") != NULL);
+    Calls *calls = calls_of(context, upload);
+    if (is_staged)
+        calls->staging_ns = MIN(measure_add(calls->staging_ns, gap->host_ns), upload->bytes / SLOWEST_STAGING_BYTES_PER_NS);
+}
+
 RuleContext *rule_context_new(Report *report)
 {
     RuleContext *context = REPORT_NEW(report, RuleContext);
@@ -109,6 +124,8 @@ RuleContext *rule_context_new(Report *report)
         note_pinned_rate(context, &context->all_calls[i]);
         note_run_facts(context, report->tallies->pdata[i]);
     }
+    for (guint i = 0; i < report->gaps->len; i++)
+        note_staging(context, report->gaps->pdata[i]);
     for (guint i = 0; i < report->buffers->len; i++)
         link_buffer(context, report->buffers->pdata[i]);
     return context;

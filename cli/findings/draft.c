@@ -223,6 +223,8 @@ static void settle(Draft *draft, bool timed)
             continue;
         double fresh = take(&calls->claimed_calls, claim);
         Measure cost_ns = untraced_cost_ns(draft, calls);
+        if (is_measured(cost_ns))
+            measure_add_to(&cost_ns, calls->staging_ns);
         add_time(&saving_ns, cost_ns, fresh);
         add_time(&alone_ns, cost_ns, claim->share);
         if (finding->saving_is_upper_bound || draft->removes_waits || calls->completes_copy) {

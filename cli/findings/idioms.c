@@ -14,7 +14,7 @@ static const struct {
     {WAITS, "amp/grad_scaler.py",
      "GradScaler reads its overflow flag to decide on each step. An optimizer made with fused=True takes "
      "the flag on the device, and bfloat16 needs no scaler."},
-    {WAITS, "nonzero masked_select unique_cuda mask_indexing",
+    {WAITS, "native::nonzero masked_select unique_cuda mask_indexing ndarray_argwhere",
      "The size of a boolean mask's result, like that of nonzero or unique, must come to the host. Keep a "
      "fixed shape: use where(mask, x, 0), or multiply by the mask and divide by its sum."},
     {WAITS " tiny-copies repeated-upload", "internal_new_from_data",

@@ -38,7 +38,7 @@ def test_the_check_fails_when_kernels_do_nothing(command):
 
 
 def test_every_lesson_runs_dry():
-    assert len(PITFALLS) == 34
+    assert len(PITFALLS) == 36
     lessons = [WORKLOADS / name for name in PITFALLS]
     script = 'for lesson; do "$lesson" --steps 2 || exit; done'
     output = audit("run", "--dry-run", "sh", "-c", script, "sh", *lessons).stdout

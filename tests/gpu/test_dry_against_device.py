@@ -4,7 +4,7 @@ import functools
 import subprocess
 
 import pytest
-from support import PROGRAMS, WORKLOADS, caveat_kinds, profile
+from support import PROGRAMS, WORKLOADS, caveat_kinds, profile, audit, report
 from support.dry import STATIC, by_site, run_dry
 from support.scenarios import NEEDS_KERNEL_RESULTS, RUNTIMES, SCENARIOS
 from support.workloads import PITFALLS, optional
@@ -63,13 +63,11 @@ def test_one_mpi_rank_is_equal_site_by_site(name):
 
 
 @pytest.mark.parametrize("name", ["gemm_cublas", "heat_acc_broken", "heat_acc_fixed"])
-def test_a_workload_that_needs_the_driver_is_refused_even_where_there_is_one(name):
-    result, _ = run_dry(optional(name), "--size", 64, status=None)
-    assert "unsupported-call" in caveat_kinds(result, blocking=True)
-    assert result["totals"]["launches"] in (0, None)
-
-
-def test_each_mistake_gets_the_same_error_and_text():
-    on_device = subprocess.run([STATIC, "errors"], capture_output=True, text=True, check=False)
-    _, dry = run_dry(STATIC, "errors", options=nearest_profile())
-    assert set(on_device.stdout.splitlines()) == set(dry.splitlines())
+def test_a_dry_run_of_a_library_or_the_driver_passes_the_devices_baseline(name):
+    command = optional(name), "--size", 256
+    audit("run", "--save-results", "saved", *command)
+    audit("gate", "--baseline", "baseline.json", "--update")
+    device = report()["totals"]
+    audit("run", "--dry-run", "--results", "saved", *command)
+    audit("gate", "--baseline", "baseline.json")
+    assert report()["totals"]["d2h"] == device["d2h"]

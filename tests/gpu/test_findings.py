@@ -19,10 +19,10 @@ class TestOnDevice(Claims):
         assert state["cpu_faults"] > 0 and state["gpu_faults"] > 0
         assert result["totals"]["migrated_d2h_bytes"] == state["migrated_d2h_bytes"]
 
-    def test_waits_get_a_measured_upper_bound(self):
+    def test_waits_get_a_measured_saving(self):
         result = self.record(WORKLOADS / "sync_in_loop_broken", "--steps", 1000)
         [finding] = found(result, "sync-in-loop")
-        assert (finding["saving_is_upper_bound"], finding["saving_basis"]) == (True, "measured")
+        assert (finding["saving_is_upper_bound"], finding["saving_basis"]) == (False, "measured")
         assert 0 < finding["saving_ns"] <= result["verdict"]["idle_ns"]
 
     def test_openacc_is_told_to_use_a_data_region(self):
@@ -36,14 +36,14 @@ class TestOnDevice(Claims):
         pytest.importorskip("torch")
         script = "workloads/pytorch/train_broken.py"
         result = self.record(sys.executable, ROOT / script)
-        at = {(each["rule"], each["line"]) for each in result["findings"]}
+        at = {(each["rule"], part["line"]) for each in result["findings"] for part in each["parts"]}
         assert at >= {
             ("per-step-copy", line_of(script, '.to("cuda")')),
             ("per-step-copy", line_of(script, ".cpu()")),
             ("scalar-readback", line_of(script, "if loss <")),
             ("scalar-readback", line_of(script, ".item()")),
         }
-        assert all("torch" in each["advice"] for each in found(result, "scalar-readback"))
+        assert all("torch.where" in each["advice"] for each in found(result, "scalar-readback"))
         assert not rules(result) & {"leak", "sync-in-loop"}
         assert result["totals"]["leaked_bytes"] == 0
         assert buffers(result)["PyTorch pool"]["crossings"] is None

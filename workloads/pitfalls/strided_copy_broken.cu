@@ -18,6 +18,7 @@ int main(int argc, char **argv)
     CHECK(cudaMallocHost(&values, BYTES));
     CHECK(cudaMalloc(&d_records, FIELDS * BYTES));
     fill_input(values);
+    CHECK(cudaFuncSetCacheConfig(add_first_field, cudaFuncCachePreferNone)); // This loads it.
 
     start_timer(lesson);
     const size_t pitch = FIELDS * sizeof(float);

@@ -25,6 +25,8 @@ int main(int argc, char **argv)
     CHECK(cudaMalloc(&d_records, FIELDS * BYTES));
     CHECK(cudaMalloc(&d_flat, BYTES));
     fill_input(values);
+    CHECK(cudaFuncSetCacheConfig(add_first_field, cudaFuncCachePreferNone)); // This loads it.
+    CHECK(cudaFuncSetCacheConfig(set_first_field, cudaFuncCachePreferNone)); // This loads it.
 
     start_timer(lesson);
     CHECK(cudaMemcpy(d_flat, values, BYTES, cudaMemcpyHostToDevice));

@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+enum {
+    TRACING_NS = 500 /* The driver's two callbacks fall inside the time of each call. */
+};
+
 /* What a library does to make or destroy a handle is one slow call, under the name that was called. */
 static const char *name_of(const Tally *tally)
 {
@@ -35,7 +39,7 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
         Calls *calls = group->members->pdata[i];
         host_ns = measure_add(host_ns, calls->tally->host_ns);
         if (is_measured(calls->tally->host_ns))
-            measure_add_to(&draft->extra_ns, calls->tally->host_ns - calls->tally->host_ns / calls->facts[FACT_ROUND].count);
+            measure_add_to(&draft->extra_ns, MAX(0, calls->tally->host_ns - calls->tally->host_ns / calls->facts[FACT_ROUND].count - calls->tally->count * TRACING_NS));
     }
     draft->most_ns = verdict_counted_idle_ns(&report->verdict);
     draft->finding.evidence = is_measured(host_ns) ? report_text(report, "It moves no data of yours, and held the host for %s in all.", show_ns(host_ns).text)
@@ -75,6 +79,6 @@ const Rule slow_call_rule = {
         "On each of at least four steps, a line asks for the device's properties or free memory, or "
         "makes or destroys a stream, event, texture, module, graph, or a library's handle or plan. The "
         "allocations and waits inside a library's call belong to this finding, and to no other.\n\n"
-        "The saving is the time in those calls, up to the GPU's recurring idle time. A dry run gives none.",
+        "The saving is the time in those calls, up to the GPU's recurring idle time. It is too high where kernels would have hidden most of the calls. A dry run gives none.",
     .find = find,
 };
