@@ -92,15 +92,14 @@ static void link_buffer(RuleContext *context, Buffer *buffer)
     }
 }
 
-/* CuPy's asarray and JAX first copy a NumPy array to pinned memory of their own. That is no CUDA call,
+/* CuPy's asarray first copies a NumPy array to pinned memory of its own. That is no CUDA call,
  * so it shows only as the idle time before the upload. */
 static void note_staging(RuleContext *context, const Gap *gap)
 {
     const Tally *upload = gap->before;
     if (upload == NULL || upload->kind != KIND_H2D || upload->memory != MEMORY_PINNED)
         return;
-    const bool is_staged = upload->through == FRAMEWORK_JAX ||
-        (upload->through == FRAMEWORK_CUPY && upload->via != NULL && upload->via->file != NULL && strstr(upload->via->file, "from_data") != NULL);
+    const bool is_staged = upload->through == FRAMEWORK_CUPY && upload->via != NULL && upload->via->file != NULL && strstr(upload->via->file, "from_data") != NULL;
     Calls *calls = calls_of(context, upload);
     if (is_staged)
         calls->staging_ns = MIN(measure_add(calls->staging_ns, gap->host_ns), upload->bytes / SLOWEST_STAGING_BYTES_PER_NS);

@@ -19,7 +19,8 @@ enum {
     TABLE_BYTES = 1 << 14,
     TABLE_PADDING_BYTES = 64,
     /* A look costs a system call, and a step of a loop lasts much longer than this. */
-    FRESH_FOR_NS = 50000,
+    FRESH_FOR_NS = 200000,
+    MOST_READS = MOST_FRAMES + 2,
 };
 
 typedef struct {
@@ -31,6 +32,18 @@ typedef struct {
     size_t count;
     Position positions[MOST_FRAMES];
 } Look;
+
+/* The places that a look read, in order. The next look nearly always reads the same ones. */
+typedef struct {
+    size_t count;
+    struct iovec places[MOST_READS];
+} Trail;
+
+/* The first `fetched` places of the last trail have been read again, all in one system call. */
+typedef struct {
+    size_t next, fetched;
+    _Alignas(8) char copies[MOST_READS][FRAME_BYTES];
+} Walk;
 
 typedef struct {
     _Alignas(8) char bytes[PATH_MAX];
@@ -46,6 +59,7 @@ typedef struct {
 static const char *_Atomic python_thread;
 static _Thread_local struct {
     uint64_t taken_ns, digest;
+    Trail trail;
 } latest;
 static _Thread_local bool is_worker;
 
@@ -65,26 +79,57 @@ static bool copy_from(const char *address, void *copy, size_t bytes)
     return address != NULL && process_vm_readv(getpid(), &to, 1, &from, 1, 0) == (ssize_t)bytes;
 }
 
-static const char *follow(const char *object, size_t offset)
+static void start_walk(Walk *walk)
+{
+    const Trail *trail = &latest.trail;
+    struct iovec to[MOST_READS];
+    for (size_t i = 0; i < trail->count; i++)
+        to[i] = (struct iovec){walk->copies[i], trail->places[i].iov_len};
+    ssize_t left = process_vm_readv(getpid(), to, trail->count, trail->places, trail->count, 0);
+    walk->next = walk->fetched = 0;
+    while (walk->fetched < trail->count && (left -= (ssize_t)to[walk->fetched].iov_len) >= 0)
+        walk->fetched++;
+}
+
+static const char *read_next(Walk *walk, const char *address, size_t bytes)
+{
+    size_t i = walk->next;
+    struct iovec *place = &latest.trail.places[i];
+    bool is_fetched = i < walk->fetched && place->iov_base == address && place->iov_len == bytes;
+    if (!is_fetched && !copy_from(address, walk->copies[i], bytes))
+        return NULL;
+    *place = (struct iovec){(void *)address, bytes};
+    return walk->copies[walk->next++];
+}
+
+static const char *follow(Walk *walk, const char *object, size_t offset)
 {
     const char *pointer = NULL;
-    return object != NULL && copy_from(object + offset, &pointer, sizeof pointer) ? pointer : NULL;
+    const char *copy = object != NULL ? read_next(walk, object + offset, sizeof pointer) : NULL;
+    if (copy != NULL)
+        memcpy(&pointer, copy, sizeof pointer);
+    return pointer;
 }
 
 static void take_look(const Python *python, Look *look)
 {
     int saved_errno = errno;
     const PythonLayout *layout = python->layout;
-    const char *frame = follow(atomic_load(&python_thread), layout->thread_frame);
+    Walk walk;
+    start_walk(&walk);
+    const char *frame = follow(&walk, atomic_load(&python_thread), layout->thread_frame);
     if (layout->inner_frame != NO_FIELD)
-        frame = follow(frame, layout->inner_frame);
+        frame = follow(&walk, frame, layout->inner_frame);
     memset(look, 0, sizeof *look);
-    _Alignas(8) char copy[FRAME_BYTES];
-    for (size_t i = 0; i < MOST_FRAMES && copy_from(frame, copy, sizeof copy); i++) {
+    for (size_t i = 0; i < MOST_FRAMES; i++) {
+        const char *copy = read_next(&walk, frame, FRAME_BYTES);
+        if (copy == NULL)
+            break;
         Position *position = &look->positions[look->count];
         look->count += python_frame_position(layout, copy, &position->code, &position->byte_offset);
         memcpy(&frame, copy + layout->frame_previous, sizeof frame);
     }
+    latest.trail.count = walk.next;
     latest.digest = look->count == 0 ? 0 : intern_key(look->positions, look->count * sizeof(Position), 0).low | 1;
     latest.taken_ns = recorder_now_ns();
     errno = saved_errno;

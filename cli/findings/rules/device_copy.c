@@ -1,7 +1,7 @@
 #include "findings/draft.h"
 
 enum {
-    HANDOVER_NS = 2000 /* A stream stands idle for about this long between two pieces of work. */
+    HANDOVER_NS = 1000 /* A stream stands idle for about this long between two pieces of work. */
 };
 
 /* A framework's allocations are its pool's, and say nothing of a tensor's extent. */
@@ -22,9 +22,12 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
     draft->finding.advice =
         "If the source is written in full before it is read again, swap the two pointers instead. Keep "
         "the copy if the source must stay as it is, or if the next step writes only part of it.";
-    draft_claim_all(draft, group, 1);
-    if (report->timed)
-        draft->extra_ns = MIN(group->count * HANDOVER_NS, measure_or_zero(report->verdict.idle_ns));
+    /* The host's time in these calls is hidden behind the device's, so only that counts. */
+    for (guint i = 0; i < group->members->len; i++) {
+        const Tally *tally = ((const Calls *)group->members->pdata[i])->tally;
+        draft->extra_ns = measure_add(draft->extra_ns, is_measured(tally->exposed_ns)
+            ? measure_add(MIN(tally->device_ns, tally->exposed_ns), tally->count * HANDOVER_NS) : tally->estimated_ns);
+    }
 }
 
 static void find(RuleContext *context)
@@ -40,6 +43,6 @@ const Rule device_copy_rule = {
         "is usually an exchange of this step's field for the next, which a swap of pointers does for "
         "nothing. What kernels write is not known, so a copy that restores a saved state looks the "
         "same, and must stay.\n\n"
-        "The saving is the time of the copies, and 2 microseconds for each that the stream loses between two pieces of work.",
+        "The saving is the time of the copies, and a microsecond for each that the stream loses between two pieces of work.",
     .find = find,
 };

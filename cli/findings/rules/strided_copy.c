@@ -47,7 +47,8 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
              "If the gaps are on the host, spread it there afterwards.";
     for (guint i = 0; i < group->members->len; i++) {
         Calls *calls = group->members->pdata[i];
-        draft_claim(draft, calls, report->timed ? 1 - flat_ns(context, calls->tally) / (double)calls_cost_ns(calls) : 1);
+        const double rows_ns = (double)MIN(calls->tally->device_ns, calls_cost_ns(calls)) - flat_ns(context, calls->tally);
+        draft_claim(draft, calls, report->timed ? rows_ns / (double)calls_cost_ns(calls) : 1);
     }
 }
 
