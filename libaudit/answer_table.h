@@ -18,7 +18,8 @@ enum {
     REPLY_FIRST_PLACE /* Place i is this plus i. */
 };
 
-/* The answers of one place in the program, in order. Each is a uint32_t length and then its bytes. */
+/* The answers of one place in the program, in order. Each is a uint32_t length and then its bytes.
+ */
 typedef struct {
     uint64_t next, end; /* These are offsets in the file. */
     uint64_t used;

@@ -37,7 +37,8 @@ static inline JobRank launcher_rank(bool with_torchrun)
         {"ALPS_APP_PE", "PMI_SIZE", false, false},
         {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", false, true},
     };
-    /* Slurm gives a rank to an interactive shell and to a batch script too, and neither is a job. */
+    /* Slurm gives a rank to an interactive shell and to a batch script too, and neither is a job.
+     */
     bool in_shell = getenv("SLURM_PTY_PORT") != NULL && isatty(STDIN_FILENO);
     bool in_script = getenv("SLURM_JOB_ID") != NULL && getenv("SLURM_STEP_ID") == NULL &&
                      getenv("SLURM_STEP_NUM_TASKS") == NULL;
@@ -55,12 +56,14 @@ static inline JobRank launcher_rank(bool with_torchrun)
  * whole job, unless each task's torchrun stands alone. */
 static inline JobRank job_rank(void)
 {
-    JobRank outer = launcher_rank(false), inner = {rank_variable("RANK"), rank_variable("WORLD_SIZE")};
+    JobRank outer = launcher_rank(false),
+            inner = {rank_variable("RANK"), rank_variable("WORLD_SIZE")};
     bool is_worker = getenv("LOCAL_RANK") != NULL || getenv("TORCHELASTIC_RUN_ID") != NULL ||
                      (outer.size > 0 && inner.size > outer.size);
     if (!is_worker || inner.rank < 0 || inner.size <= inner.rank || inner.size < 2)
         return launcher_rank(true);
-    bool stands_alone = getenv("TORCHELASTIC_RUN_ID") != NULL && rank_variable("LOCAL_WORLD_SIZE") == inner.size;
+    bool stands_alone =
+        getenv("TORCHELASTIC_RUN_ID") != NULL && rank_variable("LOCAL_WORLD_SIZE") == inner.size;
     if (stands_alone && outer.size > 1 && outer.size <= INT32_MAX / inner.size)
         return (JobRank){outer.rank * inner.size + inner.rank, outer.size * inner.size};
     return inner;

@@ -27,7 +27,8 @@
 #define SPOOL_ANSWERS_FILE "answers"
 #define SPOOL_DISCARDED_FILE "discarded"   /* It says that segments were deleted once read. */
 #define SPOOL_UNWRITABLE_LINK "unwritable" /* It stands in for a folder that found no room. */
-#define SPOOL_TESTS_SUFFIX ".tests" /* Such a file, beside the folders, names a test on each line. */
+#define SPOOL_TESTS_SUFFIX \
+    ".tests" /* Such a file, beside the folders, names a test on each line. */
 #define SPOOL_SEGMENT_FORMAT "%06u.seg"
 #define SPOOL_SEGMENT_BYTES (2U << 20)
 #define SPOOL_MAX_RECORD_BYTES (64U << 10)
@@ -51,7 +52,7 @@
 #define ENV_KOKKOS_TOOL "KOKKOS_TOOLS_LIBS"
 #define ENV_KOKKOS_OLD_TOOL "KOKKOS_PROFILE_LIBRARY"
 #define ENV_SAVE_BYTES "AUDIT_SAVE_BYTES" /* save results of up to this size */
-#define ENV_ANSWERS "AUDIT_ANSWERS" /* the file that holds a dry run's AnswerTable */
+#define ENV_ANSWERS "AUDIT_ANSWERS"       /* the file that holds a dry run's AnswerTable */
 
 #define DRY_DEVICE_NAMES "H100", "A100", "T4" /* the first is the default */
 #define DRY_DEFAULT_LOOP_CAP 100000U
@@ -365,15 +366,15 @@ typedef struct {
     X(CAVEAT_CUPTI_UNTESTED, "cupti-untested", false)             \
     X(CAVEAT_STACKS_UNAVAILABLE, "stacks-unavailable", false)     \
     X(CAVEAT_SOURCE_CHANGED, "source-changed", false)             \
-    X(CAVEAT_LEFT_RUNNING, "left-running", false) \
-    X(CAVEAT_FAILED_CALLS, "failed-calls", false) \
-    X(CAVEAT_UNUSED_SETTING, "unused-setting", false) \
-    X(CAVEAT_COUNTS_ONLY, "counts-only", false) \
-    X(CAVEAT_SAVING_RESULTS, "saving-results", false) \
-    X(CAVEAT_RESULTS_STALE, "results-stale", true) \
-    X(CAVEAT_RESULTS_DIFFER, "results-differ", false) \
-    X(CAVEAT_MAY_HAVE_COLLAPSED, "may-have-collapsed", false) \
-    X(CAVEAT_LIBRARY_WORK, "library-work", false) \
+    X(CAVEAT_LEFT_RUNNING, "left-running", false)                 \
+    X(CAVEAT_FAILED_CALLS, "failed-calls", false)                 \
+    X(CAVEAT_UNUSED_SETTING, "unused-setting", false)             \
+    X(CAVEAT_COUNTS_ONLY, "counts-only", false)                   \
+    X(CAVEAT_SAVING_RESULTS, "saving-results", false)             \
+    X(CAVEAT_RESULTS_STALE, "results-stale", true)                \
+    X(CAVEAT_RESULTS_DIFFER, "results-differ", false)             \
+    X(CAVEAT_MAY_HAVE_COLLAPSED, "may-have-collapsed", false)     \
+    X(CAVEAT_LIBRARY_WORK, "library-work", false)                 \
     X(CAVEAT_OTHER_PROFILER, "other-profiler", false)
 
 #define CAVEAT_CONSTANT(constant, name, blocking) constant,
@@ -448,17 +449,17 @@ typedef struct {
 } MigrationRecord;
 
 /* X(constant, column). FLOPs are add + mul + 2 fma. */
-#define COUNTER_KINDS(X)                                                                 \
-    X(COUNTER_FP16_FLOPS, fp16_flops)                                                    \
-    X(COUNTER_FP32_FLOPS, fp32_flops)                                                    \
-    X(COUNTER_FP64_FLOPS, fp64_flops)                                                    \
-    X(COUNTER_TENSOR_OPS, tensor_ops)                                                    \
-    X(COUNTER_DRAM_BYTES, dram_bytes)                                                    \
-    X(COUNTER_L2_BYTES, l2_bytes)                                                        \
-    X(COUNTER_L1_BYTES, l1_bytes)                                                        \
-    X(COUNTER_GLOBAL_BYTES, global_bytes) /* the kernel's own global loads and stores */ \
-    X(COUNTER_DURATION_NS, duration_ns) \
-    X(COUNTER_TENSOR_FP64_OPS, tensor_fp64_ops) \
+#define COUNTER_KINDS(X)                                                                           \
+    X(COUNTER_FP16_FLOPS, fp16_flops)                                                              \
+    X(COUNTER_FP32_FLOPS, fp32_flops)                                                              \
+    X(COUNTER_FP64_FLOPS, fp64_flops)                                                              \
+    X(COUNTER_TENSOR_OPS, tensor_ops)                                                              \
+    X(COUNTER_DRAM_BYTES, dram_bytes)                                                              \
+    X(COUNTER_L2_BYTES, l2_bytes)                                                                  \
+    X(COUNTER_L1_BYTES, l1_bytes)                                                                  \
+    X(COUNTER_GLOBAL_BYTES, global_bytes) /* the kernel's own global loads and stores */           \
+    X(COUNTER_DURATION_NS, duration_ns)                                                            \
+    X(COUNTER_TENSOR_FP64_OPS, tensor_fp64_ops)                                                    \
     X(COUNTER_TENSOR_LOAD, tensor_load) /* the rest, as the 16-bit operations that take as long */ \
     X(COUNTER_TENSOR_WIDE_LOAD, tensor_wide_load) /* the part of that which adds up in FP32 */
 

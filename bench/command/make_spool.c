@@ -182,7 +182,8 @@ static void put_steps(uint64_t events, uint32_t sites, uint64_t buffers)
             bool up = call.kind == KIND_H2D;
             uint64_t hash = (i + 1) * UINT64_C(0x9e3779b97f4a7c15); /* no content repeats */
             call.bytes = COPY_BYTES;
-            call.copy = (CopyDetail){up ? device : host, up ? host : device, hash, CONTENT_HASHED, MEMORY_PAGEABLE, 0};
+            call.copy = (CopyDetail){up ? device : host, up ? host : device, hash,
+                                     CONTENT_HASHED,     MEMORY_PAGEABLE,    0};
         }
         put_call(call);
     }

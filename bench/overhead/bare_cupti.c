@@ -101,7 +101,8 @@ int InitializeInjection(void)
     layers = getenv("BARE_LAYERS");
     if (cupti == NULL || layers == NULL || (has_layer("records") && !enable_records()) ||
         (strcmp(layers, "records") != 0 && !subscribe())) {
-        fputs("bare CUPTI could not start: set BARE_LAYERS, and BARE_CUPTI to a libcupti\n", stderr);
+        fputs("bare CUPTI could not start: set BARE_LAYERS, and BARE_CUPTI to a libcupti\n",
+              stderr);
         _Exit(EXIT_FAILURE);
     }
     atexit(print_discarded);

@@ -176,7 +176,8 @@ int main(int argc, char **argv)
         descend<DEPTH>(upload, lanes[0], count / 2);
         descend<DEPTH>(launch, lanes[0], count - count / 2);
     } else if (!take_turns(lanes, count)) {
-        fprintf(stderr, "overhead_calls: a turn is launch, upload or download, then 1 to %d; or solver 1\n",
+        fprintf(stderr,
+                "overhead_calls: a turn is launch, upload or download, then 1 to %d; or solver 1\n",
                 MANY_THREADS);
         return 2;
     }

@@ -1,10 +1,10 @@
 #include "analysis/analysis.h"
 
-/* The steps and the timeline finish first, since they settle figures that others write. The tallies are last
- * to prepare, since what the others fill in is part of their key, and last to finish. */
+/* The steps and the timeline finish first, since they settle figures that others write. The tallies
+ * are last to prepare, since what the others fill in is part of their key, and last to finish. */
 static const Pass *const passes[] = {
-    &steps_pass, &timeline_pass, &buffers_pass, &evidence_pass, &ranges_pass,
-    &overview_pass, &events_pass,  &tallies_pass,
+    &steps_pass,  &timeline_pass, &buffers_pass, &evidence_pass,
+    &ranges_pass, &overview_pass, &events_pass,  &tallies_pass,
 };
 
 enum {
@@ -26,7 +26,8 @@ struct Analysis {
 Analysis *analysis_begin(RunContext *run, int64_t process_id)
 {
     Analysis *analysis = g_new0(Analysis, 1);
-    analysis->context = (PassContext){.run = run, .process_id = process_id, .loops = id_table_new(g_free)};
+    analysis->context =
+        (PassContext){.run = run, .process_id = process_id, .loops = id_table_new(g_free)};
     for (size_t i = 0; i < PASS_COUNT; i++)
         analysis->states[i] = passes[i]->begin(&analysis->context);
     return analysis;

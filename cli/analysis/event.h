@@ -32,7 +32,7 @@ typedef struct {
     uint64_t hash;
     uint32_t content; /* CONTENT_ flags */
     bool is_managed;  /* A copy's device side is managed memory. The buffers pass sets this. */
-    bool is_whole; /* A copy within the device is of one whole allocation to another. */
+    bool is_whole;    /* A copy within the device is of one whole allocation to another. */
 
     int64_t shape_id;
     bool declared;

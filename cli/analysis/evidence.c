@@ -81,7 +81,8 @@ static void follow_streams(Evidence *evidence, const Event *event)
             evidence->busy_count = 0;
     } else if (event->kind > KIND_LAUNCH) {
         return;
-    } else if ((event->flags & CALL_ON_BLOCKING_STREAM) && at == evidence->busy_count && at < MOST_BUSY_STREAMS) {
+    } else if ((event->flags & CALL_ON_BLOCKING_STREAM) && at == evidence->busy_count &&
+               at < MOST_BUSY_STREAMS) {
         evidence->busy_streams[evidence->busy_count++] = event->stream;
     } else if (event->flags & CALL_ON_LEGACY_STREAM) {
         if (evidence->busy_count >= 2)

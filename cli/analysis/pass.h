@@ -5,21 +5,22 @@
 #define AUDIT_PASS_H
 
 #include "analysis/event.h"
-#include "store/store.h"
 #include "base/id_table.h"
+#include "store/store.h"
 
 /* All the processes of a run share this. */
 typedef struct {
     Store *store;
     uint64_t started_ns;
-    bool windowed; /* Only part of the run was recorded, so nothing can be called a leak. */
+    bool windowed;    /* Only part of the run was recorded, so nothing can be called a leak. */
     bool counts_only; /* Calls have their times, but what the device was doing is not known. */
     int64_t events_seen;
     int64_t events_stored;
     int64_t max_events;
 } RunContext;
 
-/* The main loop of one device. Where a run has several loops, this runs from the first to the last. */
+/* The main loop of one device. Where a run has several loops, this runs from the first to the last.
+ */
 typedef struct {
     Measure steps;
     Measure slow_steps; /* This many came first, and are set-up. */

@@ -54,7 +54,8 @@ static Name *name_of(Ranges *ranges, const char *text)
     if (name != NULL)
         return name;
     bool is_test = strstr(text, "::") != NULL;
-    if (is_test ? ranges->test_names == MAX_TEST_NAMES : ranges->names->len - ranges->test_names == MAX_RANGE_NAMES)
+    if (is_test ? ranges->test_names == MAX_TEST_NAMES
+                : ranges->names->len - ranges->test_names == MAX_RANGE_NAMES)
         return NULL;
     ranges->test_names += is_test;
     Store *store = ranges->context->run->store;

@@ -1,5 +1,5 @@
-/* A level is all the tallies that come steadily and equally often. Nested loops give several levels,
- * and one of them is the step: the one that most stacks share, or one around it. */
+/* A level is all the tallies that come steadily and equally often. Nested loops give several
+ * levels, and one of them is the step: the one that most stacks share, or one around it. */
 #include "analysis/rhythm.h"
 
 #include "base/kinds.h"
@@ -57,7 +57,8 @@ static bool is_candidate(const Rhythm *rhythm, const GArray *loops)
         const Loop *loop = &g_array_index(loops, Loop, i);
         is_taken |= overlap(rhythm, loop->first, loop->last) > 0;
     }
-    return rhythm->rounds >= LEAST_ROUNDS && !rhythm->is_tuning && rhythm->steady_work > 0 && !is_taken;
+    return rhythm->rounds >= LEAST_ROUNDS && !rhythm->is_tuning && rhythm->steady_work > 0 &&
+           !is_taken;
 }
 
 static int most_rounds_first(const void *left, const void *right)
@@ -77,7 +78,8 @@ static void add_to_level(Level *level, const Rhythm *rhythm)
     level->has_close_call |= rhythm_mostly(rhythm, rhythm->close_rounds);
     level->has_upload |= rhythm->kind == KIND_H2D && is_buffer;
     level->has_download |= rhythm->kind == KIND_D2H && is_buffer;
-    level->moves_much |= call_kind_crosses_bus(rhythm->kind) && rhythm->bytes / rhythm->rounds > TINY_COPY_BYTES;
+    level->moves_much |=
+        call_kind_crosses_bus(rhythm->kind) && rhythm->bytes / rhythm->rounds > TINY_COPY_BYTES;
     level->reads_scalar |= rhythm->kind == KIND_D2H && !is_buffer;
     level->varies |= rhythm->changes > rhythm->rounds / 4;
     if (level->closer == NULL || rhythm->last.event > level->closer->last.event)
@@ -104,18 +106,22 @@ static GArray *levels_of(GPtrArray *members)
 static bool is_checkpoint(const Level *level, const Level *innermost)
 {
     return level->has_download && !level->has_upload && level->launchers <= MOST_PACKING_KERNELS &&
-           innermost->rounds >= level->rounds * (level->has_close_call ? CHECKPOINT_PERIOD : MOST_STAGES + 1);
+           innermost->rounds >=
+               level->rounds * (level->has_close_call ? CHECKPOINT_PERIOD : MOST_STAGES + 1);
 }
 
 static bool is_the_step(const Level *outer, const Level *inner, const Level *commonest)
 {
     if (outer->rounds * 3 / 2 > inner->rounds)
         return false;
-    bool has_stages = outer->has_close_call && commonest->rounds < outer->rounds * CHECKPOINT_PERIOD;
+    bool has_stages =
+        outer->has_close_call && commonest->rounds < outer->rounds * CHECKPOINT_PERIOD;
     bool holds_solve = inner->reads_scalar && outer->varies && outer->launchers >= 2;
-    /* A model's layers repeat within a step, and the rest of the step is a good part of the code. */
+    /* A model's layers repeat within a step, and the rest of the step is a good part of the code.
+     */
     bool holds_layers = outer->reads_scalar && !inner->reads_scalar && outer->launchers >= 8;
-    bool exchanges = outer->has_upload && outer->has_download && (!inner->reads_scalar || outer->moves_much);
+    bool exchanges =
+        outer->has_upload && outer->has_download && (!inner->reads_scalar || outer->moves_much);
     return has_stages || holds_solve || holds_layers || exchanges;
 }
 
@@ -140,7 +146,8 @@ static uint64_t find_loop(const GPtrArray *rhythms, const GArray *loops, Loop *l
     const Rhythm *best = NULL;
     for (guint i = 0; i < rhythms->len; i++) {
         const Rhythm *rhythm = rhythms->pdata[i];
-        if (is_candidate(rhythm, loops) && (best == NULL || rhythm->steady_work > best->steady_work))
+        if (is_candidate(rhythm, loops) &&
+            (best == NULL || rhythm->steady_work > best->steady_work))
             best = rhythm;
     }
     if (best == NULL)
@@ -201,10 +208,13 @@ static Measure steps_of(const Rhythm *rhythm, const Loop *loop)
         return is_close ? rhythm->rounds : 0;
     double steps = (double)loop->steps * (double)overlap(rhythm, loop->first, loop->last) /
                    (double)(loop->last.event - loop->first.event);
-    bool keeps_step = rhythm->rounds >= loop->steps - loop->steps / 4 && rhythm->rounds <= loop->steps + 1;
+    bool keeps_step =
+        rhythm->rounds >= loop->steps - loop->steps / 4 && rhythm->rounds <= loop->steps + 1;
     if (!keeps_step && !(is_close && (double)rhythm->rounds >= steps * 0.75))
         return 0;
-    return MIN(rhythm->rounds, steps > (double)loop->steps * 0.75 ? loop->steps : MAX((Measure)ceil(steps), LEAST_ROUNDS));
+    return MIN(rhythm->rounds, steps > (double)loop->steps * 0.75
+                                   ? loop->steps
+                                   : MAX((Measure)ceil(steps), LEAST_ROUNDS));
 }
 
 MainLoop rhythms_find_loops(const GPtrArray *rhythms)
@@ -214,7 +224,8 @@ MainLoop rhythms_find_loops(const GPtrArray *rhythms)
     Point last = {0};
     MainLoop main_loop = {0};
     for (uint64_t work, most_work = 0;
-         loops->len < MOST_LOOPS && (work = find_loop(rhythms, loops, &loop)) > most_work / LEAST_LOOP_PARTS;) {
+         loops->len < MOST_LOOPS &&
+         (work = find_loop(rhythms, loops, &loop)) > most_work / LEAST_LOOP_PARTS;) {
         most_work = MAX(most_work, work);
         earliest = loops->len == 0 || loop.first.event < earliest.first.event ? loop : earliest;
         last = loop.last.event > last.event ? loop.last : last;
@@ -235,9 +246,10 @@ MainLoop rhythms_find_loops(const GPtrArray *rhythms)
         uint64_t from = rhythm->first.event, to = rhythm->last.event;
         rhythm->tally->rounds = rhythm->rounds;
         rhythm->tally->steps = steps_of(rhythm, loop_around(loops, rhythm));
-        rhythm->tally->loop_count = loops->len == 0 ? 0
-                                                    : count_before(rhythm->count, from, to, last.event + 1) -
-                                                          count_before(rhythm->count, from, to, first.event);
+        rhythm->tally->loop_count = loops->len == 0
+                                        ? 0
+                                        : count_before(rhythm->count, from, to, last.event + 1) -
+                                              count_before(rhythm->count, from, to, first.event);
     }
     return main_loop;
 }

@@ -1,19 +1,20 @@
 /* Follows the order of each device's calls, and at the end finds its loops and their steps.
  *
- * A call's round is close to its last if the launches on both sides of it have each been made only a
- * few times since. So a step may hold any number of kernels, and short inner loops; but a checkpoint,
- * which sees the step's own launch come round many times, is told apart. A program can also mark its
- * steps with a range. */
+ * A call's round is close to its last if the launches on both sides of it have each been made only
+ * a few times since. So a step may hold any number of kernels, and short inner loops; but a
+ * checkpoint, which sees the step's own launch come round many times, is told apart. A program can
+ * also mark its steps with a range. */
 #include "analysis/rhythm.h"
 
 #include <string.h>
 
 enum {
-    MOST_THREADS = 64,       /* At most this many threads are followed one by one. */
+    MOST_THREADS = 64,     /* At most this many threads are followed one by one. */
     EVENT_WORK_NS = 10000, /* Any event weighs this much, beside its time on the device. */
 };
 
-/* These are the numbers of a launch's latest runs, in a ring. A sequence's launches count from 1. */
+/* These are the numbers of a launch's latest runs, in a ring. A sequence's launches count from 1.
+ */
 typedef struct {
     uint64_t runs;
     uint64_t numbers[MOST_STAGES + 1];
@@ -106,7 +107,8 @@ static void device_free(void *pointer)
 static void *begin(PassContext *context)
 {
     Loops *loops = g_new(Loops, 1);
-    *loops = (Loops){context, id_table_new(device_free), id_table_new(g_free), .devices_in_order = g_ptr_array_new()};
+    *loops = (Loops){context, id_table_new(device_free), id_table_new(g_free),
+                     .devices_in_order = g_ptr_array_new()};
     return loops;
 }
 
@@ -123,7 +125,8 @@ static DeviceLoops *device_of(Loops *loops, const Event *event)
     return device;
 }
 
-/* The word may be anywhere, as in "timestepping/step 1", but "stepper" and "100 steps" are no step. */
+/* The word may be anywhere, as in "timestepping/step 1", but "stepper" and "100 steps" are no step.
+ */
 static bool names_a_step(const char *name)
 {
     g_autofree char *lower = g_ascii_strdown(name != NULL ? name : "", -1);
@@ -159,7 +162,8 @@ static void sequence_launch(Sequence *sequence, const Event *launch)
             id_table_obtain(&sequence->stacks, launch->stack_id, sizeof(Recurrence));
     sequence->launches++;
     launcher->own.numbers[launcher->own.runs++ % (MOST_STAGES + 1)] = sequence->launches;
-    launcher->of_stack->numbers[launcher->of_stack->runs++ % (MOST_STAGES + 1)] = sequence->launches;
+    launcher->of_stack->numbers[launcher->of_stack->runs++ % (MOST_STAGES + 1)] =
+        sequence->launches;
     sequence->latest = launcher;
     while (sequence->awaiting->len > 0) {
         LatestRound *call =
@@ -224,7 +228,8 @@ static Progress follow_call(DeviceLoops *device, const Event *event)
 {
     Progress progress = sequence_call(device->whole, event);
     Sequence *own = id_table_get(&device->threads, event->thread);
-    Progress own_progress = own != NULL && is_worker(device, own) ? sequence_call(own, event) : SAME_ROUND;
+    Progress own_progress =
+        own != NULL && is_worker(device, own) ? sequence_call(own, event) : SAME_ROUND;
     return MAX(progress, own_progress);
 }
 
@@ -251,8 +256,11 @@ static void observe(void *state, const Event *event)
     /* The host may be far ahead, so work is placed where the device did it. */
     Interval time = event->device.end_ns != 0 ? event->device : event->host;
     if (rhythm->tally == NULL) {
-        *rhythm = (Rhythm){.tally = event->tally, .stack_id = event->stack_id, .kind = event->kind,
-                           .is_tuning = event->is_tuning, .first = {device->events, time.start_ns}};
+        *rhythm = (Rhythm){.tally = event->tally,
+                           .stack_id = event->stack_id,
+                           .kind = event->kind,
+                           .is_tuning = event->is_tuning,
+                           .first = {device->events, time.start_ns}};
         g_ptr_array_add(device->rhythms, rhythm);
     }
     if (event->kind == KIND_LAUNCH)
@@ -260,7 +268,8 @@ static void observe(void *state, const Event *event)
     Progress progress = event->kind == KIND_LAUNCH ? NEW_ROUND : follow_call(device, event);
     if (progress != SAME_ROUND) {
         rhythm->close_rounds += progress == CLOSE_ROUND;
-        rhythm->marked_rounds += rhythm->rounds > 0 && one_marked_step_apart(&marked->marks, &loops->marks);
+        rhythm->marked_rounds +=
+            rhythm->rounds > 0 && one_marked_step_apart(&marked->marks, &loops->marks);
         marked->marks = loops->marks;
         begin_round(rhythm, device);
     }

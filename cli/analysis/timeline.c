@@ -48,7 +48,8 @@ static void add_event(Timeline *timeline, const Event *event, Interval host)
 {
     sweep_add_call(device_of(timeline, event->device_id)->sweep,
                    &(TimedCall){event->kind, event->memory, (event->flags & CALL_ASYNC) != 0,
-                                (event->flags & CALL_COUNTED) != 0, host, event->device, event->tally});
+                                (event->flags & CALL_COUNTED) != 0, host, event->device,
+                                event->tally});
 }
 
 static void observe(void *state, const Event *event)
@@ -63,13 +64,15 @@ static void retime(void *state, const Event *event)
 }
 
 /* A report on a range divides time afresh from single events, and needs these beside them. */
-static void add_pause(Timeline *timeline, const DeviceTimeline *device, Interval interval, PauseKind kind)
+static void add_pause(Timeline *timeline, const DeviceTimeline *device, Interval interval,
+                      PauseKind kind)
 {
     RunContext *run = timeline->context->run;
     sweep_add_pause(device->sweep, interval, kind);
     if (interval.end_ns != 0 && timeline->pauses_stored++ < run->max_events)
         STORE_INSERT(run->store, "pause_events", INT_FIELD("device_id", device->device_id),
-                     INT_FIELD("kind", kind), INT_FIELD("start_ns", run_moment_ns(run, interval.start_ns)),
+                     INT_FIELD("kind", kind),
+                     INT_FIELD("start_ns", run_moment_ns(run, interval.start_ns)),
                      INT_FIELD("length_ns", interval_length_ns(interval)));
 }
 
@@ -79,7 +82,8 @@ static void add_migration(Timeline *timeline, const Note *note)
     Interval interval = {record->start_ns, record->end_ns};
     if (record->kind == MIGRATION_CPU_FAULT && interval.end_ns != 0)
         interval.end_ns = MAX(interval.end_ns, interval.start_ns + HOST_FAULT_NS);
-    bool stalls_kernel = record->kind == MIGRATION_GPU_FAULT || (record->kind == MIGRATION_H2D && !record->prefetched);
+    bool stalls_kernel = record->kind == MIGRATION_GPU_FAULT ||
+                         (record->kind == MIGRATION_H2D && !record->prefetched);
     if (record->kind != MIGRATION_MEASURED)
         add_pause(timeline, device_of(timeline, note->device_id), interval,
                   stalls_kernel ? PAUSE_STALL : PAUSE_MIGRATION);
@@ -115,12 +119,14 @@ static void write_phases(const RunContext *run, int64_t device_id, const MainLoo
         const DividedTime *time = totals->has_work ? &totals->phases[phase] : &none;
         const Measure steps[] = {loop->slow_steps, loop->steps, 0};
         Interval span = totals->has_work ? totals->spans[phase] : (Interval){0, 0};
-        STORE_INSERT(run->store, "phases", INT_FIELD("device_id", device_id),
-                     TEXT_FIELD("name", phase_name(phase)), INT_FIELD("steps", steps[phase]),
-                     INT_FIELD("start_ns", span.end_ns != 0 ? run_moment_ns(run, span.start_ns) : NOT_MEASURED),
-                     INT_FIELD("wall_ns", interval_length_ns(span)),
-                     INT_FIELD("kernel_ns", time->kernel_ns), INT_FIELD("transfer_ns", time->transfer_ns),
-                     INT_FIELD("idle_ns", time->idle_ns), INT_FIELD("tracing_ns", time->tracing_ns));
+        STORE_INSERT(
+            run->store, "phases", INT_FIELD("device_id", device_id),
+            TEXT_FIELD("name", phase_name(phase)), INT_FIELD("steps", steps[phase]),
+            INT_FIELD("start_ns",
+                      span.end_ns != 0 ? run_moment_ns(run, span.start_ns) : NOT_MEASURED),
+            INT_FIELD("wall_ns", interval_length_ns(span)), INT_FIELD("kernel_ns", time->kernel_ns),
+            INT_FIELD("transfer_ns", time->transfer_ns), INT_FIELD("idle_ns", time->idle_ns),
+            INT_FIELD("tracing_ns", time->tracing_ns));
     }
 }
 
@@ -128,12 +134,14 @@ static void write_gaps(Store *store, int64_t device_id, const GArray *gaps)
 {
     for (guint i = 0; i < gaps->len; i++) {
         const GapSum *gap = &g_array_index(gaps, GapSum, i);
-        STORE_INSERT(store, "gaps", INT_FIELD("device_id", device_id), ID_FIELD("after_tally_id", gap->after),
-                     ID_FIELD("before_tally_id", gap->before), ID_FIELD("inside_tally_id", gap->inside),
-                     TEXT_FIELD("phase", phase_name(gap->phase)), INT_FIELD("count", gap->count),
-                     INT_FIELD("idle_ns", gap->idle_ns), INT_FIELD("longest_ns", gap->longest_ns),
-                     INT_FIELD("in_calls_ns", gap->in_calls_ns), INT_FIELD("on_device_ns", gap->on_device_ns),
-                     INT_FIELD("launching_ns", gap->launching_ns), INT_FIELD("tracing_ns", gap->tracing_ns));
+        STORE_INSERT(
+            store, "gaps", INT_FIELD("device_id", device_id),
+            ID_FIELD("after_tally_id", gap->after), ID_FIELD("before_tally_id", gap->before),
+            ID_FIELD("inside_tally_id", gap->inside), TEXT_FIELD("phase", phase_name(gap->phase)),
+            INT_FIELD("count", gap->count), INT_FIELD("idle_ns", gap->idle_ns),
+            INT_FIELD("longest_ns", gap->longest_ns), INT_FIELD("in_calls_ns", gap->in_calls_ns),
+            INT_FIELD("on_device_ns", gap->on_device_ns),
+            INT_FIELD("launching_ns", gap->launching_ns), INT_FIELD("tracing_ns", gap->tracing_ns));
     }
 }
 
@@ -152,7 +160,8 @@ static void write_device(const Timeline *timeline, const DeviceTimeline *device)
     STORE_INSERT(run->store, "timelines", INT_FIELD("device_id", device->device_id),
                  INT_FIELD("kernel_ns", measure_add(totals.whole.kernel_ns, device->counted_ns)),
                  INT_FIELD("transfer_ns", totals.whole.transfer_ns),
-                 INT_FIELD("idle_ns", totals.whole.idle_ns), INT_FIELD("on_device_ns", totals.on_device_ns),
+                 INT_FIELD("idle_ns", totals.whole.idle_ns),
+                 INT_FIELD("on_device_ns", totals.on_device_ns),
                  INT_FIELD("overhead_ns", MAX(0, totals.left_out_ns - device->counted_ns)),
                  INT_FIELD("migration_ns", totals.migration_ns),
                  INT_FIELD("callback_ns", callback_cost_ns(timeline)));

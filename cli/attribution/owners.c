@@ -98,9 +98,10 @@ static const OwnerRule layer_function_rules[] = {
 };
 
 static const OwnerRule layer_path_rules[] = {
-    {FRAMEWORK(KOKKOS), "*/core/src/*Kokkos_* */containers/src/*Kokkos_* */algorithms/src/*Kokkos_* "
-                        "*/include/*Kokkos_*.hpp */include/desul/* */libkokkoscore.so* "
-                        "*/libkokkoscontainers.so* */libkokkoskernels.so*"},
+    {FRAMEWORK(KOKKOS),
+     "*/core/src/*Kokkos_* */containers/src/*Kokkos_* */algorithms/src/*Kokkos_* "
+     "*/include/*Kokkos_*.hpp */include/desul/* */libkokkoscore.so* "
+     "*/libkokkoscontainers.so* */libkokkoskernels.so*"},
     {FRAMEWORK(RAJA), "*/include/RAJA/* */include/camp/* */include/umpire/* */src/umpire/* "
                       "*/include/chai/* */src/chai/* */libRAJA.so* */libcamp.so* */libumpire.so* "
                       "*/libchai.so*"},

@@ -4,8 +4,8 @@
 
 /* These run other people's code, even where all of that is installed too. */
 static const char *const runners[] = {
-    "pytest",  "nose2",     "coverage",           "IPython",  "ipykernel", "ipykernel_launcher",
-    "debugpy", "uvicorn",   "gunicorn",           "mpi4py",   "torch",     "accelerate",
+    "pytest",  "nose2",     "coverage",  "IPython", "ipykernel", "ipykernel_launcher",
+    "debugpy", "uvicorn",   "gunicorn",  "mpi4py",  "torch",     "accelerate",
     "ray",     "deepspeed", "streamlit", NULL};
 
 const char *path_installed_part(const char *path)
@@ -33,7 +33,8 @@ bool path_is_in_package(const char *path, const char *package)
 static bool is_runpy(const Frame *frame)
 {
     return frame->module == NULL && frame->file != NULL &&
-           (strcmp(frame->file, "<frozen runpy>") == 0 || g_str_has_suffix(frame->file, "/runpy.py"));
+           (strcmp(frame->file, "<frozen runpy>") == 0 ||
+            g_str_has_suffix(frame->file, "/runpy.py"));
 }
 
 /* Returns NULL unless the stack starts in `python -m` and then enters an installed package. */

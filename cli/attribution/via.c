@@ -7,15 +7,24 @@
 
 /* These only pass a call on, whatever its purpose. Each is the start of a path in site-packages. */
 static const char *const plumbing[] = {
-    "torch/_tensor.py",        "torch/storage.py",
-    "torch/_utils.py",         "torch/_ops.py",
-    "torch/overrides.py",      "torch/_compile.py",
-    "torch/_jit_internal.py",  "torch/utils/_",
-    "torch/cuda/__init__.py",  "torch/cuda/streams.py",
-    "torch/nn/functional.py",  "torch/_dynamo/eval_frame.py",
-    "lightning_utilities/",    "jax/_src/profiler.py",
-    "jax/_src/traceback_util", "jax/_src/util.py",
-    "numba/cuda/cudadrv/driver.py", "numba_cuda/numba/cuda/cudadrv/driver.py",
+    "torch/_tensor.py",
+    "torch/storage.py",
+    "torch/_utils.py",
+    "torch/_ops.py",
+    "torch/overrides.py",
+    "torch/_compile.py",
+    "torch/_jit_internal.py",
+    "torch/utils/_",
+    "torch/cuda/__init__.py",
+    "torch/cuda/streams.py",
+    "torch/nn/functional.py",
+    "torch/_dynamo/eval_frame.py",
+    "lightning_utilities/",
+    "jax/_src/profiler.py",
+    "jax/_src/traceback_util",
+    "jax/_src/util.py",
+    "numba/cuda/cudadrv/driver.py",
+    "numba_cuda/numba/cuda/cudadrv/driver.py",
 };
 
 /* A NULL function stands for the whole file. */
@@ -104,7 +113,8 @@ static bool names_any(const char *function, const char *const *words, bool at_st
 
 bool stack_is_librarys_own(const Stack *stack, CallKind kind)
 {
-    static const char *const libraries[] = {"cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse", NULL};
+    static const char *const libraries[] = {"cublas",   "cudnn",    "cufft", "curand",
+                                            "cusolver", "cusparse", NULL};
     static const char *const movers[] = {"SetVector", "SetMatrix", "GetVector", "GetMatrix", NULL};
     static const char *const makers[] = {"Create", "Destroy", "Plan", "Finalize", "curand", NULL};
     const char *entry = NULL;

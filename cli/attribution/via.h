@@ -11,7 +11,8 @@ const Frame *stack_via(const Stack *stack, guint site_depth);
 /* Says whether a compiler made the call, to time or check code that it might choose. */
 bool stack_is_tuning(const Stack *stack);
 
-/* Says whether one of NVIDIA's libraries made the call for itself, and not to move the user's data. */
+/* Says whether one of NVIDIA's libraries made the call for itself, and not to move the user's data.
+ */
 bool stack_is_librarys_own(const Stack *stack, CallKind kind);
 
 #endif

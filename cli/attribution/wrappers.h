@@ -1,4 +1,5 @@
-/* Finds the user's own wrappers from how their functions are called, and so who asked for a call. */
+/* Finds the user's own wrappers from how their functions are called, and so who asked for a call.
+ */
 #ifndef AUDIT_WRAPPERS_H
 #define AUDIT_WRAPPERS_H
 

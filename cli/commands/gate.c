@@ -71,7 +71,8 @@ static bool check_mode(const Baseline *baseline, const Gate *gate, GError **erro
     const bool follows_gpu = gate->report->summary.has_results > 0;
     return baseline->dry == gate->report->simulated || follows_gpu || any_mode_option ||
            fail(error,
-                "%s is from %s, and this capture is from %s; keep a baseline for each, give the dry run --results, or "
+                "%s is from %s, and this capture is from %s; keep a baseline for each, give the "
+                "dry run --results, or "
                 "add --any-mode",
                 gate->budget->baseline, modes[baseline->dry], modes[gate->report->simulated]);
 }
@@ -159,9 +160,10 @@ static int run(char **operands, GError **error)
     if (is_output(budget->baseline) || is_output(settings->path))
         return USAGE_ERROR(error, "will not write the result over %s; choose another name",
                            output_option);
-    Edition edition = budget->baseline == NULL                                     ? EDITION_NEWEST
-                      : baseline != NULL && baseline->version < 2 && !update_option ? EDITION_FIRST
-                                                                                    : EDITION_STABLE;
+    Edition edition = budget->baseline == NULL ? EDITION_NEWEST
+                      : baseline != NULL && baseline->version < 2 && !update_option
+                          ? EDITION_FIRST
+                          : EDITION_STABLE;
     g_autoptr(Report) report = input_report_as((const char *const *)operands, edition, error);
     g_autoptr(Output) output = report != NULL ? output_open(output_option, error) : NULL;
     g_autoptr(Paths) paths = input_paths();

@@ -18,7 +18,7 @@ const GOptionEntry budget_options[] = {
     FIGURES(LIMIT_OPTION) /* one for each figure */
     TEXT_OPTION("per", &per_option,
                 "Hold each process, occurrence of --range or test to the budget",
-"run|process|occurrence|test"),
+                "run|process|occurrence|test"),
     TEXT_OPTION("baseline", &baseline_option, "Hold each site to its ceiling in this file", "FILE"),
     TEXT_OPTION("tolerance", &tolerance_option, "Let a site pass its ceiling by this much, as 5%",
                 "PERCENT"),

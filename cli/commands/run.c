@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "commands/command.h"
 #include "commands/run_options.h"
+#include "commands/run_results.h"
 #include "commands/status_lines.h"
 #include "import/import.h"
 #include "launch/alarms.h"
@@ -10,7 +11,6 @@
 #include "launch/spool_folder.h"
 #include "launch/survivors.h"
 #include "store/caveats.h"
-#include "commands/run_results.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -107,7 +107,8 @@ static bool prepare(Recording *recording, char **command, GError **error)
                              error))
         return false;
     run_options_export(&recording->environment);
-    if (!run_results_prepare(&recording->results, &recording->options, &recording->manifest, recording->spool, &recording->environment, error))
+    if (!run_results_prepare(&recording->results, &recording->options, &recording->manifest,
+                             recording->spool, &recording->environment, error))
         return false;
     recording->capture_reserve_bytes =
         disk_capture_reserve_bytes(store_partial_path(recording->store));
@@ -170,15 +171,19 @@ static bool write_capture(Recording *recording, Import *import, bool ended, GErr
         warn_of_survivors(recording);
     alarms_collect(recording->alarms);
     if (recording->results.replay != NULL)
-        recording->manifest.did_saved_work = replay_judge(recording->results.replay, recording->store, recording->manifest.command, recording->options.results);
+        recording->manifest.did_saved_work =
+            replay_judge(recording->results.replay, recording->store, recording->manifest.command,
+                         recording->options.results);
     bool imported = import_finish(import, show_progress_until_interrupted);
     progress_clear();
     if (!imported)
         return fail_with_recovery(recording, import, "interrupted", error);
     if (is_measured(recording->manifest.rank) && access(recording->path, F_OK) == 0)
-        store_caveat(recording->store, CAVEAT_MISSING_RANK, 0, 0,
-                     "another process wrote %s meanwhile, so two have the same rank; give each launcher's "
-                     "ranks a name of their own with -o", recording->path);
+        store_caveat(
+            recording->store, CAVEAT_MISSING_RANK, 0, 0,
+            "another process wrote %s meanwhile, so two have the same rank; give each launcher's "
+            "ranks a name of their own with -o",
+            recording->path);
     g_autoptr(GError) cause = NULL;
     if (!store_commit(recording->store, &cause)) {
         disk_explain_file_limit(&cause, recording->path);
@@ -195,7 +200,9 @@ static bool write_capture(Recording *recording, Import *import, bool ended, GErr
     if (recording->results.saver == NULL)
         return true;
     if (!import_is_whole(import))
-        return fail(error, "no results were saved, since the run was not recorded whole; `audit report` says why");
+        return fail(
+            error,
+            "no results were saved, since the run was not recorded whole; `audit report` says why");
     return saver_finish(recording->results.saver, error);
 }
 

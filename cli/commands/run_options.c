@@ -1,10 +1,10 @@
 #include "commands/run_options.h"
 
+#include "base/quantity.h"
 #include "commands/input.h"
 #include "commands/options.h"
-#include "record.h"
 #include "launch/installation.h"
-#include "base/quantity.h"
+#include "record.h"
 #include "results/results_file.h"
 
 #include <string.h>
@@ -35,7 +35,8 @@ const GOptionEntry run_option_entries[] = {
     VALUE("results", 0, results, "FILE", "Hand a dry run the results that a run on a GPU saved"),
     VALUE("save-results", 0, save_results, "FILE",
           "On a GPU, save the small results that steer the program. The file holds your data"),
-    VALUE("result-bytes", 0, result_bytes, "SIZE", "Save results of up to this size (default: 64 KiB)"),
+    VALUE("result-bytes", 0, result_bytes, "SIZE",
+          "Save results of up to this size (default: 64 KiB)"),
     VALUE("device", 0, device, "NAME",
           "The GPU that a dry run stands in for: H100 (default), A100 or T4"),
     VALUE("devices", 0, devices, "N", "How many of them there are (default: 1)"),
@@ -137,14 +138,19 @@ static bool check_mode(GError **error)
 static bool check_results(RunOptions *options, GError **error)
 {
     if (given.results != NULL && !given.dry)
-        return fail(error, "--results is for a dry run; add --dry-run, or write the file with --save-results");
+        return fail(
+            error,
+            "--results is for a dry run; add --dry-run, or write the file with --save-results");
     if (given.save_results != NULL && given.dry)
-        return fail(error, "--save-results needs a GPU, since a dry run computes nothing; to use a file, give --results");
+        return fail(error, "--save-results needs a GPU, since a dry run computes nothing; to use a "
+                           "file, give --results");
     if (given.results != NULL && given.device != NULL)
-        return fail(error, "--results brings the device that they were saved on; leave --device out");
+        return fail(error,
+                    "--results brings the device that they were saved on; leave --device out");
     if ((given.results != NULL || given.save_results != NULL) &&
         (given.delay != NULL || given.duration != NULL || given.profiler_api))
-        return fail(error, "saved results cover a whole run; leave out --delay, --duration and --profiler-api, and gate a range");
+        return fail(error, "saved results cover a whole run; leave out --delay, --duration and "
+                           "--profiler-api, and gate a range");
     if (given.result_bytes == NULL)
         return true;
     if (given.save_results == NULL)
@@ -154,16 +160,19 @@ static bool check_results(RunOptions *options, GError **error)
         return false;
     }
     return (options->result_bytes >= 1 && options->result_bytes <= LARGEST_RESULT_BYTES) ||
-           fail(error, "--result-bytes takes a size from 1 B to 16 MiB, not %s", given.result_bytes);
+           fail(error, "--result-bytes takes a size from 1 B to 16 MiB, not %s",
+                given.result_bytes);
 }
 
 bool run_options_read(RunOptions *options, GError **error)
 {
     *options = (RunOptions){.output = given.output != NULL ? given.output : DEFAULT_CAPTURE,
                             .spool_folder = given.spool_folder,
-                            .results = given.results, .save_results = given.save_results, .result_bytes = DEFAULT_RESULT_BYTES,
-.dry = given.dry,
-.counts_only = given.counts_only,
+                            .results = given.results,
+                            .save_results = given.save_results,
+                            .result_bytes = DEFAULT_RESULT_BYTES,
+                            .dry = given.dry,
+                            .counts_only = given.counts_only,
                             .quiet = given.quiet,
                             .keep_spool = given.keep_spool,
                             .profiler_api = given.profiler_api,

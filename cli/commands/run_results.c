@@ -10,7 +10,8 @@ bool run_results_prepare(RunResults *results, const RunOptions *options, const M
     g_autofree char *largest = NULL;
     if (options->save_results != NULL) {
         g_autofree char *path = rank_capture_path(options->save_results, manifest->rank);
-        if ((results->saver = saver_new(path, spool, manifest->command, options->result_bytes, error)) == NULL)
+        if ((results->saver =
+                 saver_new(path, spool, manifest->command, options->result_bytes, error)) == NULL)
             return false;
         largest = g_strdup_printf("%" PRId64, options->result_bytes);
     } else if (options->results != NULL) {
@@ -19,7 +20,8 @@ bool run_results_prepare(RunResults *results, const RunOptions *options, const M
             return false;
     }
     environment_set(environment, ENV_SAVE_BYTES, largest);
-    environment_set(environment, ENV_ANSWERS, results->replay != NULL ? replay_setting(results->replay) : NULL);
+    environment_set(environment, ENV_ANSWERS,
+                    results->replay != NULL ? replay_setting(results->replay) : NULL);
     return true;
 }
 

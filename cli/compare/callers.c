@@ -9,7 +9,8 @@ CallerKey caller_key_of(Report *owner, const Tally *tally)
 {
     CallerKey key = {.tally = tally};
     guint depth = tally->depth;
-    for (const Frame *frame; key.line_count < MOST_CALLER_LINES && (frame = stack_next_caller(tally->stack, &depth)) != NULL;) {
+    for (const Frame *frame; key.line_count < MOST_CALLER_LINES &&
+                             (frame = stack_next_caller(tally->stack, &depth)) != NULL;) {
         /* Without a line, the optimiser decides which frames there are. */
         bool is_telling = frame->file != NULL;
         for (guint i = 0; i < key.line_count; i++)
@@ -17,7 +18,8 @@ CallerKey caller_key_of(Report *owner, const Tally *tally)
         if (!is_telling)
             continue;
         g_autofree char *function = function_without_ordinals(frame->function);
-        g_autofree char *line = g_strconcat(function != NULL ? function : "", ": ", frame->source, NULL);
+        g_autofree char *line =
+            g_strconcat(function != NULL ? function : "", ": ", frame->source, NULL);
         g_autofree char *valid = g_utf8_make_valid(line, -1);
         key.frames[key.line_count] = frame;
         key.lines[key.line_count++] = report_text(owner, "%s", valid);
@@ -45,16 +47,20 @@ typedef struct {
 } Round;
 
 /* `paired` is the newer side's key for the site, which both sides know. */
-static char *identity_of(const Round *round, const SiteKey *site, const SiteKey *paired, const CallerKey *caller)
+static char *identity_of(const Round *round, const SiteKey *site, const SiteKey *paired,
+                         const CallerKey *caller)
 {
-    g_autofree char *text = round->functions ? caller_key_text(caller, round->source) : g_strdup("");
-    return g_strdup_printf("%d %p %" PRId64 " %" PRId64 " %s", site->kind, round->site ? (const void *)paired : NULL,
-                           round->figures ? caller->count : 0, round->figures ? caller->bytes : 0, text);
+    g_autofree char *text =
+        round->functions ? caller_key_text(caller, round->source) : g_strdup("");
+    return g_strdup_printf(
+        "%d %p %" PRId64 " %" PRId64 " %s", site->kind, round->site ? (const void *)paired : NULL,
+        round->figures ? caller->count : 0, round->figures ? caller->bytes : 0, text);
 }
 
 static GHashTable *unpaired_by_identity(const Round *round, const GPtrArray *before)
 {
-    GHashTable *unpaired = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_queue_free);
+    GHashTable *unpaired =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_queue_free);
     for (guint i = 0; i < before->len; i++) {
         const SiteKey *site = before->pdata[i];
         for (guint j = 0; j < site->callers->len; j++) {
@@ -77,7 +83,8 @@ static void pair_round(const Round *round, const GPtrArray *before, const GPtrAr
         const SiteKey *site = after->pdata[i];
         for (guint j = 0; j < site->callers->len; j++) {
             CallerKey *caller = site->callers->pdata[j];
-            g_autofree char *identity = caller->partner == NULL ? identity_of(round, site, site, caller) : NULL;
+            g_autofree char *identity =
+                caller->partner == NULL ? identity_of(round, site, site, caller) : NULL;
             GQueue *candidates = identity != NULL ? g_hash_table_lookup(unpaired, identity) : NULL;
             if (candidates != NULL && (caller->partner = g_queue_pop_head(candidates)) != NULL)
                 caller->partner->partner = caller;

@@ -1,6 +1,6 @@
-/* The ways in which a site is reached, and their pairing between two builds. One caller's growth must
- * not be paid for by another's fall, and a caller that was only renamed, moved or wrapped is no
- * growth. */
+/* The ways in which a site is reached, and their pairing between two builds. One caller's growth
+ * must not be paid for by another's fall, and a caller that was only renamed, moved or wrapped is
+ * no growth. */
 #ifndef AUDIT_CALLERS_H
 #define AUDIT_CALLERS_H
 

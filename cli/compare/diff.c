@@ -128,7 +128,8 @@ static GPtrArray *keys_of(const Report *report, Report *owner, Paths *paths)
 /* The same rule serves both ways round, so that two diffs are mirror images. */
 static bool is_beyond_noise(Delta time_ns, double share)
 {
-    return (double)llabs(measure_or_zero(time_ns.change)) >= MAX(TIME_NOISE_NS, share * (double)MIN(time_ns.before, time_ns.after));
+    return (double)llabs(measure_or_zero(time_ns.change)) >=
+           MAX(TIME_NOISE_NS, share * (double)MIN(time_ns.before, time_ns.after));
 }
 
 static void compare_site(Diff *diff, Report *owner, const Site *before, const Site *after)
@@ -145,7 +146,8 @@ static void compare_site(Diff *diff, Report *owner, const Site *before, const Si
     change->old_line = before != NULL ? before->frame.line : NOT_MEASURED;
     if (before != NULL && after != NULL && strcmp(before->frame.place, after->frame.place) != 0)
         change->old_place = before->frame.place;
-    if (strcmp(change->status, "same") == 0 && call_kind_is_copy(change->site->kind) && is_beyond_noise(change->time_ns, COPY_NOISE_SHARE))
+    if (strcmp(change->status, "same") == 0 && call_kind_is_copy(change->site->kind) &&
+        is_beyond_noise(change->time_ns, COPY_NOISE_SHARE))
         change->status = trend(change->time_ns.change, 0);
     add_if_changed(diff->sites, change, before != NULL, after != NULL);
 }

@@ -22,7 +22,9 @@ char *function_without_ordinals(const char *function)
         return g_strdup(function);
     /* These are GCC's, OpenMP's, Clang's and nvcc's ways. */
     if (ordinal == NULL)
-        ordinal = g_regex_new("#\\d+(?=})|(?<=_omp_fn)\\.\\d+|(?<=\\$_)\\d+|__nv_\\w*dl_\\w*tag<.*?, \\K\\d+u(?=>)", G_REGEX_RAW, 0, NULL);
+        ordinal = g_regex_new(
+            "#\\d+(?=})|(?<=_omp_fn)\\.\\d+|(?<=\\$_)\\d+|__nv_\\w*dl_\\w*tag<.*?, \\K\\d+u(?=>)",
+            G_REGEX_RAW, 0, NULL);
     char *name = g_regex_replace_literal(ordinal, function, -1, 0, "", 0, NULL);
     return name != NULL ? name : g_strdup(function);
 }
@@ -31,13 +33,14 @@ SiteKey *site_key_new(Report *owner, const Site *site, Paths *paths)
 {
     const Frame *frame = &site->frame;
     SiteKey *key = REPORT_NEW(owner, SiteKey);
-    *key = (SiteKey){.kind = site->kind,
-                     .file = paths_portable(paths, frame->file),
-                     .function = report_own(owner, function_without_ordinals(frame->function), g_free),
-                     .source = frame->source,
-                     .count = site->count,
-                     .bytes = site->bytes,
-                     .site = site};
+    *key =
+        (SiteKey){.kind = site->kind,
+                  .file = paths_portable(paths, frame->file),
+                  .function = report_own(owner, function_without_ordinals(frame->function), g_free),
+                  .source = frame->source,
+                  .count = site->count,
+                  .bytes = site->bytes,
+                  .site = site};
     if (frame->file == NULL && frame->module != NULL)
         key->module = report_own(owner, g_path_get_basename(frame->module), g_free);
     return key;
@@ -179,7 +182,8 @@ static void pair_in_order(const GPtrArray *before, const GPtrArray *after, KeyTe
 static guint text_hash(const SiteKey *key)
 {
     guint hash = 0;
-    for (const char *at = key->source != NULL ? key->source : ""; *(at = next_visible(at)) != '\0'; at++)
+    for (const char *at = key->source != NULL ? key->source : ""; *(at = next_visible(at)) != '\0';
+         at++)
         hash = hash * 31 + (guchar)*at;
     return hash;
 }
@@ -197,7 +201,8 @@ static void *hash_for(KeyTest *alike, const SiteKey *key)
 
 static void pair_moved(const GPtrArray *before, const GPtrArray *after, KeyTest *alike)
 {
-    g_autoptr(GHashTable) unpaired = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_queue_free);
+    g_autoptr(GHashTable) unpaired =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_queue_free);
     for (guint i = 0; i < before->len; i++) {
         SiteKey *key = before->pdata[i];
         if (key->partner != NULL)
@@ -209,7 +214,8 @@ static void pair_moved(const GPtrArray *before, const GPtrArray *after, KeyTest 
     }
     for (guint j = 0; j < after->len && g_hash_table_size(unpaired) > 0; j++) {
         SiteKey *key = after->pdata[j];
-        GQueue *candidates = key->partner == NULL ? g_hash_table_lookup(unpaired, hash_for(alike, key)) : NULL;
+        GQueue *candidates =
+            key->partner == NULL ? g_hash_table_lookup(unpaired, hash_for(alike, key)) : NULL;
         GList *link = candidates != NULL ? candidates->head : NULL;
         for (guint tried = 0; link != NULL && tried < MOST_CANDIDATES; link = link->next, tried++) {
             pair_if(link->data, key, alike);

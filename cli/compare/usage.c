@@ -10,12 +10,14 @@ static BudgetUnit *unit_new(Report *report, GPtrArray *units, const Process *pro
     unit->process = process;
     unit->uses = report_own(report, g_hash_table_new_full(NULL, NULL, NULL, g_free),
                             (GDestroyNotify)g_hash_table_unref);
-    unit->tallies = report_own(report, g_array_new(FALSE, FALSE, sizeof(TallyUse)), (GDestroyNotify)g_array_unref);
+    unit->tallies = report_own(report, g_array_new(FALSE, FALSE, sizeof(TallyUse)),
+                               (GDestroyNotify)g_array_unref);
     g_ptr_array_add(units, unit);
     return unit;
 }
 
-static void unit_add(BudgetUnit *unit, const Tally *tally, Measure count, Measure bytes, Measure rows)
+static void unit_add(BudgetUnit *unit, const Tally *tally, Measure count, Measure bytes,
+                     Measure rows)
 {
     if (unit == NULL || tally->site == NULL || count == 0)
         return;
@@ -42,7 +44,8 @@ static void add_occurrences(Report *report, GPtrArray *units, const Range *range
         unit->span = span;
         for (guint j = 0; j < span->tallies->len; j++) {
             const RangeTally *part = span->tallies->pdata[j];
-            unit_add(unit, part->tally, part->most_count, part->most_bytes, part->most_strided_rows);
+            unit_add(unit, part->tally, part->most_count, part->most_bytes,
+                     part->most_strided_rows);
         }
     }
 }
@@ -71,7 +74,8 @@ GPtrArray *units_build(Report *report, const Range *range, Measure skip, Per per
         for (guint j = 0; j < span->tallies->len; j++) {
             const RangeTally *part = span->tallies->pdata[j];
             unit_add(g_hash_table_lookup(unit_of, span->process), part->tally,
-                     span_share(span, skip, part->count), span_share(span, skip, part->bytes), span_share(span, skip, part->strided_rows));
+                     span_share(span, skip, part->count), span_share(span, skip, part->bytes),
+                     span_share(span, skip, part->strided_rows));
         }
     }
     return units;

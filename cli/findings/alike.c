@@ -57,28 +57,39 @@ static void word_whole(Report *report, Finding *whole)
         whole->message = report_text(report, "%s, and likewise on %s more line%s", whole->message,
                                      show_count(others).text, plural(others));
     if (whole->parts->len > 1)
-        whole->evidence = report_text(report, "At %s, the largest: %s", whole->line->place, whole->evidence);
+        whole->evidence =
+            report_text(report, "At %s, the largest: %s", whole->line->place, whole->evidence);
 }
 
 void drafts_join_alike(RuleContext *context)
 {
     Report *report = context->report;
     GPtrArray *wholes = report_array(report);
-    g_autoptr(GHashTable) by_likeness = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) by_likeness =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_ptr_array_sort(context->drafts, largest_first);
     for (guint i = 0; i < context->drafts->len; i++) {
         const Draft *draft = context->drafts->pdata[i];
         const Finding *it = &draft->finding;
         const Tally *tally = draft->tally;
-        g_autofree char *likeness = g_strdup_printf("%d %p %s %d %d %d %" G_GINT64_FORMAT " %s", tally != NULL ? tally->kind : 0, tally != NULL && tally->via != NULL && tally->via->file != NULL && framework_is_python(tally->through) ? (const void *)tally->via : NULL, it->rule_name, it->minor,
-                                                    it->covered_by != NULL, it->saving_is_upper_bound, it->processes, it->advice);
-        Draft *whole = tally != NULL && !draft->stands_alone && draft->urgency == URGENCY_WASTE ? g_hash_table_lookup(by_likeness, likeness) : NULL;
+        g_autofree char *likeness = g_strdup_printf(
+            "%d %p %s %d %d %d %" G_GINT64_FORMAT " %s", tally != NULL ? tally->kind : 0,
+            tally != NULL && tally->via != NULL && tally->via->file != NULL &&
+                    framework_is_python(tally->through)
+                ? (const void *)tally->via
+                : NULL,
+            it->rule_name, it->minor, it->covered_by != NULL, it->saving_is_upper_bound,
+            it->processes, it->advice);
+        Draft *whole = tally != NULL && !draft->stands_alone && draft->urgency == URGENCY_WASTE
+                           ? g_hash_table_lookup(by_likeness, likeness)
+                           : NULL;
         if (whole != NULL) {
             add_part(whole, draft);
             continue;
         }
         g_ptr_array_add(wholes, begin_whole(report, draft));
-        g_hash_table_insert(by_likeness, g_steal_pointer(&likeness), wholes->pdata[wholes->len - 1]);
+        g_hash_table_insert(by_likeness, g_steal_pointer(&likeness),
+                            wholes->pdata[wholes->len - 1]);
     }
     for (guint i = 0; i < wholes->len; i++)
         word_whole(report, &((Draft *)wholes->pdata[i])->finding);

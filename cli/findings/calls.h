@@ -30,10 +30,11 @@ struct Calls {
     double share_in_range;   /* The report covers this share of the tally's events. */
     GPtrArray *used_buffers; /* UsedBuffer, or NULL */
     GPtrArray *waits;        /* Calls, or NULL. These waits only complete this copy. */
-    Measure staging_ns; /* A framework spent this before the uploads, filling pinned memory for them. */
-    bool completes_copy;     /* These calls are among some copy's `waits`. */
+    Measure
+        staging_ns; /* A framework spent this before the uploads, filling pinned memory for them. */
+    bool completes_copy; /* These calls are among some copy's `waits`. */
 
-    bool sent_back;     /* This download is already part of an upload's finding. */
+    bool sent_back; /* This download is already part of an upload's finding. */
 
     /* Settling the drafts sets these. */
     double claimed_calls, claimed_idle; /* Findings have taken these shares so far. */

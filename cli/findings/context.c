@@ -99,10 +99,13 @@ static void note_staging(RuleContext *context, const Gap *gap)
     const Tally *upload = gap->before;
     if (upload == NULL || upload->kind != KIND_H2D || upload->memory != MEMORY_PINNED)
         return;
-    const bool is_staged = upload->through == FRAMEWORK_CUPY && upload->via != NULL && upload->via->file != NULL && strstr(upload->via->file, "from_data") != NULL;
+    const bool is_staged = upload->through == FRAMEWORK_CUPY && upload->via != NULL &&
+                           upload->via->file != NULL &&
+                           strstr(upload->via->file, "from_data") != NULL;
     Calls *calls = calls_of(context, upload);
     if (is_staged)
-        calls->staging_ns = MIN(measure_add(calls->staging_ns, gap->host_ns), upload->bytes / SLOWEST_STAGING_BYTES_PER_NS);
+        calls->staging_ns = MIN(measure_add(calls->staging_ns, gap->host_ns),
+                                upload->bytes / SLOWEST_STAGING_BYTES_PER_NS);
 }
 
 RuleContext *rule_context_new(Report *report)

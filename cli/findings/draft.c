@@ -170,7 +170,8 @@ static void add_time(Measure *sum_ns, Measure time_ns, double share)
 static Measure untraced_cost_ns(const Draft *draft, const Calls *calls)
 {
     const Tally *tally = calls->tally;
-    if (draft->finding.saving_is_upper_bound || !call_kind_is_copy(tally->kind) || tally->in_graph || !is_measured(tally->exposed_ns))
+    if (draft->finding.saving_is_upper_bound || !call_kind_is_copy(tally->kind) ||
+        tally->in_graph || !is_measured(tally->exposed_ns))
         return calls_cost_ns(calls);
     bool blocks = !tally->is_async || (tally->kind == KIND_D2H && tally->memory == MEMORY_PAGEABLE);
     double tracing_ns = (double)tally->count * (double)tracing_inside_call_ns(tally->kind, blocks);

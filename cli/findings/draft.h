@@ -23,13 +23,13 @@ typedef struct {
     Measure extra_ns;
     /* The saving over all processes is capped at this, unless it is NOT_MEASURED. */
     Measure most_ns;
-    Measure loop_ns; /* Its loop ran this long on a device. It is 0 where that is not known. */
-    bool stands_alone; /* It has words of its own, and is never joined to a like one. */
-    bool frees_the_host;      /* The fix also removes the host's work after its waits. */
-    bool removes_waits;       /* The host no longer waits in the calls that it claims. */
-    bool needs_times;         /* A dry run's estimates say nothing about its saving. */
-    const char *yields_to;    /* Unless it is NULL, this later rule's findings claim first. */
-    bool crosses_again;       /* What it claims is the same data crossing again and again. */
+    Measure loop_ns;     /* Its loop ran this long on a device. It is 0 where that is not known. */
+    bool stands_alone;   /* It has words of its own, and is never joined to a like one. */
+    bool frees_the_host; /* The fix also removes the host's work after its waits. */
+    bool removes_waits;  /* The host no longer waits in the calls that it claims. */
+    bool needs_times;    /* A dry run's estimates say nothing about its saving. */
+    const char *yields_to; /* Unless it is NULL, this later rule's findings claim first. */
+    bool crosses_again;    /* What it claims is the same data crossing again and again. */
 } Draft;
 
 /* Adds a draft for the running rule, on the group's line. The rule then sets its message, evidence

@@ -1,14 +1,16 @@
 #include "findings/findings.h"
 
-#include "findings/draft.h"
 #include "findings/alike.h"
+#include "findings/draft.h"
 #include "findings/idioms.h"
 
 #include <string.h>
 
 extern const Rule failed_call_rule, constant_upload_rule, unused_upload_rule, repeated_upload_rule,
     per_step_copy_rule, round_trip_rule, scalar_readback_rule, tiny_copies_rule,
-    managed_thrash_rule, sync_in_loop_rule, pageable_copy_rule, alloc_churn_rule, leak_rule, strided_copy_rule, default_stream_rule, device_copy_rule, repeated_download_rule, slow_call_rule;
+    managed_thrash_rule, sync_in_loop_rule, pageable_copy_rule, alloc_churn_rule, leak_rule,
+    strided_copy_rule, default_stream_rule, device_copy_rule, repeated_download_rule,
+    slow_call_rule;
 
 const Rule *const rules[] = {
     &failed_call_rule,
@@ -124,7 +126,8 @@ void findings_build(Report *report)
     report->verdict.avoidable = is_avoidable(report, drafts_settle(context));
     for (guint i = 0; i < context->drafts->len; i++) {
         Draft *draft = context->drafts->pdata[i];
-        const char *advice = draft->tally != NULL ? idiom_advice(draft->finding.rule_name, draft->tally) : NULL;
+        const char *advice =
+            draft->tally != NULL ? idiom_advice(draft->finding.rule_name, draft->tally) : NULL;
         if (advice != NULL)
             draft->finding.advice = advice;
     }

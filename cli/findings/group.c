@@ -58,7 +58,8 @@ static GPtrArray *matches_by_via(RuleContext *context, const Site *site,
     for (guint i = 0; i < site->tallies->len; i++) {
         Calls *calls = calls_of(context, site->tallies->pdata[i]);
         const Tally *tally = calls->tally;
-        if (tally->error != NULL || tally->count <= 0 || tally->is_tuning || tally->is_librarys_own || !matches(calls))
+        if (tally->error != NULL || tally->count <= 0 || tally->is_tuning ||
+            tally->is_librarys_own || !matches(calls))
             continue;
         void *via = tally->via != NULL && tally->via->file != NULL ? (void *)tally->via : NULL;
         if (!g_hash_table_contains(by_via, via)) {
@@ -76,7 +77,8 @@ void for_each_site(RuleContext *context, CallKind kind, bool (*matches)(const Ca
     const GPtrArray *sites = context->report->sites;
     for (guint i = 0; i < sites->len; i++) {
         const Site *site = sites->pdata[i];
-        g_autoptr(GPtrArray) groups = site->kind == kind ? matches_by_via(context, site, matches) : NULL;
+        g_autoptr(GPtrArray) groups =
+            site->kind == kind ? matches_by_via(context, site, matches) : NULL;
         for (guint j = 0; groups != NULL && j < groups->len; j++) {
             CallGroup group = group_new(context->report, groups->pdata[j]);
             raise_finding(context, &group);
@@ -94,7 +96,9 @@ static Measure steps_of(const Calls *calls)
 {
     const Tally *tally = calls->tally;
     Measure rounds = calls->facts[FACT_ROUND].count;
-    return tally->steps > 0 ? measure_from_real(ceil((double)tally->steps * calls->share_in_range - 1e-9)) : rounds;
+    return tally->steps > 0
+               ? measure_from_real(ceil((double)tally->steps * calls->share_in_range - 1e-9))
+               : rounds;
 }
 
 /* Members that run at the same time share their steps, as when one helper copies two arrays. Those
@@ -176,7 +180,7 @@ const char *group_part_name(Report *report, const CallGroup *group, Measure byte
         [FRAMEWORK_NONE] = "a buffer",    [FRAMEWORK_THRUST] = "a vector",
         [FRAMEWORK_OPENACC] = "an array", [FRAMEWORK_OPENMP] = "an array",
         [FRAMEWORK_PYTORCH] = "a tensor", [FRAMEWORK_CUPY] = "an array",
-        [FRAMEWORK_JAX] = "an array", [FRAMEWORK_KOKKOS] = "a View"};
+        [FRAMEWORK_JAX] = "an array",     [FRAMEWORK_KOKKOS] = "a View"};
     const Buffer *buffer = group->buffers->len > 0 ? group->buffers->pdata[0] : NULL;
     if (buffer != NULL && !buffer->is_pool && strcmp(buffer->named_by, "site") != 0)
         return buffer_names(report, group);

@@ -20,12 +20,12 @@ typedef struct {
 struct Finding {
     const Rule *rule;
     const char *rule_name;
-    Frame frame;       /* This is the line to change. */
-    GPtrArray *frames; /* Frame. That line is first, and the others that take part follow. */
-    GPtrArray *sites;  /* Site. The finding is about their calls; there may be none. */
-    GPtrArray *parts; /* Finding. It sums these, which are alike. There is at least one. */
+    Frame frame;             /* This is the line to change. */
+    GPtrArray *frames;       /* Frame. That line is first, and the others that take part follow. */
+    GPtrArray *sites;        /* Site. The finding is about their calls; there may be none. */
+    GPtrArray *parts;        /* Finding. It sums these, which are alike. There is at least one. */
     GPtrArray *askers, *via; /* SitePart. These divide the finding's own calls. */
-    const Frame *line; /* This is `frame`, or its main asker if that is only a wrapper's. */
+    const Frame *line;       /* This is `frame`, or its main asker if that is only a wrapper's. */
     const char *message, *evidence, *advice;
     const char *buffer; /* This is the buffer's name, or NULL. */
     Measure count, bytes;

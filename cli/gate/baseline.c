@@ -73,7 +73,8 @@ static bool read_optional(const json_t *object, const char *key, Measure *count,
     return json_object_get(object, key) == NULL || read_count(object, key, count, error);
 }
 
-static bool read_figures(const json_t *object, CallKind kind, Measure *count, Measure *bytes, GError **error)
+static bool read_figures(const json_t *object, CallKind kind, Measure *count, Measure *bytes,
+                         GError **error)
 {
     *bytes = NOT_MEASURED;
     if (!call_kind_is_copy(kind) && json_object_get(object, "bytes") != NULL)
@@ -95,10 +96,12 @@ static bool read_caller(Baseline *baseline, SiteKey *key, json_t *object, GError
     for (size_t i = 0; sound && i < json_array_size(lines); i++) {
         const char *line = json_string_value(json_array_get(lines, i));
         if ((sound = line != NULL))
-            caller->lines[caller->line_count++] = g_string_chunk_insert_const(baseline->texts, line);
+            caller->lines[caller->line_count++] =
+                g_string_chunk_insert_const(baseline->texts, line);
     }
-    return sound ? read_figures(object, key->kind, &caller->count, &caller->bytes, error)
-                 : fail(error, "\"from\" is not a list of up to %d lines" REWRITE, MOST_CALLER_LINES);
+    return sound
+               ? read_figures(object, key->kind, &caller->count, &caller->bytes, error)
+               : fail(error, "\"from\" is not a list of up to %d lines" REWRITE, MOST_CALLER_LINES);
 }
 
 static bool read_callers(Baseline *baseline, SiteKey *key, const json_t *callers, GError **error)
@@ -128,9 +131,11 @@ static void free_key(void *key)
 
 static bool read_site(Baseline *baseline, GPtrArray *list, json_t *site, GError **error)
 {
-    static const char *const keys[] = {"file",  "module", "function", "source",     "kind",    "count",
-                                       "bytes", "failed", "rows",     "on_streams", "callers", NULL};
-    static const char *const kinds[] = {"h2d", "d2h", "d2d", "peer", "sync", "alloc", "memset", "launch", "free", NULL};
+    static const char *const keys[] = {"file", "module",     "function", "source",
+                                       "kind", "count",      "bytes",    "failed",
+                                       "rows", "on_streams", "callers",  NULL};
+    static const char *const kinds[] = {"h2d",   "d2h",    "d2d",    "peer", "sync",
+                                        "alloc", "memset", "launch", "free", NULL};
     SiteKey *key = g_new0(SiteKey, 1);
     key->callers = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(list, key);
@@ -144,9 +149,11 @@ static bool read_site(Baseline *baseline, GPtrArray *list, json_t *site, GError 
             return false;
     }
     g_autofree char *function = function_without_ordinals(key->function);
-    key->function = function != NULL ? g_string_chunk_insert_const(baseline->texts, function) : NULL;
+    key->function =
+        function != NULL ? g_string_chunk_insert_const(baseline->texts, function) : NULL;
     return read_figures(site, key->kind, &key->count, &key->bytes, error) &&
-           read_optional(site, "failed", &key->failed, error) && read_optional(site, "rows", &key->rows, error) &&
+           read_optional(site, "failed", &key->failed, error) &&
+           read_optional(site, "rows", &key->rows, error) &&
            read_optional(site, "on_streams", &key->on_streams, error) &&
            read_callers(baseline, key, json_object_get(site, "callers"), error);
 }
@@ -190,7 +197,8 @@ static bool read_tests(Baseline *baseline, json_t *tests, GError **error)
 
 static bool read_header(Baseline *baseline, json_t *root, GError **error)
 {
-    static const char *const keys[] = {VERSION_KEY, "mode", "range", "skip", "per", "sites", "tests", NULL};
+    static const char *const keys[] = {VERSION_KEY, "mode",  "range", "skip",
+                                       "per",       "sites", "tests", NULL};
     if (json_object_get(root, VERSION_KEY) == NULL)
         return fail(error, "it is not a baseline; give a file that --update wrote");
     if (!read_count(root, VERSION_KEY, &baseline->version, error))
@@ -214,8 +222,9 @@ static bool read_root(Baseline *baseline, json_t *root, GError **error)
 {
     if (!read_header(baseline, root, error))
         return false;
-    return baseline->scope.per == PER_TEST ? read_tests(baseline, json_object_get(root, "tests"), error)
-                                           : read_sites(baseline, baseline->keys, json_object_get(root, "sites"), error);
+    return baseline->scope.per == PER_TEST
+               ? read_tests(baseline, json_object_get(root, "tests"), error)
+               : read_sites(baseline, baseline->keys, json_object_get(root, "sites"), error);
 }
 
 static json_t *parse_json(const char *text, GError **error)
@@ -276,4 +285,3 @@ bool baseline_may_replace(const char *path)
                     G_REGEX_RAW, 0, NULL);
     return g_regex_match(header, bytes->str, 0, NULL);
 }
-

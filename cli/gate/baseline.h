@@ -25,8 +25,8 @@ typedef struct {
     GStringChunk *texts; /* holds the keys' texts if the baseline was parsed */
 } Baseline;
 
-/* Copies, waits and allocations have ceilings. Launches, memsets and frees are listed only for their
- * failures and their streams. */
+/* Copies, waits and allocations have ceilings. Launches, memsets and frees are listed only for
+ * their failures and their streams. */
 bool baseline_has_ceiling(CallKind kind);
 
 /* Parses bytes in memory. `path` only names the file in errors. */

@@ -35,7 +35,8 @@ static void write_optional(FILE *out, const char *key, Measure value)
 
 static void write_callers(FILE *out, const GPtrArray *callers, int indent)
 {
-    if (callers->len == 0 || (callers->len == 1 && ((const CallerKey *)callers->pdata[0])->line_count == 0))
+    if (callers->len == 0 ||
+        (callers->len == 1 && ((const CallerKey *)callers->pdata[0])->line_count == 0))
         return;
     fputs(", \"callers\": [", out);
     for (guint i = 0; i < callers->len; i++) {

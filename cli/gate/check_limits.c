@@ -28,8 +28,9 @@ static int compare_uses(const void *a, const void *b, void *figure)
 {
     Measure first = site_use_figure(*(SiteUse *const *)a, *(FigureId *)figure);
     Measure second = site_use_figure(*(SiteUse *const *)b, *(FigureId *)figure);
-    return first != second ? (first < second) - (first > second)
- : (int)(*(SiteUse *const *)a)->site->rank - (int)(*(SiteUse *const *)b)->site->rank;
+    return first != second
+               ? (first < second) - (first > second)
+               : (int)(*(SiteUse *const *)a)->site->rank - (int)(*(SiteUse *const *)b)->site->rank;
 }
 
 static void list_top_sites(Gate *gate, Check *check, const BudgetUnit *unit, FigureId figure)

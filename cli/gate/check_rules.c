@@ -90,7 +90,8 @@ bool gate_check_rules(Gate *gate, GError **error)
             found = true;
             /* A waiver is for one line, so like findings are held apart. */
             for (guint j = 0; j < finding->parts->len; j++) {
-                const Waiver *waiver = gate_find_waiver(gate, covers_finding, finding->parts->pdata[j]);
+                const Waiver *waiver =
+                    gate_find_waiver(gate, covers_finding, finding->parts->pdata[j]);
                 if (gated)
                     check_finding(gate, finding->parts->pdata[j], waiver);
             }

@@ -120,8 +120,7 @@ static bool took_over_neighbour(const GPtrArray *gone, const SiteKey *key)
     const SiteKey *old = key->partner;
     for (guint i = 0; i < MIN(gone->len, MOST_GONE_SITES_SEARCHED); i++) {
         const SiteKey *other = gone->pdata[i];
-        if (other->kind == key->kind &&
-            g_strcmp0(other->function, old->function) == 0 &&
+        if (other->kind == key->kind && g_strcmp0(other->function, old->function) == 0 &&
             key->count == measure_add(old->count, other->count) &&
             key->bytes == measure_add(old->bytes, other->bytes))
             return true;
@@ -144,11 +143,13 @@ static const char *advice_for(const Comparison *comparison, guint index, Status 
         strcmp(old->source, key->source) != 0)
         return report_text(gate->report, "In the baseline it reads: %s", old->source);
     if (status == STATUS_FAIL && key->site->callers->len > 1 && gate_is_format_1(gate))
-        return "This baseline is of format 1. Once --update has written it again, each caller has a ceiling.";
+        return "This baseline is of format 1. Once --update has written it again, each caller has "
+               "a ceiling.";
     return NULL;
 }
 
-static bool is_over(const Gate *gate, Measure count, Measure bytes, Measure old_count, Measure old_bytes)
+static bool is_over(const Gate *gate, Measure count, Measure bytes, Measure old_count,
+                    Measure old_bytes)
 {
     return exceeds(gate, count, old_count) || exceeds(gate, bytes, old_bytes);
 }
@@ -166,7 +167,9 @@ static bool callers_were_regrouped(const SiteKey *key)
     for (guint i = 0; i < key->callers->len; i++) {
         const CallerKey *caller = key->callers->pdata[i], *old = caller->partner;
         measure_add_to(&count, MAX(caller->count - (old != NULL ? old->count : 0), 0));
-        measure_add_to(&bytes, MAX(measure_or_zero(caller->bytes) - (old != NULL ? measure_or_zero(old->bytes) : 0), 0));
+        measure_add_to(&bytes, MAX(measure_or_zero(caller->bytes) -
+                                       (old != NULL ? measure_or_zero(old->bytes) : 0),
+                                   0));
     }
     for (guint i = 0; key->partner != NULL && i < key->partner->callers->len; i++) {
         const CallerKey *old = key->partner->callers->pdata[i];
@@ -181,7 +184,8 @@ static bool callers_were_regrouped(const SiteKey *key)
 }
 
 /* Returns the innermost line that the baseline never saw, and failing that the one that asked. */
-static const Frame *line_at_fault(const Comparison *comparison, const SiteKey *key, const CallerKey *caller)
+static const Frame *line_at_fault(const Comparison *comparison, const SiteKey *key,
+                                  const CallerKey *caller)
 {
     for (guint i = 0; caller->partner == NULL && i < caller->line_count; i++) {
         if (!g_hash_table_contains(comparison->known_lines, caller->lines[i]))
@@ -206,8 +210,11 @@ static void check_caller(const Comparison *comparison, const SiteKey *key, const
     gate_set_place(gate, check, line);
     const char *name = line->function != NULL ? line->function : line->place;
     describe(gate, check, key,
-             line == &key->site->frame ? "grew"
-                                       : report_text(gate->report, old != NULL ? "grew for its caller %s" : "has a new caller, %s", name));
+             line == &key->site->frame
+                 ? "grew"
+                 : report_text(gate->report,
+                               old != NULL ? "grew for its caller %s" : "has a new caller, %s",
+                               name));
 }
 
 /* Returns whether it added a check for any caller. */
@@ -227,17 +234,22 @@ static bool check_callers(const Comparison *comparison, const SiteKey *key)
 static const char *other_fault(Gate *gate, const SiteKey *key, const SiteKey *old)
 {
     Report *report = gate->report;
-    bool fails_more = gate_is_format_1(gate) ? old != NULL && key->failed > 0 && key->count < old->count
-                                             : exceeds(gate, key->failed, old != NULL ? old->failed : 0);
+    bool fails_more = gate_is_format_1(gate)
+                          ? old != NULL && key->failed > 0 && key->count < old->count
+                          : exceeds(gate, key->failed, old != NULL ? old->failed : 0);
     if (fails_more)
-        return report_text(report, "has %s failed call%s, which `audit report` explains", show_count(key->failed).text, plural(key->failed));
+        return report_text(report, "has %s failed call%s, which `audit report` explains",
+                           show_count(key->failed).text, plural(key->failed));
     if (old == NULL || gate_is_format_1(gate))
         return NULL;
-    if (key->rows > key->count && exceeds(gate, key->rows, MAX(old->rows, old->count)) && key->count <= old->count)
-        return report_text(report, "is cut into more rows, %s in place of %s", show_count(key->rows).text,
-                           show_count(MAX(old->rows, old->count)).text);
-    bool knows_streams = ((const Tally *)key->site->tallies->pdata[0])->stream_kind != STREAM_KIND_UNKNOWN;
-    if (knows_streams && key->on_streams < old->on_streams && key->count - key->on_streams > old->count - old->on_streams)
+    if (key->rows > key->count && exceeds(gate, key->rows, MAX(old->rows, old->count)) &&
+        key->count <= old->count)
+        return report_text(report, "is cut into more rows, %s in place of %s",
+                           show_count(key->rows).text, show_count(MAX(old->rows, old->count)).text);
+    bool knows_streams =
+        ((const Tally *)key->site->tallies->pdata[0])->stream_kind != STREAM_KIND_UNKNOWN;
+    if (knows_streams && key->on_streams < old->on_streams &&
+        key->count - key->on_streams > old->count - old->on_streams)
         return "has moved onto the default stream, where other streams wait for it";
     return NULL;
 }
@@ -259,13 +271,14 @@ static void check_site(const Comparison *comparison, guint index)
     if (change == NULL && (!baseline_has_ceiling(key->kind) || (key->count == 0 && old == NULL)))
         return;
     bool over = old == NULL || is_over(gate, key->count, key->bytes, old->count, old->bytes);
-    bool has_callers = change == NULL && !gate_is_format_1(gate) && key->file != NULL && (old == NULL || old->file != NULL);
+    bool has_callers = change == NULL && !gate_is_format_1(gate) && key->file != NULL &&
+                       (old == NULL || old->file != NULL);
     bool took_over = false; /* A new site that others' callers moved to is a new wrapper. */
     for (guint i = 0; i < key->callers->len; i++)
         took_over |= ((const CallerKey *)key->callers->pdata[i])->partner != NULL;
     bool is_plain_growth = old != NULL && key->callers->len == 1 && took_over;
-    if (has_callers && (old != NULL || took_over) && !is_plain_growth && !callers_were_regrouped(key) &&
-        check_callers(comparison, key))
+    if (has_callers && (old != NULL || took_over) && !is_plain_growth &&
+        !callers_were_regrouped(key) && check_callers(comparison, key))
         return;
     if (change == NULL && over && has_only_renamed_callers(gate, key)) {
         status = STATUS_PASS;
@@ -325,7 +338,8 @@ static void excuse_lost_lines(const Comparison *comparison, guint first_check)
     for (guint i = gate->checks->len; cause != NULL && had_lines && i-- > first_check;) {
         const Check *check = gate->checks->pdata[i];
         const Frame *frame = check->site != NULL ? &check->site->frame : NULL;
-        if ((check->status != STATUS_FAIL && !always) || frame == NULL || frame->file != NULL || frame->module == NULL)
+        if ((check->status != STATUS_FAIL && !always) || frame == NULL || frame->file != NULL ||
+            frame->module == NULL)
             continue;
         g_autofree char *module = g_path_get_basename(frame->module);
         if (!g_hash_table_contains(bare_modules, module)) {
@@ -335,7 +349,10 @@ static void excuse_lost_lines(const Comparison *comparison, guint first_check)
     }
     if (lost_lines)
         gate_add(gate, "caveat", STATUS_UNTRUSTED, "lost-lines",
-                 report_text(gate->report, "the baseline has lines that this capture lacks, so their sites cannot be paired: %s", cause));
+                 report_text(gate->report,
+                             "the baseline has lines that this capture lacks, so their sites "
+                             "cannot be paired: %s",
+                             cause));
 }
 
 static bool has_moved(const SiteKey *old)
@@ -355,7 +372,8 @@ void gate_compare_sites(Gate *gate, GPtrArray *before, GPtrArray *after)
     g_autoptr(GHashTable) known_lines = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < before->len; i++) {
         SiteKey *old = before->pdata[i];
-        if (old->partner == NULL && baseline_has_ceiling(old->kind) && old->count > 0 && !has_moved(old))
+        if (old->partner == NULL && baseline_has_ceiling(old->kind) && old->count > 0 &&
+            !has_moved(old))
             g_ptr_array_add(gone, old);
         for (guint j = 0; j < old->callers->len; j++) {
             const CallerKey *caller = old->callers->pdata[j];
@@ -371,7 +389,8 @@ void gate_compare_sites(Gate *gate, GPtrArray *before, GPtrArray *after)
     }
     excuse_lost_lines(&comparison, first_check);
     for (guint i = 0; i < gone->len; i++)
-        describe(gate, add_site(gate, STATUS_SHRUNK, gone->pdata[i], NULL), gone->pdata[i], "is gone");
+        describe(gate, add_site(gate, STATUS_SHRUNK, gone->pdata[i], NULL), gone->pdata[i],
+                 "is gone");
 }
 
 GPtrArray *gate_keys_to_keep(Gate *gate, const GPtrArray *observed)

@@ -33,12 +33,16 @@ static void sum_up(Gate *gate, guint first, const char *name, bool is_new)
         gate->checks->pdata[kept++] = check;
     }
     g_ptr_array_set_size(gate->checks, (gint)kept);
-    const char *state = status == STATUS_NEW ? "is not in the baseline yet" : status == STATUS_SHRUNK ? "is below its ceilings" : "is within its budget";
+    const char *state = status == STATUS_NEW      ? "is not in the baseline yet"
+                        : status == STATUS_SHRUNK ? "is below its ceilings"
+                                                  : "is within its budget";
     if (kept == first)
-        gate_add(gate, "test", status, name, report_text(gate->report, "%s %s", name, state))->test = name;
+        gate_add(gate, "test", status, name, report_text(gate->report, "%s %s", name, state))
+            ->test = name;
 }
 
-static BaselineTest *check_test(Gate *gate, const char *name, const Range *range, const BaselineTest *old)
+static BaselineTest *check_test(Gate *gate, const char *name, const Range *range,
+                                const BaselineTest *old)
 {
     Report *report = gate->report;
     /* Each worker makes a shared fixture for itself, as often as the order of its tests needs. */
@@ -69,8 +73,9 @@ bool gate_check_tests(Gate *gate, GError **error)
     for (guint i = 0; i < report->ranges->len; i++) {
         Range *range = report->ranges->pdata[i];
         if (range->name == NULL)
-            return fail(error, "some ranges were not followed, so a test's calls may be missing; end every "
-                               "range, and leave step numbers out of names");
+            return fail(
+                error, "some ranges were not followed, so a test's calls may be missing; end every "
+                       "range, and leave step numbers out of names");
         g_hash_table_insert(ranges, (void *)range->name, range);
     }
     g_autoptr(GHashTable) old_tests = tests_by_name(gate->baseline);
@@ -79,8 +84,9 @@ bool gate_check_tests(Gate *gate, GError **error)
     while (cursor_next(row)) {
         const char *name = cursor_text(row, "name");
         if (g_hash_table_add(ran, (void *)name))
-            g_ptr_array_add(gate->observed.tests, check_test(gate, name, g_hash_table_lookup(ranges, name),
-                                                             g_hash_table_lookup(old_tests, name)));
+            g_ptr_array_add(gate->observed.tests,
+                            check_test(gate, name, g_hash_table_lookup(ranges, name),
+                                       g_hash_table_lookup(old_tests, name)));
     }
     /* Running fewer tests must not lose the others' ceilings. */
     for (guint i = 0; gate->replaced != NULL && i < gate->replaced->tests->len; i++) {

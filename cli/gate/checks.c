@@ -2,8 +2,8 @@
 
 #include "base/units.h"
 
-const char *const status_names[STATUS_END] = {"pass",     "shrunk", "new", "unused",   "waived",
-                                              "accepted", "fail",   "untrusted"};
+const char *const status_names[STATUS_END] = {"pass",   "shrunk",   "new",  "unused",
+                                              "waived", "accepted", "fail", "untrusted"};
 
 Check *gate_add(Gate *gate, const char *type, Status status, const char *name, const char *message)
 {
@@ -27,7 +27,10 @@ const char *use_text(Report *report, CallKind kind, Measure count, Measure bytes
         return report_text(report, "%s %s, %s", show_count(count).text,
                            count == 1 ? "copy" : "copies", show_bytes(bytes).text);
     return report_text(report, "%s %s%s", show_count(count).text,
-                       kind == KIND_SYNC ? "sync" : kind == KIND_ALLOC ? "allocation" : "call", plural(count));
+                       kind == KIND_SYNC    ? "sync"
+                       : kind == KIND_ALLOC ? "allocation"
+                                            : "call",
+                       plural(count));
 }
 
 Check *gate_add_unmeasured(Gate *gate, const char *type, const char *name, const char *message,
@@ -70,7 +73,8 @@ const GPtrArray *check_callers_of(Report *report, const Check *check, const Site
         return site->callers;
     g_autoptr(GArray) uses = g_array_new(FALSE, FALSE, sizeof(TallyUse));
     if (check->caller != NULL)
-        g_array_append_vals(uses, &(TallyUse){check->caller->tally, check->count, check->bytes, 0}, 1);
+        g_array_append_vals(uses, &(TallyUse){check->caller->tally, check->count, check->bytes, 0},
+                            1);
     for (guint i = 0; check->unit != NULL && i < check->unit->tallies->len; i++) {
         const TallyUse *use = &g_array_index(check->unit->tallies, TallyUse, i);
         if (use->tally->site == site)

@@ -29,14 +29,14 @@ typedef struct {
     const char *message;
     const char *advice; /* or NULL */
 
-    const char *kind;   /* the site's kind, even if the site is gone; or NULL */
-    const Frame *frame; /* the line to look at, or NULL */
-    const char *path;   /* its file's portable name, or NULL */
-    const Site *site;   /* the site whose callers are shown, or NULL */
-    const CallerKey *caller; /* the one way to that site that is at fault, or NULL */
+    const char *kind;         /* the site's kind, even if the site is gone; or NULL */
+    const Frame *frame;       /* the line to look at, or NULL */
+    const char *path;         /* its file's portable name, or NULL */
+    const Site *site;         /* the site whose callers are shown, or NULL */
+    const CallerKey *caller;  /* the one way to that site that is at fault, or NULL */
     const GPtrArray *callers; /* Caller: those of `site` that the check is about, or NULL */
-    const BudgetUnit *unit;  /* where `uses` are from */
-    GPtrArray *uses;    /* SiteUse: the sites that add most to an exceeded limit; or NULL */
+    const BudgetUnit *unit;   /* where `uses` are from */
+    GPtrArray *uses;          /* SiteUse: the sites that add most to an exceeded limit; or NULL */
     const Spread *spread;
 
     Measure value, limit;                                 /* set in a check of a limit */

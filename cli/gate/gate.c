@@ -1,10 +1,10 @@
 #include "gate/gate.h"
 
+#include "base/units.h"
 #include "gate/check_limits.h"
 #include "gate/check_rules.h"
 #include "gate/check_sites.h"
 #include "gate/check_tests.h"
-#include "base/units.h"
 
 static bool covers_site(const Waiver *waiver, const void *subject)
 {
@@ -83,9 +83,12 @@ static void note_failed_calls(Gate *gate)
     for (guint i = 0; i < report->sites->len; i++)
         measure_add_to(&failed, ((const Site *)report->sites->pdata[i])->failed);
     if (failed > 0 && (limits_any(&gate->budget->limits) || gate->budget->range_limits->len > 0))
-        report_add_caveat(report, CAVEAT_FAILED_CALLS, NULL,
-                          report_text(report, "%s call%s failed, and count%s towards no limit; --fail-on failed-call "
-                                      "or a baseline holds them", show_count(failed).text, plural(failed), failed == 1 ? "s" : ""));
+        report_add_caveat(
+            report, CAVEAT_FAILED_CALLS, NULL,
+            report_text(report,
+                        "%s call%s failed, and count%s towards no limit; --fail-on failed-call "
+                        "or a baseline holds them",
+                        show_count(failed).text, plural(failed), failed == 1 ? "s" : ""));
 }
 
 static void check_waivers(Gate *gate)
@@ -117,8 +120,10 @@ static bool check_budgets(Gate *gate, GError **error)
     const Range *range;
     if (!find_scope(gate, &gate->budget->limits.scope, &range, error))
         return false;
-    gate->observed = (Baseline){.dry = gate->report->simulated, .scope = gate->budget->limits.scope,
-                                .keys = report_array(gate->report), .tests = report_array(gate->report)};
+    gate->observed = (Baseline){.dry = gate->report->simulated,
+                                .scope = gate->budget->limits.scope,
+                                .keys = report_array(gate->report),
+                                .tests = report_array(gate->report)};
     if (gate->budget->limits.scope.per != PER_TEST) {
         gate_check_sites(gate, range);
         gate_check_limits(gate, &gate->budget->limits, range);

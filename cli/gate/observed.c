@@ -12,8 +12,8 @@ typedef struct {
     Measure count, bytes, failed, rows, on_streams;
 } Sum;
 
-/* Where a pool grows, what an autotuner tries and what a library keeps for itself all depend on what
- * ran before, and not on the line that happened to be running. */
+/* Where a pool grows, what an autotuner tries and what a library keeps for itself all depend on
+ * what ran before, and not on the line that happened to be running. */
 static bool is_held(const Gate *gate, const Tally *tally)
 {
     if (gate_is_format_1(gate))
@@ -116,7 +116,8 @@ static int by_lines(const void *left, const void *right)
 
 GPtrArray *observe_sites(Gate *gate, const GPtrArray *units)
 {
-    g_autoptr(GHashTable) by_site = g_hash_table_new(NULL, NULL), by_tally = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) by_site = g_hash_table_new(NULL, NULL),
+                          by_tally = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) by_text = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Observer observer = {gate, report_array(gate->report), by_site, by_text, by_tally};
     for (guint i = 0; i < units->len; i++)

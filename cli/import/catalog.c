@@ -1,12 +1,12 @@
 #include "import/catalog.h"
 
 #include "attribution/owners.h"
+#include "attribution/packages.h"
 #include "attribution/site.h"
+#include "attribution/via.h"
 #include "base/names.h"
 #include "symbols/source_lines.h"
 #include "symbols/tail_calls.h"
-#include "attribution/packages.h"
-#include "attribution/via.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -60,7 +60,7 @@ typedef struct {
 
 struct Catalog {
     Store *store;
-    Alarms *alarms; /* This is NULL once the program has gone. */
+    Alarms *alarms;     /* This is NULL once the program has gone. */
     GByteArray *tuning; /* This says of each stack whether it is an autotuner's. */
     GPtrArray *stacks_by_id;
     SourceLines *sources;
@@ -202,7 +202,8 @@ static void open_module(Catalog *catalog, CatalogModule *module)
                  TEXT_FIELD("path", module->path),
                  TEXT_FIELD("build_id", *build_id != '\0' ? build_id : NULL),
                  INT_FIELD("changed", module->symbols == NULL),
- TEXT_FIELD("unreadable", module->symbols != NULL ? symbols_unreadable(module->symbols) : NULL));
+                 TEXT_FIELD("unreadable",
+                            module->symbols != NULL ? symbols_unreadable(module->symbols) : NULL));
 }
 
 static char *source_of(Catalog *catalog, const Frame *frame, const FrameKey *key)
@@ -230,7 +231,8 @@ static void store_frame(Catalog *catalog, StoredFrame *stored, const FrameKey *k
                  ID_FIELD("module_id", key->module != NULL ? key->module->id : 0),
                  INT_FIELD("address", frame->offset), TEXT_FIELD("function", frame->function),
                  TEXT_FIELD("signature", frame->signature), TEXT_FIELD("file", frame->file),
-                 INT_FIELD("line", frame->line), TEXT_FIELD("source", source), INT_FIELD("inferred", frame->inferred));
+                 INT_FIELD("line", frame->line), TEXT_FIELD("source", source),
+                 INT_FIELD("inferred", frame->inferred));
 }
 
 static ResolvedFrame *resolve(Catalog *catalog, const FrameKey *key)
@@ -328,7 +330,8 @@ int64_t catalog_stack(Catalog *catalog, const FrameKey *keys, size_t count, uint
     stack_mark_linked_code(&stack);
     if (use.kernel != NULL)
         stack_mark_kernel_wrapper(&stack, find_kernel(catalog, use.kernel)->signature);
-    g_ptr_array_add(catalog->stacks_by_id, g_memdup2(&(Stack){flags, g_ptr_array_ref(frames)}, sizeof stack));
+    g_ptr_array_add(catalog->stacks_by_id,
+                    g_memdup2(&(Stack){flags, g_ptr_array_ref(frames)}, sizeof stack));
     g_byte_array_append(catalog->tuning, &(guint8){stack_is_tuning(&stack)}, 1);
     const StoredFrame *site = frames->len > 0 ? frames->pdata[stack_site_depth(&stack)] : NULL;
     STORE_INSERT(catalog->store, "stacks", INT_FIELD("id", id), INT_FIELD("flags", flags),

@@ -3,10 +3,10 @@
 #ifndef AUDIT_CATALOG_H
 #define AUDIT_CATALOG_H
 
+#include "base/frame.h"
+#include "launch/alarms.h"
 #include "record.h"
 #include "store/store.h"
-#include "launch/alarms.h"
-#include "base/frame.h"
 
 typedef struct Catalog Catalog;
 typedef struct CatalogModule CatalogModule;

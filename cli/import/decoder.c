@@ -315,7 +315,9 @@ static void take_result(Decoder *decoder, const void *record)
                                result->length <= result->header.size - sizeof *result) ||
         decoder->listener == NULL || decoder->listener->take == NULL)
         return;
-    const int64_t stack_id = stack_id_of(decoder, result->stack, (StackUse){text_of(decoder, result->api), text_of(decoder, result->kernel)});
+    const int64_t stack_id =
+        stack_id_of(decoder, result->stack,
+                    (StackUse){text_of(decoder, result->api), text_of(decoder, result->kernel)});
     const ResultEvent event = {decoder->process_id, stack_id, decoder->command,
                                catalog_stack_with_id(decoder->catalog, stack_id), result};
     decoder->listener->take(decoder->listener->self, &event);

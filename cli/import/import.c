@@ -2,9 +2,9 @@
 
 #include "import/process_import.h"
 #include "import/run_row.h"
+#include "import/tests.h"
 #include "launch/disk_reserve.h"
 #include "launch/spool_folder.h"
-#include "import/tests.h"
 #include "store/caveats.h"
 
 #include <errno.h>
@@ -115,7 +115,8 @@ static void find_new_processes(Import *import)
     for (guint i = 0; i < found->len; i++) {
         if (g_file_test(found->pdata[i], G_FILE_TEST_IS_DIR))
             g_ptr_array_add(import->processes,
-                            process_import_new(&import->run, import->catalog, &import->listener, found->pdata[i]));
+                            process_import_new(&import->run, import->catalog, &import->listener,
+                                               found->pdata[i]));
     }
 }
 
@@ -240,7 +241,9 @@ bool import_finish(Import *import, ImportProgress progress)
         outcome.explained |= process->result.has_blocking_caveat;
     }
     if (import->manifest->has_results && import->listener.take == NULL)
-        store_caveat(import->run.store, CAVEAT_RESULTS_STALE, 0, 0, "a spool does not say whether the saved results were used up; repeat the dry run");
+        store_caveat(
+            import->run.store, CAVEAT_RESULTS_STALE, 0, 0,
+            "a spool does not say whether the saved results were used up; repeat the dry run");
     store_tests(import->run.store, import->spool);
     store_run(&import->run, import->manifest, &outcome);
     return true;

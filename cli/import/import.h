@@ -2,10 +2,10 @@
 #ifndef AUDIT_IMPORT_H
 #define AUDIT_IMPORT_H
 
-#include "launch/manifest.h"
-#include "store/store.h"
 #include "launch/alarms.h"
+#include "launch/manifest.h"
 #include "results/places.h"
+#include "store/store.h"
 
 typedef struct Import Import;
 

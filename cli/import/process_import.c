@@ -10,10 +10,12 @@ enum {
     RECORDS_PER_STEP = 1 << 14
 };
 
-ProcessImport *process_import_new(RunContext *run, Catalog *catalog, const ResultListener *listener, const char *folder)
+ProcessImport *process_import_new(RunContext *run, Catalog *catalog, const ResultListener *listener,
+                                  const char *folder)
 {
     ProcessImport *process = g_new(ProcessImport, 1);
-    *process = (ProcessImport){.run = run, .catalog = catalog, .listener = listener, .folder = g_strdup(folder)};
+    *process = (ProcessImport){
+        .run = run, .catalog = catalog, .listener = listener, .folder = g_strdup(folder)};
     return process;
 }
 

@@ -22,7 +22,8 @@ typedef struct {
     DecodedProcess result;
 } ProcessImport;
 
-ProcessImport *process_import_new(RunContext *run, Catalog *catalog, const ResultListener *listener, const char *folder);
+ProcessImport *process_import_new(RunContext *run, Catalog *catalog, const ResultListener *listener,
+                                  const char *folder);
 void process_import_free(ProcessImport *process);
 
 /* Takes a few milliseconds' worth of records. Returns false if there were none; the description

@@ -24,9 +24,11 @@ static void explain_no_work(Store *store, const Manifest *manifest, const RunOut
 
 static void explain_ending(Store *store, const Manifest *manifest)
 {
-    const char *dry_hint = !manifest->dry ? ""
-        : manifest->has_results ? ". It did not reach the end of its saved results; if it has changed, save them again"
-        : ". A dry run computes nothing, which may be why. " SAVE_RESULTS_REMEDY;
+    const char *dry_hint =
+        !manifest->dry ? ""
+        : manifest->has_results
+            ? ". It did not reach the end of its saved results; if it has changed, save them again"
+            : ". A dry run computes nothing, which may be why. " SAVE_RESULTS_REMEDY;
     if (is_measured(manifest->exit_signal)) {
         store_caveat(
             store, CAVEAT_PROGRAM_FAILED, 0, 0,
@@ -74,10 +76,13 @@ void store_run(const RunContext *run, const Manifest *manifest, const RunOutcome
     STORE_INSERT(
         store, "runs", INT_FIELD("id", store_next_id(store, "runs")),
         TEXT_FIELD("audit_version", AUDIT_VERSION),
-        TEXT_FIELD("mode", manifest->dry ? "dry" : "gpu"), INT_FIELD("timed", !manifest->dry && !manifest->counts_only),
+        TEXT_FIELD("mode", manifest->dry ? "dry" : "gpu"),
+        INT_FIELD("timed", !manifest->dry && !manifest->counts_only),
         TEXT_FIELD("directory", manifest->directory), TEXT_FIELD("host", manifest->host),
         INT_FIELD("rank", manifest->rank), INT_FIELD("world_size", manifest->world_size),
-        INT_FIELD("has_results", manifest->has_results), TEXT_FIELD("job", manifest->job), INT_FIELD("launcher_pid", manifest->launcher_pid), INT_FIELD("started_unix_ns", manifest->started_ns), INT_FIELD("wall_ns", wall_ns(manifest)),
+        INT_FIELD("has_results", manifest->has_results), TEXT_FIELD("job", manifest->job),
+        INT_FIELD("launcher_pid", manifest->launcher_pid),
+        INT_FIELD("started_unix_ns", manifest->started_ns), INT_FIELD("wall_ns", wall_ns(manifest)),
         INT_FIELD("exit_status", manifest->exit_status),
         INT_FIELD("exit_signal", manifest->exit_signal), INT_FIELD("windowed", run->windowed),
         INT_FIELD("events_seen", run->events_seen), INT_FIELD("events_stored", run->events_stored));

@@ -1,15 +1,15 @@
 #include "launch/alarms.h"
 
-#include "store/caveats.h"
 #include "base/file.h"
+#include "store/caveats.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
-#include <sys/stat.h>
 
 enum {
     MOST_FILES_HELD = 200,

@@ -3,8 +3,8 @@
 #ifndef AUDIT_ALARMS_H
 #define AUDIT_ALARMS_H
 
-#include "store/store.h"
 #include "record.h"
+#include "store/store.h"
 
 typedef struct Alarms Alarms;
 
@@ -14,8 +14,8 @@ void alarms_free(Alarms *alarms);
 /* Returns the value for ENV_ALARM, or NULL if there is no way to listen. */
 const char *alarms_setting(const Alarms *alarms);
 
-/* Enters each shut-out process in the spool, as one whose recording has stopped, so that a later import
- * knows of it too. Failing that, stores a caveat. */
+/* Enters each shut-out process in the spool, as one whose recording has stopped, so that a later
+ * import knows of it too. Failing that, stores a caveat. */
 void alarms_collect(Alarms *alarms);
 
 /* Returns the module's file if a process handed it over, or -1. The alarms still own it. */

@@ -2,8 +2,8 @@
 
 #include "launch/disk_reserve.h"
 #include "launch/installation.h"
-#include "record.h"
 #include "ranks.h"
+#include "record.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -20,10 +20,12 @@ void environment_set(Environment *environment, const char *name, const char *val
                                  : g_environ_unsetenv(environment->variables, name);
 }
 
-void environment_append(Environment *environment, const char *name, const char *separator, const char *item)
+void environment_append(Environment *environment, const char *name, const char *separator,
+                        const char *item)
 {
     const char *list = g_environ_getenv(environment->variables, name);
-    g_autofree char *longer = list != NULL && *list != '\0' ? g_strconcat(list, separator, item, NULL) : g_strdup(item);
+    g_autofree char *longer =
+        list != NULL && *list != '\0' ? g_strconcat(list, separator, item, NULL) : g_strdup(item);
     environment_set(environment, name, longer);
 }
 
@@ -36,7 +38,8 @@ static void set_number(Environment *environment, const char *name, Measure value
 static bool is_ours(const char *library)
 {
     return g_str_has_suffix(library, "/" SHIM_LIBRARY) ||
-           g_str_has_suffix(library, "/" DRY_LIBRARY) || g_str_has_suffix(library, "/" NVML_LIBRARY);
+           g_str_has_suffix(library, "/" DRY_LIBRARY) ||
+           g_str_has_suffix(library, "/" NVML_LIBRARY);
 }
 
 /* The user's own entries stay, and stay first, because a sanitizer's runtime must come first. */
@@ -104,7 +107,9 @@ bool environment_prepare(Environment *environment, const Manifest *manifest, con
         environment->other_profiler = g_strdup(injected);
 
     environment->variables = g_get_environ();
-    g_autofree char *preloads = manifest->dry ? g_strconcat(folder, "/" NVML_LIBRARY ":", library, NULL) : g_strdup(library);
+    g_autofree char *preloads = manifest->dry
+                                    ? g_strconcat(folder, "/" NVML_LIBRARY ":", library, NULL)
+                                    : g_strdup(library);
     add_preload(environment, preloads);
     if (environment->other_profiler == NULL) {
         environment_set(environment, "CUDA_INJECTION64_PATH", manifest->dry ? NULL : library);
@@ -185,12 +190,19 @@ void environment_rank(Measure *rank, Measure *world_size)
 char *environment_job(void)
 {
     /* Each of these is the same on every node of a job. */
-    static const char *const names[] = {"OMPI_MCA_ess_base_jobid", "PMIX_NAMESPACE", "PMI_JOBID", "PMI_KVSNAME",
-                                        "FLUX_JOB_ID", "PALS_APID", "ALPS_APP_ID"};
+    static const char *const names[] = {"OMPI_MCA_ess_base_jobid",
+                                        "PMIX_NAMESPACE",
+                                        "PMI_JOBID",
+                                        "PMI_KVSNAME",
+                                        "FLUX_JOB_ID",
+                                        "PALS_APID",
+                                        "ALPS_APP_ID"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         if (g_getenv(names[i]) != NULL)
             return g_strconcat(names[i], "=", g_getenv(names[i]), NULL);
     }
     bool is_step = g_getenv("SLURM_STEP_ID") != NULL && g_getenv("SLURM_PTY_PORT") == NULL;
-    return is_step ? g_strconcat("SLURM=", g_getenv("SLURM_STEP_ID"), ".", g_getenv("SLURM_JOB_ID"), NULL) : NULL;
+    return is_step ? g_strconcat("SLURM=", g_getenv("SLURM_STEP_ID"), ".", g_getenv("SLURM_JOB_ID"),
+                                 NULL)
+                   : NULL;
 }

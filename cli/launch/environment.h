@@ -28,7 +28,8 @@ char *environment_obstacle(void);
 void environment_rank(Measure *rank, Measure *world_size);
 
 /* Adds an item to the end of a variable that holds a list. */
-void environment_append(Environment *environment, const char *name, const char *separator, const char *item);
+void environment_append(Environment *environment, const char *name, const char *separator,
+                        const char *item);
 
 /* Returns what the launcher calls this job, or NULL if it does not say. The caller frees it. */
 char *environment_job(void);

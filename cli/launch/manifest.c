@@ -26,11 +26,12 @@ typedef struct {
 
 static const Member texts[] = {MEMBER(directory), MEMBER(host), MEMBER(partial_path),
                                MEMBER(obstacle), MEMBER(job)};
-static const Member flags[] = {MEMBER(dry), MEMBER(counts_only), MEMBER(has_results), MEMBER(window_follows_api)};
+static const Member flags[] = {MEMBER(dry), MEMBER(counts_only), MEMBER(has_results),
+                               MEMBER(window_follows_api)};
 static const Member numbers[] = {
-    MEMBER(rank),        MEMBER(world_size),     MEMBER(started_ns),
-    MEMBER(ended_ns),    MEMBER(window_open_ns), MEMBER(window_close_ns),
-    MEMBER(exit_status), MEMBER(exit_signal),    MEMBER(max_events), MEMBER(launcher_pid)};
+    MEMBER(rank),           MEMBER(world_size),      MEMBER(started_ns),  MEMBER(ended_ns),
+    MEMBER(window_open_ns), MEMBER(window_close_ns), MEMBER(exit_status), MEMBER(exit_signal),
+    MEMBER(max_events),     MEMBER(launcher_pid)};
 
 Manifest manifest_blank(void)
 {

@@ -21,13 +21,18 @@ bool spool_claim(const char *spool)
 
 static void remove_files(const char *path, bool is_top)
 {
-    static const char *const own_files[] = {MANIFEST_FILE,         SPOOL_PROCESS_FILE,
-                                            SPOOL_UNFINISHED_FILE, SPOOL_DISCARDED_FILE,
-                                            SPOOL_UNWRITABLE_LINK, SPOOL_ANSWERS_FILE, NULL};
+    static const char *const own_files[] = {MANIFEST_FILE,
+                                            SPOOL_PROCESS_FILE,
+                                            SPOOL_UNFINISHED_FILE,
+                                            SPOOL_DISCARDED_FILE,
+                                            SPOOL_UNWRITABLE_LINK,
+                                            SPOOL_ANSWERS_FILE,
+                                            NULL};
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
     for (const char *name; folder != NULL && (name = g_dir_read_name(folder)) != NULL;) {
         g_autofree char *entry = g_build_filename(path, name, NULL);
-        if (g_str_has_suffix(name, ".seg") || g_str_has_suffix(name, SPOOL_TESTS_SUFFIX) || g_strv_contains(own_files, name))
+        if (g_str_has_suffix(name, ".seg") || g_str_has_suffix(name, SPOOL_TESTS_SUFFIX) ||
+            g_strv_contains(own_files, name))
             unlink(entry);
         else if (is_top && !g_file_test(entry, G_FILE_TEST_IS_SYMLINK))
             remove_files(entry, false);

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "render/diff_summary.h"
 #include "render/formats.h"
 #include "render/gate.h"
-#include "render/diff_summary.h"
 
 #include <string.h>
 
@@ -102,12 +102,14 @@ static void append_steps(GString *text, const Diff *diff)
     const Phase *before = diff->before->loop, *after = diff->after->loop;
     if (before == NULL || after == NULL)
         return;
-    g_string_append_printf(text, " The loop has %s → %s steps, and each ", show_count(before->steps).text,
-                           show_count(after->steps).text);
+    g_string_append_printf(text, " The loop has %s → %s steps, and each ",
+                           show_count(before->steps).text, show_count(after->steps).text);
     if (diff->times_compared)
-        g_string_append_printf(text, "takes %s → %s and ", show_ns(per_step(before, phase_untraced_ns(before))).text,
+        g_string_append_printf(text, "takes %s → %s and ",
+                               show_ns(per_step(before, phase_untraced_ns(before))).text,
                                show_ns(per_step(after, phase_untraced_ns(after))).text);
-    g_string_append_printf(text, "moves %s → %s.", show_bytes(per_step(before, before->bus_bytes)).text,
+    g_string_append_printf(text, "moves %s → %s.",
+                           show_bytes(per_step(before, before->bus_bytes)).text,
                            show_bytes(per_step(after, after->bus_bytes)).text);
 }
 
@@ -118,14 +120,19 @@ static json_t *step_json(const Phase *loop)
     const struct {
         const char *key;
         Measure total;
-    } parts[] = {{"time_ns", phase_untraced_ns(loop)}, {"kernel_ns", loop->time.kernel_ns},
-                   {"transfer_ns", loop->time.transfer_ns}, {"idle_ns", loop->time.idle_ns},
-                   {"bus_copies", loop->bus_copies}, {"bus_bytes", loop->bus_bytes},
-                   {"launches", loop->launches}, {"syncs", loop->syncs}};
+    } parts[] = {{"time_ns", phase_untraced_ns(loop)},
+                 {"kernel_ns", loop->time.kernel_ns},
+                 {"transfer_ns", loop->time.transfer_ns},
+                 {"idle_ns", loop->time.idle_ns},
+                 {"bus_copies", loop->bus_copies},
+                 {"bus_bytes", loop->bus_bytes},
+                 {"launches", loop->launches},
+                 {"syncs", loop->syncs}};
     json_t *object = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        json_object_set_new(object, parts[i].key,
-                            json_figure(measure_ratio(parts[i].total, loop->steps) / (double)loop->devices));
+        json_object_set_new(
+            object, parts[i].key,
+            json_figure(measure_ratio(parts[i].total, loop->steps) / (double)loop->devices));
     return object;
 }
 
@@ -202,10 +209,11 @@ static void page_diff(Page page, const Diff *diff, Measure top)
 static json_t *side_json(const Report *report, const Spread *spread)
 {
 
-    return json_pack("{s:o, s:s, s:b, s:o, s:o, s:o, s:o, s:o}", "command", command_json(&report->summary),
-                     "mode", report->simulated ? "dry" : "gpu", "trusted", report->trusted,
-                     "caveats", caveats_json(report), "verdict", verdict_json(&report->verdict),
-                     "spread", spread_json(spread), "phases", phases_json(report), "per_step", step_json(report->loop));
+    return json_pack("{s:o, s:s, s:b, s:o, s:o, s:o, s:o, s:o}", "command",
+                     command_json(&report->summary), "mode", report->simulated ? "dry" : "gpu",
+                     "trusted", report->trusted, "caveats", caveats_json(report), "verdict",
+                     verdict_json(&report->verdict), "spread", spread_json(spread), "phases",
+                     phases_json(report), "per_step", step_json(report->loop));
 }
 
 json_t *diff_json(const Diff *diff, size_t top)

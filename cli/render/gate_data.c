@@ -55,7 +55,8 @@ static void add_check_details(json_t *object, const void *row)
     json_object_set_new(object, "kind",
                         json_text(check->site ? check->site->kind_name : check->kind));
     json_object_update_new(object, frame_json(check->frame != NULL ? check->frame : &nowhere));
-    json_object_set_new(object, "site", check->site != NULL ? frame_json(&check->site->frame) : json_null());
+    json_object_set_new(object, "site",
+                        check->site != NULL ? frame_json(&check->site->frame) : json_null());
     json_object_set_new(object, "callers", callers_json(check->callers));
     json_object_set_new(object, "sites", uses_json(check->uses));
     json_object_set_new(object, "spread", spread_json(check->spread));
@@ -128,7 +129,8 @@ void gate_write_github(FILE *out, const Gate *gate)
             left_out++;
     }
     if (left_out > 0)
-        fprintf(out, "audit gate: %u more have no annotation; --format json lists them all\n", left_out);
+        fprintf(out, "audit gate: %u more have no annotation; --format json lists them all\n",
+                left_out);
     g_autofree char *summary = gate_summary(gate);
     g_autofree char *printable = text_printable(summary);
     fprintf(out, "audit gate: %s %s\n", gate_outcome(gate), printable);
@@ -165,16 +167,18 @@ static const char *result_element(const Gate *gate, const Check *check)
     return check->status > STATUS_NEW || gate->status == STATUS_UNTRUSTED ? "skipped" : NULL;
 }
 
-/* A case is one check, or all the checks of one test. Readers merge cases of one name, so a repeated
- * name gets a number. */
-static void write_case(FILE *out, const Gate *gate, const GPtrArray *checks, GHashTable *name_counts)
+/* A case is one check, or all the checks of one test. Readers merge cases of one name, so a
+ * repeated name gets a number. */
+static void write_case(FILE *out, const Gate *gate, const GPtrArray *checks,
+                       GHashTable *name_counts)
 {
     const Check *check = checks->pdata[0];
     const char *name = check->test != NULL ? check->test : check->name;
     guint repeat = GPOINTER_TO_UINT(g_hash_table_lookup(name_counts, name)) + 1;
     g_hash_table_insert(name_counts, (void *)name, GUINT_TO_POINTER(repeat));
     g_autofree char *numbered = g_strdup_printf("%s (%u)", name, repeat);
-    fprintf(out, "    <testcase classname=\"audit.%s\"", check->test != NULL ? "test" : check->type);
+    fprintf(out, "    <testcase classname=\"audit.%s\"",
+            check->test != NULL ? "test" : check->type);
     write_attribute(out, "name", repeat > 1 ? numbered : name);
     if (check->path != NULL && is_measured(check->frame->line)) {
         write_attribute(out, "file", check->path);
@@ -216,7 +220,8 @@ static guint count_results(const Gate *gate, const GPtrArray *cases, const char 
 {
     guint count = 0;
     for (guint i = 0; i < cases->len; i++)
-        count += g_strcmp0(result_element(gate, ((const GPtrArray *)cases->pdata[i])->pdata[0]), element) == 0;
+        count += g_strcmp0(result_element(gate, ((const GPtrArray *)cases->pdata[i])->pdata[0]),
+                           element) == 0;
     return count;
 }
 

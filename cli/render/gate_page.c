@@ -16,14 +16,10 @@ static const struct {
     const char *lead;
     Tone tone;
 } status_styles[STATUS_END] = {
-    [STATUS_PASS] = {"ok:", TONE_GOOD},
-    [STATUS_SHRUNK] = {"less:", TONE_GOOD},
-    [STATUS_NEW] = {"new:", TONE_WARNING},
-    [STATUS_UNUSED] = {"unused:", TONE_WARNING},
-    [STATUS_WAIVED] = {"waived:", TONE_WARNING},
-    [STATUS_ACCEPTED] = {"accepted:", TONE_WARNING},
-    [STATUS_FAIL] = {"over:", TONE_BAD},
-    [STATUS_UNTRUSTED] = {"untrusted:", TONE_BAD},
+    [STATUS_PASS] = {"ok:", TONE_GOOD},          [STATUS_SHRUNK] = {"less:", TONE_GOOD},
+    [STATUS_NEW] = {"new:", TONE_WARNING},       [STATUS_UNUSED] = {"unused:", TONE_WARNING},
+    [STATUS_WAIVED] = {"waived:", TONE_WARNING}, [STATUS_ACCEPTED] = {"accepted:", TONE_WARNING},
+    [STATUS_FAIL] = {"over:", TONE_BAD},         [STATUS_UNTRUSTED] = {"untrusted:", TONE_BAD},
 };
 
 const char *gate_outcome(const Gate *gate)
@@ -51,7 +47,8 @@ static Measure count_sites(const Gate *gate, Status status)
 char *gate_summary(const Gate *gate)
 {
     const Measure *counts = gate->counts;
-    Measure judged = counts[STATUS_PASS] + counts[STATUS_SHRUNK] + counts[STATUS_NEW] + counts[STATUS_FAIL];
+    Measure judged =
+        counts[STATUS_PASS] + counts[STATUS_SHRUNK] + counts[STATUS_NEW] + counts[STATUS_FAIL];
     GString *text = g_string_new(NULL);
     if (gate->status == STATUS_UNTRUSTED)
         g_string_append(text, "this capture cannot show that the run is within its budget");
@@ -66,7 +63,8 @@ char *gate_summary(const Gate *gate)
     guint written = (per_test ? gate->observed.tests : gate->observed.keys)->len;
     if (gate->written != NULL)
         g_string_append_printf(text, "%swrote %s %s%s to %s", text->len > 0 ? "; " : "",
-                               show_count(written).text, per_test ? "test" : "site", plural(written), gate->written);
+                               show_count(written).text, per_test ? "test" : "site",
+                               plural(written), gate->written);
     for (Status status = STATUS_WAIVED; status <= STATUS_ACCEPTED; status++) {
         if (counts[status] > 0)
             g_string_append_printf(text, "; %s %s", show_count(counts[status]).text,

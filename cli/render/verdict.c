@@ -33,10 +33,10 @@ void page_verdict_headline(Page *page, const Report *report)
     const Verdict *verdict = &report->verdict;
     if (verdict->basis == NULL) {
         page_say(page, 0, TONE_WARNING, "NO VERDICT", "  %s",
-                 report->simulated ? "a dry run cannot tell for this program"
-                 : !report->timed ? "--counts-only does not time the GPU"
+                 report->simulated               ? "a dry run cannot tell for this program"
+                 : !report->timed                ? "--counts-only does not time the GPU"
                  : report->range_untimed != NULL ? report->range_untimed
-                     : "no copy or kernel was timed");
+                                                 : "no copy or kernel was timed");
         return;
     }
     Measure idle_ns = verdict_counted_idle_ns(verdict);
@@ -72,7 +72,7 @@ char *report_traffic(const Report *report, bool brief)
                                show_bytes(measure_add(totals->h2d.bytes, totals->d2h.bytes)).text,
                                show_count(copies).text, copies == 1 ? "y" : "ies");
         if (!brief && report->working_bytes > 0 &&
- report->working_bytes < measure_add(totals->h2d.bytes, totals->d2h.bytes))
+            report->working_bytes < measure_add(totals->h2d.bytes, totals->d2h.bytes))
             g_string_append_printf(text, ", to work on %s", show_bytes(report->working_bytes).text);
         g_string_append_c(text, '.');
     }
@@ -127,7 +127,8 @@ static const char *idle_cause(const Report *report)
 
 static Measure counted_ns(const Verdict *verdict)
 {
-    return measure_add(measure_add(verdict->kernel_ns, verdict->transfer_ns), verdict_counted_idle_ns(verdict));
+    return measure_add(measure_add(verdict->kernel_ns, verdict->transfer_ns),
+                       verdict_counted_idle_ns(verdict));
 }
 
 static void append_loop(GString *text, const Report *report)
@@ -135,13 +136,16 @@ static void append_loop(GString *text, const Report *report)
     const Phase *loop = report->loop, *first = loop != NULL ? report->phases->pdata[0] : NULL;
     if (loop == NULL || loop->steps <= 0)
         return;
-    g_string_append_printf(text, report->options.range != NULL ? " The range comes %s time%s" : " The loop has %s step%s",
+    g_string_append_printf(text,
+                           report->options.range != NULL ? " The range comes %s time%s"
+                                                         : " The loop has %s step%s",
                            show_count(loop->steps).text, plural(loop->steps));
     if (is_measured(phase_untraced_ns(loop)))
         g_string_append_printf(text, report->options.range != NULL ? ", for %s each" : " of %s",
                                show_ns(phase_untraced_ns(loop) / loop->steps / loop->devices).text);
     if (first != loop && first->steps > 0)
-        g_string_append_printf(text, ", after %s slow one%s", show_count(first->steps).text, plural(first->steps));
+        g_string_append_printf(text, ", after %s slow one%s", show_count(first->steps).text,
+                               plural(first->steps));
     g_string_append_c(text, '.');
 }
 
@@ -150,18 +154,22 @@ static void append_ceilings(GString *text, const Report *report)
 {
     const Verdict *verdict = &report->verdict;
     const Phase *loop = report->loop;
-    bool for_loop = loop != NULL && is_measured(loop->time.kernel_ns) &&
-                    (!is_bound_by(report, "transfer") || loop->time.transfer_ns > verdict->transfer_ns / 2);
+    bool for_loop =
+        loop != NULL && is_measured(loop->time.kernel_ns) &&
+        (!is_bound_by(report, "transfer") || loop->time.transfer_ns > verdict->transfer_ns / 2);
     double whole_ns = (double)(for_loop ? phase_untraced_ns(loop) : counted_ns(verdict));
     const double part_ns[] = {(double)(for_loop ? loop->time.transfer_ns : verdict->transfer_ns),
                               (double)(for_loop ? loop->time.kernel_ns : verdict->kernel_ns)};
     static const char *const parts[] = {"copies", "kernels"};
-    const char *subject = report->options.range != NULL ? "the range" : for_loop ? "the loop" : "the GPU's work";
+    const char *subject = report->options.range != NULL ? "the range"
+                          : for_loop                    ? "the loop"
+                                                        : "the GPU's work";
     for (size_t i = 0; report->timed && verdict->basis != NULL && i < G_N_ELEMENTS(parts); i++) {
         double speedup = whole_ns / (whole_ns - part_ns[i]);
-        if (isfinite(speedup) && speedup >= LEAST_SPEEDUP && (i == 0 || !is_bound_by(report, "kernel"))) {
-            g_string_append_printf(text, " If %s took no time, %s would go %s times as fast.", parts[i],
-                                   subject, show_real(speedup).text);
+        if (isfinite(speedup) && speedup >= LEAST_SPEEDUP &&
+            (i == 0 || !is_bound_by(report, "kernel"))) {
+            g_string_append_printf(text, " If %s took no time, %s would go %s times as fast.",
+                                   parts[i], subject, show_real(speedup).text);
             subject = "it";
         }
     }
@@ -173,20 +181,24 @@ static void say_left_out(Page *page, const Report *report)
     double least_ns = (double)counted_ns(verdict) * NOTABLE_SHARE;
     if (report->timed && verdict->basis != NULL && report->phases->len == 0)
         page_say(page, 0, TONE_FAINT, NULL,
-                 "This capture predates phases and gaps, so start-up counts as idle time; record it again to see them.");
+                 "This capture predates phases and gaps, so start-up counts as idle time; record "
+                 "it again to see them.");
     const Gap *gap = report->longest_one_off;
     if ((double)verdict->one_off_idle_ns > least_ns && gap != NULL)
-        page_say(page, 0, TONE_FAINT, NULL, "Left out: %s of idle time that happens once, the longest before %s.",
+        page_say(page, 0, TONE_FAINT, NULL,
+                 "Left out: %s of idle time that happens once, the longest before %s.",
                  show_ns(verdict->one_off_idle_ns).text, gap->before_place);
     if ((double)verdict->tracing_ns > least_ns)
-        page_say(page, 0, TONE_FAINT, NULL, "Left out: an estimated %s of idle time that recording itself adds.",
+        page_say(page, 0, TONE_FAINT, NULL,
+                 "Left out: an estimated %s of idle time that recording itself adds.",
                  show_ns(verdict->tracing_ns).text);
 }
 
 void page_verdict_sentences(Page *page, const Report *report)
 {
     const Verdict *verdict = &report->verdict;
-    bool idles_much = measure_ratio(verdict_counted_idle_ns(verdict), counted_ns(verdict)) > MUCH_IDLE_SHARE;
+    bool idles_much =
+        measure_ratio(verdict_counted_idle_ns(verdict), counted_ns(verdict)) > MUCH_IDLE_SHARE;
     if (is_bound_by(report, "host")) {
         page_say(page, 0, TONE_PLAIN, NULL, "%s", idle_cause(report));
         page_main_gaps(page, report);

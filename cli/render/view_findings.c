@@ -42,9 +42,11 @@ static void add_details(json_t *object, const void *row)
     json_t *parts = json_array();
     for (guint i = 0; i < finding->parts->len; i++) {
         const Finding *part = finding->parts->pdata[i];
-        json_array_append_new(parts, json_pack("{sosososososo}", "file", json_text(part->frame.file), "line",
-            json_measure(part->frame.line), "message", json_text(part->message), "count", json_measure(part->count),
-            "bytes", json_measure(part->bytes), "saving_ns", json_measure(part->saving_ns)));
+        json_array_append_new(
+            parts, json_pack("{sosososososo}", "file", json_text(part->frame.file), "line",
+                             json_measure(part->frame.line), "message", json_text(part->message),
+                             "count", json_measure(part->count), "bytes", json_measure(part->bytes),
+                             "saving_ns", json_measure(part->saving_ns)));
     }
     json_object_set_new(object, "parts", parts);
     json_object_set_new(object, "covered_by",

@@ -38,17 +38,19 @@ static json_t *end_json(const Tally *tally)
     if (tally == NULL)
         return json_null();
     json_t *object = frame_json(tally->frame);
-    json_object_update_new(object, json_pack("{so so so}", "api", json_text(tally->api), "asked_by",
-                                             tally->asker != NULL ? frame_json(tally->asker) : json_null(),
-                                             "via", tally->via != NULL ? frame_json(tally->via) : json_null()));
+    json_object_update_new(
+        object, json_pack("{so so so}", "api", json_text(tally->api), "asked_by",
+                          tally->asker != NULL ? frame_json(tally->asker) : json_null(), "via",
+                          tally->via != NULL ? frame_json(tally->via) : json_null()));
     return object;
 }
 
 static void add_ends(json_t *object, const void *row)
 {
     const Gap *gap = row;
-    json_object_update_new(object, json_pack("{so so so}", "after", end_json(gap->after), "before",
-                                             end_json(gap->before), "inside", end_json(gap->inside)));
+    json_object_update_new(object,
+                           json_pack("{so so so}", "after", end_json(gap->after), "before",
+                                     end_json(gap->before), "inside", end_json(gap->inside)));
 }
 
 static char **notes(const void *row)
@@ -73,11 +75,17 @@ json_t *phases_json(const Report *report)
         const struct {
             const char *key;
             Measure value;
-        } figures[] = {{"steps", phase->steps}, {"start_ns", phase->start_ns}, {"wall_ns", phase->wall_ns},
-                       {"kernel_ns", phase->time.kernel_ns}, {"transfer_ns", phase->time.transfer_ns},
-                       {"idle_ns", phase->time.idle_ns}, {"tracing_ns", phase->time.tracing_ns},
-                       {"bus_copies", phase->bus_copies}, {"bus_bytes", phase->bus_bytes},
-                       {"launches", phase->launches}, {"syncs", phase->syncs}};
+        } figures[] = {{"steps", phase->steps},
+                       {"start_ns", phase->start_ns},
+                       {"wall_ns", phase->wall_ns},
+                       {"kernel_ns", phase->time.kernel_ns},
+                       {"transfer_ns", phase->time.transfer_ns},
+                       {"idle_ns", phase->time.idle_ns},
+                       {"tracing_ns", phase->time.tracing_ns},
+                       {"bus_copies", phase->bus_copies},
+                       {"bus_bytes", phase->bus_bytes},
+                       {"launches", phase->launches},
+                       {"syncs", phase->syncs}};
         json_t *object = json_pack("{ss}", "name", phase->name);
         for (size_t j = 0; j < G_N_ELEMENTS(figures); j++)
             json_object_set_new(object, figures[j].key, json_measure(figures[j].value));
@@ -102,8 +110,10 @@ char *gap_sentence(const Report *report, const Gap *gap)
                               show_ns(phase_untraced_ns(loop) / steps).text)
             : g_strdup_printf("%s passes", show_ns(idle_ns).text);
     if (strcmp(gap->after_place, gap->before_place) == 0)
-        return g_strdup_printf("%s between calls at %s (%s)", amount, gap->after_place, gap->cause_text);
-    return g_strdup_printf("%s between %s and %s (%s)", amount, gap->after_place, gap->before_place, gap->cause_text);
+        return g_strdup_printf("%s between calls at %s (%s)", amount, gap->after_place,
+                               gap->cause_text);
+    return g_strdup_printf("%s between %s and %s (%s)", amount, gap->after_place, gap->before_place,
+                           gap->cause_text);
 }
 
 void page_main_gaps(Page *page, const Report *report)
@@ -130,9 +140,10 @@ static void write_gaps(Page *page, const Report *report, const Table *table, boo
     page_table(page, table, detailed);
     if (table->rows->len == 0)
         page_say(page, 0, TONE_PLAIN, NULL, "%s",
-                 !report->timed            ? "Idle time is measured only in a full run on a GPU."
-                 : report->phases->len > 0 ? "The GPU was never idle between two calls."
-                                           : "The capture has no gaps; record it again to see them.");
+                 !report->timed ? "Idle time is measured only in a full run on a GPU."
+                 : report->phases->len > 0
+                     ? "The GPU was never idle between two calls."
+                     : "The capture has no gaps; record it again to see them.");
 }
 
 const View gap_view = {

@@ -229,9 +229,10 @@ static void say_bus_limit(Page *page, const Report *report)
     if (kernel == NULL || g_strcmp0(kernel->work.limited_by, "bus") != 0)
         return;
     double steps = kernel->work.break_even_steps;
-    g_autofree char *even = isnan(steps) ? g_strdup("")
-                                         : g_strdup_printf(" %s steps per copy would break even.",
-                                                           show_count(measure_from_real(steps)).text);
+    g_autofree char *even = isnan(steps)
+                                ? g_strdup("")
+                                : g_strdup_printf(" %s steps per copy would break even.",
+                                                  show_count(measure_from_real(steps)).text);
     page_say(page, 0, TONE_PLAIN, NULL, "The bus limits this work more than any kernel does%s.%s",
              report->estimated ? " (estimated)" : "", even);
 }
@@ -264,7 +265,8 @@ static void write_kernels(Page *page, const Report *report, const Table *table, 
     }
     if (counted)
         page_say(page, 0, TONE_FAINT, NULL,
-                 "TIME leaves out launches that were replayed for counters. The verdict includes one run of each.");
+                 "TIME leaves out launches that were replayed for counters. The verdict includes "
+                 "one run of each.");
     if (how_to_get_work != NULL)
         page_say(page, 0, TONE_FAINT, NULL, "%s", how_to_get_work);
 }

@@ -45,11 +45,11 @@ json_t *parts_json(const GPtrArray *parts)
     for (guint i = 0; i < parts->len; i++) {
         const SitePart *part = parts->pdata[i];
         json_t *object = frame_json(&part->frame);
-        json_object_update_new(
-            object, json_pack("{sososososo}", "count", json_measure(part->count), "bytes",
-                              json_measure(part->bytes), "time_ns", json_measure(part->time_ns),
-                              "exposed_ns", json_measure(part->exposed_ns), "estimated_ns",
-                              json_measure(part->estimated_ns)));
+        json_object_update_new(object, json_pack("{sososososo}", "count", json_measure(part->count),
+                                                 "bytes", json_measure(part->bytes), "time_ns",
+                                                 json_measure(part->time_ns), "exposed_ns",
+                                                 json_measure(part->exposed_ns), "estimated_ns",
+                                                 json_measure(part->estimated_ns)));
         json_array_append_new(array, object);
     }
     return array;
@@ -167,7 +167,8 @@ static bool write_with_parts(Page *page, const Table *table)
     page_table(page, &(Table){table->layout, rows, 0}, false);
     size_t left_out = table->rows->len - table_row_count(table);
     if (left_out > 0)
-        page_say(page, 0, TONE_FAINT, NULL, "and %s more; --top 0 shows all", show_count((Measure)left_out).text);
+        page_say(page, 0, TONE_FAINT, NULL, "and %s more; --top 0 shows all",
+                 show_count((Measure)left_out).text);
     return rows->len > table_row_count(table);
 }
 
@@ -176,9 +177,10 @@ static void write_sites(Page *page, const Report *report, const Table *table, bo
     if (detailed)
         page_table(page, table, true);
     else if (write_with_parts(page, table))
-        page_say(page, 0, TONE_FAINT, NULL,
-                 "Under a site, \"for\" is a line that asked for its calls, and \"via\" a library's "
-                 "line that made them.");
+        page_say(
+            page, 0, TONE_FAINT, NULL,
+            "Under a site, \"for\" is a line that asked for its calls, and \"via\" a library's "
+            "line that made them.");
     if (detailed && report->timed && table->rows->len > 0) {
         page_gap(page);
         page_say(

@@ -1,7 +1,7 @@
 #include "render/views.h"
 
-const View *const views[] = {&finding_view, &site_view,    &kernel_view, &gap_view, &buffer_view,
-                             &range_view,   &process_view, NULL};
+const View *const views[] = {&finding_view, &site_view,  &kernel_view,  &gap_view,
+                             &buffer_view,  &range_view, &process_view, NULL};
 
 Table view_table(const View *view, const Report *report, size_t top)
 {

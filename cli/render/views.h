@@ -2,9 +2,9 @@
 #ifndef AUDIT_VIEWS_H
 #define AUDIT_VIEWS_H
 
+#include "findings/rule.h"
 #include "render/page.h"
 #include "report/model.h"
-#include "findings/rule.h"
 
 typedef struct {
     const char *name;   /* for --by */
@@ -19,7 +19,8 @@ typedef struct {
     bool in_overview; /* shown to people without --by */
 } View;
 
-extern const View finding_view, site_view, kernel_view, gap_view, buffer_view, range_view, process_view;
+extern const View finding_view, site_view, kernel_view, gap_view, buffer_view, range_view,
+    process_view;
 
 /* In the order shown, ending with NULL. */
 extern const View *const views[];

@@ -125,7 +125,8 @@ static const char *pool_of(const Frame *frame)
 const char *stack_pool(const Stack *stack, guint site_depth)
 {
     const char *pool = NULL;
-    for (guint depth = 0; depth < stack->frames->len && depth <= site_depth && pool == NULL; depth++)
+    for (guint depth = 0; depth < stack->frames->len && depth <= site_depth && pool == NULL;
+         depth++)
         pool = pool_of(stack->frames->pdata[depth]);
     return pool;
 }

@@ -1,8 +1,8 @@
 /* The capture's caveats, and those that show only when its parts are put together. */
+#include "attribution/packages.h"
 #include "attribution/site.h"
 #include "base/units.h"
 #include "report/stages.h"
-#include "attribution/packages.h"
 
 #include <string.h>
 
@@ -75,7 +75,8 @@ static void check_symbols(Report *report)
             !g_hash_table_add(mentioned, (void *)frame->module))
             continue;
         g_autofree char *name = g_path_get_basename(frame->module);
-        report->lost_lines |= g_hash_table_contains(changed, frame->module) || g_hash_table_contains(unreadable, frame->module);
+        report->lost_lines |= g_hash_table_contains(changed, frame->module) ||
+                              g_hash_table_contains(unreadable, frame->module);
         if (g_hash_table_contains(changed, frame->module)) {
             report_add_caveat(
                 report, CAVEAT_BINARY_CHANGED, NULL,
@@ -117,7 +118,8 @@ static void check_lost_frames(Report *report)
     }
 }
 
-static bool is_named_by(const Report *report, const char *const *one, size_t list, const Frame *frame)
+static bool is_named_by(const Report *report, const char *const *one, size_t list,
+                        const Frame *frame)
 {
     const ReportOptions *options = &report->options;
     const char *path = frame->file != NULL ? frame->file : frame->module;
@@ -140,7 +142,9 @@ static void check_settings(Report *report)
                 used = is_named_by(report, one, list, report->frames->pdata[i]);
             if (!used)
                 report_add_caveat(report, CAVEAT_UNUSED_SETTING, NULL,
-                                  report_text(report, "'%s' under %s: matches no code that made a CUDA call; correct or remove it",
+                                  report_text(report,
+                                              "'%s' under %s: matches no code that made a CUDA "
+                                              "call; correct or remove it",
                                               *entry, list % 2 == 0 ? "skip" : "own"));
         }
     }
@@ -156,9 +160,11 @@ static void check_other_profiler(Report *report)
 {
     for (guint i = 0; !report->simulated && i < report->tallies->len; i++) {
         const Tally *tally = report->tallies->pdata[i];
-        if (tally->via != NULL && tally->via->file != NULL && g_str_has_suffix(tally->via->file, "torch/autograd/profiler.py")) {
+        if (tally->via != NULL && tally->via->file != NULL &&
+            g_str_has_suffix(tally->via->file, "torch/autograd/profiler.py")) {
             report_add_caveat(report, CAVEAT_OTHER_PROFILER, tally->frame,
-                              "torch.profiler ran here and got no device events, since CUPTI serves one tool at a time; run it without audit");
+                              "torch.profiler ran here and got no device events, since CUPTI "
+                              "serves one tool at a time; run it without audit");
             return;
         }
     }

@@ -13,7 +13,9 @@ static const Frame *telling_via(const Tally *tally)
 
 static guint hash_end(const Tally *tally)
 {
-    return tally != NULL ? frame_hash(tally->frame) + g_direct_hash(tally->asker) + g_direct_hash(telling_via(tally)) : 0;
+    return tally != NULL ? frame_hash(tally->frame) + g_direct_hash(tally->asker) +
+                               g_direct_hash(telling_via(tally))
+                         : 0;
 }
 
 static bool same_end(const Tally *a, const Tally *b)
@@ -61,7 +63,8 @@ static const char *place_of(Report *report, const Tally *tally)
     if (tally == NULL)
         return "(other calls)";
     const char *place = tally_line(tally)->place;
-    return telling_via(tally) != NULL ? report_text(report, "%s via %s", place, tally->via->place) : place;
+    return telling_via(tally) != NULL ? report_text(report, "%s via %s", place, tally->via->place)
+                                      : place;
 }
 
 static const char *inside_text(Report *report, const Tally *inside)
@@ -77,7 +80,8 @@ static const char *inside_text(Report *report, const Tally *inside)
 static void name_cause(Report *report, Gap *gap)
 {
     /* Some way from one call to the next is always there, so it counts for less. */
-    Measure most_ns = MAX(MAX(gap->host_ns, gap->launching_ns / 2), MAX(gap->in_calls_ns, gap->on_device_ns));
+    Measure most_ns =
+        MAX(MAX(gap->host_ns, gap->launching_ns / 2), MAX(gap->in_calls_ns, gap->on_device_ns));
     if (most_ns == gap->launching_ns / 2) {
         gap->cause = "launches";
         gap->cause_text = "short launches";
@@ -94,7 +98,8 @@ static void finish_gap(Report *report, Gap *gap)
 {
     Measure explained_ns = measure_add(measure_add(gap->launching_ns, gap->tracing_ns),
                                        measure_add(gap->in_calls_ns, gap->on_device_ns));
-    Measure devices = report->loop != NULL ? report->loop->devices : MAX(report->active_processes->len, 1);
+    Measure devices =
+        report->loop != NULL ? report->loop->devices : MAX(report->active_processes->len, 1);
     gap->host_ns = MAX(gap->idle_ns - explained_ns, 0);
     gap->each_ns = gap->idle_ns / MAX(gap->count, 1);
     gap->recurs = report->loop != NULL ? gap->phase == PHASE_LOOP && gap->count > devices
@@ -108,7 +113,8 @@ static void finish_gap(Report *report, Gap *gap)
 static int recurring_and_longest_first(const void *left, const void *right)
 {
     const Gap *a = *(Gap *const *)left, *b = *(Gap *const *)right;
-    return a->recurs != b->recurs ? b->recurs - a->recurs : compare_measures(b->idle_ns, a->idle_ns);
+    return a->recurs != b->recurs ? b->recurs - a->recurs
+                                  : compare_measures(b->idle_ns, a->idle_ns);
 }
 
 void gaps_build(Report *report, const GArray *sums)
@@ -116,7 +122,9 @@ void gaps_build(Report *report, const GArray *sums)
     g_autoptr(GHashTable) by_lines = g_hash_table_new(hash_gap, equal_gaps);
     for (guint i = 0; i < sums->len; i++) {
         const GapSum *sum = &g_array_index(sums, GapSum, i);
-        Gap key = {.after = tally_with(report, sum->after), .before = tally_with(report, sum->before), .phase = sum->phase};
+        Gap key = {.after = tally_with(report, sum->after),
+                   .before = tally_with(report, sum->before),
+                   .phase = sum->phase};
         Gap *gap = g_hash_table_lookup(by_lines, &key);
         if (gap == NULL) {
             gap = report_own(report, g_memdup2(&key, sizeof key), g_free);

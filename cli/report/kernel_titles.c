@@ -52,7 +52,8 @@ void kernel_titles_build(Report *report)
     for (guint i = 0; i < kernels->len; i++) {
         Kernel *kernel = kernels->pdata[i];
         if (is_shared(by_name, kernel))
-            kernel->title = report_text(report, "%s at %s", kernel->title, launch_line(kernel)->place);
+            kernel->title =
+                report_text(report, "%s at %s", kernel->title, launch_line(kernel)->place);
     }
     g_autoptr(GHashTable) by_place = count_titles(kernels);
     g_autoptr(GHashTable) numbered = g_hash_table_new(g_str_hash, g_str_equal);

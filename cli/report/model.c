@@ -13,21 +13,21 @@ Report *report_new(const ReportOptions *options)
     report->options = *options;
     report->working_bytes = NOT_MEASURED;
     report->verdict = (Verdict){.bound = "unknown",
-                         .kernel_ns = NOT_MEASURED,
-                         .transfer_ns = NOT_MEASURED,
-                         .idle_ns = NOT_MEASURED,
-                         .on_device_ns = NOT_MEASURED,
-                         .one_off_idle_ns = NOT_MEASURED,
-                         .tracing_ns = NOT_MEASURED,
-                         .migration_ns = NOT_MEASURED,
-                         .free_kernels_speedup = NAN,
-                         .free_transfers_speedup = NAN,
-                         .break_even_launch_ns = NOT_MEASURED};
-    GPtrArray **const arrays[] = {&report->runs,     &report->processes,       &report->devices,
-                                  &report->frames,   &report->stacks,          &report->shapes,
-                                  &report->tallies,  &report->caveats,         &report->sites,
-                                  &report->kernels,  &report->ranges,          &report->buffers,
-                                  &report->findings, &report->phases, &report->gaps, &report->active_processes};
+                                .kernel_ns = NOT_MEASURED,
+                                .transfer_ns = NOT_MEASURED,
+                                .idle_ns = NOT_MEASURED,
+                                .on_device_ns = NOT_MEASURED,
+                                .one_off_idle_ns = NOT_MEASURED,
+                                .tracing_ns = NOT_MEASURED,
+                                .migration_ns = NOT_MEASURED,
+                                .free_kernels_speedup = NAN,
+                                .free_transfers_speedup = NAN,
+                                .break_even_launch_ns = NOT_MEASURED};
+    GPtrArray **const arrays[] = {
+        &report->runs,     &report->processes, &report->devices, &report->frames,
+        &report->stacks,   &report->shapes,    &report->tallies, &report->caveats,
+        &report->sites,    &report->kernels,   &report->ranges,  &report->buffers,
+        &report->findings, &report->phases,    &report->gaps,    &report->active_processes};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         *arrays[i] = report_array(report);
     return report;

@@ -90,16 +90,16 @@ typedef struct {
     Precision precision;
     Measure estimated_ns; /* In a dry run this stands in for device_ns and exposed_ns. */
 
-    const Frame *frame; /* This is the site's frame, and is never NULL. */
-    guint depth;        /* `frame` lies this deep in the stack. */
-    Framework through;  /* This is the framework that the site called into. */
-    const Frame *asker; /* This line of the user's asked the site for the calls, or it is NULL. */
-    const Frame *via;   /* The calls went through this line of a library's, or it is NULL. */
-    bool in_wrapper;    /* The site only passes on what `asker` asks for. */
-    bool is_tuning;     /* A compiler made the calls, to try out its own code. */
+    const Frame *frame;   /* This is the site's frame, and is never NULL. */
+    guint depth;          /* `frame` lies this deep in the stack. */
+    Framework through;    /* This is the framework that the site called into. */
+    const Frame *asker;   /* This line of the user's asked the site for the calls, or it is NULL. */
+    const Frame *via;     /* The calls went through this line of a library's, or it is NULL. */
+    bool in_wrapper;      /* The site only passes on what `asker` asks for. */
+    bool is_tuning;       /* A compiler made the calls, to try out its own code. */
     bool is_librarys_own; /* One of NVIDIA's libraries made the calls for itself. */
-    bool grows_pool;    /* These allocations or frees are a framework's, for its pool. */
-    Site *site;         /* NULL unless call_kind_has_site and the count is above 0 */
+    bool grows_pool;      /* These allocations or frees are a framework's, for its pool. */
+    Site *site;           /* NULL unless call_kind_has_site and the count is above 0 */
 } Tally;
 
 /* Returns the one line that says most about the tally's calls. */
@@ -112,8 +112,9 @@ static inline const Frame *tally_line(const Tally *tally)
  * time that they waited. */
 static inline Measure tally_idle_caused_ns(const Tally *tally)
 {
-    return is_measured(tally->regained_ns) ? tally->regained_ns
-                                           : MIN(tally->idle_after_ns, measure_or_zero(tally->host_ns));
+    return is_measured(tally->regained_ns)
+               ? tally->regained_ns
+               : MIN(tally->idle_after_ns, measure_or_zero(tally->host_ns));
 }
 
 /* One way in which a site is reached. */
@@ -133,12 +134,12 @@ struct Site {
     Measure bytes, each_bytes, min_bytes, max_bytes; /* Launches and waits have no bytes. */
     Measure time_ns; /* Copies, memsets and launches are timed on the device, others in the call. */
     Measure host_ns, exposed_ns, idle_after_ns, estimated_ns, first_ns;
-    Measure lost_ns; /* This is exposed_ns, or for a wait the idle time after it. */
+    Measure lost_ns;   /* This is exposed_ns, or for a wait the idle time after it. */
     Measure tuning_ns; /* An autotuner lost this part of lost_ns. */
     double gb_per_s;
-    guint rank; /* This is its place in Report.sites. */
-    GPtrArray *tallies; /* Tally */
-    GPtrArray *callers; /* Caller, largest first */
+    guint rank;              /* This is its place in Report.sites. */
+    GPtrArray *tallies;      /* Tally */
+    GPtrArray *callers;      /* Caller, largest first */
     GPtrArray *askers, *via; /* SitePart, costliest first */
 };
 
@@ -166,7 +167,7 @@ typedef struct {
     Measure kernel_ns, transfer_ns, idle_ns, on_device_ns;
     /* `bound` leaves out these two parts of idle_ns. An older capture has neither. */
     Measure one_off_idle_ns, tracing_ns;
-    Measure migration_ns; /* This is a part of transfer_ns. */
+    Measure migration_ns;                                /* This is a part of transfer_ns. */
     double free_kernels_speedup, free_transfers_speedup; /* Amdahl's ceilings for the whole run */
     Measure break_even_launch_ns; /* Kernels this long on average would equal the transfers. */
 } Verdict;
@@ -174,9 +175,10 @@ typedef struct {
 /* Returns the idle time that the verdict counts. */
 static inline Measure verdict_counted_idle_ns(const Verdict *verdict)
 {
-    return is_measured(verdict->idle_ns) ? MAX(0, verdict->idle_ns - measure_or_zero(verdict->one_off_idle_ns) -
-                                                      measure_or_zero(verdict->tracing_ns))
-                                         : NOT_MEASURED;
+    return is_measured(verdict->idle_ns)
+               ? MAX(0, verdict->idle_ns - measure_or_zero(verdict->one_off_idle_ns) -
+                            measure_or_zero(verdict->tracing_ns))
+               : NOT_MEASURED;
 }
 
 /* Over several devices, times are sums and steps are the most that any took. */
@@ -194,20 +196,23 @@ static inline Measure phase_untraced_ns(const Phase *phase)
 {
     const DividedTime *time = &phase->time;
     return measure_add(measure_add(time->kernel_ns, time->transfer_ns),
-                       is_measured(time->idle_ns) ? MAX(time->idle_ns - measure_or_zero(time->tracing_ns), 0) : NOT_MEASURED);
+                       is_measured(time->idle_ns)
+                           ? MAX(time->idle_ns - measure_or_zero(time->tracing_ns), 0)
+                           : NOT_MEASURED);
 }
 
 /* The idle time between two lines. */
 typedef struct {
     const Tally *after, *before; /* Either may be NULL, if too many pairs were seen to keep more. */
-    const Tally *inside;         /* This call took most of in_calls_ns or on_device_ns, or is NULL. */
+    const Tally *inside; /* This call took most of in_calls_ns or on_device_ns, or is NULL. */
     PhaseKind phase;
     const char *phase_name, *after_place, *before_place;
     const char *cause; /* "host", "launches", "calls" or "on-device" */
     const char *cause_text;
     bool recurs;
     Measure count, idle_ns, each_ns, longest_ns;
-    Measure host_ns, launching_ns, in_calls_ns, on_device_ns, tracing_ns; /* These add up to idle_ns. */
+    Measure host_ns, launching_ns, in_calls_ns, on_device_ns,
+        tracing_ns; /* These add up to idle_ns. */
     Measure inside_ns;
 } Gap;
 
@@ -238,18 +243,18 @@ struct Report {
     bool estimated; /* A device profile's estimates stand in for those times. */
     bool recorded;  /* If no process attached, this is false and no total is measured. */
     bool trusted;
-    bool lost_lines; /* A module of the user's may have had lines, but they could not be read. */
+    bool lost_lines;    /* A module of the user's may have had lines, but they could not be read. */
     Run summary;        /* This is the first run, with the longest time and worst ending of all. */
     GPtrArray *caveats; /* Caveat, blocking ones first */
     Totals totals;
     Verdict verdict;
-    GPtrArray *phases;  /* Phase, in order. An older capture has none. */
-    const Phase *loop;  /* This is NULL if the run has none. */
-    GPtrArray *gaps;    /* Gap. Those that recur come first, and then the longest. */
+    GPtrArray *phases;          /* Phase, in order. An older capture has none. */
+    const Phase *loop;          /* This is NULL if the run has none. */
+    GPtrArray *gaps;            /* Gap. Those that recur come first, and then the longest. */
     const Gap *longest_one_off; /* This may be NULL. */
-    const char *range_untimed; /* This says why a range's time could not be divided, or is NULL. */
-    GPtrArray *sites;   /* Site, costliest first */
-    GPtrArray *kernels; /* Kernel, costliest first */
+    const char *range_untimed;  /* This says why a range's time could not be divided, or is NULL. */
+    GPtrArray *sites;           /* Site, costliest first */
+    GPtrArray *kernels;         /* Kernel, costliest first */
     GPtrArray *active_processes;
 
     GPtrArray *ranges;     /* ranges_build fills this. */

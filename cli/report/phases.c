@@ -12,14 +12,23 @@ static PhaseKind phase_named(const char *name)
 static Phase *phase_of(Report *report, PhaseKind kind)
 {
     guint place = 0;
-    for (; place < report->phases->len && ((Phase *)report->phases->pdata[place])->kind <= kind; place++) {
+    for (; place < report->phases->len && ((Phase *)report->phases->pdata[place])->kind <= kind;
+         place++) {
         if (((Phase *)report->phases->pdata[place])->kind == kind)
             return report->phases->pdata[place];
     }
     Phase *phase = REPORT_NEW(report, Phase);
-    *phase = (Phase){kind, phase_name(kind), 0, 0, NOT_MEASURED, NOT_MEASURED,
+    *phase = (Phase){kind,
+                     phase_name(kind),
+                     0,
+                     0,
+                     NOT_MEASURED,
+                     NOT_MEASURED,
                      {NOT_MEASURED, NOT_MEASURED, NOT_MEASURED, NOT_MEASURED},
-                     NOT_MEASURED, NOT_MEASURED, NOT_MEASURED, NOT_MEASURED};
+                     NOT_MEASURED,
+                     NOT_MEASURED,
+                     NOT_MEASURED,
+                     NOT_MEASURED};
     g_ptr_array_insert(report->phases, (gint)place, phase);
     if (kind == PHASE_LOOP)
         report->loop = phase;
@@ -31,7 +40,8 @@ void phases_add(Report *report, PhaseKind kind, Measure steps, Interval span, Di
     Phase *phase = phase_of(report, kind);
     phase->steps = MAX(phase->steps, steps);
     phase->devices++;
-    if (span.end_ns != 0 && (!is_measured(phase->start_ns) || (Measure)span.start_ns < phase->start_ns))
+    if (span.end_ns != 0 &&
+        (!is_measured(phase->start_ns) || (Measure)span.start_ns < phase->start_ns))
         phase->start_ns = (Measure)span.start_ns;
     measure_add_to(&phase->wall_ns, interval_length_ns(span));
     measure_add_to(&phase->time.kernel_ns, time.kernel_ns);
@@ -51,8 +61,13 @@ static void load_gaps(Report *report)
                       .before = measure_or_zero(cursor_int(row, "before_tally_id")),
                       .inside = measure_or_zero(cursor_int(row, "inside_tally_id")),
                       .phase = phase_named(cursor_text(row, "phase")),
-                      INT(count), INT(idle_ns), INT(longest_ns), INT(in_calls_ns), INT(on_device_ns),
-                      INT(launching_ns), INT(tracing_ns)};
+                      INT(count),
+                      INT(idle_ns),
+                      INT(longest_ns),
+                      INT(in_calls_ns),
+                      INT(on_device_ns),
+                      INT(launching_ns),
+                      INT(tracing_ns)};
         g_array_append_val(sums, sum);
     }
     gaps_build(report, sums);
@@ -85,16 +100,16 @@ void phases_count_loop(Report *report)
         Measure count = tally->error == NULL ? CLAMP(tally->loop_count, 0, tally->count) : 0;
         if (call_kind_crosses_bus(tally->kind) && count > 0) {
             measure_add_to(&loop->bus_copies, count);
-            measure_add_to(&loop->bus_bytes,
-                           measure_from_real((double)tally->bytes * measure_ratio(count, tally->count)));
+            measure_add_to(&loop->bus_bytes, measure_from_real((double)tally->bytes *
+                                                               measure_ratio(count, tally->count)));
         }
         measure_add_to(&loop->launches, tally->kind == KIND_LAUNCH ? count : 0);
         measure_add_to(&loop->syncs, tally->kind == KIND_SYNC ? count : 0);
     }
 }
 
-/* One gap that outweighs all the others between the same lines, such as a late compilation, happened
- * once too. */
+/* One gap that outweighs all the others between the same lines, such as a late compilation,
+ * happened once too. */
 static Measure recurring_ns(const Gap *gap)
 {
     bool has_outlier = gap->count > 2 && gap->longest_ns > gap->idle_ns / 4 * 3;

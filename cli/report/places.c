@@ -4,9 +4,9 @@
 #include "attribution/site.h"
 #include "attribution/via.h"
 #include "attribution/wrappers.h"
-#include "report/stages.h"
 #include "base/names.h"
 #include "report/buffer_origin.h"
+#include "report/stages.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -140,8 +140,9 @@ static const Frame *canonical_via(Report *report, GHashTable *seen, const Frame 
                    .owner = via->owner};
     entry.place = entry.function;
     const Frame *known = g_hash_table_lookup(seen, &entry);
-    return known != NULL ? known
-                         : canonical(seen, report_own(report, g_memdup2(&entry, sizeof entry), g_free));
+    return known != NULL
+               ? known
+               : canonical(seen, report_own(report, g_memdup2(&entry, sizeof entry), g_free));
 }
 
 static void find_askers(Report *report, GHashTable *seen)
@@ -183,7 +184,8 @@ void places_build(Report *report)
             tally->via = canonical_via(report, seen, stack_via(tally->stack, tally->depth));
         tally->is_tuning = stack_is_tuning(tally->stack);
         tally->is_librarys_own = stack_is_librarys_own(tally->stack, tally->kind);
-        tally->grows_pool = (tally->kind == KIND_ALLOC || tally->kind == KIND_FREE) && stack_pool(tally->stack, tally->depth) != NULL;
+        tally->grows_pool = (tally->kind == KIND_ALLOC || tally->kind == KIND_FREE) &&
+                            stack_pool(tally->stack, tally->depth) != NULL;
     }
     find_askers(report, seen);
 }

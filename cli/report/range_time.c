@@ -1,7 +1,7 @@
 /* Divides the time of one range's occurrences, by sweeping the capture's single events again. What
  * lies between occurrences, and device work that other calls asked for, counts for nothing. */
-#include "report/ranges.h"
 #include "report/phases.h"
+#include "report/ranges.h"
 #include "report/stages.h"
 #include "report/timeline/events.h"
 #include "timing/sweep.h"
@@ -10,7 +10,7 @@
 
 typedef struct {
     Interval time;
-    Measure thread; /* A started range covers every thread, and has none. */
+    Measure thread;    /* A started range covers every thread, and has none. */
     uint64_t reach_ns; /* No occurrence up to this one ends later. */
 } Occurrence;
 
@@ -37,8 +37,9 @@ typedef struct {
 /* Moments count from 1 here, since an Interval takes 0 for none. */
 static Interval interval_at(Measure start_ns, Measure length_ns)
 {
-    return is_measured(length_ns) ? (Interval){(uint64_t)start_ns + 1, (uint64_t)(start_ns + length_ns) + 1}
-                                  : (Interval){0, 0};
+    return is_measured(length_ns)
+               ? (Interval){(uint64_t)start_ns + 1, (uint64_t)(start_ns + length_ns) + 1}
+               : (Interval){0, 0};
 }
 
 static Interval stored_interval(const Replay *replay, const Process *process, Cursor *row)
@@ -57,7 +58,8 @@ static int earlier_first(const void *a, const void *b)
 static GArray *occurrences_of(Replay *replay, const Process *process)
 {
     if (!g_hash_table_contains(replay->occurrences, process))
-        g_hash_table_insert(replay->occurrences, (void *)process, g_array_new(FALSE, FALSE, sizeof(Occurrence)));
+        g_hash_table_insert(replay->occurrences, (void *)process,
+                            g_array_new(FALSE, FALSE, sizeof(Occurrence)));
     return g_hash_table_lookup(replay->occurrences, process);
 }
 
@@ -70,12 +72,15 @@ static void read_occurrences(Replay *replay)
         if (range == NULL || !range_has_name(range, cursor_text(row, "name")))
             continue;
         const Process *process = report_row(report->processes, cursor_int(row, "process_id"));
-        Occurrence occurrence = {stored_interval(replay, process, row),
-                                 cursor_int(row, "pushed") != 0 ? cursor_int(row, "thread") : NOT_MEASURED, 0};
+        Occurrence occurrence = {
+            stored_interval(replay, process, row),
+            cursor_int(row, "pushed") != 0 ? cursor_int(row, "thread") : NOT_MEASURED, 0};
         GArray *list = occurrences_of(replay, process);
         /* A push inside one of the same name ends first, and is no occurrence of its own. */
-        for (const Occurrence *inner; list->len > 0 && is_measured(occurrence.thread) &&
-             (inner = &g_array_index(list, Occurrence, list->len - 1))->thread == occurrence.thread &&
+        for (const Occurrence *inner;
+             list->len > 0 && is_measured(occurrence.thread) &&
+             (inner = &g_array_index(list, Occurrence, list->len - 1))->thread ==
+                 occurrence.thread &&
              inner->time.start_ns >= occurrence.time.start_ns;)
             g_array_set_size(list, list->len - 1);
         g_array_append_val(list, occurrence);
@@ -105,7 +110,8 @@ static bool is_inside(const GArray *occurrences, uint64_t time_ns, Measure threa
     }
     for (; low > 0 && all[low - 1].reach_ns >= time_ns; low--) {
         const Occurrence *at = &all[low - 1];
-        if (at->time.end_ns >= time_ns && (!is_measured(thread) || !is_measured(at->thread) || at->thread == thread))
+        if (at->time.end_ns >= time_ns &&
+            (!is_measured(thread) || !is_measured(at->thread) || at->thread == thread))
             return true;
     }
     return false;
@@ -117,7 +123,8 @@ static DeviceReplay *device_replay(Replay *replay, const Device *device)
     if (made != NULL)
         return made;
     made = g_new(DeviceReplay, 1);
-    *made = (DeviceReplay){occurrences_of(replay, device->process), g_array_new(FALSE, FALSE, sizeof(Pause)), 0, sweep_new()};
+    *made = (DeviceReplay){occurrences_of(replay, device->process),
+                           g_array_new(FALSE, FALSE, sizeof(Pause)), 0, sweep_new()};
     for (guint i = 1; i < made->occurrences->len; i++) {
         const Occurrence *at = &g_array_index(made->occurrences, Occurrence, i);
         Pause between = {{at[-1].reach_ns, at->time.start_ns}, PAUSE_LEFT_OUT};
@@ -142,7 +149,8 @@ static void read_pauses(Replay *replay)
     }
     g_autoptr(Cursor) timeline = cursor_open(report->capture, "timelines");
     while (cursor_next(timeline)) {
-        DeviceReplay *on = device_replay(replay, report_row(report->devices, cursor_int(timeline, "device_id")));
+        DeviceReplay *on =
+            device_replay(replay, report_row(report->devices, cursor_int(timeline, "device_id")));
         sweep_set_callback_cost(on->sweep, measure_or_zero(cursor_int(timeline, "callback_ns")));
         g_array_sort(on->pauses, earlier_first);
     }
@@ -166,7 +174,8 @@ static void add_event(Replay *replay, const StoredEvent *event)
     add_pauses_until(on, (uint64_t)event->start_ns);
     if (tally->error != NULL)
         return;
-    if (tally->count == 0 || !is_inside(on->occurrences, (uint64_t)event->start_ns + 1, event->thread)) {
+    if (tally->count == 0 ||
+        !is_inside(on->occurrences, (uint64_t)event->start_ns + 1, event->thread)) {
         sweep_add_pause(on->sweep, device, PAUSE_LEFT_OUT);
         return;
     }
@@ -222,12 +231,14 @@ GArray *range_time_build(Report *report)
         return gaps;
     }
     if (report->summary.events_stored < report->summary.events_seen) {
-        report->range_untimed = report_text(
-            report, "a range's time is divided from single events; record with --max-events %" G_GINT64_FORMAT,
-            report->summary.events_seen);
+        report->range_untimed = report_text(report,
+                                            "a range's time is divided from single events; record "
+                                            "with --max-events %" G_GINT64_FORMAT,
+                                            report->summary.events_seen);
         return gaps;
     }
-    g_autoptr(GHashTable) occurrences = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    g_autoptr(GHashTable) occurrences =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     g_autoptr(GHashTable) devices = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autofree TallyTimes *times = g_new0(TallyTimes, report->tallies->len + 1);
     Replay replay = {report, clock_of(report), occurrences, devices, times};
@@ -238,7 +249,8 @@ GArray *range_time_build(Report *report)
         finish_device(&replay, report->devices->pdata[i], gaps);
     for (guint i = 0; i < report->tallies->len; i++) {
         Tally *tally = report->tallies->pdata[i];
-        bool is_timed = tally->kind != KIND_LAUNCH && (is_measured(tally->host_ns) || is_measured(tally->device_ns));
+        bool is_timed = tally->kind != KIND_LAUNCH &&
+                        (is_measured(tally->host_ns) || is_measured(tally->device_ns));
         tally->exposed_ns = is_timed ? times[tally->id].exposed_ns : NOT_MEASURED;
         tally->idle_after_ns = is_timed ? times[tally->id].idle_after_ns : NOT_MEASURED;
         tally->regained_ns = is_timed ? times[tally->id].regained_ns : NOT_MEASURED;

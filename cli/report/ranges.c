@@ -12,7 +12,8 @@ enum {
 
 bool range_has_name(const Range *range, const char *name)
 {
-    return name != NULL && (range->is_pattern ? g_pattern_match_simple(range->name, name) : g_strcmp0(range->name, name) == 0);
+    return name != NULL && (range->is_pattern ? g_pattern_match_simple(range->name, name)
+                                              : g_strcmp0(range->name, name) == 0);
 }
 
 Measure span_kept(const RangeSpan *span, Measure skip)

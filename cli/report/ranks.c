@@ -61,7 +61,8 @@ static bool may_be_one_job(const Run *a, const Run *b)
         a->windowed || b->windowed || (same_host && a->launcher_pid == b->launcher_pid))
         return true;
     Measure slack_ns = same_host ? 0 : CLOCK_SKEW_NS;
-    return a->started_unix_ns <= measure_add(b->started_unix_ns, measure_add(b->wall_ns, slack_ns)) &&
+    return a->started_unix_ns <=
+               measure_add(b->started_unix_ns, measure_add(b->wall_ns, slack_ns)) &&
            b->started_unix_ns <= measure_add(a->started_unix_ns, measure_add(a->wall_ns, slack_ns));
 }
 
@@ -95,7 +96,8 @@ static void check_ranks_of(Report *report, GHashTable *runs)
     for (guint i = 0; i < report->runs->len; i++) {
         const Run *run = report->runs->pdata[i];
         if (g_hash_table_contains(runs, run))
-            note_rank(jobs, run->rank, is_measured(run->world_size) ? run->world_size : highest_rank);
+            note_rank(jobs, run->rank,
+                      is_measured(run->world_size) ? run->world_size : highest_rank);
     }
     for (guint i = 0; i < report->processes->len; i++) {
         const Process *process = report->processes->pdata[i];

@@ -1,7 +1,7 @@
 #include "report/report.h"
 
-#include "report/stages.h"
 #include "report/phases.h"
+#include "report/stages.h"
 
 Report *report_build(const char *const *paths, const ReportOptions *options, GError **error)
 {
@@ -11,7 +11,8 @@ Report *report_build(const char *const *paths, const ReportOptions *options, GEr
     places_build(report);
     if (!ranges_build(report, error))
         return NULL;
-    g_autoptr(GArray) range_gaps = options->range != NULL && report->timed ? range_time_build(report) : NULL;
+    g_autoptr(GArray) range_gaps =
+        options->range != NULL && report->timed ? range_time_build(report) : NULL;
     if (!capture_check(report->capture, error))
         return NULL;
     estimates_build(report);

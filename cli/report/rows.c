@@ -15,19 +15,14 @@ static void load_runs(Report *report)
     g_autoptr(Cursor) row = cursor_open(report->capture, "runs");
     while (cursor_next(row)) {
         Run *run = REPORT_NEW(report, Run);
-        *run = (Run){TEXT(mode),
-                     TEXT(directory),
-                     TEXT(host),
-                     INT(rank),
-                     INT(world_size),
-TEXT(job), INT(launcher_pid), INT(has_results), INT(started_unix_ns),
-                     INT(wall_ns),
-                     INT(exit_status),
-                     INT(exit_signal),
-                     FLAG(windowed),
-                     INT(events_seen),
-                     INT(events_stored),
-                     .command = report_array(report)};
+        *run = (Run){TEXT(mode),           TEXT(directory),
+                     TEXT(host),           INT(rank),
+                     INT(world_size),      TEXT(job),
+                     INT(launcher_pid),    INT(has_results),
+                     INT(started_unix_ns), INT(wall_ns),
+                     INT(exit_status),     INT(exit_signal),
+                     FLAG(windowed),       INT(events_seen),
+                     INT(events_stored),   .command = report_array(report)};
         Measure timed = cursor_int(row, "timed");
         run->timed = is_measured(timed) ? timed > 0 : strcmp(run->mode, "dry") != 0;
         g_ptr_array_add(report->runs, run);
@@ -210,7 +205,8 @@ static bool load_tallies(Report *report, GError **error)
                          INT(exposed_ns),
                          INT(idle_after_ns),
                          INT(regained_ns),
-                         INT(steps), INT(loop_count),
+                         INT(steps),
+                         INT(loop_count),
                          INT(counted),
                          INT(declared),
                          REAL(declared_flops),

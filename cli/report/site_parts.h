@@ -1,4 +1,5 @@
-/* Divides calls among the lines that asked for them, or the library lines that they went through. */
+/* Divides calls among the lines that asked for them, or the library lines that they went through.
+ */
 #ifndef AUDIT_SITE_PARTS_H
 #define AUDIT_SITE_PARTS_H
 

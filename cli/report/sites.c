@@ -69,7 +69,8 @@ GPtrArray *site_callers(Report *report, const GArray *uses)
         measure_add_to(&caller->bytes, use->bytes);
     }
     for (guint i = 0; i < callers->len; i++)
-        ((Caller *)callers->pdata[i])->share = measure_ratio(((Caller *)callers->pdata[i])->count, all);
+        ((Caller *)callers->pdata[i])->share =
+            measure_ratio(((Caller *)callers->pdata[i])->count, all);
     SORT_LARGEST_FIRST(callers, Caller, count);
     return callers;
 }
@@ -79,7 +80,8 @@ static void find_callers(Report *report, Site *site)
     g_autoptr(GArray) uses = g_array_sized_new(FALSE, FALSE, sizeof(TallyUse), site->tallies->len);
     for (guint i = 0; i < site->tallies->len; i++) {
         const Tally *tally = site->tallies->pdata[i];
-        g_array_append_vals(uses, &(TallyUse){tally, tally->count, tally->bytes, tally->strided_rows}, 1);
+        g_array_append_vals(uses,
+                            &(TallyUse){tally, tally->count, tally->bytes, tally->strided_rows}, 1);
     }
     site->callers = site_callers(report, uses);
 }

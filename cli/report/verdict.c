@@ -1,8 +1,8 @@
 /* Says what limits the run: kernels, transfers or the host. */
 #include "base/units.h"
 #include "report/device_time.h"
-#include "report/stages.h"
 #include "report/phases.h"
+#include "report/stages.h"
 
 #include <string.h>
 
@@ -83,9 +83,9 @@ void verdict_build(Report *report)
         return;
     phases_set_aside_idle_time(report);
     Measure busiest_ns = MAX(verdict->kernel_ns, verdict->transfer_ns);
-    verdict->bound = verdict_counted_idle_ns(verdict) > busiest_ns               ? "host"
-                     : verdict->transfer_ns > verdict->kernel_ns ? "transfer"
-                                                                 : "kernel";
+    verdict->bound = verdict_counted_idle_ns(verdict) > busiest_ns ? "host"
+                     : verdict->transfer_ns > verdict->kernel_ns   ? "transfer"
+                                                                   : "kernel";
     verdict->break_even_launch_ns =
         measure_from_real(measure_ratio(verdict->transfer_ns, report->totals.launches));
 }

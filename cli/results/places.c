@@ -144,12 +144,19 @@ ResultPlace *place_from_json(json_t *value)
         answer_bytes < 0 || !json_is_array(lines))
         return NULL;
     g_autoptr(ResultPlace) place = g_new(ResultPlace, 1);
-    *place = (ResultPlace){(ResultKind)kind, process, g_intern_string(thread), bytes,
-                           g_array_new(FALSE, FALSE, sizeof(PlaceLine)), answers, answer_bytes, writes};
+    *place = (ResultPlace){(ResultKind)kind,
+                           process,
+                           g_intern_string(thread),
+                           bytes,
+                           g_array_new(FALSE, FALSE, sizeof(PlaceLine)),
+                           answers,
+                           answer_bytes,
+                           writes};
     for (size_t i = 0; i < json_array_size(lines); i++) {
         const char *function, *file, *text;
         json_int_t number;
-        if (json_unpack(json_array_get(lines, i), LINE_FORMAT, &function, &file, &text, &number) != 0)
+        if (json_unpack(json_array_get(lines, i), LINE_FORMAT, &function, &file, &text, &number) !=
+            0)
             return NULL;
         PlaceLine line = {g_intern_string(function), g_intern_string(file), g_intern_string(text),
                           number, NULL};

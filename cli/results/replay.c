@@ -30,7 +30,8 @@ static void index_places(Replay *replay)
     for (guint i = 0; i < places->len; i++) {
         g_autofree char *outline = place_outline(places->pdata[i]);
         if (!g_hash_table_contains(replay->by_outline, outline))
-            g_hash_table_insert(replay->by_outline, g_strdup(outline), g_array_new(FALSE, FALSE, sizeof i));
+            g_hash_table_insert(replay->by_outline, g_strdup(outline),
+                                g_array_new(FALSE, FALSE, sizeof i));
         g_array_append_val(g_hash_table_lookup(replay->by_outline, outline), i);
     }
     replay->claims = g_new0(Claim, places->len);
@@ -42,9 +43,11 @@ Replay *replay_new(const char *path, const char *spool, GError **error)
     Replay *replay = g_new(Replay, 1);
     *replay = (Replay){.results = results_blank(),
                        .table_path = g_build_filename(spool, SPOOL_ANSWERS_FILE, NULL),
-                       .by_outline = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref),
+                       .by_outline = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                           (GDestroyNotify)g_array_unref),
                        .processes = g_hash_table_new(NULL, NULL)};
-    replay->table = results_read(&replay->results, path, replay->table_path, &replay->table_bytes, error);
+    replay->table =
+        results_read(&replay->results, path, replay->table_path, &replay->table_bytes, error);
     if (replay->table == NULL) {
         replay_free(replay);
         return NULL;
@@ -80,9 +83,12 @@ const char *replay_setting(const Replay *replay)
 static int likeness(const char *saved, const char *live)
 {
     const size_t saved_end = strcspn(saved, " "), live_end = strcspn(live, " ");
-    g_autofree char *saved_program = g_strndup(saved, saved_end), *live_program = g_strndup(live, live_end);
-    g_autofree char *saved_name = g_path_get_basename(saved_program), *live_name = g_path_get_basename(live_program);
-    return 2 * (strcmp(saved + saved_end, live + live_end) == 0) + (strcmp(saved_name, live_name) == 0);
+    g_autofree char *saved_program = g_strndup(saved, saved_end),
+                    *live_program = g_strndup(live, live_end);
+    g_autofree char *saved_name = g_path_get_basename(saved_program),
+                    *live_name = g_path_get_basename(live_program);
+    return 2 * (strcmp(saved + saved_end, live + live_end) == 0) +
+           (strcmp(saved_name, live_name) == 0);
 }
 
 /* Returns the index of the saved process that this one is, or -1. */
@@ -94,7 +100,8 @@ static Measure saved_process_of(Replay *replay, const ResultEvent *event)
         guint best = 0;
         int best_likeness = -1;
         for (guint i = 0; i < replay->results.processes->len; i++) {
-            const SavedProcess *process = &g_array_index(replay->results.processes, SavedProcess, i);
+            const SavedProcess *process =
+                &g_array_index(replay->results.processes, SavedProcess, i);
             const int score = likeness(process->command, event->command);
             if (!replay->is_running[i] && process->lineage == lineage && score > best_likeness) {
                 best = i + 1;
@@ -120,7 +127,8 @@ static uint32_t find_reply(const Replay *replay, const ResultPlace *live)
         const guint index = g_array_index(candidates, guint, i);
         const ResultPlace *saved = replay->results.places->pdata[index];
         const PlaceMatch match = place_match(saved, live);
-        const int score = match == MATCH_NONE ? 0 : 2 * (int)match + (saved->thread == live->thread);
+        const int score =
+            match == MATCH_NONE ? 0 : 2 * (int)match + (saved->thread == live->thread);
         if (score >= best && score > 0)
             reply = score > best ? REPLY_FIRST_PLACE + index : REPLY_NONE;
         best = MAX(best, score);
@@ -135,7 +143,8 @@ static void take(void *self, const ResultEvent *event)
     if (event->record->kind != RESULT_QUESTION || event->record->length != sizeof question)
         return;
     memcpy(&question, event->record->data, sizeof question);
-    g_autoptr(ResultPlace) live = place_of_event(event, question.kind, saved_process_of(replay, event));
+    g_autoptr(ResultPlace) live =
+        place_of_event(event, question.kind, saved_process_of(replay, event));
     const uint32_t reply = find_reply(replay, live);
     if (reply != REPLY_NONE && replay->claims[reply - REPLY_FIRST_PLACE].process_id == 0)
         replay->claims[reply - REPLY_FIRST_PLACE] = (Claim){event->process_id, event->stack_id};
@@ -149,7 +158,8 @@ ResultListener replay_listener(Replay *replay)
 
 static char *saving_command(char **command, const char *path)
 {
-    g_autofree char *start = text_shell_command((const char *[]){"audit", "run", "--save-results", path, NULL});
+    g_autofree char *start =
+        text_shell_command((const char *[]){"audit", "run", "--save-results", path, NULL});
     g_autofree char *program = text_shell_command((const char *const *)command);
     return g_strconcat(start, " ", program, NULL);
 }
@@ -161,11 +171,13 @@ static char *staleness(const ResultPlace *place, const AnswerQueue *queue)
     if (place->kind == RESULT_BLOCK || (place->kind == RESULT_WRITES && !place->writes))
         return NULL;
     if (queue->missed > 0)
-        return g_strdup_printf("this line ran out of its %s saved answer%s", show_count(place->answers).text, plural(place->answers));
+        return g_strdup_printf("this line ran out of its %s saved answer%s",
+                               show_count(place->answers).text, plural(place->answers));
     if (queue->next == queue->end || (queue->used == 0 && place->kind == RESULT_READ))
         return NULL;
     g_autofree char *name = place_name(place);
-    return g_strdup_printf("%s of the %s answers saved at %s were used", show_count(measure_from_unsigned(queue->used)).text,
+    return g_strdup_printf("%s of the %s answers saved at %s were used",
+                           show_count(measure_from_unsigned(queue->used)).text,
                            show_count(place->answers).text, name);
 }
 
@@ -175,7 +187,8 @@ static void note_differences(const Replay *replay, Store *store, char **command,
     if (!g_strv_equal((const char *const *)results->arguments, (const char *const *)command + 1)) {
         g_autofree char *saved = text_shell_command((const char *const *)results->arguments);
         store_caveat(store, CAVEAT_RESULTS_DIFFER, 0, 0,
-                     "the results were saved with other arguments (%s); if that changes the numbers, run on a GPU: %s",
+                     "the results were saved with other arguments (%s); if that changes the "
+                     "numbers, run on a GPU: %s",
                      *results->arguments != NULL ? saved : "none", remedy);
     }
     Measure unused = 0;
@@ -187,7 +200,8 @@ static void note_differences(const Replay *replay, Store *store, char **command,
     }
     if (unused > 0)
         store_caveat(store, CAVEAT_RESULTS_DIFFER, 0, 0,
-                     "%s saved read%s did not come, the first from what was %s; to drop them, run on a GPU: %s",
+                     "%s saved read%s did not come, the first from what was %s; to drop them, run "
+                     "on a GPU: %s",
                      show_count(unused).text, plural(unused), first, remedy);
 }
 
@@ -197,16 +211,21 @@ bool replay_judge(Replay *replay, Store *store, char **command, const char *give
     g_autofree char *remedy = saving_command(command, given_path);
     bool is_whole = true;
     for (guint i = 0; i < replay->results.places->len; i++) {
-        g_autofree char *cause = staleness(replay->results.places->pdata[i], &replay->table->queues[i]);
+        g_autofree char *cause =
+            staleness(replay->results.places->pdata[i], &replay->table->queues[i]);
         if (cause != NULL)
-            store_caveat(store, CAVEAT_RESULTS_STALE, replay->claims[i].process_id, replay->claims[i].stack_id,
-                         "%s, so the program no longer runs as it did; save them again on a GPU: %s", cause, remedy);
+            store_caveat(
+                store, CAVEAT_RESULTS_STALE, replay->claims[i].process_id,
+                replay->claims[i].stack_id,
+                "%s, so the program no longer runs as it did; save them again on a GPU: %s", cause,
+                remedy);
         is_whole &= cause == NULL;
     }
     note_differences(replay, store, command, remedy);
     for (guint i = 0; i < replay->results.processes->len; i++) {
         const Measure last = g_array_index(replay->results.processes, SavedProcess, i).last_place;
-        is_whole &= is_measured(last) && replay->table->queues[last].next == replay->table->queues[last].end;
+        is_whole &= is_measured(last) &&
+                    replay->table->queues[last].next == replay->table->queues[last].end;
     }
     return is_whole && replay->results.processes->len > 0;
 }

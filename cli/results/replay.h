@@ -1,4 +1,5 @@
-/* Answers a dry run's questions from saved results, and judges afterwards whether they still fit. */
+/* Answers a dry run's questions from saved results, and judges afterwards whether they still fit.
+ */
 #ifndef AUDIT_RESULTS_REPLAY_H
 #define AUDIT_RESULTS_REPLAY_H
 
@@ -14,8 +15,8 @@ void replay_free(Replay *replay);
 const char *replay_setting(const Replay *replay);
 ResultListener replay_listener(Replay *replay);
 
-/* Call this once the program has ended. It stores a caveat for each sign that the results are stale.
- * Returns whether there was none, and every process reached the end of its saved work. */
+/* Call this once the program has ended. It stores a caveat for each sign that the results are
+ * stale. Returns whether there was none, and every process reached the end of its saved work. */
 bool replay_judge(Replay *replay, Store *store, char **command, const char *given_path);
 
 #endif

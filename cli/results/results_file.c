@@ -43,7 +43,8 @@ static json_t *device_json(const SavedDevice *device)
     json_t *attributes = json_array();
     for (size_t i = 0; i < SAVED_ATTRIBUTES; i++)
         json_array_append_new(attributes, json_integer(device->attributes[i]));
-    g_autofree char *name = g_utf8_make_valid(device->name, (gssize)strnlen(device->name, sizeof device->name));
+    g_autofree char *name =
+        g_utf8_make_valid(device->name, (gssize)strnlen(device->name, sizeof device->name));
     return json_pack(DEVICE_FORMAT, "name", name, "memory_bytes", (json_int_t)device->memory_bytes,
                      "count", (int)device->count, "attributes", attributes);
 }
@@ -55,15 +56,16 @@ static char *list_text(const Results *results)
         json_array_append_new(arguments, text_json(*word));
     for (guint i = 0; i < results->processes->len; i++) {
         const SavedProcess *process = &g_array_index(results->processes, SavedProcess, i);
-        json_array_append_new(processes, json_pack(PROCESS_FORMAT, "command", process->command, "lineage",
-                                                   process->lineage, "last_place", (json_int_t)process->last_place));
+        json_array_append_new(processes, json_pack(PROCESS_FORMAT, "command", process->command,
+                                                   "lineage", process->lineage, "last_place",
+                                                   (json_int_t)process->last_place));
     }
     for (guint i = 0; i < results->places->len; i++)
         json_array_append_new(places, place_to_json(results->places->pdata[i]));
-    json_auto_t *list =
-        json_pack(LIST_FORMAT, "arguments", arguments, "largest_bytes", (json_int_t)results->largest_bytes,
-                  "device", results->has_device ? device_json(&results->device) : json_null(),
-                  "processes", processes, "places", places);
+    json_auto_t *list = json_pack(LIST_FORMAT, "arguments", arguments, "largest_bytes",
+                                  (json_int_t)results->largest_bytes, "device",
+                                  results->has_device ? device_json(&results->device) : json_null(),
+                                  "processes", processes, "places", places);
     return json_encode(list, JSON_COMPACT);
 }
 
@@ -100,14 +102,16 @@ static bool read_device(Results *results, json_t *value)
     if (json_is_null(value))
         return true;
     if (json_unpack(value, DEVICE_FORMAT, "name", &name, "memory_bytes", &memory_bytes, "count",
-                    &count, "attributes", &attributes) != 0 || memory_bytes <= 0 || count <= 0)
+                    &count, "attributes", &attributes) != 0 ||
+        memory_bytes <= 0 || count <= 0)
         return false;
     SavedDevice *device = &results->device;
     *device = (SavedDevice){.memory_bytes = (uint64_t)memory_bytes, .count = (uint32_t)count};
     g_strlcpy(device->name, name, sizeof device->name);
     for (size_t i = 0; i < SAVED_ATTRIBUTES; i++) {
         const json_t *attribute = json_array_get(attributes, i);
-        device->attributes[i] = json_is_integer(attribute) ? (int32_t)json_integer_value(attribute) : -1;
+        device->attributes[i] =
+            json_is_integer(attribute) ? (int32_t)json_integer_value(attribute) : -1;
     }
     return results->has_device = true;
 }
@@ -124,15 +128,16 @@ static bool read_list(Results *results, const char *text)
     results->largest_bytes = largest_bytes;
     results->arguments = g_new0(char *, json_array_size(arguments) + 1);
     for (size_t i = 0; i < json_array_size(arguments); i++) {
-        if ((results->arguments[i] = g_strdup(json_string_value(json_array_get(arguments, i)))) == NULL)
+        if ((results->arguments[i] = g_strdup(json_string_value(json_array_get(arguments, i)))) ==
+            NULL)
             return false;
     }
     for (size_t i = 0; i < json_array_size(processes); i++) {
         const char *command, *lineage;
         json_int_t last;
-        if (json_unpack(json_array_get(processes, i), PROCESS_FORMAT, "command", &command, "lineage",
-                        &lineage, "last_place", &last) != 0 || last < NOT_MEASURED ||
-            last >= (json_int_t)json_array_size(places))
+        if (json_unpack(json_array_get(processes, i), PROCESS_FORMAT, "command", &command,
+                        "lineage", &lineage, "last_place", &last) != 0 ||
+            last < NOT_MEASURED || last >= (json_int_t)json_array_size(places))
             return false;
         SavedProcess process = {g_intern_string(command), g_intern_string(lineage), last};
         g_array_append_val(results->processes, process);
@@ -145,7 +150,8 @@ static bool read_list(Results *results, const char *text)
         g_ptr_array_add(results->places, place);
         if (place->process >= results->processes->len || place->answers > LARGEST_RESULTS_BYTES ||
             place->answer_bytes > LARGEST_RESULTS_BYTES ||
-            (total_bytes += place->answer_bytes + place->answers * (Measure)sizeof(AnswerHeader)) > LARGEST_RESULTS_BYTES)
+            (total_bytes += place->answer_bytes + place->answers * (Measure)sizeof(AnswerHeader)) >
+                LARGEST_RESULTS_BYTES)
             return false;
     }
     return true;
@@ -175,7 +181,8 @@ static bool answer_is_sound(const ResultPlace *place, const char *data, size_t l
 {
     if (place->kind == RESULT_WRITES)
         return changes_are_sound(data, length);
-    return (Measure)length == (place->kind == RESULT_READ ? place->bytes : (Measure)sizeof(uint32_t));
+    return (Measure)length ==
+           (place->kind == RESULT_READ ? place->bytes : (Measure)sizeof(uint32_t));
 }
 
 static uint64_t queue_bytes(const ResultPlace *place)
@@ -226,7 +233,8 @@ static AnswerTable *make_table(const char *path, size_t bytes, GError **error)
     int file = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     /* A mapped page that the disk has no room for would end the command with a signal. */
     int cause = file < 0 ? errno : posix_fallocate(file, 0, (off_t)bytes);
-    void *table = cause == 0 ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
+    void *table =
+        cause == 0 ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
     if (table == MAP_FAILED)
         fail(error, "cannot unpack the results as %s: %s; choose another folder with --spool", path,
              g_strerror(cause != 0 ? cause : errno));
@@ -245,9 +253,14 @@ static bool check_version(gzFile in, const char *path, GError **error)
     if (status != Z_OK && status != Z_ERRNO)
         return fail(error, DAMAGED, path);
     if (gzdirect(in) || line == NULL || !g_str_has_prefix(line, MAGIC))
-        return fail(error, "%s is not a file of saved results; `audit run --save-results` writes one", path);
+        return fail(error,
+                    "%s is not a file of saved results; `audit run --save-results` writes one",
+                    path);
     return strcmp(line, MAGIC G_STRINGIFY(RESULTS_VERSION)) == 0 ||
-           fail(error, "%s is from a newer audit, since this one reads format %d; upgrade audit, or save the results again", path, RESULTS_VERSION);
+           fail(error,
+                "%s is from a newer audit, since this one reads format %d; upgrade audit, or save "
+                "the results again",
+                path, RESULTS_VERSION);
 }
 
 static void *damaged(const char *path, GError **error)
@@ -261,7 +274,8 @@ AnswerTable *results_read(Results *results, const char *path, const char *table_
 {
     g_auto(gzFile) in = gzopen(path, "rbe");
     if (in == NULL) {
-        fail(error, "cannot read %s: %s; `audit run --save-results` writes one, on a GPU", path, g_strerror(errno));
+        fail(error, "cannot read %s: %s; `audit run --save-results` writes one, on a GPU", path,
+             g_strerror(errno));
         return NULL;
     }
     if (!check_version(in, path, error))

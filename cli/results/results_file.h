@@ -1,5 +1,5 @@
-/* The file of saved results. It is one gzip stream: the line "audit results VERSION", a line of JSON
- * that lists the places, and then the answers in the order in which they were given. */
+/* The file of saved results. It is one gzip stream: the line "audit results VERSION", a line of
+ * JSON that lists the places, and then the answers in the order in which they were given. */
 #ifndef AUDIT_RESULTS_FILE_H
 #define AUDIT_RESULTS_FILE_H
 
@@ -10,7 +10,9 @@
 #include <stdio.h>
 
 #define RESULTS_VERSION 1
-#define LARGEST_RESULTS_BYTES (INT64_C(1) << 30) /* This is the answers' size before compression. */
+#define LARGEST_RESULTS_BYTES                                           \
+    (INT64_C(1) << 30) /* This is the answers' size before compression. \
+                        */
 #define DEFAULT_RESULT_BYTES (64 << 10)
 #define LARGEST_RESULT_BYTES (16 << 20)
 

@@ -39,13 +39,15 @@ Saver *saver_new(const char *path, const char *spool, char **command, Measure la
     g_autofree char *folder = g_path_get_dirname(path);
     const bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
     if (is_folder || access(folder, W_OK | X_OK) != 0) {
-        fail(error, "cannot write %s: %s; give --save-results another place", path, g_strerror(is_folder ? EISDIR : errno));
+        fail(error, "cannot write %s: %s; give --save-results another place", path,
+             g_strerror(is_folder ? EISDIR : errno));
         return NULL;
     }
     g_autofree char *waiting = g_build_filename(spool, SPOOL_ANSWERS_FILE, NULL);
     FILE *answers = fopen(waiting, "w+e");
     if (answers == NULL) {
-        fail(error, "cannot write %s: %s; choose another folder with --spool", waiting, g_strerror(errno));
+        fail(error, "cannot write %s: %s; choose another folder with --spool", waiting,
+             g_strerror(errno));
         return NULL;
     }
     unlink(waiting);
@@ -54,7 +56,8 @@ Saver *saver_new(const char *path, const char *spool, char **command, Measure la
                      .results = results_blank(),
                      .answers = answers,
                      .processes = g_hash_table_new(NULL, NULL),
-                     .sources = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, free_source),
+                     .sources = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+                                                      (GDestroyNotify)g_bytes_unref, free_source),
                      .places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     saver->results.arguments = g_strdupv(command + 1);
     saver->results.largest_bytes = largest_bytes;
@@ -80,7 +83,8 @@ static guint process_index(Saver *saver, const ResultEvent *event)
     void *key = GSIZE_TO_POINTER((gsize)event->process_id);
     if (!g_hash_table_contains(saver->processes, key)) {
         g_autofree char *command = g_utf8_make_valid(event->command, -1);
-        SavedProcess process = {g_intern_string(command), lineage_text(event->record->process_lineage), NOT_MEASURED};
+        SavedProcess process = {g_intern_string(command),
+                                lineage_text(event->record->process_lineage), NOT_MEASURED};
         g_array_append_val(saver->results.processes, process);
         g_hash_table_insert(saver->processes, key, GUINT_TO_POINTER(saver->results.processes->len));
     }
@@ -90,17 +94,20 @@ static guint process_index(Saver *saver, const ResultEvent *event)
 /* Lines of the same text are one place, since a later commit could not tell them apart. */
 static guint place_index(Saver *saver, const ResultEvent *event)
 {
-    g_autoptr(ResultPlace) place = place_of_event(event, event->record->kind, process_index(saver, event));
+    g_autoptr(ResultPlace) place =
+        place_of_event(event, event->record->kind, process_index(saver, event));
     g_autofree char *outline = place_outline(place);
     g_autoptr(GString) key = g_string_new(outline);
     g_string_append_printf(key, "\n%s", place->thread);
     for (guint i = 0; i < place->lines->len; i++) {
         const PlaceLine *line = &g_array_index(place->lines, PlaceLine, i);
-        g_string_append_printf(key, "\n%s %" PRId64, line->text, *line->text != '\0' ? 0 : line->line);
+        g_string_append_printf(key, "\n%s %" PRId64, line->text,
+                               *line->text != '\0' ? 0 : line->line);
     }
     if (!g_hash_table_contains(saver->places, key->str)) {
         g_ptr_array_add(saver->results.places, g_steal_pointer(&place));
-        g_hash_table_insert(saver->places, g_strdup(key->str), GUINT_TO_POINTER(saver->results.places->len));
+        g_hash_table_insert(saver->places, g_strdup(key->str),
+                            GUINT_TO_POINTER(saver->results.places->len));
     }
     return GPOINTER_TO_UINT(g_hash_table_lookup(saver->places, key->str)) - 1;
 }
@@ -113,11 +120,16 @@ static Source *source_of(Saver *saver, const ResultEvent *event)
     g_autoptr(GBytes) key = g_bytes_new(identity, sizeof identity);
     Source *source = g_hash_table_lookup(saver->sources, key);
     if (source == NULL) {
-        /* A dry run does not repeat the launches and allocations inside one of NVIDIA's libraries. */
-        const bool is_librarys = record->kind != RESULT_READ && event->stack != NULL && event->stack->frames->len > 0 &&
-            stack_innermost_framework(event->stack, stack_site_depth(event->stack)) == FRAMEWORK_VENDOR;
+        /* A dry run does not repeat the launches and allocations inside one of NVIDIA's libraries.
+         */
+        const bool is_librarys =
+            record->kind != RESULT_READ && event->stack != NULL && event->stack->frames->len > 0 &&
+            stack_innermost_framework(event->stack, stack_site_depth(event->stack)) ==
+                FRAMEWORK_VENDOR;
         source = g_new(Source, 1);
-        *source = (Source){is_librarys && record->kind == RESULT_BLOCK ? G_MAXUINT : place_index(saver, event), is_librarys, g_byte_array_new()};
+        *source = (Source){is_librarys && record->kind == RESULT_BLOCK ? G_MAXUINT
+                                                                       : place_index(saver, event),
+                           is_librarys, g_byte_array_new()};
         g_hash_table_insert(saver->sources, g_steal_pointer(&key), source);
     }
     return source;
@@ -127,7 +139,8 @@ static void keep_answer(Saver *saver, const Source *source)
 {
     const AnswerHeader header = {source->place, source->is_librarys ? 0 : source->pending->len};
     ResultPlace *place = saver->results.places->pdata[source->place];
-    g_array_index(saver->results.processes, SavedProcess, place->process).last_place = source->place;
+    g_array_index(saver->results.processes, SavedProcess, place->process).last_place =
+        source->place;
     /* One empty answer is enough to show that a dry run came this far. */
     if (source->is_librarys && place->answers > 0)
         return;
@@ -136,7 +149,9 @@ static void keep_answer(Saver *saver, const Source *source)
     place->writes |= place->kind == RESULT_WRITES && header.length > 0;
     saver->total_bytes += (Measure)sizeof header + header.length;
     if (saver->total_bytes > LARGEST_RESULTS_BYTES) {
-        saver->failure = g_strdup_printf("they pass the limit of %s; shorten the run, or lower --result-bytes", show_bytes(LARGEST_RESULTS_BYTES).text);
+        saver->failure =
+            g_strdup_printf("they pass the limit of %s; shorten the run, or lower --result-bytes",
+                            show_bytes(LARGEST_RESULTS_BYTES).text);
         return;
     }
     fwrite(&header, sizeof header, 1, saver->answers);

@@ -8,10 +8,12 @@
 #include <unistd.h>
 
 extern const char embedded_core_sql[], embedded_buffers_sql[], embedded_ranges_sql[],
-    embedded_overview_sql[], embedded_phases_sql[], embedded_views_sql[], embedded_tables_sql[], embedded_columns_sql[];
+    embedded_overview_sql[], embedded_phases_sql[], embedded_views_sql[], embedded_tables_sql[],
+    embedded_columns_sql[];
 
-static const char *const schema[] = {embedded_core_sql, embedded_buffers_sql, embedded_ranges_sql,
-                                     embedded_overview_sql, embedded_phases_sql, embedded_views_sql};
+static const char *const schema[] = {embedded_core_sql,   embedded_buffers_sql,
+                                     embedded_ranges_sql, embedded_overview_sql,
+                                     embedded_phases_sql, embedded_views_sql};
 
 static TableFormat tables[FORMAT_MAX_TABLES];
 static size_t table_count;

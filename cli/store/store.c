@@ -153,8 +153,8 @@ static bool reach_disk(const char *path)
 bool store_set_aside_earlier(Store *store, GError **error)
 {
     g_autofree char *old_path = g_strconcat(store->path, ".old", NULL);
-    return !format_is_capture(store->path) || rename(store->path, old_path) == 0 || errno == ENOENT ||
-           cannot_write(store, g_strerror(errno), error);
+    return !format_is_capture(store->path) || rename(store->path, old_path) == 0 ||
+           errno == ENOENT || cannot_write(store, g_strerror(errno), error);
 }
 
 bool store_commit(Store *store, GError **error)

@@ -24,7 +24,8 @@ static bool may_be_overlaid(Dwarf_Die *unit, Dwarf_Lines *rows, size_t count, Dw
         if (dwarf_lineaddr(row, &at) != 0 || at <= address)
             break;
         dwarf_lineendsequence(row, &ends);
-        for (ptrdiff_t next = 0; ends && (next = dwarf_ranges(unit, next, &base, &start, &end)) > 0;)
+        for (ptrdiff_t next = 0;
+             ends && (next = dwarf_ranges(unit, next, &base, &start, &end)) > 0;)
             is_real |= start != 0 && end == at;
         if (ends && !is_real)
             return true;

@@ -7,10 +7,10 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 /* libdw's own look-ups scan every symbol, miss the bodies of lambdas, and need an index that
@@ -117,7 +117,8 @@ Symbols *symbols_open(const char *path, int descriptor, const ModuleRecord *modu
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
                                              .section_address = dwfl_offline_section_address};
     struct stat status;
-    if ((descriptor >= 0 ? fstat(descriptor, &status) : stat(path, &status)) != 0 || !S_ISREG(status.st_mode))
+    if ((descriptor >= 0 ? fstat(descriptor, &status) : stat(path, &status)) != 0 ||
+        !S_ISREG(status.st_mode))
         return NULL;
     /* libdw would otherwise ask these servers for debug files, and wait for them. */
     unsetenv("DEBUGINFOD_URLS");

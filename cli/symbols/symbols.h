@@ -17,7 +17,8 @@ typedef struct Symbols Symbols;
 /* Returns NULL if the file is gone, or is not the build in `module`. Without `with_lines` only
  * names are looked up, which spares reading a large library's debug information. The file is
  * read through `descriptor` unless that is negative, and the caller still owns it. */
-Symbols *symbols_open(const char *path, int descriptor, const ModuleRecord *module, bool with_lines);
+Symbols *symbols_open(const char *path, int descriptor, const ModuleRecord *module,
+                      bool with_lines);
 void symbols_free(Symbols *symbols);
 
 /* Appends to `frames` the call at this return address, then each call that it was inlined into:

@@ -24,7 +24,9 @@ static guint hash_row(const void *pointer)
 {
     const Row *row = pointer;
     return (guint)(((uint64_t)row->sum.after * 0x9e3779b97f4a7c15U +
-                    (uint64_t)row->sum.before * 0xc2b2ae3d27d4eb4fU) >> 32) + row->size;
+                    (uint64_t)row->sum.before * 0xc2b2ae3d27d4eb4fU) >>
+                   32) +
+           row->size;
 }
 
 static gboolean equal_rows(const void *left, const void *right)

@@ -111,11 +111,11 @@ static Measure sum_of(const Measure *ns, SweepKind first, SweepKind last)
 static TimeMark mark_now(const Sweep *sweep)
 {
     const Measure *ns = sweep->ns;
-    return (TimeMark){sweep->now_ns,
-                      sweep->gap_count,
-                      {ns[SWEEP_KERNEL], measure_add(ns[SWEEP_STALL], sum_of(ns, SWEEP_BUS, SWEEP_MIGRATION)),
-                       measure_add(ns[SWEEP_ON_DEVICE], sum_of(ns, SWEEP_CALL, SWEEP_NONE)),
-                       sweep->tracing_ns}};
+    return (TimeMark){
+        sweep->now_ns,
+        sweep->gap_count,
+        {ns[SWEEP_KERNEL], measure_add(ns[SWEEP_STALL], sum_of(ns, SWEEP_BUS, SWEEP_MIGRATION)),
+         measure_add(ns[SWEEP_ON_DEVICE], sum_of(ns, SWEEP_CALL, SWEEP_NONE)), sweep->tracing_ns}};
 }
 
 /* Waits in a row are one wait, and only removing the last lets the host go on. */
@@ -125,8 +125,9 @@ static void end_open_wait(Sweep *sweep)
     if (wait->tally == NULL || wait->end_ns > sweep->now_ns)
         return;
     Measure blocked_ns = (Measure)(wait->end_ns - wait->start_ns) - sweep->open_wait_exposed_ns;
-    sweep->credit = (Credit){wait->tally, measure_add(MAX(blocked_ns, 0),
-                                                      sweep->launched_since_wait ? 0 : sweep->credit.ns)};
+    sweep->credit =
+        (Credit){wait->tally, measure_add(MAX(blocked_ns, 0),
+                                          sweep->launched_since_wait ? 0 : sweep->credit.ns)};
     sweep->launched_since_wait = false;
     sweep->debt_ns = sweep->callback_ns + (wait->kind == SWEEP_WAIT ? wait->traced_ns : 0);
     sweep->open_wait.tally = NULL;
@@ -142,7 +143,9 @@ static void close_gap(Sweep *sweep, const TallyTimes *before)
     sweep->debt_ns -= gap->tracing_ns;
     sweep->tracing_ns += gap->tracing_ns;
     if (sweep->credit.tally != NULL) {
-        Measure regained_ns = CLAMP(gap->idle_ns - gap->on_device_ns - gap->tracing_ns - sweep->gap_regained_ns, 0, sweep->credit.ns);
+        Measure regained_ns =
+            CLAMP(gap->idle_ns - gap->on_device_ns - gap->tracing_ns - sweep->gap_regained_ns, 0,
+                  sweep->credit.ns);
         sweep->credit.ns -= regained_ns;
         measure_add_to(&sweep->credit.tally->regained_ns, regained_ns);
     }
@@ -206,7 +209,8 @@ static void give_slice(Sweep *sweep, const SweepItem *holder, bool device_works,
     }
     if (device_works) {
         memcpy(sweep->ns_at_last_work, sweep->ns, sizeof sweep->ns);
-        sweep->at_last_work = (TimeMark){sweep->now_ns + (uint64_t)length_ns, sweep->gap_count,
+        sweep->at_last_work = (TimeMark){sweep->now_ns + (uint64_t)length_ns,
+                                         sweep->gap_count,
                                          {.tracing_ns = sweep->tracing_ns}};
     }
     /* Idle time is the wait's only once: as idle_after_ns, never also as exposed_ns. */
@@ -281,8 +285,9 @@ static void start_item(Sweep *sweep, const SweepItem *item)
     }
     /* A wait's cost comes as it ends, and what CUPTI adds to a copy is inside the copy's time. */
     if (item->traced_ns > 0 && item->kind != SWEEP_WAIT)
-        sweep->debt_ns = MIN(MOST_DEBT_NS, sweep->debt_ns + sweep->callback_ns +
-                                               (item->kind != SWEEP_COPY_CALL ? item->traced_ns : 0));
+        sweep->debt_ns =
+            MIN(MOST_DEBT_NS, sweep->debt_ns + sweep->callback_ns +
+                                  (item->kind != SWEEP_COPY_CALL ? item->traced_ns : 0));
     if (item->end_ns <= sweep->now_ns)
         return;
     if (sweep->active->len < MOST_ACTIVE) {
@@ -349,7 +354,8 @@ void sweep_add_call(Sweep *sweep, const TimedCall *call)
     CallKind kind = call->kind;
     TallyTimes *tally = call->tally;
     bool blocks = kind == KIND_D2H && (!call->is_async || call->memory == MEMORY_PAGEABLE);
-    Measure traced_ns = call->host.end_ns != 0 ? tracing_inside_call_ns(kind, blocks || !call->is_async) : 0;
+    Measure traced_ns =
+        call->host.end_ns != 0 ? tracing_inside_call_ns(kind, blocks || !call->is_async) : 0;
     if (call->is_counted)
         add(sweep, call->host, SWEEP_LEFT_OUT, SWEEP_DEVICE_WORK, NULL, 0);
     else if (kind == KIND_SYNC)
@@ -358,7 +364,8 @@ void sweep_add_call(Sweep *sweep, const TimedCall *call)
         add(sweep, call->host, SWEEP_CALL, 0, tally, traced_ns);
     else if (call_kind_is_copy(kind) && kind != KIND_H2H)
         add(sweep, call->host, SWEEP_COPY_CALL, blocks ? SWEEP_BLOCKS : 0, tally, traced_ns);
-    else if (interval_length_ns(call->host) > LONGEST_LAUNCH_NS && kind != KIND_H2H && kind != KIND_RESET)
+    else if (interval_length_ns(call->host) > LONGEST_LAUNCH_NS && kind != KIND_H2H &&
+             kind != KIND_RESET)
         add(sweep, call->host, SWEEP_CALL, 0, tally, 0);
 
     if (kind == KIND_LAUNCH)
@@ -381,11 +388,13 @@ static DividedTime time_between(const TimeMark *from, const TimeMark *to)
 {
     const DividedTime *a = &from->totals, *b = &to->totals;
     Measure idle_ns = MAX(b->idle_ns - a->idle_ns, 0);
-    return (DividedTime){MAX(b->kernel_ns - a->kernel_ns, 0), MAX(b->transfer_ns - a->transfer_ns, 0),
-                         idle_ns, CLAMP(b->tracing_ns - a->tracing_ns, 0, idle_ns)};
+    return (DividedTime){MAX(b->kernel_ns - a->kernel_ns, 0),
+                         MAX(b->transfer_ns - a->transfer_ns, 0), idle_ns,
+                         CLAMP(b->tracing_ns - a->tracing_ns, 0, idle_ns)};
 }
 
-/* Goes back to the end of the last device work, and cuts the time up to there at the loop's ends. */
+/* Goes back to the end of the last device work, and cuts the time up to there at the loop's ends.
+ */
 static void divide(Sweep *sweep, Interval loop, SweepTotals *totals)
 {
     memcpy(sweep->ns, sweep->ns_at_last_work, sizeof sweep->ns);
@@ -403,7 +412,8 @@ static void divide(Sweep *sweep, Interval loop, SweepTotals *totals)
                              has_loop ? time_log_at(&sweep->log, loop.end_ns) : end, end};
     for (PhaseKind phase = 0; phase < PHASE_END; phase++) {
         totals->phases[phase] = time_between(&cuts[phase], &cuts[phase + 1]);
-        totals->spans[phase] = (Interval){cuts[phase].time_ns, MAX(cuts[phase].time_ns, cuts[phase + 1].time_ns)};
+        totals->spans[phase] =
+            (Interval){cuts[phase].time_ns, MAX(cuts[phase].time_ns, cuts[phase + 1].time_ns)};
     }
     totals->whole = end.totals;
     totals->gaps = gap_table_finish(sweep->gaps, has_loop ? cuts[PHASE_LOOP].gaps : UINT64_MAX,

@@ -99,7 +99,8 @@ static void record_work(DriverCall *call)
     }
     const bool wanted = calls_fit_window(&call->record);
     if (activity_is_on)
-        activity_set_wanted(call->record.correlation, wanted && !(call->record.flags & CALL_COUNTED));
+        activity_set_wanted(call->record.correlation,
+                            wanted && !(call->record.flags & CALL_COUNTED));
     else if (kind != KIND_GRAPH_LAUNCH)
         call->record.flags &= (uint16_t)~CALL_AWAITS_ACTIVITY;
     if (!wanted)

@@ -1,8 +1,8 @@
 /* Handlers for copies and memsets. */
 #include "calls.h"
+#include "flat_copy.h"
 #include "pointers.h"
 #include "recorder/recorder.h"
-#include "flat_copy.h"
 
 typedef struct {
     uint64_t address;
@@ -82,7 +82,8 @@ void describe_3d_copy(DriverCall *call, const CUDA_MEMCPY3D *copy)
                          has_gaps(copy, source, copy->srcPitch, copy->srcHeight);
     describe(call, target, source, copy->WidthInBytes * rows, strided ? rows : 0);
     if (has_gaps(copy, target, copy->dstPitch, copy->dstHeight))
-        call->target_rows = (RowLayout){copy->WidthInBytes, copy->dstPitch, copy->Height, copy->dstPitch * copy->dstHeight};
+        call->target_rows = (RowLayout){copy->WidthInBytes, copy->dstPitch, copy->Height,
+                                        copy->dstPitch * copy->dstHeight};
 }
 
 /* The peer form differs only in having contexts where the plain one has reserved fields. */
@@ -120,7 +121,9 @@ void on_unknown_copy(DriverCall *call)
     call_take_stack(call);
     if (call->succeeded && recorder_window_is_open())
         recorder_caveat(CAVEAT_UNSUPPORTED_CALL, call->record.stack,
-                        "this release does not know %s, so its work is in no total; record without --counts-only", call->data->functionName);
+                        "this release does not know %s, so its work is in no total; record without "
+                        "--counts-only",
+                        call->data->functionName);
     on_failure_only(call);
 }
 
@@ -154,20 +157,22 @@ static Side operand_side(const CUmemcpy3DOperand *operand)
 
 static void record_3d_operation(DriverCall *call, const CUDA_MEMCPY3D_BATCH_OP *copy)
 {
-        const Side target = operand_side(&copy->dst);
-        const Side source = operand_side(&copy->src);
-        const Side array = target.declared == MEMORY_ARRAY ? target : source;
-        const uint64_t element =
-            array.declared == MEMORY_ARRAY ? pointers_handle(array.address) : 0;
-        const uint64_t rows = copy->extent.height * copy->extent.depth;
-        describe(call, target, source, copy->extent.width * rows * (element == 0 ? 1 : element),
-                 rows > 1 ? rows : 0);
-        const size_t pitch = copy->dst.op.ptr.rowLength != 0 ? copy->dst.op.ptr.rowLength : copy->extent.width;
-        const size_t layer = copy->dst.op.ptr.layerHeight != 0 ? copy->dst.op.ptr.layerHeight : copy->extent.height;
-        const size_t unit = element == 0 ? 1 : element;
-        call->target_rows = (RowLayout){copy->extent.width * unit, pitch * unit, copy->extent.height, pitch * layer * unit};
-        call->host_readable = false;
-        call_record(call);
+    const Side target = operand_side(&copy->dst);
+    const Side source = operand_side(&copy->src);
+    const Side array = target.declared == MEMORY_ARRAY ? target : source;
+    const uint64_t element = array.declared == MEMORY_ARRAY ? pointers_handle(array.address) : 0;
+    const uint64_t rows = copy->extent.height * copy->extent.depth;
+    describe(call, target, source, copy->extent.width * rows * (element == 0 ? 1 : element),
+             rows > 1 ? rows : 0);
+    const size_t pitch =
+        copy->dst.op.ptr.rowLength != 0 ? copy->dst.op.ptr.rowLength : copy->extent.width;
+    const size_t layer =
+        copy->dst.op.ptr.layerHeight != 0 ? copy->dst.op.ptr.layerHeight : copy->extent.height;
+    const size_t unit = element == 0 ? 1 : element;
+    call->target_rows = (RowLayout){copy->extent.width * unit, pitch * unit, copy->extent.height,
+                                    pitch * layer * unit};
+    call->host_readable = false;
+    call_record(call);
 }
 
 void on_3d_copy_batch(DriverCall *call)
@@ -183,13 +188,15 @@ void on_3d_copy_with_attributes(DriverCall *call)
 {
     on_failure_only(call);
     if (call->succeeded)
-        record_3d_operation(call, ((const cuMemcpy3DWithAttributesAsync_params *)call->parameters)->op);
+        record_3d_operation(call,
+                            ((const cuMemcpy3DWithAttributesAsync_params *)call->parameters)->op);
 }
 
 void on_copy_with_attributes(DriverCall *call)
 {
     const cuMemcpyWithAttributesAsync_params *copy = call->parameters;
-    describe(call, (Side){copy->dst, MEMORY_UNKNOWN}, (Side){copy->src, MEMORY_UNKNOWN}, copy->size, 0);
+    describe(call, (Side){copy->dst, MEMORY_UNKNOWN}, (Side){copy->src, MEMORY_UNKNOWN}, copy->size,
+             0);
     call->host_readable &= call->record.kind == KIND_H2D; /* This is as in a batch. */
     call_record(call);
 }

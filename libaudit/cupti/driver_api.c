@@ -56,7 +56,9 @@
 
 #define LAUNCH(function) \
     .name = #function, .before = before_launch, .after = on_launch, .kind = KIND_LAUNCH
-#define LAUNCH_OF(function) .name = #function, .before = before_launch, .after = on_launch, .kind = KIND_LAUNCH, .kernel = ARGUMENT(function, f), .kernel_arguments = ARGUMENT(function, kernelParams)
+#define LAUNCH_OF(function)                                                              \
+    .name = #function, .before = before_launch, .after = on_launch, .kind = KIND_LAUNCH, \
+    .kernel = ARGUMENT(function, f), .kernel_arguments = ARGUMENT(function, kernelParams)
 #define WAIT(function) .name = #function, .after = on_wait, .kind = KIND_SYNC
 #define OTHER(function, handler) .name = #function, .after = (handler), .kind = KIND_OTHER
 #define INSTANTIATE(function)                                         \
@@ -179,19 +181,24 @@ static const DriverFunction functions[] = {
     ADD_NODE(cuGraphAddMemFreeNode, on_free_node, dptr),
     SET_NODE(cuGraphMemcpyNodeSetParams, on_copy_node, nodeParams),
     SET_NODE(cuGraphMemsetNodeSetParams, on_memset_node, nodeParams),
-    {OTHER(cuGraphExecMemcpyNodeSetParams, on_copy_node), .executable = ARGUMENT(cuGraphExecMemcpyNodeSetParams, hGraphExec),
+    {OTHER(cuGraphExecMemcpyNodeSetParams, on_copy_node),
+     .executable = ARGUMENT(cuGraphExecMemcpyNodeSetParams, hGraphExec),
      .source = ARGUMENT(cuGraphExecMemcpyNodeSetParams, copyParams),
      .target = ARGUMENT(cuGraphExecMemcpyNodeSetParams, hNode)},
-    {OTHER(cuGraphExecMemsetNodeSetParams, on_memset_node), .executable = ARGUMENT(cuGraphExecMemsetNodeSetParams, hGraphExec),
+    {OTHER(cuGraphExecMemsetNodeSetParams, on_memset_node),
+     .executable = ARGUMENT(cuGraphExecMemsetNodeSetParams, hGraphExec),
      .source = ARGUMENT(cuGraphExecMemsetNodeSetParams, memsetParams),
      .target = ARGUMENT(cuGraphExecMemsetNodeSetParams, hNode)},
     INSTANTIATE(cuGraphInstantiate),
     INSTANTIATE(cuGraphInstantiate_v2),
     INSTANTIATE(cuGraphInstantiateWithFlags),
     INSTANTIATE(cuGraphInstantiateWithParams),
-    {OTHER(cuGraphExecUpdate, on_update_executable), .target = ARGUMENT(cuGraphExecUpdate, hGraphExec)},
-    {OTHER(cuGraphExecUpdate_v2, on_update_executable), .target = ARGUMENT(cuGraphExecUpdate_v2, hGraphExec)},
-    {OTHER(cuGraphExecChildGraphNodeSetParams, on_update_executable), .target = ARGUMENT(cuGraphExecChildGraphNodeSetParams, hGraphExec)},
+    {OTHER(cuGraphExecUpdate, on_update_executable),
+     .target = ARGUMENT(cuGraphExecUpdate, hGraphExec)},
+    {OTHER(cuGraphExecUpdate_v2, on_update_executable),
+     .target = ARGUMENT(cuGraphExecUpdate_v2, hGraphExec)},
+    {OTHER(cuGraphExecChildGraphNodeSetParams, on_update_executable),
+     .target = ARGUMENT(cuGraphExecChildGraphNodeSetParams, hGraphExec)},
     {OTHER(cuGraphNodeSetEnabled, on_enable_node)},
     {OTHER(cuGraphExecDestroy, on_forget_executable),
      .target = ARGUMENT(cuGraphExecDestroy, hGraphExec)},
@@ -208,7 +215,8 @@ static const DriverFunction functions[] = {
 #if CUDA_VERSION >= 12020
     ADD_NODE(cuGraphAddNode, on_any_node, nodeParams),
     SET_NODE(cuGraphNodeSetParams, on_any_node, nodeParams),
-    {OTHER(cuGraphExecNodeSetParams, on_any_node), .executable = ARGUMENT(cuGraphExecNodeSetParams, hGraphExec),
+    {OTHER(cuGraphExecNodeSetParams, on_any_node),
+     .executable = ARGUMENT(cuGraphExecNodeSetParams, hGraphExec),
      .source = ARGUMENT(cuGraphExecNodeSetParams, nodeParams),
      .target = ARGUMENT(cuGraphExecNodeSetParams, hNode)},
 #endif
@@ -219,8 +227,10 @@ static const DriverFunction functions[] = {
     ROW(cuMemcpyBatchAsync, .after = on_copy_batch, .kind = KIND_COPY, ASYNC(cuMemcpyBatchAsync)),
     ROW(cuMemcpy3DBatchAsync, .after = on_3d_copy_batch, .kind = KIND_COPY,
         ASYNC(cuMemcpy3DBatchAsync)),
-    ROW(cuMemcpyWithAttributesAsync, .after = on_copy_with_attributes, .kind = KIND_COPY, ASYNC(cuMemcpyWithAttributesAsync)),
-    ROW(cuMemcpy3DWithAttributesAsync, .after = on_3d_copy_with_attributes, .kind = KIND_COPY, ASYNC(cuMemcpy3DWithAttributesAsync)),
+    ROW(cuMemcpyWithAttributesAsync, .after = on_copy_with_attributes, .kind = KIND_COPY,
+        ASYNC(cuMemcpyWithAttributesAsync)),
+    ROW(cuMemcpy3DWithAttributesAsync, .after = on_3d_copy_with_attributes, .kind = KIND_COPY,
+        ASYNC(cuMemcpy3DWithAttributesAsync)),
 #endif
 #if CUDA_VERSION >= 13000
     ROW(cuMemcpyBatchAsync_v2, .after = on_copy_batch, .kind = KIND_COPY,
@@ -237,7 +247,8 @@ const DriverFunction *driver_function_named(const char *name)
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
         if (strcmp(functions[i].name, name) == 0)
             return &functions[i];
-    /* With no device records to hold the calls against, only its name can show up a new function. */
+    /* With no device records to hold the calls against, only its name can show up a new function.
+     */
     static const DriverFunction unknown = {.after = on_unknown_copy, .kind = KIND_OTHER};
     const bool is_work = strncmp(name, "cuMemcpy", 8) == 0 || strncmp(name, "cuMemset", 8) == 0 ||
                          strncmp(name, "cuLaunchKernel", 14) == 0;

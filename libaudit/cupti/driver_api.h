@@ -65,7 +65,7 @@ struct DriverCall {
     bool host_readable; /* A copy's host side may be hashed. */
     size_t parts_left;  /* The parts of a batch share its host time. */
     RowLayout target_rows;
-    CallRecord record;  /* A handler adds what the arguments say. */
+    CallRecord record; /* A handler adds what the arguments say. */
 };
 
 /* NULL if the function is not intercepted. */
@@ -86,7 +86,8 @@ static inline const void *argument_pointer(const DriverCall *call, Argument argu
 }
 
 /* copies.c */
-Handler on_linear_copy, on_2d_copy, on_3d_copy, on_copy_batch, on_3d_copy_batch, on_copy_with_attributes, on_3d_copy_with_attributes, on_memset, on_unknown_copy;
+Handler on_linear_copy, on_2d_copy, on_3d_copy, on_copy_batch, on_3d_copy_batch,
+    on_copy_with_attributes, on_3d_copy_with_attributes, on_memset, on_unknown_copy;
 void describe_3d_copy(DriverCall *call, const CUDA_MEMCPY3D *copy);
 
 /* allocations.c */

@@ -1,9 +1,9 @@
 /* Handlers for the calls that build, change and launch graphs. */
+#include "activity.h"
 #include "calls.h"
 #include "counters.h"
-#include "graphs.h"
-#include "activity.h"
 #include "executables.h"
+#include "graphs.h"
 #include "recorder/recorder.h"
 #include "saving/saving.h"
 
@@ -36,7 +36,9 @@ static void define_node(DriverCall *call)
 {
     CUgraphNode changed = (CUgraphNode)(uintptr_t)argument_value(call, call->function->target);
     if (changed != NULL) {
-        graphs_redefine_node(changed, (CUgraphExec)(uintptr_t)argument_value(call, call->function->executable), &call->record);
+        graphs_redefine_node(
+            changed, (CUgraphExec)(uintptr_t)argument_value(call, call->function->executable),
+            &call->record);
     } else if (graphs_call_made_node()) {
         call_take_stack(call);
         graphs_define_new_node(&call->record);
@@ -148,7 +150,8 @@ void on_enable_node(DriverCall *call)
 {
     const cuGraphNodeSetEnabled_params *change = call->parameters;
     if (call->succeeded)
-        executables_enable_node(change->hGraphExec, graphs_node_id(change->hNode), change->isEnabled != 0);
+        executables_enable_node(change->hGraphExec, graphs_node_id(change->hNode),
+                                change->isEnabled != 0);
     on_failure_only(call);
 }
 

@@ -30,7 +30,7 @@ static _Thread_local struct {
 
 static _Thread_local struct {
     bool under_way;
-    size_t most_clones; /* Some of those that were made may be gone again. */
+    size_t most_clones;   /* Some of those that were made may be gone again. */
     CUgraphNode newcomer; /* This is the node just made, unless it is a clone. */
     KeyMap clones;
 } instantiation = {.clones = {.value_bytes = sizeof(Clone)}};

@@ -4,13 +4,13 @@
 #include "counters.h"
 #include "graphs.h"
 #include "managed.h"
+#include "own_cost.h"
 #include "pointers.h"
 #include "recorder/content.h"
 #include "recorder/recorder.h"
 #include "runtime.h"
-#include "versions.h"
-#include "own_cost.h"
 #include "saving/saving.h"
+#include "versions.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -57,7 +57,8 @@ void on_wait(DriverCall *call)
     if (call->succeeded && function->target != 0)
         content_forget(); /* Which downloads came before an event is not known. */
     else if (call->succeeded)
-        content_arrived(function->stream != 0 ? (uintptr_t)call_stream(call) : CONTENT_EVERY_QUEUE, call->record.device);
+        content_arrived(function->stream != 0 ? (uintptr_t)call_stream(call) : CONTENT_EVERY_QUEUE,
+                        call->record.device);
 }
 
 /* The program may now change what it has downloaded, so a later wait must not hash it. */

@@ -33,7 +33,8 @@ static const Metric metrics[] = {
     {INSTRUCTIONS("fmul2"), COUNTER_FP32_FLOPS, 2, NULL},
     {INSTRUCTIONS("ffma2"), COUNTER_FP32_FLOPS, 4, NULL},
 
-    /* The weight of these is an operation's time against a 16-bit one. FP64 has a rate of its own. */
+    /* The weight of these is an operation's time against a 16-bit one. FP64 has a rate of its own.
+     */
     {TENSOR("fp64"), COUNTER_TENSOR_OPS, 0, NULL},
     {TENSOR("tf32_dst_fp32"), COUNTER_TENSOR_OPS, 2, NULL},
     {TENSOR("bf16_dst_fp32"), COUNTER_TENSOR_OPS, 1, NULL},
@@ -79,7 +80,8 @@ static bool has_unknown_tensor_type(const char *const *offered, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         bool is_unknown = strncmp(offered[i], TENSOR_PREFIX, strlen(TENSOR_PREFIX)) == 0 &&
-                          strstr(offered[i], "_realtime") == NULL && strstr(offered[i], "_sparsity") == NULL;
+                          strstr(offered[i], "_realtime") == NULL &&
+                          strstr(offered[i], "_sparsity") == NULL;
         for (size_t row = 0; is_unknown && row < METRIC_COUNT; row++)
             is_unknown = !is_offered(metrics[row].name, &offered[i], 1);
         if (is_unknown)
@@ -94,7 +96,8 @@ MetricChoice metrics_choose(const char *const *offered, size_t offered_count)
     const bool skips_tensors = has_unknown_tensor_type(offered, offered_count);
     for (size_t row = 0; row < METRIC_COUNT; row++) {
         const Metric *metric = &metrics[row];
-        if (!(skips_tensors && metric->counter == COUNTER_TENSOR_OPS) && is_offered(metric->name, offered, offered_count) &&
+        if (!(skips_tensors && metric->counter == COUNTER_TENSOR_OPS) &&
+            is_offered(metric->name, offered, offered_count) &&
             (metric->part_of == NULL || !is_offered(metric->part_of, offered, offered_count))) {
             choice.names[choice.count] = metric->name;
             choice.rows[choice.count++] = row;
@@ -127,7 +130,8 @@ void metrics_combine(const MetricChoice *choice, const double *readings, double 
         values[counter] = NAN;
     for (size_t i = 0; i < choice->count; i++)
         values[metrics[choice->rows[i]].counter] = 0;
-    values[COUNTER_TENSOR_FP64_OPS] = values[COUNTER_TENSOR_LOAD] = values[COUNTER_TENSOR_WIDE_LOAD] = values[COUNTER_TENSOR_OPS];
+    values[COUNTER_TENSOR_FP64_OPS] = values[COUNTER_TENSOR_LOAD] =
+        values[COUNTER_TENSOR_WIDE_LOAD] = values[COUNTER_TENSOR_OPS];
     for (size_t i = 0; i < choice->count; i++) {
         const Metric *metric = &metrics[choice->rows[i]];
         if (metric->counter != COUNTER_TENSOR_OPS) {
@@ -137,7 +141,8 @@ void metrics_combine(const MetricChoice *choice, const double *readings, double 
         values[COUNTER_TENSOR_OPS] += readings[i];
         values[COUNTER_TENSOR_FP64_OPS] += metric->weight == 0 ? readings[i] : 0;
         values[COUNTER_TENSOR_LOAD] += metric->weight * readings[i];
-        values[COUNTER_TENSOR_WIDE_LOAD] += strstr(metric->name, "dst_fp32") != NULL ? metric->weight * readings[i] : 0;
+        values[COUNTER_TENSOR_WIDE_LOAD] +=
+            strstr(metric->name, "dst_fp32") != NULL ? metric->weight * readings[i] : 0;
     }
     if (halves_are_constants(choice, readings))
         values[COUNTER_FP16_FLOPS] = 0;

@@ -5,7 +5,8 @@
 enum {
     PERIOD = 31, /* This is prime, so that it does not keep step with a loop. */
     SAMPLES_IN_A_RECORD = 32,
-    /* A longer callback met a new stack or hashed a copy. That is rare, and must not be scaled up. */
+    /* A longer callback met a new stack or hashed a copy. That is rare, and must not be scaled up.
+     */
     LONGEST_SAMPLE_NS = 20000,
 };
 
@@ -30,7 +31,8 @@ void own_cost_end(uint64_t start_ns)
     if (++cost.samples < SAMPLES_IN_A_RECORD)
         return;
     const uint64_t calls = recorder_thread_calls();
-    TracingRecord record = {.time_ns = cost.sampled_ns * PERIOD, .calls = calls - cost.calls_reported};
+    TracingRecord record = {.time_ns = cost.sampled_ns * PERIOD,
+                            .calls = calls - cost.calls_reported};
     if (record.calls > 0)
         recorder_append(RECORD_TRACING, &record, sizeof record);
     cost.samples = 0;

@@ -205,8 +205,8 @@ static bool overlaps(const PendingDownload *download, uint64_t address, uint64_t
 /* The download replaces any earlier one into the same memory. A full list loses its oldest. */
 static void remember_download(const CallRecord *call, uint64_t queue)
 {
-    PendingDownload added = {call->copy.destination, call->bytes,        queue,
-                             pthread_self(),         call->copy.content, should_hash(call), call->device};
+    PendingDownload added = {call->copy.destination, call->bytes,       queue,       pthread_self(),
+                             call->copy.content,     should_hash(call), call->device};
     pthread_mutex_lock(&downloads_lock);
     size_t count = download_count, kept = 0;
     for (size_t i = count == MAX_DOWNLOADS; i < count; i++)
@@ -273,7 +273,8 @@ void content_arrived(uint64_t queue, uint32_t device)
     for (size_t i = 0; i < count; i++) {
         PendingDownload download = downloads[i];
         bool is_own = pthread_equal(download.thread, pthread_self()) || recorder_is_dry();
-        bool is_awaited = (queue == CONTENT_EVERY_QUEUE || queue == download.queue) && (device == download.device || recorder_is_dry());
+        bool is_awaited = (queue == CONTENT_EVERY_QUEUE || queue == download.queue) &&
+                          (device == download.device || recorder_is_dry());
         if (!is_own || !is_awaited) {
             /* It may have arrived all the same, for the program to change: queues can wait for
              * one another, and another thread's download may be older than this wait. */

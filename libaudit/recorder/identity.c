@@ -1,7 +1,7 @@
 #include "identity.h"
 
-#include "clock.h"
 #include "../ranks.h"
+#include "clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

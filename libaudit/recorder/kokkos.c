@@ -47,18 +47,18 @@ void kokkosp_allocate_data(KokkosSpace space, const char *label, const void *add
     recorder_append(RECORD_LABEL, &record, sizeof record);
 }
 
-#define PATTERN(name)                                                                             \
-    AUDIT_EXPORT void kokkosp_begin_##name(const char *label, uint32_t device, uint64_t *id);     \
-    AUDIT_EXPORT void kokkosp_end_##name(uint64_t id);                                            \
-    void kokkosp_begin_##name(const char *label, uint32_t device, uint64_t *id)                   \
-    {                                                                                             \
-        (void)device;                                                                             \
-        *id = pattern_label;                                                                      \
-        pattern_label = recorder_string(label);                                                   \
-    }                                                                                             \
-    void kokkosp_end_##name(uint64_t id)                                                          \
-    {                                                                                             \
-        pattern_label = (uint32_t)id;                                                             \
+#define PATTERN(name)                                                                         \
+    AUDIT_EXPORT void kokkosp_begin_##name(const char *label, uint32_t device, uint64_t *id); \
+    AUDIT_EXPORT void kokkosp_end_##name(uint64_t id);                                        \
+    void kokkosp_begin_##name(const char *label, uint32_t device, uint64_t *id)               \
+    {                                                                                         \
+        (void)device;                                                                         \
+        *id = pattern_label;                                                                  \
+        pattern_label = recorder_string(label);                                               \
+    }                                                                                         \
+    void kokkosp_end_##name(uint64_t id)                                                      \
+    {                                                                                         \
+        pattern_label = (uint32_t)id;                                                         \
     }
 
 PATTERN(parallel_for)

@@ -13,7 +13,8 @@
 
 enum {
     MOST_FRAMES = 48,
-    FRAME_BYTES = 112, /* These hold every field of PythonLayout in a frame, and in a code object. */
+    FRAME_BYTES =
+        112, /* These hold every field of PythonLayout in a frame, and in a code object. */
     CODE_BYTES = 208,
     OBJECT_HEADER_BYTES = 24,
     TABLE_BYTES = 1 << 14,
@@ -130,7 +131,9 @@ static void take_look(const Python *python, Look *look)
         memcpy(&frame, copy + layout->frame_previous, sizeof frame);
     }
     latest.trail.count = walk.next;
-    latest.digest = look->count == 0 ? 0 : intern_key(look->positions, look->count * sizeof(Position), 0).low | 1;
+    latest.digest = look->count == 0
+                        ? 0
+                        : intern_key(look->positions, look->count * sizeof(Position), 0).low | 1;
     latest.taken_ns = recorder_now_ns();
     errno = saved_errno;
 }
@@ -203,7 +206,8 @@ static bool copy_code(const Python *python, const char *address, CodeCopy *copy)
            copy_table(redirect(code, original, layout->code_line_table, copy->table), copy);
 }
 
-size_t python_elsewhere_describe(const Python *python, StackFrame *frames, size_t most, uint64_t *digest)
+size_t python_elsewhere_describe(const Python *python, StackFrame *frames, size_t most,
+                                 uint64_t *digest)
 {
     Look look;
     take_look(python, &look);

@@ -10,11 +10,14 @@
  * device work, or until then the first one that made any call. */
 void python_note_call(bool gives_work);
 
-/* Returns a digest of where the Python thread stands. It is 0 if that is not known, or if the calling
- * thread is no worker: one that has been seen with no Python frames. Make a cursor first. */
+/* Returns a digest of where the Python thread stands. It is 0 if that is not known, or if the
+ * calling thread is no worker: one that has been seen with no Python frames. Make a cursor first.
+ */
 uint64_t python_elsewhere_digest(const Python *python);
 
-/* Looks again, describes the frames innermost first, and returns how many. `digest` becomes theirs. */
-size_t python_elsewhere_describe(const Python *python, StackFrame *frames, size_t most, uint64_t *digest);
+/* Looks again, describes the frames innermost first, and returns how many. `digest` becomes theirs.
+ */
+size_t python_elsewhere_describe(const Python *python, StackFrame *frames, size_t most,
+                                 uint64_t *digest);
 
 #endif

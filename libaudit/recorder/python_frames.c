@@ -60,10 +60,11 @@ bool python_frame_position(const PythonLayout *layout, const char *frame, const 
         return false;
     uintptr_t address = (uintptr_t)pointer_at(frame, layout->frame_code) & ~REFERENCE_TAGS;
     *code = (const char *)address;
-    *byte_offset = layout->index_bytes != 0
-                       ? (int)((unsigned)int_at(frame, layout->frame_position) * layout->index_bytes)
-                       : (int)((uintptr_t)pointer_at(frame, layout->frame_position) - address -
-                               layout->code_instructions);
+    *byte_offset =
+        layout->index_bytes != 0
+            ? (int)((unsigned)int_at(frame, layout->frame_position) * layout->index_bytes)
+            : (int)((uintptr_t)pointer_at(frame, layout->frame_position) - address -
+                    layout->code_instructions);
     return address != 0;
 }
 

@@ -3,8 +3,8 @@
 #ifndef AUDIT_RANGES_H
 #define AUDIT_RANGES_H
 
-#include "record.h"
 #include "library.h"
+#include "record.h"
 
 /* Returns the range's id, which is never 0. */
 uint64_t range_begin(RangeAction action, const char *name);

@@ -4,12 +4,12 @@
 #include "flusher.h"
 #include "identity.h"
 #include "intern.h"
+#include "kokkos.h"
+#include "python_elsewhere.h"
 #include "ranges.h"
 #include "spool.h"
 #include "thread.h"
 #include "unwinder.h"
-#include "kokkos.h"
-#include "python_elsewhere.h"
 
 #include <errno.h>
 #include <pthread.h>

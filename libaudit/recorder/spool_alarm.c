@@ -21,7 +21,8 @@ static void send_to_command(void *payload, size_t bytes, int descriptor)
     memcpy(control, &rights, sizeof rights);
     memcpy(control + CMSG_LEN(0), &descriptor, sizeof descriptor);
     struct msghdr message = {.msg_name = &address,
-                             .msg_namelen = offsetof(struct sockaddr_un, sun_path) + 1 + ALARM_NAME_BYTES,
+                             .msg_namelen =
+                                 offsetof(struct sockaddr_un, sun_path) + 1 + ALARM_NAME_BYTES,
                              .msg_iov = &(struct iovec){payload, bytes},
                              .msg_iovlen = 1,
                              .msg_control = descriptor >= 0 ? control : NULL,

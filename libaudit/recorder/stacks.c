@@ -21,7 +21,7 @@ typedef struct {
     size_t native_count;
     bool has_script;
     const Python *python;
-    uint64_t elsewhere; /* This is a digest of where the Python thread stands. */
+    uint64_t elsewhere;                    /* This is a digest of where the Python thread stands. */
     uintptr_t addresses[SPOOL_MAX_FRAMES]; /* return addresses */
 } RawStack;
 
@@ -108,7 +108,8 @@ static void add_script_frames(StackRecord *record, RawStack *stack)
             SPOOL_MAX_FRAMES - record->frame_count, &stack->elsewhere);
 }
 
-static InternKey with_script(InternKey key, const Python *python, uint16_t flags, uint64_t *elsewhere)
+static InternKey with_script(InternKey key, const Python *python, uint16_t flags,
+                             uint64_t *elsewhere)
 {
     uint64_t digest = flags;
     PythonCursor cursor = python_cursor(python);

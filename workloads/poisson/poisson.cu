@@ -22,7 +22,8 @@ __global__ void sweep(float *next, const float *field, int size, int *largest_up
     const int x = cell % size, y = cell / size;
     if (x == 0 || y == 0 || x == size - 1 || y >= size - 1)
         return;
-    const float around = field[cell - 1] + field[cell + 1] + field[cell - size] + field[cell + size];
+    const float around =
+        field[cell - 1] + field[cell + 1] + field[cell - size] + field[cell + size];
     next[cell] = (around + 1) / (4 + SCREENING);
     if (largest_update != nullptr)
         atomicMax(largest_update, __float_as_int(fabsf(next[cell] - field[cell])));
@@ -50,7 +51,8 @@ int main(int argc, char **argv)
     while (update > TOLERANCE && sweeps < MOST_SWEEPS) {
         CHECK(cudaMemset(d_update, 0, sizeof *d_update));
         for (int i = 1; i <= SWEEPS_PER_CHECK; i++, sweeps++) {
-            sweep<<<blocks, THREADS>>>(d_next, d_field, size, i == SWEEPS_PER_CHECK ? d_update : nullptr);
+            sweep<<<blocks, THREADS>>>(d_next, d_field, size,
+                                       i == SWEEPS_PER_CHECK ? d_update : nullptr);
             std::swap(d_field, d_next);
         }
         CHECK(cudaMemcpy(&update, d_update, sizeof update, cudaMemcpyDeviceToHost));

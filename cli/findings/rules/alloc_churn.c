@@ -1,8 +1,9 @@
 #include "findings/draft.h"
 
 static const FrameworkTexts advice = {
-    [FRAMEWORK_NONE] = "Allocate once, before the loop, and reuse it; or use cudaMallocAsync and "
-                       "cudaFreeAsync, which keep a pool. If the host relied on the wait in cudaFree, add one.",
+    [FRAMEWORK_NONE] =
+        "Allocate once, before the loop, and reuse it; or use cudaMallocAsync and "
+        "cudaFreeAsync, which keep a pool. If the host relied on the wait in cudaFree, add one.",
     [FRAMEWORK_THRUST] =
         "Keep vectors outside the loop, and give algorithms a caching allocator for "
         "their scratch memory: thrust::cuda::par(allocator).",
@@ -51,8 +52,9 @@ static bool is_runtimes_own(const CallGroup *group)
     bool holds_arrays = false;
     for (guint i = 0; i < group->buffers->len; i++) {
         const Buffer *buffer = group->buffers->pdata[i];
-        holds_arrays |= measure_add(buffer->h2d_bytes, buffer->d2h_bytes) / MAX(buffer->allocations, 1) >=
-                        BOOKKEEPING_BYTES;
+        holds_arrays |=
+            measure_add(buffer->h2d_bytes, buffer->d2h_bytes) / MAX(buffer->allocations, 1) >=
+            BOOKKEEPING_BYTES;
     }
     return calls_are_offloaded(group->most_called) && !holds_arrays;
 }
@@ -61,7 +63,8 @@ static const char *advice_for(const CallGroup *group, const Buffer *buffer)
 {
     if (is_runtimes_own(group))
         return "No array is copied into it, so it is usually the runtime's own, for a kernel's "
-               "arguments and stacks, and no data clause removes it. Do more work in each offloaded "
+               "arguments and stacks, and no data clause removes it. Do more work in each "
+               "offloaded "
                "region, so that there are fewer. If it is a scratch array of yours, create it in a "
                "data region around the loop.";
     if (buffer->memory == MEMORY_PINNED && !buffer->is_pool)
@@ -75,13 +78,14 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
     const Buffer *buffer = group->buffers->pdata[0];
     Measure times = group_per_process(group, group->count);
     Draft *draft = draft_new(context, group);
-    const char *name = is_runtimes_own(group) ? "the offload runtime's own block" : group_data_name(report, group);
+    const char *name =
+        is_runtimes_own(group) ? "the offload runtime's own block" : group_data_name(report, group);
     draft->finding.message =
         calls_are_per_step(group->most_called)
-            ? report_text(report, "%s is allocated and freed on each of %s steps",
-                          name, show_count(group_steps(group)).text)
-            : report_text(report, "%s is allocated and freed %s times",
-                          name, show_count(times).text);
+            ? report_text(report, "%s is allocated and freed on each of %s steps", name,
+                          show_count(group_steps(group)).text)
+            : report_text(report, "%s is allocated and freed %s times", name,
+                          show_count(times).text);
     draft->finding.evidence =
         report_text(report,
                     "%s allocations, with at most %s live at once. A free also waits for "

@@ -7,7 +7,8 @@ enum {
 /* A framework's allocations are its pool's, and say nothing of a tensor's extent. */
 static bool matches(const Calls *calls)
 {
-    return calls->facts[FACT_WHOLE].count >= calls->tally->count && calls_each_bytes(calls) > TINY_COPY_BYTES &&
+    return calls->facts[FACT_WHOLE].count >= calls->tally->count &&
+           calls_each_bytes(calls) > TINY_COPY_BYTES &&
            !framework_is_python(calls->tally->through) && calls_are_per_step(calls);
 }
 
@@ -15,18 +16,24 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
 {
     Report *report = context->report;
     Draft *draft = draft_new(context, group);
-    draft->finding.message = report_text(report, "%s is copied whole within the device on each of %s steps",
-                                         group_data_name(report, group), show_count(group_steps(group)).text);
-    draft->finding.evidence = report_text(report, "%s copies, %s in all.", show_count(group->count).text,
-                                          show_bytes(group->bytes).text);
+    draft->finding.message =
+        report_text(report, "%s is copied whole within the device on each of %s steps",
+                    group_data_name(report, group), show_count(group_steps(group)).text);
+    draft->finding.evidence =
+        report_text(report, "%s copies, %s in all.", show_count(group->count).text,
+                    show_bytes(group->bytes).text);
     draft->finding.advice =
-        "If the source is written in full before it is read again, swap the two pointers instead. Keep "
+        "If the source is written in full before it is read again, swap the two pointers instead. "
+        "Keep "
         "the copy if the source must stay as it is, or if the next step writes only part of it.";
     /* The host's time in these calls is hidden behind the device's, so only that counts. */
     for (guint i = 0; i < group->members->len; i++) {
         const Tally *tally = ((const Calls *)group->members->pdata[i])->tally;
-        draft->extra_ns = measure_add(draft->extra_ns, is_measured(tally->exposed_ns)
-            ? measure_add(MIN(tally->device_ns, tally->exposed_ns), tally->count * HANDOVER_NS) : tally->estimated_ns);
+        draft->extra_ns =
+            measure_add(draft->extra_ns, is_measured(tally->exposed_ns)
+                                             ? measure_add(MIN(tally->device_ns, tally->exposed_ns),
+                                                           tally->count * HANDOVER_NS)
+                                             : tally->estimated_ns);
     }
 }
 
@@ -39,10 +46,13 @@ const Rule device_copy_rule = {
     .name = "device-copy",
     .summary = "Whole buffers copied or rotated within the device on every step",
     .explanation =
-        "One whole allocation of over 16 KiB is copied to another on each of at least four steps. That "
-        "is usually an exchange of this step's field for the next, which a swap of pointers does for "
+        "One whole allocation of over 16 KiB is copied to another on each of at least four steps. "
+        "That "
+        "is usually an exchange of this step's field for the next, which a swap of pointers does "
+        "for "
         "nothing. What kernels write is not known, so a copy that restores a saved state looks the "
         "same, and must stay.\n\n"
-        "The saving is the time of the copies, and a microsecond for each that the stream loses between two pieces of work.",
+        "The saving is the time of the copies, and a microsecond for each that the stream loses "
+        "between two pieces of work.",
     .find = find,
 };

@@ -97,7 +97,8 @@ static bool moves_a_buffer_again(const Calls *calls)
     }
     if (distinct_bytes == 0)
         return tally->kind == KIND_D2H || calls->facts[FACT_REVISIT].count >= tally->count / 2;
-    const Measure revisits = calls->facts[tally->kind == KIND_D2H ? FACT_FETCHED_BEFORE : FACT_REVISIT].count;
+    const Measure revisits =
+        calls->facts[tally->kind == KIND_D2H ? FACT_FETCHED_BEFORE : FACT_REVISIT].count;
     if (calls_each_bytes(calls) >= LEAST_FIELD_BYTES && revisits >= tally->count * 3 / 4 &&
         buffers_moved * FIELD_PARTS >= (double)tally->count)
         return true;
@@ -165,24 +166,26 @@ static void word_both_ways(Report *report, Draft *draft, const CallGroup *group,
     bool unchanged = checked > 0 && facts[FACT_RETURN].count == checked && !is_blind;
     draft->crosses_again = true;
     draft->finding.saving_is_upper_bound = !unchanged;
-    draft->finding.message = report_text(
-        report, "%s goes to the host and back%s on each of %s steps",
-        draft_name_trip(report, draft, group, FACT_RESENT), unchanged ? " unchanged" : "", show_count(steps).text);
+    draft->finding.message =
+        report_text(report, "%s goes to the host and back%s on each of %s steps",
+                    draft_name_trip(report, draft, group, FACT_RESENT),
+                    unchanged ? " unchanged" : "", show_count(steps).text);
     draft->finding.evidence = report_text(
         report, "%s goes up in all; %s.%s", show_bytes(group->bytes).text,
         is_blind ? "a dry run computes no results, so it cannot see whether the host changes them"
-        : checked == 0 ? "its content was not checked"
-                     : report_text(report, "%s of the %s round trip%s checked came back unchanged",
-                                   show_count(facts[FACT_RETURN].count).text,
-                                   show_count(checked).text, plural(checked)),
+        : checked == 0
+            ? "its content was not checked"
+            : report_text(report, "%s of the %s round trip%s checked came back unchanged",
+                          show_count(facts[FACT_RETURN].count).text, show_count(checked).text,
+                          plural(checked)),
         unchanged ? sampling_caution(checked, facts[FACT_RESENT].count) : "");
-    draft->finding.advice =
-        report_text(report, "%s%s: 2 crossings, not %s.%s%s",
-                    unchanged ? "" : "First move to the device whatever the host does to it in between. ",
-                    text_for(keep_advice, group), show_count(measure_add(steps, steps)).text,
-                    unchanged ? " If the host reads it in between, keep those downloads."
-                              : " If the host brings new data, overlap the copies instead.",
-                    restore_caution(group));
+    draft->finding.advice = report_text(
+        report, "%s%s: 2 crossings, not %s.%s%s",
+        unchanged ? "" : "First move to the device whatever the host does to it in between. ",
+        text_for(keep_advice, group), show_count(measure_add(steps, steps)).text,
+        unchanged ? " If the host reads it in between, keep those downloads."
+                  : " If the host brings new data, overlap the copies instead.",
+        restore_caution(group));
 }
 
 static void word_one_way(Report *report, Draft *draft, const CallGroup *group, Measure steps)
@@ -259,7 +262,8 @@ static bool may_be_pipelined(const Calls *calls)
     if (sends_new_data(calls))
         return is_queued || framework_is_python(tally->through);
     /* Chunks that pass through a small buffer on streams of their own may not fit all at once. */
-    bool is_streamed = tally->stream_kind > STREAM_KIND_LEGACY && partner == NULL && calls->facts[FACT_CHANGED].count > 0;
+    bool is_streamed = tally->stream_kind > STREAM_KIND_LEGACY && partner == NULL &&
+                       calls->facts[FACT_CHANGED].count > 0;
     /* A download that shares the kernels' stream stops them, which only a device can show. */
     bool is_in_line = is_measured(tally->exposed_ns) && tally->stream_kind <= STREAM_KIND_LEGACY;
     return is_queued && !is_in_line && (tally->kind == KIND_D2H || refilled || is_streamed);
@@ -288,9 +292,11 @@ const Rule per_step_copy_rule = {
     .name = "per-step-copy",
     .summary = "A buffer that crosses the bus on every step of a loop",
     .explanation =
-        "A quarter or more of a buffer, or the same field of 1 MiB or more, is copied on each of at least four steps. Set-up and output "
+        "A quarter or more of a buffer, or the same field of 1 MiB or more, is copied on each of "
+        "at least four steps. Set-up and output "
         "copies, checkpoints, halos of a larger buffer, successive chunks of one buffer and copies "
-        "hidden behind kernels do not count. Nor does new data that is pinned and asynchronous, or a framework's new batch. An upload and the download that it sends back make "
+        "hidden behind kernels do not count. Nor does new data that is pinned and asynchronous, or "
+        "a framework's new batch. An upload and the download that it sends back make "
         "one finding, however many launches a step has. The finding says whether uploads bring new "
         "data, or the same host arrays again.\n\n"
         "If the data comes back unchanged, the saving is the time of all but one copy each way. "

@@ -14,15 +14,19 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
     Draft *draft = draft_new(context, group);
     draft_add_line(draft, again->other);
     draft->crosses_again = true;
-    draft->finding.message = report_text(report, "%s is downloaded again with no write between%s",
-                                         group_part_name(report, group, again->bytes / again->count),
-                                         times > 1 ? report_text(report, ", %s times", show_count(times).text) : "");
-    draft->finding.evidence = report_text(
-        report, "%s of %s download%s, %s in all, came after no launch, copy or memset that could have changed the range.",
-        show_count(again->count).text, show_count(group->count).text, plural(group->count), show_bytes(again->bytes).text);
-    draft->finding.advice =
-        "Keep the first download and use it again. This holds if the host leaves that copy alone, and "
-        "no other process or network card writes the device's.";
+    draft->finding.message =
+        report_text(report, "%s is downloaded again with no write between%s",
+                    group_part_name(report, group, again->bytes / again->count),
+                    times > 1 ? report_text(report, ", %s times", show_count(times).text) : "");
+    draft->finding.evidence =
+        report_text(report,
+                    "%s of %s download%s, %s in all, came after no launch, copy or memset that "
+                    "could have changed the range.",
+                    show_count(again->count).text, show_count(group->count).text,
+                    plural(group->count), show_bytes(again->bytes).text);
+    draft->finding.advice = "Keep the first download and use it again. This holds if the host "
+                            "leaves that copy alone, and "
+                            "no other process or network card writes the device's.";
     for (guint i = 0; i < group->members->len; i++) {
         Calls *calls = group->members->pdata[i];
         draft_claim(draft, calls, calls_share(calls, FACT_FETCHED_AGAIN, FACT_EVENT, FACT_EVENT));
@@ -38,7 +42,8 @@ const Rule repeated_download_rule = {
     .name = "repeated-download",
     .summary = "The same range downloaded again, with no write between",
     .explanation =
-        "A range of over 256 bytes was downloaded, and then again with no launch, and no copy or memset "
+        "A range of over 256 bytes was downloaded, and then again with no launch, and no copy or "
+        "memset "
         "to it, in between. Such downloads make up a quarter or more of the line's bytes. Managed "
         "memory, and memory that a kernel on another stream may still be writing, do not count.\n\n"
         "The saving is the time of the later downloads.",

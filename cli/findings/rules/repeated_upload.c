@@ -49,7 +49,7 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
     draft->crosses_again = true;
     draft->finding.message = report_text(
         report, "%s is %suploaded again with the same content%s",
- group_part_name(report, group, facts[FACT_REPEAT].bytes / MAX(facts[FACT_REPEAT].count, 1)),
+        group_part_name(report, group, facts[FACT_REPEAT].bytes / MAX(facts[FACT_REPEAT].count, 1)),
         again > 1 && !always ? "often " : "",
         again > 1 && always ? report_text(report, ", %s times", show_count(again).text) : "");
     draft->finding.evidence = report_text(
@@ -63,7 +63,11 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
                           ? "Its content may change at times: upload it only when it has."
                           : "Its content does change at times: upload it only when it has.";
     draft->finding.advice = report_text(
-        report, "%s%s%s", always ? "If the host changes it in other runs, upload it only when it has changed. Otherwise: " : "", again > 1 ? fix : "Remove the second upload.",
+        report, "%s%s%s",
+        always ? "If the host changes it in other runs, upload it only when it has changed. "
+                 "Otherwise: "
+               : "",
+        again > 1 ? fix : "Remove the second upload.",
         kernel_between ? " A kernel ran in between, so this holds only if it does not write there; "
                          "if it does, restore it from a copy kept on the device."
                        : "");

@@ -44,19 +44,26 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
     draft->finding.message =
         report_text(report, "%s %s%s", draft_name_trip(report, draft, group, FACT_RETURN),
                     changes_gpu ? "comes from another GPU by way of the host"
-                                : is_blind ? "is downloaded and sent back" : "is downloaded and sent back unchanged",
+                    : is_blind  ? "is downloaded and sent back"
+                                : "is downloaded and sent back unchanged",
                     trips > 1 && facts[FACT_RETURN].count == facts[FACT_RESENT_COMPARED].count
                         ? report_text(report, ", %s times", show_count(trips).text)
                         : "");
-    draft->finding.evidence = is_blind ? report_text(report, "It was downloaded at %s. A dry run computes no results, so it cannot see whether the host changes them.", facts[FACT_RETURN].other->tally->frame->place) :
-        report_text(report, "%s of the %s checked hashed the same as the download at %s.%s",
-                    show_count(facts[FACT_RETURN].count).text,
-                    show_count(facts[FACT_RESENT_COMPARED].count).text,
-                    facts[FACT_RETURN].other->tally->frame->place,
-                    sampling_caution(facts[FACT_RESENT_COMPARED].count, facts[FACT_RESENT].count));
+    draft->finding.evidence =
+        is_blind
+            ? report_text(report,
+                          "It was downloaded at %s. A dry run computes no results, so it cannot "
+                          "see whether the host changes them.",
+                          facts[FACT_RETURN].other->tally->frame->place)
+            : report_text(
+                  report, "%s of the %s checked hashed the same as the download at %s.%s",
+                  show_count(facts[FACT_RETURN].count).text,
+                  show_count(facts[FACT_RESENT_COMPARED].count).text,
+                  facts[FACT_RETURN].other->tally->frame->place,
+                  sampling_caution(facts[FACT_RESENT_COMPARED].count, facts[FACT_RESENT].count));
     draft->finding.advice = report_text(
         report, "%s%s If the host reads it, keep the download and %s only the upload.%s%s",
- is_blind ? "This holds only if the host never writes to it in between. " : "",
+        is_blind ? "This holds only if the host never writes to it in between. " : "",
         text_for(changes_gpu ? peer_advice : advice, group),
         facts[FACT_MOVES].count > 0 || facts[FACT_RESTORES].count > 0 ? "replace" : "drop",
         restore_caution(group),
@@ -88,6 +95,7 @@ const Rule round_trip_rule = {
         "If a launch came between the two, or a write to the original, the upload may be restoring "
         "a saved copy, and the advice says so.\n\n"
         "In a dry run kernels write nothing, so a change that the host would make only to real "
-        "results, such as scaling them, can be missed. There the finding does not say that the data is unchanged, and its saving is an upper bound.",
+        "results, such as scaling them, can be missed. There the finding does not say that the "
+        "data is unchanged, and its saving is an upper bound.",
     .find = find,
 };

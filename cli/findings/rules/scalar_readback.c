@@ -25,8 +25,9 @@ static const FrameworkTexts advice = {
 static bool matches(const Calls *calls)
 {
     const Tally *tally = calls->tally;
-    bool blocks = !tally->is_async || tally->memory == MEMORY_PAGEABLE || calls->waits != NULL ||
- tally->through == FRAMEWORK_JAX; /* JAX waits on a thread of its own, by polling. */
+    bool blocks =
+        !tally->is_async || tally->memory == MEMORY_PAGEABLE || calls->waits != NULL ||
+        tally->through == FRAMEWORK_JAX; /* JAX waits on a thread of its own, by polling. */
     return blocks && calls_each_bytes(calls) <= SCALAR_BYTES && calls_are_per_step(calls);
 }
 

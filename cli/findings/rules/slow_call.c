@@ -6,7 +6,8 @@ enum {
     TRACING_NS = 500 /* The driver's two callbacks fall inside the time of each call. */
 };
 
-/* What a library does to make or destroy a handle is one slow call, under the name that was called. */
+/* What a library does to make or destroy a handle is one slow call, under the name that was called.
+ */
 static const char *name_of(const Tally *tally)
 {
     if (tally->is_librarys_own && tally->via != NULL && tally->via->function != NULL &&
@@ -32,22 +33,32 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
     draft->needs_times = true;
     draft->finding.bytes = NOT_MEASURED;
     draft->finding.buffer = NULL;
-    draft->finding.message = report_text(report, "%.*s is called on each of %s steps", (int)strcspn(name, "_"), name,
-                                         show_count(group_steps(group)).text);
+    draft->finding.message =
+        report_text(report, "%.*s is called on each of %s steps", (int)strcspn(name, "_"), name,
+                    show_count(group_steps(group)).text);
     Measure host_ns = NOT_MEASURED;
     for (guint i = 0; i < group->members->len; i++) {
         Calls *calls = group->members->pdata[i];
         host_ns = measure_add(host_ns, calls->tally->host_ns);
         if (is_measured(calls->tally->host_ns))
-            measure_add_to(&draft->extra_ns, MAX(0, calls->tally->host_ns - calls->tally->host_ns / calls->facts[FACT_ROUND].count - calls->tally->count * TRACING_NS));
+            measure_add_to(&draft->extra_ns,
+                           MAX(0, calls->tally->host_ns -
+                                      calls->tally->host_ns / calls->facts[FACT_ROUND].count -
+                                      calls->tally->count * TRACING_NS));
     }
     draft->most_ns = verdict_counted_idle_ns(&report->verdict);
-    draft->finding.evidence = is_measured(host_ns) ? report_text(report, "It moves no data of yours, and held the host for %s in all.", show_ns(host_ns).text)
-                                                   : "It moves no data of yours. Its time can be measured only on a device.";
-    draft->finding.advice = is_query(name)
-        ? "Ask once, before the loop, and keep the answer, if it cannot change in a way that matters."
-        : "Make it once, before the loop, use it on every step, and destroy it afterwards. Destroying a library's "
-          "handle also waits for the GPU, so if the host relied on that, add a wait.";
+    draft->finding.evidence =
+        is_measured(host_ns)
+            ? report_text(report, "It moves no data of yours, and held the host for %s in all.",
+                          show_ns(host_ns).text)
+            : "It moves no data of yours. Its time can be measured only on a device.";
+    draft->finding.advice =
+        is_query(name)
+            ? "Ask once, before the loop, and keep the answer, if it cannot change in a way that "
+              "matters."
+            : "Make it once, before the loop, use it on every step, and destroy it afterwards. "
+              "Destroying a library's "
+              "handle also waits for the GPU, so if the host relied on that, add a wait.";
 }
 
 static void find(RuleContext *context)
@@ -58,7 +69,8 @@ static void find(RuleContext *context)
     for (guint i = 0; i < tallies->len; i++) {
         const Tally *tally = tallies->pdata[i];
         Calls *calls = calls_of(context, tally);
-        if (tally->error != NULL || tally->count <= 0 || tally->is_tuning || !calls_are_per_step(calls) || name_of(tally) == NULL)
+        if (tally->error != NULL || tally->count <= 0 || tally->is_tuning ||
+            !calls_are_per_step(calls) || name_of(tally) == NULL)
             continue;
         if (!g_hash_table_contains(by_line, tally->frame)) {
             g_ptr_array_add(groups, report_array(context->report));
@@ -76,9 +88,12 @@ const Rule slow_call_rule = {
     .name = "slow-call",
     .summary = "A query, or the making of a stream, event, handle or plan, on every step",
     .explanation =
-        "On each of at least four steps, a line asks for the device's properties or free memory, or "
-        "makes or destroys a stream, event, texture, module, graph, or a library's handle or plan. The "
+        "On each of at least four steps, a line asks for the device's properties or free memory, "
+        "or "
+        "makes or destroys a stream, event, texture, module, graph, or a library's handle or plan. "
+        "The "
         "allocations and waits inside a library's call belong to this finding, and to no other.\n\n"
-        "The saving is the time in those calls, up to the GPU's recurring idle time. It is too high where kernels would have hidden most of the calls. A dry run gives none.",
+        "The saving is the time in those calls, up to the GPU's recurring idle time. It is too "
+        "high where kernels would have hidden most of the calls. A dry run gives none.",
     .find = find,
 };

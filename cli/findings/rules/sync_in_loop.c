@@ -28,12 +28,15 @@ static const FrameworkTexts advice = {
 static bool matches(const Calls *calls)
 {
     const Tally *tally = calls->tally;
-    bool gpu_stays_busy = is_measured(tally->idle_after_ns) && tally->idle_after_ns / tally->count < LEAST_IDLE_NS;
+    bool gpu_stays_busy =
+        is_measured(tally->idle_after_ns) && tally->idle_after_ns / tally->count < LEAST_IDLE_NS;
     /* Buffers that take turns are guarded by a wait for older work, which has often ended. */
-    bool guards_a_buffer = calls->facts[FACT_LEAVES_WORK].count >= tally->count - 1 ||
-                           (is_measured(tally->host_ns) && tally->host_ns / tally->count < UNBLOCKED_NS &&
-                            tally->api != NULL && strstr(tally->api, "Event") != NULL);
-    return calls_are_per_step(calls) && !calls->completes_copy && !gpu_stays_busy && !guards_a_buffer;
+    bool guards_a_buffer =
+        calls->facts[FACT_LEAVES_WORK].count >= tally->count - 1 ||
+        (is_measured(tally->host_ns) && tally->host_ns / tally->count < UNBLOCKED_NS &&
+         tally->api != NULL && strstr(tally->api, "Event") != NULL);
+    return calls_are_per_step(calls) && !calls->completes_copy && !gpu_stays_busy &&
+           !guards_a_buffer;
 }
 
 static void raise_finding(RuleContext *context, const CallGroup *group)
@@ -61,8 +64,10 @@ const Rule sync_in_loop_rule = {
         "The host waits for the device, a stream or an event on each of at least four steps, and "
         "the GPU has nothing queued when the wait ends. A wait that only completes a download is "
         "reported with that download.\n\n"
-        "Without the wait the host gets ahead by the time that it was blocked, so the saving is that "
+        "Without the wait the host gets ahead by the time that it was blocked, so the saving is "
+        "that "
         "much of the GPU's idle time after it. A dry run gives "
-        "none. A wait for one stream while another has newer work is how buffers take turns, and does not count.",
+        "none. A wait for one stream while another has newer work is how buffers take turns, and "
+        "does not count.",
     .find = find,
 };

@@ -38,8 +38,9 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
                     show_count(unused->count).text, show_count(group->count).text,
                     plural(group->count), show_bytes(unused->bytes).text);
     draft->finding.advice = calls_each_bytes(group->most_called) <= SCALAR_BYTES
- ? "Nothing in this run read these values. Remove the writes, unless other input leads to a kernel that does."
- : unused->count > group->count / 2
+                                ? "Nothing in this run read these values. Remove the writes, "
+                                  "unless other input leads to a kernel that does."
+                            : unused->count > group->count / 2
                                 ? text_for(advice, group)
                                 : "Upload it only when a kernel is about to need it.";
     for (guint i = 0; i < group->members->len; i++) {

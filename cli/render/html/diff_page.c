@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "render/diff.h"
+#include "render/diff_summary.h"
 #include "render/formats.h"
 #include "render/gate.h"
-#include "render/diff_summary.h"
 
 static void write_side(Html *html, const char *side, const Report *report, const Spread *spread)
 {

@@ -21,7 +21,9 @@ static size_t label_place(Drawing *drawing, int64_t tally_id)
     if (drawing->places[tally_id] == 0) {
         const Tally *tally = report_row(drawing->report->tallies, tally_id);
         g_autofree char *title = tally_title(tally);
-        g_autofree char *label = g_strconcat(title, tally->counted > 0 ? ", replayed for counters" : "", "  ·  ", tally->frame->place, NULL);
+        g_autofree char *label =
+            g_strconcat(title, tally->counted > 0 ? ", replayed for counters" : "", "  ·  ",
+                        tally->frame->place, NULL);
         drawing->places[tally_id] = name_place(&drawing->names, label) + 1;
     }
     return drawing->places[tally_id] - 1;
@@ -116,12 +118,14 @@ static json_t *memory_json(const Report *report)
 static json_t *phase_spans_json(const Report *report)
 {
     json_t *spans = json_array();
-    for (guint i = 0; report->loop != NULL && report->options.range == NULL && i < report->phases->len; i++) {
+    for (guint i = 0;
+         report->loop != NULL && report->options.range == NULL && i < report->phases->len; i++) {
         const Phase *phase = report->phases->pdata[i];
         if (phase->wall_ns > 0 && report->runs->len == 1 && phase->devices == 1)
             json_array_append_new(spans, json_pack("{ss so so so}", "name", phase->name, "steps",
-                                                   json_measure(phase->steps), "start", json_measure(phase->start_ns),
-                                                   "length", json_measure(phase->wall_ns)));
+                                                   json_measure(phase->steps), "start",
+                                                   json_measure(phase->start_ns), "length",
+                                                   json_measure(phase->wall_ns)));
     }
     return spans;
 }
@@ -138,9 +142,9 @@ bool html_timeline(Html *html, const Report *report, GError **error)
     for (guint i = 0; i < tracks->tracks->len; i++)
         json_array_append_new(list, track_json(&drawing, &g_array_index(tracks->tracks, Track, i)));
     json_object_set_new(html->data, "timeline",
-                        json_pack("{so so so so sb}", "phases", phase_spans_json(report), "tracks", list, "labels",
-                                  names_end(&drawing.names), "memory", memory_json(report), "timed",
-                                  report->timed));
+                        json_pack("{so so so so sb}", "phases", phase_spans_json(report), "tracks",
+                                  list, "labels", names_end(&drawing.names), "memory",
+                                  memory_json(report), "timed", report->timed));
 
     Page *page = &html->page;
     html_section(html, "timeline", "Timeline", "Timeline");

@@ -12,7 +12,8 @@ static const struct {
     {6, 1, {2, 128, 4, 0}},       {7, 0, {128, 64, 32, 512}},  {7, 5, {128, 64, 2, 512}},
     {8, 0, {256, 64, 32, 1024}},  {8, 6, {128, 128, 2, 512}},  {8, 9, {128, 128, 2, 512}},
     {9, 0, {256, 128, 64, 2048}}, {10, 0, {0, 128, 64, 4096}}, {10, 3, {0, 128, 2, 0}},
-    {12, 0, {128, 128, 2, 0}}, {8, 7, {0, 128, 2, 1024}}, {11, 0, {0, 128, 2, 0}}, {12, 1, {128, 128, 2, 0}},
+    {12, 0, {128, 128, 2, 0}},    {8, 7, {0, 128, 2, 1024}},   {11, 0, {0, 128, 2, 0}},
+    {12, 1, {128, 128, 2, 0}},
 };
 
 const char *pipe_name(Pipe pipe)
@@ -46,13 +47,19 @@ double device_flops_per_s(const Device *device, Pipe pipe)
 double device_tensor_seconds(const Device *device, const Amounts *amounts)
 {
     const double rate = device_flops_per_s(device, PIPE_TENSOR);
-    if (!(amounts->tensor_load + amounts->tensor_fp64_ops > 0)) /* An older capture has no precisions. */
+    if (!(amounts->tensor_load + amounts->tensor_fp64_ops >
+          0)) /* An older capture has no precisions. */
         return amounts->pipe_flops[PIPE_TENSOR] / rate;
-    /* Only these two run FP64 faster on their tensor cores, and a GeForce adds up in FP32 at half rate. */
-    const bool doubles_fp64 = device->compute_minor == 0 && (device->compute_major == 8 || device->compute_major == 9);
-    const double load = amounts->tensor_load + (strstr(device_model(device), "GeForce") != NULL ? amounts->tensor_wide_load : 0);
+    /* Only these two run FP64 faster on their tensor cores, and a GeForce adds up in FP32 at half
+     * rate. */
+    const bool doubles_fp64 =
+        device->compute_minor == 0 && (device->compute_major == 8 || device->compute_major == 9);
+    const double load =
+        amounts->tensor_load +
+        (strstr(device_model(device), "GeForce") != NULL ? amounts->tensor_wide_load : 0);
     const double fp64_rate = device_flops_per_s(device, PIPE_FP64) * (doubles_fp64 ? 2 : 1);
-    return (load > 0 ? load / rate : 0) + (amounts->tensor_fp64_ops > 0 ? amounts->tensor_fp64_ops / fp64_rate : 0);
+    return (load > 0 ? load / rate : 0) +
+           (amounts->tensor_fp64_ops > 0 ? amounts->tensor_fp64_ops / fp64_rate : 0);
 }
 
 static double achieved_bus_rate(const Report *report, const char *model)

@@ -93,7 +93,9 @@ static void add_ideal_times(const Amounts *amounts, const Device *device, Cost *
         double flops = amounts->pipe_flops[pipe];
         if (pipe == PIPE_FP32 && isnan(flops))
             flops = amounts->flops; /* The work was declared with no precision. */
-        double pipe_seconds = !(flops > 0) ? 0 : pipe == PIPE_TENSOR ? device_tensor_seconds(device, amounts) : flops / device_flops_per_s(device, pipe);
+        double pipe_seconds = !(flops > 0)          ? 0
+                              : pipe == PIPE_TENSOR ? device_tensor_seconds(device, amounts)
+                                                    : flops / device_flops_per_s(device, pipe);
         seconds = isnan(pipe_seconds) || pipe_seconds > seconds ? pipe_seconds : seconds;
     }
     double bytes = isnan(amounts->dram_bytes) ? amounts->bytes : amounts->dram_bytes;
@@ -197,10 +199,13 @@ static bool bus_limits_work(const Report *report)
 {
     const Totals *totals = &report->totals;
     const Phase *loop = report->loop;
-    Measure bytes = loop != NULL ? loop->bus_bytes : measure_add(totals->h2d.bytes, totals->d2h.bytes);
-    Measure copies = loop != NULL ? loop->bus_copies : measure_add(totals->h2d.count, totals->d2h.count);
+    Measure bytes =
+        loop != NULL ? loop->bus_bytes : measure_add(totals->h2d.bytes, totals->d2h.bytes);
+    Measure copies =
+        loop != NULL ? loop->bus_copies : measure_add(totals->h2d.count, totals->d2h.count);
     return measure_ratio(bytes, copies) > TINY_COPY_BYTES &&
-           (loop == NULL || !is_measured(loop->time.kernel_ns) || loop->time.transfer_ns > loop->time.kernel_ns);
+           (loop == NULL || !is_measured(loop->time.kernel_ns) ||
+            loop->time.transfer_ns > loop->time.kernel_ns);
 }
 
 static void set_limit(Work *work, const Cost *whole, const Report *report)
@@ -209,7 +214,8 @@ static void set_limit(Work *work, const Cost *whole, const Report *report)
     bool time_known = whole->elapsed_ns > 0 && (!report->estimated || work->basis != NULL);
     bool bus_wins = (time_known || report->estimated) && whole->bus_ns > whole->elapsed_ns;
     /* Small copies cost their latency and not the bus, and set-up's are no limit on a loop. */
-    bus_wins = bus_wins && g_strcmp0(report->verdict.bound, "transfer") == 0 && bus_limits_work(report);
+    bus_wins =
+        bus_wins && g_strcmp0(report->verdict.bound, "transfer") == 0 && bus_limits_work(report);
     work->bus_bytes = whole->time_ns > 0 ? whole->bus_bytes : NAN;
     work->break_even_steps =
         time_known ? ceil(work->steps_per_copy * whole->bus_ns / whole->elapsed_ns) : NAN;

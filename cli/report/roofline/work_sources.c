@@ -66,9 +66,9 @@ static Amounts from_counters(const Sources *sources, const Tally *tally)
         .dram_bytes = scaled_counter(sources, tally, COUNTER_DRAM_BYTES),
         .l2_bytes = scaled_counter(sources, tally, COUNTER_L2_BYTES),
         .l1_bytes = scaled_counter(sources, tally, COUNTER_L1_BYTES),
-.tensor_fp64_ops = scaled_counter(sources, tally, COUNTER_TENSOR_FP64_OPS),
-.tensor_load = scaled_counter(sources, tally, COUNTER_TENSOR_LOAD),
-.tensor_wide_load = scaled_counter(sources, tally, COUNTER_TENSOR_WIDE_LOAD),
+        .tensor_fp64_ops = scaled_counter(sources, tally, COUNTER_TENSOR_FP64_OPS),
+        .tensor_load = scaled_counter(sources, tally, COUNTER_TENSOR_LOAD),
+        .tensor_wide_load = scaled_counter(sources, tally, COUNTER_TENSOR_WIDE_LOAD),
     };
     for (Pipe pipe = 0; pipe < PIPE_END; pipe++) {
         amounts.pipe_flops[pipe] = scaled_counter(sources, tally, pipe_counters[pipe]);

@@ -12,13 +12,13 @@
 #define PATIENCE_NS (600 * SECOND_NS)
 #define SPIN_NS UINT64_C(200000) /* A longer wait sleeps for this long at a time. */
 
-#define DRIVER_FUNCTIONS(X)                \
-    X(cuStreamQuery)                       \
-    X(cuStreamIsCapturing)                 \
-    X(cuThreadExchangeStreamCaptureMode)   \
-    X(cuDeviceGetAttribute)                \
-    X(cuDeviceGetCount)                    \
-    X(cuDeviceGetName)                     \
+#define DRIVER_FUNCTIONS(X)              \
+    X(cuStreamQuery)                     \
+    X(cuStreamIsCapturing)               \
+    X(cuThreadExchangeStreamCaptureMode) \
+    X(cuDeviceGetAttribute)              \
+    X(cuDeviceGetCount)                  \
+    X(cuDeviceGetName)                   \
     X(cuDeviceTotalMem_v2)
 
 typedef CUresult ArgumentQuery(CUfunction kernel, size_t index, size_t *offset, size_t *bytes);
@@ -44,7 +44,8 @@ void own_calls_give_up(const char *reason)
 
 void own_calls_give_up_waiting(void)
 {
-    own_calls_give_up("the device did not finish some work in ten minutes; a kernel that waits for a later call cannot be saved");
+    own_calls_give_up("the device did not finish some work in ten minutes; a kernel that waits for "
+                      "a later call cannot be saved");
 }
 
 static void bind_driver(void)

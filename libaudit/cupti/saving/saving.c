@@ -81,7 +81,8 @@ void saving_end_call(const DriverCall *call, CUstream stream)
         return;
     const bool ran = call->succeeded && !graphs_call_made_node();
     if (ran && call->function->kind == KIND_GRAPH_LAUNCH)
-        downloads_save_of_graph((CUgraphExec)(uintptr_t)argument_value(call, call->function->target), stream);
+        downloads_save_of_graph(
+            (CUgraphExec)(uintptr_t)argument_value(call, call->function->target), stream);
     blocks_after_launch(ran ? &call->record : NULL, stream);
 }
 

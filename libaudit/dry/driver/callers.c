@@ -23,9 +23,10 @@ static const KnownLibrary *calling_library(Dl_info *module)
 static Status refuse_library(const KnownLibrary *library, const Dl_info *module)
 {
     if (start_recording())
-        recorder_caveat(CAVEAT_UNSUPPORTED_CALL, recorder_stack(0),
-                        "a dry run cannot stand in for this use of %s (%s); run this program on a GPU",
-                        library->product, file_name(module));
+        recorder_caveat(
+            CAVEAT_UNSUPPORTED_CALL, recorder_stack(0),
+            "a dry run cannot stand in for this use of %s (%s); run this program on a GPU",
+            library->product, file_name(module));
     return CUDA_ERROR_NO_DEVICE;
 }
 
@@ -49,23 +50,27 @@ Status refuse_export_table(void)
     if ((library && library->gpu_use == GPU_USE_PROBED) || !start_recording())
         return CUDA_ERROR_NO_DEVICE;
     if (runtime_obstacle)
-        recorder_caveat(CAVEAT_UNSUPPORTED_CALL, recorder_stack(0),
-                        "a dry run cannot stand in for the CUDA runtime in %s: %s; run this program on a GPU",
-                        file_name(&module), runtime_obstacle);
+        recorder_caveat(
+            CAVEAT_UNSUPPORTED_CALL, recorder_stack(0),
+            "a dry run cannot stand in for the CUDA runtime in %s: %s; run this program on a GPU",
+            file_name(&module), runtime_obstacle);
     else if (library && library->product)
         return refuse_library(library, &module);
     else
-        recorder_caveat(CAVEAT_UNSUPPORTED_CALL, recorder_stack(0),
-                        "%s asked for the driver's private functions, as a stripped static CUDA runtime does; "
-                        "leave it unstripped or link it with -cudart shared, or run it on a GPU",
-                        file_name(&module));
+        recorder_caveat(
+            CAVEAT_UNSUPPORTED_CALL, recorder_stack(0),
+            "%s asked for the driver's private functions, as a stripped static CUDA runtime does; "
+            "leave it unstripped or link it with -cudart shared, or run it on a GPU",
+            file_name(&module));
     return CUDA_ERROR_NO_DEVICE;
 }
 
 static const char *error_name(Status status)
 {
     switch (status) {
-#define X(name, value) case value: return #name;
+#define X(name, value) \
+    case value:        \
+        return #name;
 #include "driver_errors.inc"
 #undef X
     default:

@@ -1,8 +1,8 @@
 /* Devices and contexts. A context only names a device: the model keeps one state for each. */
+#include "dry/front/device_facts.h"
 #include "dry/model/device.h"
 #include "dry/model/stream.h"
 #include "stand_ins.h"
-#include "dry/front/device_facts.h"
 
 #include <stdio.h>
 
@@ -104,7 +104,8 @@ Status push_context(Handle context)
     if (depth == DEEPEST_CONTEXT_STACK)
         return call_unsupported(&this_call, "contexts nested so deep");
     /* The runtime's context is beneath, and must come back. */
-    if (depth == 0 && runtime_devices != 0 && retain_primary((Handle *)pushed, current_device) == STATUS_OK)
+    if (depth == 0 && runtime_devices != 0 &&
+        retain_primary((Handle *)pushed, current_device) == STATUS_OK)
         depth++;
     pushed[depth++] = context;
     current_device = ((Context *)context)->device;
@@ -176,7 +177,8 @@ Status destroy_context(Handle handle)
     if (context == top_context())
         (void)pop_context(NULL);
     handle_free(HANDLE_CONTEXT, handle);
-    return --made_contexts[device] == 0 && !primary_is_active(device) ? reset_primary(device) : STATUS_OK;
+    return --made_contexts[device] == 0 && !primary_is_active(device) ? reset_primary(device)
+                                                                      : STATUS_OK;
 }
 
 Status get_context_device(int *device, Handle handle)
@@ -204,11 +206,13 @@ Status get_stream_context(Handle handle, Handle *context, Handle *green_context)
     (void)GIVE(green_context, NULL);
     if (!stream)
         return STATUS_INVALID_HANDLE;
-    return stream->device == current_device ? get_context(context) : retain_primary(context, stream->device);
+    return stream->device == current_device ? get_context(context)
+                                            : retain_primary(context, stream->device);
 }
 
 Status enable_peer(Handle handle, unsigned flags)
 {
     const Context *context = handle_find(HANDLE_CONTEXT, handle);
-    return context ? device_enable_peer(&this_call, context->device, flags) : CUDA_ERROR_INVALID_CONTEXT;
+    return context ? device_enable_peer(&this_call, context->device, flags)
+                   : CUDA_ERROR_INVALID_CONTEXT;
 }

@@ -24,11 +24,14 @@ static Status give_attribute(void *value, CUpointer_attribute attribute, const v
     case CU_POINTER_ATTRIBUTE_CONTEXT:
         return it ? retain_primary(value, it->device) : GIVE((Handle *)value, NULL);
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-        return GIVE((unsigned *)value, !it ? 0 : memory_is_on_device(it) ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST);
+        return GIVE((unsigned *)value, !it                       ? 0
+                                       : memory_is_on_device(it) ? CU_MEMORYTYPE_DEVICE
+                                                                 : CU_MEMORYTYPE_HOST);
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
         return GIVE((const void **)value, it ? pointer : NULL);
     case CU_POINTER_ATTRIBUTE_HOST_POINTER:
-        return GIVE((const void **)value, memory_is_on_device(it) && it->kind != MEMORY_MANAGED ? NULL : pointer);
+        return GIVE((const void **)value,
+                    memory_is_on_device(it) && it->kind != MEMORY_MANAGED ? NULL : pointer);
     case CU_POINTER_ATTRIBUTE_IS_MANAGED:
         return GIVE((unsigned *)value, it && it->kind == MEMORY_MANAGED);
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
@@ -45,7 +48,8 @@ static Status give_attribute(void *value, CUpointer_attribute attribute, const v
 
 Status get_pointer_attribute(void *value, CUpointer_attribute attribute, const void *pointer)
 {
-    return memory_overlapping(pointer, 1) ? give_attribute(value, attribute, pointer) : STATUS_INVALID_VALUE;
+    return memory_overlapping(pointer, 1) ? give_attribute(value, attribute, pointer)
+                                          : STATUS_INVALID_VALUE;
 }
 
 Status get_pointer_attributes(unsigned count, const CUpointer_attribute *attributes, void **values,
@@ -68,7 +72,8 @@ Status reserve_addresses(void **start, size_t bytes)
 {
     if (!start || bytes == 0)
         return STATUS_INVALID_VALUE;
-    Allocation *reserved = memory_allocate(&this_call, MEMORY_MANAGED, OWNER_GRAPH, current_device, bytes);
+    Allocation *reserved =
+        memory_allocate(&this_call, MEMORY_MANAGED, OWNER_GRAPH, current_device, bytes);
     if (!reserved)
         return STATUS_OUT_OF_MEMORY;
     reserved->is_dormant = reserved->is_blank = true;
@@ -95,7 +100,8 @@ Status create_physical(Handle *handle, size_t bytes)
 {
     if (bytes > memory_free_bytes(current_device))
         return STATUS_OUT_OF_MEMORY;
-    return bytes % GRANULE_BYTES == 0 ? GIVE(handle, handle_new(HANDLE_PHYSICAL, 1)) : STATUS_INVALID_VALUE;
+    return bytes % GRANULE_BYTES == 0 ? GIVE(handle, handle_new(HANDLE_PHYSICAL, 1))
+                                      : STATUS_INVALID_VALUE;
 }
 
 Status release_physical(Handle handle)
@@ -110,13 +116,15 @@ static KeyMap mappings = {.value_bytes = sizeof(Allocation)};
 
 Status map_physical(char *start, size_t bytes, size_t offset, Handle handle)
 {
-    if (offset != 0 || bytes == 0 || !handle_find(HANDLE_PHYSICAL, handle) || !reservation_of(start, bytes))
+    if (offset != 0 || bytes == 0 || !handle_find(HANDLE_PHYSICAL, handle) ||
+        !reservation_of(start, bytes))
         return STATUS_INVALID_VALUE;
     const KeyRange addresses = key_run((uintptr_t)start, bytes);
     Allocation *mapping = key_map_obtain(&mappings, addresses);
     if (!mapping)
         return STATUS_OUT_OF_MEMORY;
-    *mapping = (Allocation){mapping->addresses, start, bytes, MEMORY_MAPPED, .device = current_device};
+    *mapping =
+        (Allocation){mapping->addresses, start, bytes, MEMORY_MAPPED, .device = current_device};
     memory_record(&this_call, &this_call.record, KIND_ALLOC, mapping);
     return STATUS_OK;
 }
@@ -125,7 +133,8 @@ Status unmap_physical(char *start, size_t bytes)
 {
     if (bytes == 0 || !reservation_of(start, bytes))
         return STATUS_INVALID_VALUE;
-    for (const Allocation *mapping; (mapping = key_map_find(&mappings, key_run((uintptr_t)start, bytes)));) {
+    for (const Allocation *mapping;
+         (mapping = key_map_find(&mappings, key_run((uintptr_t)start, bytes)));) {
         memory_record(&this_call, &this_call.record, KIND_FREE, mapping);
         key_map_remove(&mappings, mapping->addresses);
     }

@@ -11,7 +11,7 @@
 
 typedef struct Symbol {
     struct Symbol *next;
-    size_t bytes; /* This is 0 for a kernel. */
+    size_t bytes;  /* This is 0 for a kernel. */
     char *address; /* A variable gets its memory when it is first asked for. */
     char name[];
 } Symbol;
@@ -56,7 +56,8 @@ Status load_module(Handle *handle, const void *image)
         return STATUS_OUT_OF_MEMORY;
     for (const Symbol *each = link ? link->symbols : NULL; each; each = each->next)
         add_variable(module, each->name, strlen(each->name), each->bytes);
-    module->has_unread_code = link ? link->has_unread_code : !image_list_variables(image, add_variable, module);
+    module->has_unread_code =
+        link ? link->has_unread_code : !image_list_variables(image, add_variable, module);
     return STATUS_OK;
 }
 
@@ -67,7 +68,9 @@ Status load_module_file(Handle *handle, const char *path)
         return CUDA_ERROR_FILE_NOT_FOUND;
     const off_t bytes = lseek(file, 0, SEEK_END);
     char *image = bytes > 0 ? calloc((size_t)bytes + 1, 1) : NULL;
-    const Status error = image && pread(file, image, (size_t)bytes, 0) == bytes ? load_module(handle, image) : CUDA_ERROR_INVALID_IMAGE;
+    const Status error = image && pread(file, image, (size_t)bytes, 0) == bytes
+                             ? load_module(handle, image)
+                             : CUDA_ERROR_INVALID_IMAGE;
     free(image);
     close(file);
     return error;
@@ -112,9 +115,11 @@ Status get_global(void **address, size_t *bytes, Handle handle, const char *name
         return STATUS_INVALID_HANDLE;
     Symbol *symbol = find_symbol(module, name);
     if (!symbol || symbol->bytes == 0)
-        return module->has_unread_code ? call_unsupported(&this_call, "a variable in a fat binary") : CUDA_ERROR_NOT_FOUND;
+        return module->has_unread_code ? call_unsupported(&this_call, "a variable in a fat binary")
+                                       : CUDA_ERROR_NOT_FOUND;
     if (!symbol->address) {
-        const Allocation *memory = memory_allocate(&this_call, MEMORY_DEVICE, OWNER_VARIABLE, current_device, symbol->bytes);
+        const Allocation *memory = memory_allocate(&this_call, MEMORY_DEVICE, OWNER_VARIABLE,
+                                                   current_device, symbol->bytes);
         if (!memory)
             return STATUS_OUT_OF_MEMORY;
         symbol->address = memory->start;
@@ -136,7 +141,8 @@ Status add_to_link(Handle handle, int type, const char *data, size_t bytes)
     if (!link || !data)
         return STATUS_INVALID_HANDLE;
     char *text = type == CU_JIT_INPUT_PTX ? strndup(data, bytes) : NULL;
-    link->has_unread_code |= (!text && type != CU_JIT_INPUT_CUBIN) || !image_list_variables(text ? text : data, add_variable, link);
+    link->has_unread_code |= (!text && type != CU_JIT_INPUT_CUBIN) ||
+                             !image_list_variables(text ? text : data, add_variable, link);
     free(text);
     return STATUS_OK;
 }

@@ -54,8 +54,8 @@ Status unmap_physical(char *start, size_t bytes);
 /* copies.c */
 Operation describe_block_copy(const CUDA_MEMCPY3D *copy);
 Status copy_linear(void *to, const void *from, size_t bytes, Handle stream);
-Status copy_to_peer(void *to, Handle to_context, const void *from, Handle from_context, size_t bytes,
-                    Handle stream);
+Status copy_to_peer(void *to, Handle to_context, const void *from, Handle from_context,
+                    size_t bytes, Handle stream);
 Status copy_2d(const CUDA_MEMCPY2D *copy, Handle stream);
 Status copy_3d(const CUDA_MEMCPY3D *copy, Handle stream);
 Status fill_linear(void *to, uint32_t value, size_t count, Handle stream);
@@ -82,12 +82,18 @@ Status launch_host_function(Handle stream, void (*function)(void *), void *argum
 Status add_stream_callback(Handle stream, StreamCallback *function, void *argument);
 Status get_function_attribute(int *value, CUfunction_attribute attribute, const void *function);
 Status set_function_attribute(const void *function, CUfunction_attribute attribute, int value);
-Status set_library_kernel_attribute(CUfunction_attribute attribute, int value, const void *function);
-Status get_resident_blocks(int *blocks, const void *function, int block_threads, size_t shared_bytes);
-Status get_best_block(int *grid, int *block, const void *function, void *shared_for, size_t shared_bytes, int limit);
-Status add_kernel_node(Node **node, Handle graph, Node *const *after, size_t count, const CUDA_KERNEL_NODE_PARAMS_v1 *it);
-Status add_copy_node(Node **node, Handle graph, Node *const *after, size_t count, const CUDA_MEMCPY3D *given);
-Status add_fill_node(Node **node, Handle graph, Node *const *after, size_t count, const CUDA_MEMSET_NODE_PARAMS *it);
+Status set_library_kernel_attribute(CUfunction_attribute attribute, int value,
+                                    const void *function);
+Status get_resident_blocks(int *blocks, const void *function, int block_threads,
+                           size_t shared_bytes);
+Status get_best_block(int *grid, int *block, const void *function, void *shared_for,
+                      size_t shared_bytes, int limit);
+Status add_kernel_node(Node **node, Handle graph, Node *const *after, size_t count,
+                       const CUDA_KERNEL_NODE_PARAMS_v1 *it);
+Status add_copy_node(Node **node, Handle graph, Node *const *after, size_t count,
+                     const CUDA_MEMCPY3D *given);
+Status add_fill_node(Node **node, Handle graph, Node *const *after, size_t count,
+                     const CUDA_MEMSET_NODE_PARAMS *it);
 Status add_empty_node(Node **node, Handle graph, Node *const *after, size_t count);
 
 #endif

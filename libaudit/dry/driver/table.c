@@ -18,14 +18,14 @@
 
 _Atomic(const char *) runtime_obstacle;
 
-#define CALL(names, stand_in, kind, flags) \
-    {"cu@(" names ")", (void (*)(void))(stand_in), KIND_##kind, ROW_DRIVER | (flags), driver_note_failure},
+#define CALL(names, stand_in, kind, flags)                                            \
+    {"cu@(" names ")", (void (*)(void))(stand_in), KIND_##kind, ROW_DRIVER | (flags), \
+     driver_note_failure},
 #define ACCEPT(names) CALL(names, accept_call, OTHER, 0)
 
 static const CallRow rows[] = {
 #include "calls.def"
-    CALL("*", refuse_call, OTHER, ROW_STACK)
-};
+    CALL("*", refuse_call, OTHER, ROW_STACK)};
 
 const CallRow *driver_row_named(const char *name)
 {

@@ -14,7 +14,8 @@ static void list_cubin(const char *image, VariableTaker *take, void *self)
     const Elf64_Shdr *sections = (const void *)(image + header->e_shoff);
     for (const Elf64_Shdr *table = sections; table < sections + header->e_shnum; table++) {
         const Elf64_Sym *symbols = (const void *)(image + table->sh_offset);
-        for (size_t i = 0; table->sh_type == SHT_SYMTAB && i < table->sh_size / sizeof *symbols; i++) {
+        for (size_t i = 0; table->sh_type == SHT_SYMTAB && i < table->sh_size / sizeof *symbols;
+             i++) {
             const char *name = image + sections[table->sh_link].sh_offset + symbols[i].st_name;
             const int type = ELF64_ST_TYPE(symbols[i].st_info);
             if (type == STT_OBJECT || type == SYMBOL_CUDA_OBJECT)

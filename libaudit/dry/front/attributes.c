@@ -1,7 +1,7 @@
 #include "attributes.h"
 
-#include "dry/model/profile.h"
 #include "dry/model/answers.h"
+#include "dry/model/profile.h"
 
 #include <driver_types.h>
 #include <string.h>
@@ -15,8 +15,10 @@ static int saved_or(unsigned attribute, int otherwise)
 {
     const SavedDevice *saved = answers_device();
     /* These differ from device to device, and only one was saved. */
-    const bool is_ours = attribute == cudaDevAttrPciBusId || attribute == cudaDevAttrMultiGpuBoardGroupID;
-    return saved && !is_ours && saved->attributes[attribute] != -1 ? saved->attributes[attribute] : otherwise;
+    const bool is_ours =
+        attribute == cudaDevAttrPciBusId || attribute == cudaDevAttrMultiGpuBoardGroupID;
+    return saved && !is_ours && saved->attributes[attribute] != -1 ? saved->attributes[attribute]
+                                                                   : otherwise;
 }
 
 size_t attributes_list(int device, Attribute list[MAX_ATTRIBUTES])

@@ -10,7 +10,12 @@ DeviceFacts audit_dry_device_facts(unsigned device)
     state_lock();
     const uint64_t free_bytes = memory_free_bytes((int)(device % MAX_DEVICES));
     state_unlock();
-    return (DeviceFacts){it->name, (unsigned)device_count(), it->major, it->minor,
-                         (unsigned)it->clock_khz / 1000, (unsigned)it->memory_clock_khz / 1000,
-                         device_memory_bytes(), free_bytes};
+    return (DeviceFacts){it->name,
+                         (unsigned)device_count(),
+                         it->major,
+                         it->minor,
+                         (unsigned)it->clock_khz / 1000,
+                         (unsigned)it->memory_clock_khz / 1000,
+                         device_memory_bytes(),
+                         free_bytes};
 }

@@ -10,16 +10,25 @@ enum {
     NEWEST_FORM = 4,
 };
 
-/* Any form that is not listed is older than CUDA 12, or takes the same arguments as the one before. */
+/* Any form that is not listed is older than CUDA 12, or takes the same arguments as the one before.
+ */
 static const struct {
     const char *name;
     int since;
 } later_forms[] = {
-    {"cuCtxCreate_v3", 11040}, {"cuCtxCreate_v4", 12050}, {"cuCtxGetDevice_v2", 13000},
-    {"cuCtxSynchronize_v2", 13000}, {"cuGetProcAddress_v2", 12000}, {"cuGraphAddDependencies_v2", 12030},
-    {"cuGraphAddNode_v2", 12030}, {"cuGraphGetEdges_v2", 12030}, {"cuGraphRemoveDependencies_v2", 12030},
-    {"cuMemcpyBatchAsync_v2", 13000}, {"cuMemcpy3DBatchAsync_v2", 13000},
-    {"cuStreamGetCaptureInfo_v3", 12030}, {"cuStreamGetCtx_v2", 12050},
+    {"cuCtxCreate_v3", 11040},
+    {"cuCtxCreate_v4", 12050},
+    {"cuCtxGetDevice_v2", 13000},
+    {"cuCtxSynchronize_v2", 13000},
+    {"cuGetProcAddress_v2", 12000},
+    {"cuGraphAddDependencies_v2", 12030},
+    {"cuGraphAddNode_v2", 12030},
+    {"cuGraphGetEdges_v2", 12030},
+    {"cuGraphRemoveDependencies_v2", 12030},
+    {"cuMemcpyBatchAsync_v2", 13000},
+    {"cuMemcpy3DBatchAsync_v2", 13000},
+    {"cuStreamGetCaptureInfo_v3", 12030},
+    {"cuStreamGetCtx_v2", 12050},
 };
 
 static bool is_too_new(const char *form, int version)

@@ -1,14 +1,14 @@
 #include "entry.h"
 
 #include "dry/model/profile.h"
+#include "dry/model/results.h"
 #include "dry/model/stream_capture.h"
 #include "recorder/calls.h"
-#include "dry/model/results.h"
 
 #include <errno.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <stdio.h>
+#include <string.h>
 
 const bool recorder_library_is_dry = true;
 
@@ -65,7 +65,8 @@ static uint32_t api_of(EntryPoint *entry)
         char name[sizeof entry->name];
         const char *start = entry->name + strspn(entry->name, "_");
         const char *suffix = strrchr(start, '_');
-        const bool is_form = suffix && (suffix[1] == 'v' || suffix[1] == '6') && strlen(suffix) == 3;
+        const bool is_form =
+            suffix && (suffix[1] == 'v' || suffix[1] == '6') && strlen(suffix) == 3;
         size_t length = is_form ? (size_t)(suffix - start) : strlen(start);
         memcpy(name, start, length);
         name[length] = '\0';
@@ -87,7 +88,8 @@ void entry_set_name(EntryPoint *entry, const char *symbol)
 {
     snprintf(entry->name, sizeof entry->name, "%s", symbol);
     char *suffix = strrchr(entry->name, '_');
-    entry->per_thread_stream = suffix && (strcmp(suffix, "_ptsz") == 0 || strcmp(suffix, "_ptds") == 0);
+    entry->per_thread_stream =
+        suffix && (strcmp(suffix, "_ptsz") == 0 || strcmp(suffix, "_ptds") == 0);
     if (entry->per_thread_stream)
         *suffix = '\0';
 }
@@ -110,7 +112,8 @@ Status refuse_call(void)
 Status note_prefetch(void)
 {
     recorder_caveat(CAVEAT_MANAGED_UNMEASURED, this_call.record.stack,
-                    "this line prefetches managed memory. Only a GPU knows which pages had to move, so a dry run counts none of them");
+                    "this line prefetches managed memory. Only a GPU knows which pages had to "
+                    "move, so a dry run counts none of them");
     return STATUS_OK;
 }
 

@@ -17,7 +17,7 @@ enum {
     ROW_UNLOCKED = 1U << 6, /* It touches nothing that threads share. */
     ROW_CUDA_12 = 1U << 7,  /* The row holds for that major version only. */
     ROW_CUDA_13 = 1U << 8,
-    ROW_MODEL = 1U << 9, /* The stand-in takes `this_call` before the program's arguments. */
+    ROW_MODEL = 1U << 9,   /* The stand-in takes `this_call` before the program's arguments. */
     ROW_DRIVER = 1U << 10, /* It fails until CUDA has been started. */
 };
 
@@ -54,7 +54,8 @@ extern _Thread_local const EntryPoint *this_entry;
 extern _Thread_local const void *this_caller;
 
 extern _Thread_local int current_device;
-extern _Atomic unsigned runtime_devices; /* This has a bit for each device that a runtime has used. */
+extern _Atomic unsigned
+    runtime_devices; /* This has a bit for each device that a runtime has used. */
 
 /* Takes a symbol's name, which may end with _ptsz or _ptds. */
 void entry_set_name(EntryPoint *entry, const char *symbol);

@@ -19,14 +19,14 @@ static uintptr_t enter(EntryPoint *entry, atomic_bool *is_ready, const char *nam
     return call_stand_in(entry, caller, registers, stack);
 }
 
-#define EXPORT(function) \
-    AUDIT_EXPORT AnyFunction function; \
-    uintptr_t function(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f, \
-                       const StackArguments stack) \
-    { \
-        static EntryPoint entry; \
-        static atomic_bool is_ready; \
-        return enter(&entry, &is_ready, #function, __builtin_return_address(0), \
-                     (uintptr_t[]){a, b, c, d, e, f}, &stack); \
+#define EXPORT(function)                                                                \
+    AUDIT_EXPORT AnyFunction function;                                                  \
+    uintptr_t function(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, \
+                       uintptr_t f, const StackArguments stack)                         \
+    {                                                                                   \
+        static EntryPoint entry;                                                        \
+        static atomic_bool is_ready;                                                    \
+        return enter(&entry, &is_ready, #function, __builtin_return_address(0),         \
+                     (uintptr_t[]){a, b, c, d, e, f}, &stack);                          \
     }
 #include "driver_functions.inc"

@@ -1,8 +1,8 @@
-/* Finds each copy of the CUDA runtime and of NVIDIA's libraries as it is loaded, static or shared, and
- * redirects it. */
+/* Finds each copy of the CUDA runtime and of NVIDIA's libraries as it is loaded, static or shared,
+ * and redirects it. */
 #include "dry/driver/table.h"
-#include "dry/vendor/table.h"
 #include "dry/runtime/table.h"
+#include "dry/vendor/table.h"
 #include "redirect.h"
 #include "symbol_table.h"
 
@@ -96,7 +96,8 @@ static size_t list_runtime(const SymbolTable *table, const Survey *found, Redire
 
 /* A real driver gets in only if it is opened by another name than its soname. Then all of its
  * functions become ours. */
-static size_t list_others(const SymbolTable *table, bool is_driver, const char *file_name, Redirection *list)
+static size_t list_others(const SymbolTable *table, bool is_driver, const char *file_name,
+                          Redirection *list)
 {
     size_t count = 0;
     FunctionSymbol function;
@@ -127,7 +128,8 @@ static void redirect_module(const SymbolTable *table, bool may_be_driver, const 
         return;
     }
     size_t count = found.runtime ? list_runtime(table, &found, list) : 0;
-    count += list_others(table, may_be_driver && found.driver && !found.runtime, file_name, list + count);
+    count += list_others(table, may_be_driver && found.driver && !found.runtime, file_name,
+                         list + count);
     const char *failure = count > 0 ? redirect_functions(list, count) : NULL;
     if (failure)
         runtime_obstacle = failure;

@@ -15,7 +15,8 @@ uintptr_t call_stand_in(EntryPoint *entry, const void *caller,
     memcpy(given, registers, ARGUMENT_REGISTERS * sizeof *given);
     memcpy(given + ARGUMENT_REGISTERS, stack, sizeof *stack);
     call_arrange(given, words);
-    /* `stack` reaches past the real arguments into the caller's frame, so it must not be written. */
+    /* `stack` reaches past the real arguments into the caller's frame, so it must not be written.
+     */
     StackArguments rest;
     memcpy(&rest, words + ARGUMENT_REGISTERS, sizeof rest);
     AnyFunction *stand_in = (AnyFunction *)entry->row->stand_in;

@@ -124,7 +124,8 @@ bool symbol_table_next(const SymbolTable *table, size_t *cursor, FunctionSymbol 
             symbol->st_name >= table->names_bytes)
             continue;
         const char *name = table->names + symbol->st_name;
-        if (strncmp(name, "cu", 2) == 0 || strncmp(name, "__cu", 4) == 0 || strncmp(name, "nccl", 4) == 0) {
+        if (strncmp(name, "cu", 2) == 0 || strncmp(name, "__cu", 4) == 0 ||
+            strncmp(name, "nccl", 4) == 0) {
             *function = (FunctionSymbol){name, (uint8_t *)(table->load_bias + symbol->st_value),
                                          symbol->st_size};
             return true;

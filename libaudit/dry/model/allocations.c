@@ -1,11 +1,11 @@
 #include "allocations.h"
 
+#include "host_blocks.h"
 #include "pools.h"
 #include "profile.h"
 #include "recorder/content.h"
 #include "stream.h"
 #include "submit.h"
-#include "host_blocks.h"
 
 enum {
     ATTACH_GLOBAL = 1,

@@ -43,7 +43,8 @@ void answers_open(void)
     else
         recorder_caveat(CAVEAT_RESULTS_STALE, 0,
                         "this process could not open the saved results at %s; run it as the same "
-                        "user, on the same machine", path);
+                        "user, on the same machine",
+                        path);
 }
 
 bool answers_exist(void)

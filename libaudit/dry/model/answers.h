@@ -19,7 +19,8 @@ bool answers_exist(void);
 /* Returns NULL if none was saved. */
 const SavedDevice *answers_device(void);
 
-/* Takes the next answer for a call. With `is_needed`, running out of them makes the results stale. */
+/* Takes the next answer for a call. With `is_needed`, running out of them makes the results stale.
+ */
 Answer answers_take(ResultKind kind, const CallRecord *call, uint64_t bytes, bool is_needed);
 
 #endif

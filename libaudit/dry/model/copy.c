@@ -1,10 +1,10 @@
 #include "copy.h"
 
+#include "answers.h"
+#include "host_blocks.h"
 #include "pages.h"
 #include "recorder/calls.h"
 #include "results.h"
-#include "answers.h"
-#include "host_blocks.h"
 
 #include <string.h>
 
@@ -157,8 +157,9 @@ Status copy_run(Call *call, const Copy *copy, CallRecord *record)
     if (from.allocation)
         host_blocks_note_copy(from.allocation->start);
 
-    const bool host_reads = memory_is_on_device(from.allocation) &&
-                            (!memory_is_on_device(to.allocation) || to.allocation->kind == MEMORY_MANAGED);
+    const bool host_reads =
+        memory_is_on_device(from.allocation) &&
+        (!memory_is_on_device(to.allocation) || to.allocation->kind == MEMORY_MANAGED);
     if (host_reads && give_saved_answer(copy->to, extent, record, is_known))
         is_known = true;
     note_write(&to, copy->to.start, is_known);

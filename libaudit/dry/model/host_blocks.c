@@ -43,8 +43,7 @@ void host_blocks_add(char *start, size_t bytes, MemoryKind kind, const CallRecor
     Block *block = key_map_obtain(&blocks, single_key((uintptr_t)start));
     if (block)
         *block = (Block){block->start, call->stack, number, waits_after_launch,
-                         !saved && kind == MEMORY_PINNED &&
-                             bytes <= STEERING_BLOCK_BYTES};
+                         !saved && kind == MEMORY_PINNED && bytes <= STEERING_BLOCK_BYTES};
 }
 
 static Block *block_of(const char *start)

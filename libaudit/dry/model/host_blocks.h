@@ -1,5 +1,6 @@
-/* Follows the small pinned and managed blocks through which a kernel can hand the host a result with
- * no copy. With saved results it makes the kernels' writes, and without them it gives a caveat. */
+/* Follows the small pinned and managed blocks through which a kernel can hand the host a result
+ * with no copy. With saved results it makes the kernels' writes, and without them it gives a
+ * caveat. */
 #ifndef AUDIT_DRY_HOST_BLOCKS_H
 #define AUDIT_DRY_HOST_BLOCKS_H
 

@@ -1,7 +1,7 @@
 #include "memory.h"
 
-#include "profile.h"
 #include "host_blocks.h"
+#include "profile.h"
 
 #include <sys/mman.h>
 

@@ -1,8 +1,8 @@
 #include "profile.h"
 
+#include "answers.h"
 #include "call.h"
 #include "recorder/identity.h"
-#include "answers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -124,12 +124,18 @@ static const struct {
     unsigned attribute;
     size_t offset;
 } saved_fields[] = {
-    {13, offsetof(Profile, clock_khz)}, {16, offsetof(Profile, multiprocessors)},
-    {36, offsetof(Profile, memory_clock_khz)}, {37, offsetof(Profile, memory_bus_bits)},
-    {38, offsetof(Profile, l2_bytes)}, {39, offsetof(Profile, threads_per_multiprocessor)},
-    {75, offsetof(Profile, major)}, {76, offsetof(Profile, minor)},
-    {81, offsetof(Profile, shared_bytes_per_multiprocessor)}, {87, offsetof(Profile, fp32_to_fp64_ratio)},
-    {106, offsetof(Profile, blocks_per_multiprocessor)}, {111, offsetof(Profile, reserved_shared_bytes)},
+    {13, offsetof(Profile, clock_khz)},
+    {16, offsetof(Profile, multiprocessors)},
+    {36, offsetof(Profile, memory_clock_khz)},
+    {37, offsetof(Profile, memory_bus_bits)},
+    {38, offsetof(Profile, l2_bytes)},
+    {39, offsetof(Profile, threads_per_multiprocessor)},
+    {75, offsetof(Profile, major)},
+    {76, offsetof(Profile, minor)},
+    {81, offsetof(Profile, shared_bytes_per_multiprocessor)},
+    {87, offsetof(Profile, fp32_to_fp64_ratio)},
+    {106, offsetof(Profile, blocks_per_multiprocessor)},
+    {111, offsetof(Profile, reserved_shared_bytes)},
 };
 
 /* A device's attributes do not give its bus rates, so those are the nearest profile's. */
@@ -143,7 +149,8 @@ static void take_saved_device(const SavedDevice *device)
     saved.name = device->name;
     for (size_t i = 0; i < COUNT_OF(saved_fields); i++)
         if (device->attributes[saved_fields[i].attribute] >= 0)
-            memcpy((char *)&saved + saved_fields[i].offset, &device->attributes[saved_fields[i].attribute], sizeof(int));
+            memcpy((char *)&saved + saved_fields[i].offset,
+                   &device->attributes[saved_fields[i].attribute], sizeof(int));
     chosen = &saved;
 }
 

@@ -1,15 +1,15 @@
 #include "results.h"
 
-#include "recorder/identity.h"
 #include "answers.h"
 #include "host_blocks.h"
+#include "recorder/identity.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
 enum {
-    STEERING_BYTES = 4096,     /* A read this small may be a flag, a count or a residual. */
+    STEERING_BYTES = 4096, /* A read this small may be a flag, a count or a residual. */
     FEW_LAUNCHES = 8,
     LOOP_CAP_EXIT_STATUS = 125 /* Any failure of `audit run` itself has this status. */
 };
@@ -35,7 +35,9 @@ void results_note_launch(uint32_t stack)
         recorder_caveat(CAVEAT_UNSEEN_RESULTS, stack,
                         "kernels may write managed or mapped memory, which the host reads with no "
                         "copy; a dry run sees neither that traffic nor whether it steers the "
-                        "program%s", answers_exist() ? ", beyond the small blocks that were saved" : ". " SAVE_RESULTS_REMEDY);
+                        "program%s",
+                        answers_exist() ? ", beyond the small blocks that were saved"
+                                        : ". " SAVE_RESULTS_REMEDY);
     }
 }
 
@@ -81,9 +83,13 @@ void results_note_read(uint32_t stack, uint64_t bytes)
     if (!first_doubt.has_come)
         first_doubt = (Doubt){true, stack, launches};
     if (take_turn(stack, "small reads") == 1)
-        recorder_caveat(CAVEAT_RESULT_DEPENDENT, stack,
-                        "the program reads back 4 KiB or less that a kernel may have written, and may be steered by it. %s",
-                        answers_exist() ? "The saved results have no answer for this read; save them again on a GPU" : SAVE_RESULTS_REMEDY);
+        recorder_caveat(
+            CAVEAT_RESULT_DEPENDENT, stack,
+            "the program reads back 4 KiB or less that a kernel may have written, and may be "
+            "steered by it. %s",
+            answers_exist()
+                ? "The saved results have no answer for this read; save them again on a GPU"
+                : SAVE_RESULTS_REMEDY);
 }
 
 void results_after_launch(const CallRecord *call)
@@ -107,10 +113,14 @@ void results_finish(void)
         return;
     if (later < FEW_LAUNCHES)
         recorder_caveat(CAVEAT_MAY_HAVE_COLLAPSED, first_doubt.stack,
-                        "the program stopped soon after this read, which a dry run could not answer, with only %" PRIu64
-                        " launch%s in all. It has probably skipped most of its work, and a regression there would not be seen", launches, launches == 1 ? "" : "es");
+                        "the program stopped soon after this read, which a dry run could not "
+                        "answer, with only %" PRIu64
+                        " launch%s in all. It has probably skipped most of its work, and a "
+                        "regression there would not be seen",
+                        launches, launches == 1 ? "" : "es");
     else
         recorder_caveat(CAVEAT_MAY_HAVE_COLLAPSED, first_doubt.stack,
-                        "the program worked on after this read, which a dry run could not answer. If a loop tests it, that loop may "
+                        "the program worked on after this read, which a dry run could not answer. "
+                        "If a loop tests it, that loop may "
                         "have ended early, and a regression there would not be seen");
 }

@@ -52,10 +52,10 @@ Status stream_get_priority_range(int *least, int *greatest)
     return STATUS_OK;
 }
 
-#define STREAM_FIELD(field, parameter) \
-    Status stream_get_##field(const Call *call, Handle handle, parameter) \
-    { \
-        const Stream *stream = stream_find(call, handle); \
+#define STREAM_FIELD(field, parameter)                                      \
+    Status stream_get_##field(const Call *call, Handle handle, parameter)   \
+    {                                                                       \
+        const Stream *stream = stream_find(call, handle);                   \
         return stream ? GIVE(field, stream->field) : STATUS_INVALID_HANDLE; \
     }
 

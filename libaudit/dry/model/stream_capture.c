@@ -210,8 +210,9 @@ Status stream_capture_end(const Call *call, Handle handle, Handle *graph)
         return STATUS_STREAM_CAPTURE_UNMATCHED;
     if (it->mode != MODE_RELAXED && !pthread_equal(it->thread, pthread_self()))
         return STATUS_STREAM_CAPTURE_WRONG_THREAD;
-    Status error = it->is_invalid ? STATUS_STREAM_CAPTURE_INVALIDATED
-                   : has_unjoined_work(it) ? STATUS_STREAM_CAPTURE_UNJOINED : STATUS_OK;
+    Status error = it->is_invalid          ? STATUS_STREAM_CAPTURE_INVALIDATED
+                   : has_unjoined_work(it) ? STATUS_STREAM_CAPTURE_UNJOINED
+                                           : STATUS_OK;
     (void)GIVE(graph, error == STATUS_OK ? it->graph : NULL);
     finish(it, error == STATUS_OK && graph);
     return error;

@@ -5,8 +5,8 @@
 #include "kernels.h"
 #include "pools.h"
 #include "recorder/content.h"
-#include "stream_capture.h"
 #include "results.h"
+#include "stream_capture.h"
 
 #define EXTERNAL_EVENT 1 /* In a stream capture, the record or the wait becomes a node. */
 
@@ -85,7 +85,8 @@ Status operation_submit(Call *call, Operation operation, Handle handle)
 
     CallRecord record = call->record;
     error = operation_run(call, &operation, stream, &record);
-    if (error == STATUS_OK && (operation.type == OPERATION_LAUNCH || operation.type == OPERATION_GRAPH))
+    if (error == STATUS_OK &&
+        (operation.type == OPERATION_LAUNCH || operation.type == OPERATION_GRAPH))
         results_after_launch(&record);
     callbacks_allow_time();
     return error;

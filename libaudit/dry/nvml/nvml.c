@@ -13,11 +13,11 @@ enum {
     MEMORY_CLOCK = 2,
 };
 
-#define FUNCTION(name, result, ...) \
+#define FUNCTION(name, result, ...)                               \
     __attribute__((visibility("default"))) int name(__VA_ARGS__); \
-    int name(__VA_ARGS__) \
-    { \
-        return result; \
+    int name(__VA_ARGS__)                                         \
+    {                                                             \
+        return result;                                            \
     }
 #define GIVE(pointer, value) ((pointer) ? (*(pointer) = (value), SUCCESS) : INVALID_ARGUMENT)
 #define PRINT(...) (text && snprintf(text, size, __VA_ARGS__) > 0 ? SUCCESS : INVALID_ARGUMENT)
@@ -32,7 +32,8 @@ static int find(uintptr_t *handle, unsigned long index)
 static int find_on_bus(uintptr_t *handle, const char *bus_id)
 {
     const char *last = bus_id ? strrchr(bus_id, ':') : NULL;
-    return last && last - bus_id >= 2 ? find(handle, strtoul(last - 2, NULL, 16) - 1) : INVALID_ARGUMENT;
+    return last && last - bus_id >= 2 ? find(handle, strtoul(last - 2, NULL, 16) - 1)
+                                      : INVALID_ARGUMENT;
 }
 
 static int give_memory(uint64_t *total, uint64_t *free_and_used, DeviceFacts facts)
@@ -54,19 +55,36 @@ FUNCTION(nvmlDeviceGetCount, GIVE(count, audit_dry_device_facts(0).count), unsig
 FUNCTION(nvmlDeviceGetCount_v2, nvmlDeviceGetCount(count), unsigned *count)
 FUNCTION(nvmlDeviceGetHandleByIndex, find(handle, index), unsigned index, uintptr_t *handle)
 FUNCTION(nvmlDeviceGetHandleByIndex_v2, find(handle, index), unsigned index, uintptr_t *handle)
-FUNCTION(nvmlDeviceGetHandleByPciBusId_v2, find_on_bus(handle, bus_id), const char *bus_id, uintptr_t *handle)
+FUNCTION(nvmlDeviceGetHandleByPciBusId_v2, find_on_bus(handle, bus_id), const char *bus_id,
+         uintptr_t *handle)
 FUNCTION(nvmlDeviceGetIndex, GIVE(index, (unsigned)device - 1), uintptr_t device, unsigned *index)
 FUNCTION(nvmlDeviceGetName, PRINT("%s", FACTS.name), uintptr_t device, char *text, unsigned size)
-FUNCTION(nvmlDeviceGetUUID, PRINT("GPU-61756469-7420-6472-7920-72756e2023%02x", (unsigned)device - 1), uintptr_t device, char *text, unsigned size)
-FUNCTION(nvmlDeviceGetCudaComputeCapability, GIVE(major, FACTS.major) | GIVE(minor, FACTS.minor), uintptr_t device, int *major, int *minor)
-FUNCTION(nvmlDeviceGetMemoryInfo, words ? give_memory(words, words + 1, FACTS) : INVALID_ARGUMENT, uintptr_t device, uint64_t *words)
-FUNCTION(nvmlDeviceGetMemoryInfo_v2, words ? give_memory(words + 1, words + 3, FACTS) : INVALID_ARGUMENT, uintptr_t device, uint64_t *words)
-FUNCTION(nvmlDeviceGetMaxClockInfo, GIVE(mhz, type == MEMORY_CLOCK ? FACTS.memory_clock_mhz : FACTS.clock_mhz), uintptr_t device, int type, unsigned *mhz)
-FUNCTION(nvmlDeviceGetHandleByUUID, uuid && strlen(uuid) > 2 ? find(handle, strtoul(uuid + strlen(uuid) - 2, NULL, 16)) : INVALID_ARGUMENT, const char *uuid, uintptr_t *handle)
-FUNCTION(nvmlDeviceGetClockInfo, nvmlDeviceGetMaxClockInfo(device, type, mhz), uintptr_t device, int type, unsigned *mhz)
-FUNCTION(nvmlDeviceGetClock, which >= 0 ? nvmlDeviceGetMaxClockInfo(device, type, mhz) : INVALID_ARGUMENT, uintptr_t device, int type, int which, unsigned *mhz)
-FUNCTION(nvmlDeviceGetComputeRunningProcesses, device ? GIVE(count, 0) : INVALID_ARGUMENT, uintptr_t device, unsigned *count)
-FUNCTION(nvmlDeviceGetComputeRunningProcesses_v3, nvmlDeviceGetComputeRunningProcesses(device, count), uintptr_t device, unsigned *count)
+FUNCTION(nvmlDeviceGetUUID,
+         PRINT("GPU-61756469-7420-6472-7920-72756e2023%02x", (unsigned)device - 1),
+         uintptr_t device, char *text, unsigned size)
+FUNCTION(nvmlDeviceGetCudaComputeCapability, GIVE(major, FACTS.major) | GIVE(minor, FACTS.minor),
+         uintptr_t device, int *major, int *minor)
+FUNCTION(nvmlDeviceGetMemoryInfo, words ? give_memory(words, words + 1, FACTS) : INVALID_ARGUMENT,
+         uintptr_t device, uint64_t *words)
+FUNCTION(nvmlDeviceGetMemoryInfo_v2,
+         words ? give_memory(words + 1, words + 3, FACTS) : INVALID_ARGUMENT, uintptr_t device,
+         uint64_t *words)
+FUNCTION(nvmlDeviceGetMaxClockInfo,
+         GIVE(mhz, type == MEMORY_CLOCK ? FACTS.memory_clock_mhz : FACTS.clock_mhz),
+         uintptr_t device, int type, unsigned *mhz)
+FUNCTION(nvmlDeviceGetHandleByUUID,
+         uuid &&strlen(uuid) > 2 ? find(handle, strtoul(uuid + strlen(uuid) - 2, NULL, 16))
+                                 : INVALID_ARGUMENT,
+         const char *uuid, uintptr_t *handle)
+FUNCTION(nvmlDeviceGetClockInfo, nvmlDeviceGetMaxClockInfo(device, type, mhz), uintptr_t device,
+         int type, unsigned *mhz)
+FUNCTION(nvmlDeviceGetClock,
+         which >= 0 ? nvmlDeviceGetMaxClockInfo(device, type, mhz) : INVALID_ARGUMENT,
+         uintptr_t device, int type, int which, unsigned *mhz)
+FUNCTION(nvmlDeviceGetComputeRunningProcesses, device ? GIVE(count, 0) : INVALID_ARGUMENT,
+         uintptr_t device, unsigned *count)
+FUNCTION(nvmlDeviceGetComputeRunningProcesses_v3,
+         nvmlDeviceGetComputeRunningProcesses(device, count), uintptr_t device, unsigned *count)
 
 /* A device with no sensors or links says the same. */
 FUNCTION(nvmlDeviceGetUtilizationRates, NOT_SUPPORTED, void)
@@ -80,5 +98,7 @@ FUNCTION(nvmlDeviceGetGpuFabricInfoV, NOT_SUPPORTED, void)
 __attribute__((visibility("default"))) const char *nvmlErrorString(int error);
 const char *nvmlErrorString(int error)
 {
-    return error == SUCCESS ? "Success" : error == NOT_SUPPORTED ? "Not Supported" : "Invalid Argument";
+    return error == SUCCESS         ? "Success"
+           : error == NOT_SUPPORTED ? "Not Supported"
+                                    : "Invalid Argument";
 }

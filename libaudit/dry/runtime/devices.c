@@ -1,7 +1,7 @@
 /* Choosing and configuring devices, and the calls that concern the whole runtime. */
+#include "dry/front/device_facts.h"
 #include "dry/model/device.h"
 #include "stand_ins.h"
-#include "dry/front/device_facts.h"
 
 STAND_IN(dry_cudaRuntimeGetVersion, GIVE(version, this_entry->version), int *version)
 

@@ -21,13 +21,15 @@ static Status prefetch_managed(const void *pointer, size_t bytes)
     return advise_managed(pointer, bytes) == cudaSuccess ? note_prefetch() : STATUS_INVALID_VALUE;
 }
 
-static Status copy_with_attributes(void *to, const void *from, size_t bytes, void *attributes, cudaStream_t stream)
+static Status copy_with_attributes(void *to, const void *from, size_t bytes, void *attributes,
+                                   cudaStream_t stream)
 {
     (void)attributes;
     return dry_cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream);
 }
 
-static Status find_driver_function(const char *name, void **function, uint64_t flags, unsigned *outcome)
+static Status find_driver_function(const char *name, void **function, uint64_t flags,
+                                   unsigned *outcome)
 {
     return driver_lookup(name, function, this_entry->version, flags, outcome);
 }
