@@ -100,7 +100,9 @@ def compare(work: str, unit: str, times: Times, counts: float | None, full: floa
             yield Row(f"{work}: {side}", unit, times[side], times[against], against, target)
 
 
-def calls_rows(names: dict[str, str], counts: float | None, options: argparse.Namespace) -> Iterator[Row]:
+def calls_rows(
+    names: dict[str, str], counts: float | None, options: argparse.Namespace
+) -> Iterator[Row]:
     """`names` has a row's name for each request that the program is given."""
     sides = sides_of((CALLS, "turns", str(CALLS_PER_TURN)), options)
     times = take_turns(options.repeats or 3, options.turns, list(names), sides)
@@ -122,7 +124,11 @@ def workload_rows(words: str, count: int, options: argparse.Namespace) -> Iterat
 
 
 def torch_rows(options: argparse.Namespace) -> Iterator[Row]:
-    names = {"small 20": "small PyTorch step", "deep 20": "the same, 100 frames", "resnet 2": "ResNet-50 step"}
+    names = {
+        "small 20": "small PyTorch step",
+        "deep 20": "the same, 100 frames",
+        "resnet 2": "ResNet-50 step",
+    }
     command = options.python, str(HERE / "overhead_torch.py")
     sides = {**sides_of(command, options), "torch.profiler": alone(*command, "--profiler")}
     times = take_turns(options.repeats or 3, options.turns, list(names), sides)

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Times training steps. Each line of input is a model and a number of steps, such as "small 20", and
-is answered with their mean time in ms. With --profiler, they run under PyTorch's profiler."""
+"""Times training steps. Each line of input is a model and a number of steps, such as "small 20",
+and is answered with their mean time in ms. With --profiler, they run under PyTorch's profiler."""
 
 import os
 import sys
@@ -62,7 +62,9 @@ class Bottleneck(nn.Module):  # type: ignore[misc]
 def resnet_step() -> Step:
     """ResNet-50 on 32 images in mixed precision, where the host is the slower side."""
     with torch.device("cuda"):
-        model = nn.Sequential(convolution(3, 64, 7, 2), nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, 1))
+        model = nn.Sequential(
+            convolution(3, 64, 7, 2), nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, 1)
+        )
         inputs = 64
         for width, blocks in (64, 3), (128, 4), (256, 6), (512, 3):
             for block in range(blocks):

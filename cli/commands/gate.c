@@ -184,7 +184,8 @@ const Command gate_command = {
     .summary = "Fail if a capture is over its budget, and name the line",
     .operands = "[FILE...]",
     .description =
-        "Holds a capture to limits on its totals, to a baseline with a ceiling for each site, and "
+        "Holds a capture to limits on its totals, to a baseline with an allowance for each site, "
+        "and "
         "to the rules that you name. A value equal to its limit passes, and time is never gated. "
         "Options override audit.yml, which also holds waivers.\n\n"
         "A SIZE is a number of bytes, or has a unit: MB is 10^6 and MiB is 2^20.\n\n"

@@ -122,7 +122,7 @@ static double similarity(const SiteKey *before, const SiteKey *after)
     return line_names_shared(&before->names, &after->names);
 }
 
-/* Keeps a new copy from inheriting the ceiling of one that was removed. */
+/* Keeps a new copy from inheriting the allowance of one that was removed. */
 static bool may_be_edited(const SiteKey *before, const SiteKey *after)
 {
     return before->names.count == 0 || after->names.count == 0 ||
@@ -269,7 +269,7 @@ static void pair_edited(const FunctionPair *function)
 }
 
 /* The surest pairs are made first, so that a new line cannot take the place of one that moved, nor
- * one that grew the ceiling of its neighbour. */
+ * one that grew the allowance of its neighbour. */
 static void pair_sure(const FunctionPair *function)
 {
     pair_alike(function, same_text_and_figures);

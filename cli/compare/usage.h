@@ -6,7 +6,7 @@
 #include "report/ranges.h"
 #include "report/site_parts.h"
 
-/* What a ceiling covers: the sum over everything, or each process or occurrence by itself. */
+/* What an allowance covers: the sum over everything, or each process or occurrence by itself. */
 typedef enum {
     PER_RUN,
     PER_PROCESS,
@@ -20,7 +20,7 @@ typedef struct {
     Measure count, bytes; /* only calls that succeeded count */
 } SiteUse;
 
-/* What is held to a ceiling by itself: a run, a process, or the worst of some consecutive
+/* What is held to an allowance by itself: a run, a process, or the worst of some consecutive
  * occurrences of a range. */
 typedef struct {
     const Process *process; /* NULL for a run */

@@ -23,7 +23,7 @@ static const struct {
     {"source", offsetof(SiteKey, source)},
 };
 
-bool baseline_has_ceiling(CallKind kind)
+bool baseline_has_allowance(CallKind kind)
 {
     return (kind >= KIND_H2D && kind <= KIND_PEER) || kind == KIND_SYNC || kind == KIND_ALLOC;
 }
@@ -78,7 +78,7 @@ static bool read_figures(const json_t *object, CallKind kind, Measure *count, Me
 {
     *bytes = NOT_MEASURED;
     if (!call_kind_is_copy(kind) && json_object_get(object, "bytes") != NULL)
-        return fail(error, "only a copy has a ceiling on \"bytes\"; remove it, and limit memory "
+        return fail(error, "only a copy has an allowance on \"bytes\"; remove it, and limit memory "
                            "with --max-peak-bytes");
     return read_count(object, "count", count, error) &&
            (!call_kind_is_copy(kind) || read_count(object, "bytes", bytes, error));
@@ -112,9 +112,9 @@ static bool read_callers(Baseline *baseline, SiteKey *key, const json_t *callers
         if (!read_caller(baseline, key, json_array_get(callers, i), error))
             return false;
     }
-    if (key->callers->len == 0 && key->count > 0 && baseline_has_ceiling(key->kind))
+    if (key->callers->len == 0 && key->count > 0 && baseline_has_allowance(key->kind))
         g_ptr_array_add(key->callers, g_new0(CallerKey, 1));
-    /* A site's ceiling may have been edited by hand, and a lone caller follows it. */
+    /* A site's allowance may have been edited by hand, and a lone caller follows it. */
     if (key->callers->len == 1) {
         CallerKey *only = key->callers->pdata[0];
         only->count = key->count;

@@ -1,4 +1,4 @@
-/* The baseline file: a ceiling for each site. docs/gate.md describes the format. */
+/* The baseline file: an allowance for each site. docs/gate.md describes the format. */
 #ifndef AUDIT_BASELINE_H
 #define AUDIT_BASELINE_H
 
@@ -25,9 +25,9 @@ typedef struct {
     GStringChunk *texts; /* holds the keys' texts if the baseline was parsed */
 } Baseline;
 
-/* Copies, waits and allocations have ceilings. Launches, memsets and frees are listed only for
+/* Copies, waits and allocations have allowances. Launches, memsets and frees are listed only for
  * their failures and their streams. */
-bool baseline_has_ceiling(CallKind kind);
+bool baseline_has_allowance(CallKind kind);
 
 /* Parses bytes in memory. `path` only names the file in errors. */
 Baseline *baseline_parse(const char *path, const char *bytes, size_t length, GError **error);

@@ -18,10 +18,10 @@ typedef struct {
     GHashTable *known_lines; /* These are all the baseline's callers' lines. */
 } Comparison;
 
-static bool exceeds(const Gate *gate, Measure value, Measure ceiling)
+static bool exceeds(const Gate *gate, Measure value, Measure allowance)
 {
-    return is_measured(value) && value > ceiling &&
-           value - ceiling > quantity_scale(ceiling, gate->budget->tolerance_ppm, 1000000);
+    return is_measured(value) && value > allowance &&
+           value - allowance > quantity_scale(allowance, gate->budget->tolerance_ppm, 1000000);
 }
 
 static const char *function_text(Report *report, const SiteKey *key)
@@ -144,7 +144,7 @@ static const char *advice_for(const Comparison *comparison, guint index, Status 
         return report_text(gate->report, "In the baseline it reads: %s", old->source);
     if (status == STATUS_FAIL && key->site->callers->len > 1 && gate_is_format_1(gate))
         return "This baseline is of format 1. Once --update has written it again, each caller has "
-               "a ceiling.";
+               "an allowance.";
     return NULL;
 }
 
@@ -268,7 +268,7 @@ static void check_site(const Comparison *comparison, guint index)
     const SiteKey *key = comparison->after->pdata[index], *old = key->partner;
     const char *change = other_fault(gate, key, old);
     Status status = STATUS_FAIL;
-    if (change == NULL && (!baseline_has_ceiling(key->kind) || (key->count == 0 && old == NULL)))
+    if (change == NULL && (!baseline_has_allowance(key->kind) || (key->count == 0 && old == NULL)))
         return;
     bool over = old == NULL || is_over(gate, key->count, key->bytes, old->count, old->bytes);
     bool has_callers = change == NULL && !gate_is_format_1(gate) && key->file != NULL &&
@@ -372,7 +372,7 @@ void gate_compare_sites(Gate *gate, GPtrArray *before, GPtrArray *after)
     g_autoptr(GHashTable) known_lines = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < before->len; i++) {
         SiteKey *old = before->pdata[i];
-        if (old->partner == NULL && baseline_has_ceiling(old->kind) && old->count > 0 &&
+        if (old->partner == NULL && baseline_has_allowance(old->kind) && old->count > 0 &&
             !has_moved(old))
             g_ptr_array_add(gone, old);
         for (guint j = 0; j < old->callers->len; j++) {
@@ -398,7 +398,7 @@ GPtrArray *gate_keys_to_keep(Gate *gate, const GPtrArray *observed)
     GPtrArray *kept = report_array(gate->report);
     for (guint i = 0; i < observed->len; i++) {
         SiteKey *key = observed->pdata[i];
-        if (baseline_has_ceiling(key->kind) || key->failed > 0 || key->on_streams > 0)
+        if (baseline_has_allowance(key->kind) || key->failed > 0 || key->on_streams > 0)
             g_ptr_array_add(kept, key);
     }
     return kept;

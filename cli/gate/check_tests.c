@@ -34,7 +34,7 @@ static void sum_up(Gate *gate, guint first, const char *name, bool is_new)
     }
     g_ptr_array_set_size(gate->checks, (gint)kept);
     const char *state = status == STATUS_NEW      ? "is not in the baseline yet"
-                        : status == STATUS_SHRUNK ? "is below its ceilings"
+                        : status == STATUS_SHRUNK ? "is below its allowances"
                                                   : "is within its budget";
     if (kept == first)
         gate_add(gate, "test", status, name, report_text(gate->report, "%s %s", name, state))
@@ -88,7 +88,7 @@ bool gate_check_tests(Gate *gate, GError **error)
                             check_test(gate, name, g_hash_table_lookup(ranges, name),
                                        g_hash_table_lookup(old_tests, name)));
     }
-    /* Running fewer tests must not lose the others' ceilings. */
+    /* Running fewer tests must not lose the others' allowances. */
     for (guint i = 0; gate->replaced != NULL && i < gate->replaced->tests->len; i++) {
         BaselineTest *test = gate->replaced->tests->pdata[i];
         if (!g_hash_table_contains(ran, test->name))

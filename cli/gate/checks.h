@@ -9,7 +9,7 @@
 /* The order runs from the least serious to the most. */
 typedef enum {
     STATUS_PASS,
-    STATUS_SHRUNK, /* a site that is below its ceiling, or gone */
+    STATUS_SHRUNK, /* a site that is below its allowance, or gone */
     STATUS_NEW,    /* a test that the baseline lacks */
     STATUS_UNUSED, /* a waiver that covers nothing */
     STATUS_WAIVED,

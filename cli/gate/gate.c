@@ -9,7 +9,7 @@
 static bool covers_site(const Waiver *waiver, const void *subject)
 {
     const Site *site = subject;
-    return waiver->rule == NULL && waiver->caveat == NULL && baseline_has_ceiling(site->kind) &&
+    return waiver->rule == NULL && waiver->caveat == NULL && baseline_has_allowance(site->kind) &&
            waiver_covers_site(waiver, site);
 }
 

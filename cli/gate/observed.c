@@ -17,7 +17,7 @@ typedef struct {
 static bool is_held(const Gate *gate, const Tally *tally)
 {
     if (gate_is_format_1(gate))
-        return baseline_has_ceiling(tally->kind);
+        return baseline_has_allowance(tally->kind);
     return !tally->grows_pool && !tally->is_tuning && !tally->is_librarys_own;
 }
 
@@ -84,7 +84,7 @@ static void observe_unit(Observer *observer, const BudgetUnit *unit)
             continue;
         SiteKey *key = key_of(observer, use->tally->site);
         add_use(sites, key, use);
-        if (use->tally->error == NULL && baseline_has_ceiling(key->kind))
+        if (use->tally->error == NULL && baseline_has_allowance(key->kind))
             add_use(callers, caller_of(observer, key, use->tally), use);
     }
     GHashTableIter each;

@@ -2,11 +2,17 @@
 
 import ctypes
 import os
-from typing import Any, Generator, Optional, TextIO
+from collections.abc import Callable, Generator
+from typing import Any, TextIO, TypeVar, cast
 
-import pytest  # type: ignore[import-not-found, unused-ignore]
+import pytest
 
 Wrapper = Generator[None, Any, None]
+Hook = TypeVar("Hook", bound="Callable[..., Wrapper]")
+
+
+def around(hook: Hook) -> Hook:
+    return cast(Hook, pytest.hookimpl(hookwrapper=True)(hook))
 
 
 class Marker:
@@ -17,9 +23,9 @@ class Marker:
         self.begin, self.end = process.audit_range_begin, process.audit_range_end
         self.begin.restype, self.begin.argtypes = ctypes.c_uint64, [ctypes.c_char_p]
         self.end.restype, self.end.argtypes = None, [ctypes.c_uint64]
-        self.names: "list[str]" = []
+        self.names: list[str] = []
         self.range = 0
-        self.listing: Optional[TextIO] = None
+        self.listing: TextIO | None = None
 
     def reopen(self) -> None:
         if self.range:
@@ -42,19 +48,19 @@ class Marker:
             self.listing = open(path, "w", buffering=1, encoding="utf-8", errors="replace")
         self.listing.write(name.replace("\n", " ") + "\n")
 
-    @pytest.hookimpl(hookwrapper=True)
+    @around
     def pytest_runtest_protocol(self, item: Any) -> Wrapper:
         self.enter(item.nodeid)
         yield
         self.leave(item.nodeid)
 
-    @pytest.hookimpl(hookwrapper=True)
+    @around
     def pytest_runtest_makereport(self, item: Any) -> Wrapper:
         report = (yield).get_result()
         if report.when == "call" and (not report.skipped or hasattr(report, "wasxfail")):
             self.list_as_run(item.nodeid)
 
-    @pytest.hookimpl(hookwrapper=True)
+    @around
     def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Wrapper:
         if fixturedef.scope == "function":
             yield

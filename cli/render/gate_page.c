@@ -202,7 +202,7 @@ static void page_gate(Page page, const Gate *gate)
         page_command(
             &page, "If that is intended, accept it and commit the baseline:", gate->update_command);
     else if (gate->counts[STATUS_NEW] > 0)
-        page_command(&page, "To give the new tests their ceilings:", gate->update_command);
+        page_command(&page, "To give the new tests their allowances:", gate->update_command);
     else if (count_sites(gate, STATUS_SHRUNK) > 0)
         page_command(&page, "To keep the gain, tighten the baseline:", gate->update_command);
 }

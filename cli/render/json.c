@@ -1,4 +1,4 @@
-/* The JSON report. docs/json.md describes it, and docs/report.schema.json is its schema. */
+/* The JSON report. docs/scripting.md describes it, and docs/report.schema.json is its schema. */
 #include "render/formats.h"
 
 enum {

@@ -34,3 +34,7 @@ __device__ void __trap();
 __device__ void cudaGraphSetConditional(unsigned long long, unsigned);
 __device__ void __nanosleep(unsigned);
 template <typename T> __device__ T atomicAdd(T *, T);
+template <typename T> __device__ T atomicMax(T *, T);
+template <typename T> cudaError_t cudaFuncSetCacheConfig(T *, cudaFuncCache);
+__device__ int __float_as_int(float);
+__device__ float fabsf(float);

@@ -13,14 +13,18 @@ TAG = "py3-none-manylinux_2_28_x86_64"
 
 
 def main(installation: Path, out: Path) -> None:
-    version = subprocess.check_output([installation / "bin/audit", "--version"], text=True).split()[-1]
+    version = subprocess.check_output([installation / "bin/audit", "--version"], text=True).split()[
+        -1
+    ]
     readme = (installation / "share/doc/cuda-audit/README.md").read_text()
     with tempfile.TemporaryDirectory() as folder:
         stem = f"{folder}/cuda_audit-{version}"
         shutil.copytree(installation, f"{stem}.data/data")
         info = Path(f"{stem}.dist-info")
         info.mkdir()
-        (info / "WHEEL").write_text(f"Wheel-Version: 1.0\nGenerator: audit\nRoot-Is-Purelib: false\nTag: {TAG}\n")
+        (info / "WHEEL").write_text(
+            f"Wheel-Version: 1.0\nGenerator: audit\nRoot-Is-Purelib: false\nTag: {TAG}\n"
+        )
         (info / "METADATA").write_text(
             f"Metadata-Version: 2.1\nName: cuda-audit\nVersion: {version}\n"
             "Summary: Shows which lines of a CUDA program move data across the bus\n"

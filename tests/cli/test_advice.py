@@ -18,7 +18,12 @@ PACKAGES = "/venv/lib/python3.12/site-packages"
 
 
 def dry(body, fields=1):
-    build(f"int main() {{\ncudaMalloc(&d, {fields}L * BYTES);\n{body}\ncudaFree(d);\n}}", "p.cu", ("-g",), HEAD)
+    build(
+        f"int main() {{\ncudaMalloc(&d, {fields}L * BYTES);\n{body}\ncudaFree(d);\n}}",
+        "p.cu",
+        ("-g",),
+        HEAD,
+    )
     return run(options=("--content", "all"))
 
 
@@ -30,7 +35,9 @@ def test_a_dry_run_does_not_call_a_result_unchanged():
         h[0] = h[1]; }}""")
     assert rules(result) >= {"per-step-copy", "round-trip"}
     assert not any("unchanged" in each["message"] for each in result["findings"])
-    assert result["findings"][0]["advice"].startswith("First move to the device whatever the host does")
+    assert result["findings"][0]["advice"].startswith(
+        "First move to the device whatever the host does"
+    )
     assert result["findings"][0]["saving_is_upper_bound"]
 
 
@@ -55,7 +62,8 @@ def test_a_download_is_repeated_only_if_nothing_could_write_between(between):
 
 @pytest.mark.parametrize("depth", [2, 3])
 def test_buffers_that_take_turns_get_no_finding(depth):
-    result = dry(f"""enum {{ DEPTH = {depth} }}; cudaStream_t s[DEPTH]; float *in, *out;
+    result = dry(
+        f"""enum {{ DEPTH = {depth} }}; cudaStream_t s[DEPTH]; float *in, *out;
         cudaMallocHost(&in, DEPTH * BYTES); cudaMallocHost(&out, DEPTH * BYTES);
         for (int b = 0; b < DEPTH; b++) cudaStreamCreate(&s[b]);
         for (int t = 0; t < 30; t++) {{
@@ -66,12 +74,16 @@ def test_buffers_that_take_turns_get_no_finding(depth):
             step<<<1, 1, 0, s[b]>>>(d + b * N);
             cudaMemcpyAsync(out + b * N, d + b * N, BYTES, {DOWN}, s[b]);
         }}
-        cudaDeviceSynchronize(); cudaFreeHost(in); cudaFreeHost(out);""", depth)
+        cudaDeviceSynchronize(); cudaFreeHost(in); cudaFreeHost(out);""",
+        depth,
+    )
     assert result["findings"] == []
 
 
 def test_like_findings_are_one_paragraph_and_a_waiver_covers_only_its_line():
-    waits = "".join(f"step<<<1, {n}>>>(d);\ncudaDeviceSynchronize(); // wait {n}\n" for n in (1, 2, 3))
+    waits = "".join(
+        f"step<<<1, {n}>>>(d);\ncudaDeviceSynchronize(); // wait {n}\n" for n in (1, 2, 3)
+    )
     [finding] = dry(f"for (int t = 0; t < 20; t++) {{\n{waits}}}")["findings"]
     lines = [line(f"wait {n}", "p.cu") for n in (1, 2, 3)]
     assert sorted(each["line"] for each in finding["lines"]) == lines

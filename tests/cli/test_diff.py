@@ -103,7 +103,9 @@ def test_diff_and_the_gate_agree_with_a_simple_model(seed):
     generator = random.Random(seed)
     sides = [
         {
-            function: generator.choices([ord(function), 1000 * ord(function)], k=generator.randint(1, 2))
+            function: generator.choices(
+                [ord(function), 1000 * ord(function)], k=generator.randint(1, 2)
+            )
             for function in generator.sample("abcdefghij", 8)
         }
         for _ in range(2)

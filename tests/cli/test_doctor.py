@@ -97,7 +97,9 @@ def test_a_program_is_judged_by_what_stripping_left(strip, lines, dry_run):
 def test_a_program_on_the_driver_api_can_run_dry_unless_it_uses_nccl():
     compiled("int cuInit(unsigned); int main(void) { return cuInit(0); }", "-xnone", fake.DRIVER)
     assert doctor("./a.out")["dry run"][0] == "ok"
-    compiled("int ncclCommInitRank(void) { return 0; } int main(void) { return ncclCommInitRank(); }")
+    compiled(
+        "int ncclCommInitRank(void) { return 0; } int main(void) { return ncclCommInitRank(); }"
+    )
     assert "no: it uses NCCL" in doctor("./a.out")["dry run"][1]
 
 

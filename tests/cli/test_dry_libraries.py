@@ -22,7 +22,9 @@ HEAD = """#include <assert.h>
 #define OK(call) assert((call) == 0)
 static float h[4096];
 """
-CONTEXT = "CUcontext c; OK(cuInit(0)); OK(cuDevicePrimaryCtxRetain(&c, 0)); OK(cuCtxPushCurrent(c));"
+CONTEXT = (
+    "CUcontext c; OK(cuInit(0)); OK(cuDevicePrimaryCtxRetain(&c, 0)); OK(cuCtxPushCurrent(c));"
+)
 
 
 def dry(body, *libraries, options=()):
@@ -46,7 +48,8 @@ def test_the_driver_api_moves_and_counts_as_the_runtime_does():
         f"""{CONTEXT} CUdeviceptr d; CUstream s; CUgraph g; CUgraphExec e; size_t pitch;
         OK(cuMemAllocPitch(&d, &pitch, 100, 32, 4)); OK(cuStreamCreate(&s, 1));
         OK(cuMemsetD2D32(d, pitch, 0x3f800000, 25, 32));
-        CUDA_MEMCPY2D rows = {{.srcMemoryType = 2, .srcDevice = d, .srcPitch = pitch, .dstMemoryType = 1,
+        CUDA_MEMCPY2D rows = {{.srcMemoryType = 2, .srcDevice = d, .srcPitch = pitch,
+                .dstMemoryType = 1,
             .dstHost = h, .dstPitch = 100, .WidthInBytes = 100, .Height = 32}};
         OK(cuMemcpy2D(&rows)); assert(h[799] == 1 && h[800] == 0);
         OK(cuStreamBeginCapture(s, 0));
@@ -68,7 +71,8 @@ def test_the_driver_api_moves_and_counts_as_the_runtime_does():
 
 def test_a_copy_may_span_two_mappings():
     result = dry(
-        f"""{CONTEXT} CUdeviceptr d; CUmemGenericAllocationHandle piece; CUmemAllocationProp p = {{1}};
+        f"""{CONTEXT} CUdeviceptr d; CUmemGenericAllocationHandle piece;
+        CUmemAllocationProp p = {{1}};
         OK(cuMemAddressReserve(&d, 1ul << 37, 0, 0, 0));
         for (int i = 0; i < 2; i++) {{
             OK(cuMemCreate(&piece, 2 << 20, &p, 0));
@@ -103,7 +107,8 @@ def test_a_module_gives_its_kernels_and_the_sizes_of_its_variables(form):
 
 def test_nvml_sees_the_imagined_devices_and_starts_no_recording():
     result = dry(
-        """void *nvml = dlopen("libnvidia-ml.so.1", RTLD_NOW), *device; unsigned count; char name[96];
+        """void *nvml = dlopen("libnvidia-ml.so.1", RTLD_NOW), *device; unsigned count;
+        char name[96];
         #define NVML(name) ((int (*)())dlsym(nvml, #name))
         OK(NVML(nvmlInit_v2)()); OK(NVML(nvmlDeviceGetCount_v2)(&count)); assert(count == 3);
         OK(NVML(nvmlDeviceGetHandleByIndex_v2)(2, &device));
@@ -115,9 +120,11 @@ def test_nvml_sees_the_imagined_devices_and_starts_no_recording():
 
 def test_cublas_moves_matrices_and_returns_scalars_as_results():
     result = dry(
-        """cublasHandle_t b; float *d, dot, one = 1; OK(cublasCreate(&b)); OK(cudaMalloc(&d, sizeof h));
+        """cublasHandle_t b; float *d, dot, one = 1; OK(cublasCreate(&b));
+        OK(cudaMalloc(&d, sizeof h));
         OK(cublasSetMatrix(8, 4, 4, h, 16, d, 8));
-        OK(cublasGemmStridedBatchedEx(b, 0, 0, 2, 2, 2, &one, d, 0, 2, 4, d, 0, 2, 4, &one, d, 0, 2, 4, 3, 68, -1));
+        OK(cublasGemmStridedBatchedEx(b, 0, 0, 2, 2, 2, &one, d, 0, 2, 4, d, 0, 2, 4, &one, d, 0,
+                2, 4, 3, 68, -1));
         OK(cublasSdot(b, 8, d, 1, d, 1, &dot));
         OK(cublasSetPointerMode(b, CUBLAS_POINTER_MODE_DEVICE));
         OK(cublasSnrm2(b, 8, d, 1, d));
@@ -135,15 +142,21 @@ def test_cublas_moves_matrices_and_returns_scalars_as_results():
 def test_the_other_libraries_launch_and_fill_in_their_outputs():
     result = dry(
         """float *d; size_t bytes = -1; int count = -1; OK(cudaMalloc(&d, sizeof h));
-        cufftHandle f; OK(cufftCreate(&f)); OK(cufftMakePlan1d(f, 64, CUFFT_C2C, 1, &bytes)); assert(bytes == 0);
+        cufftHandle f; OK(cufftCreate(&f)); OK(cufftMakePlan1d(f, 64, CUFFT_C2C, 1, &bytes));
+        assert(bytes == 0);
         OK(cufftExecC2C(f, d, d, CUFFT_FORWARD));
-        curandGenerator_t g; OK(curandCreateGenerator(&g, 100)); OK(curandGenerateNormal(g, d, 64, 0.5f, 2.f));
-        OK(curandCreateGeneratorHost(&g, 100)); OK(curandGenerateUniform(g, h, 2)); assert(h[1] > 0 && h[2] == 0);
-        cusolverDnHandle_t s; OK(cusolverDnCreate(&s)); OK(cusolverDnSpotrf_bufferSize(s, 0, 4, d, 4, &count));
+        curandGenerator_t g; OK(curandCreateGenerator(&g, 100));
+        OK(curandGenerateNormal(g, d, 64, 0.5f, 2.f));
+        OK(curandCreateGeneratorHost(&g, 100)); OK(curandGenerateUniform(g, h, 2));
+        assert(h[1] > 0 && h[2] == 0);
+        cusolverDnHandle_t s; OK(cusolverDnCreate(&s));
+        OK(cusolverDnSpotrf_bufferSize(s, 0, 4, d, 4, &count));
         assert(count == 0); OK(cusolverDnSpotrf(s, 0, 4, d, 4, d, count, d));
         cusparseHandle_t p; OK(cusparseCreate(&p)); OK(cusparseXcoo2csr(p, d, 4, 4, d, 0));
-        cudnnHandle_t n; cudnnTensorDescriptor_t t; OK(cudnnCreate(&n)); OK(cudnnCreateTensorDescriptor(&t));
-        OK(cudnnSetTensor4dDescriptor(t, 0, 0, 1, 2, 3, 4)); OK(cudnnGetTensorSizeInBytes(t, &bytes));
+        cudnnHandle_t n; cudnnTensorDescriptor_t t; OK(cudnnCreate(&n));
+        OK(cudnnCreateTensorDescriptor(&t));
+        OK(cudnnSetTensor4dDescriptor(t, 0, 0, 1, 2, 3, 4));
+        OK(cudnnGetTensorSizeInBytes(t, &bytes));
         assert(bytes == 96); OK(cudnnScaleTensor(n, t, d, h));""",
         *("-lcufft", "-lcurand", "-lcusolver", "-lcusparse", "-lcudnn"),
     )
@@ -169,9 +182,11 @@ def test_what_has_no_stand_in_is_refused_by_name():
 
 
 def test_a_capture_must_be_joined_and_every_error_has_its_name():
-    dry("""cudaStream_t a, b; cudaEvent_t e; cudaGraph_t g; float *d; int version; OK(cudaMalloc(&d, 64));
+    dry("""cudaStream_t a, b; cudaEvent_t e; cudaGraph_t g; float *d; int version;
+        OK(cudaMalloc(&d, 64));
         OK(cudaStreamCreate(&a)); OK(cudaStreamCreate(&b)); OK(cudaEventCreate(&e));
-        OK(cudaStreamBeginCapture(a, 0)); OK(cudaEventRecord(e, a)); OK(cudaStreamWaitEvent(b, e, 0));
+        OK(cudaStreamBeginCapture(a, 0)); OK(cudaEventRecord(e, a));
+        OK(cudaStreamWaitEvent(b, e, 0));
         OK(cudaMemsetAsync(d, 0, 64, b));
         assert(cudaStreamEndCapture(a, &g) == cudaErrorStreamCaptureUnjoined && g == NULL);
         assert(strcmp(cudaGetErrorName(701), "cudaErrorLaunchOutOfResources") == 0);

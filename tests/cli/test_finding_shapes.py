@@ -66,7 +66,14 @@ def test_uploads_in_set_up_do_not_make_steps_of_as_many_checkpoints():
 
 @pytest.mark.parametrize(
     ("name", "period", "lines"),
-    [("Time step 7", 1, [2]), ("Time step 7", 4, []), ("epoch", 1, []), ("100 steps", 1, []), ("steps", 1, [2]), ("timestepping/step 1", 1, [2])],
+    [
+        ("Time step 7", 1, [2]),
+        ("Time step 7", 4, []),
+        ("epoch", 1, []),
+        ("100 steps", 1, []),
+        ("steps", 1, [2]),
+        ("timestepping/step 1", 1, [2]),
+    ],
 )
 def test_a_range_can_say_what_a_step_is(name, period, lines):
     program = Program()

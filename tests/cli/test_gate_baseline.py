@@ -119,7 +119,7 @@ def test_the_printed_command_works_with_odd_names_and_overridden_settings():
     gate(*options)
 
 
-def test_tolerance_widens_a_ceiling_exactly_but_admits_no_new_site():
+def test_tolerance_widens_an_allowance_exactly_but_admits_no_new_site():
     gate(act("up 1000"), *BASELINE, "--update")
     gate(act("up 1070"), *BASELINE, "--tolerance", "7%")
     gate(*BASELINE, "--tolerance", "6.99%", status=OVER)
@@ -187,7 +187,7 @@ DAMAGE = {
     '"bytes" is not a whole number': GOOD.replace("32000", '"32 kB"'),
     "did you mean 'bytes'": GOOD.replace('"bytes"', '"byte"'),
     "unknown kind 'wait'": GOOD.replace('"sync"', '"wait"'),
-    "only a copy has a ceiling": GOOD.replace('"alloc",', '"alloc", "bytes": 1,'),
+    "only a copy has an allowance": GOOD.replace('"alloc",', '"alloc", "bytes": 1,'),
     "unknown mode": GOOD.replace('"mode": "dry",', ""),
     "depth": "[" * 100_000,
     "too many sites": "[" + "[]," * 700_000 + "[]]",

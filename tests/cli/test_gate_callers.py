@@ -43,7 +43,9 @@ def test_a_new_caller_is_named_even_if_another_fell_by_more(loads, added):
     [failure] = failures()
     assert (failure["line"], failure["count"]) == (line("void newcomer"), added)
     assert failure["site"]["line"] == line("void upload")
-    assert f"line={failure['line']}," in audit("gate", *BASELINE, "-f", "github", status=OVER).stdout
+    assert (
+        f"line={failure['line']}," in audit("gate", *BASELINE, "-f", "github", status=OVER).stdout
+    )
 
 
 def test_a_baseline_of_format_1_still_holds_only_the_sum():
@@ -69,7 +71,9 @@ def test_a_call_that_fails_is_no_gain(version):
         }}""")
     run(1000)
     update()
-    Path("b.json").write_text(Path("b.json").read_text().replace('baseline": 2', f'baseline": {version}'))
+    Path("b.json").write_text(
+        Path("b.json").read_text().replace('baseline": 2', f'baseline": {version}')
+    )
     run(2000)
     assert [failure["line"] for failure in failures()] == [line("cudaMemcpy")]
     assert "failed-calls" in {each["kind"] for each in gate("--max-copies", 10)["caveats"]}
@@ -178,15 +182,24 @@ def test_an_earlier_capture_cannot_pass_for_a_run_that_never_started():
 def test_a_rank_of_an_earlier_job_does_not_complete_this_one():
     for job, ranks in (("1", range(3)), ("2", range(2))):
         for rank in ranks:
-            act("up 8", output="job.db", env={"PMI_RANK": str(rank), "PMI_SIZE": "3", "PMI_JOBID": job})
+            act(
+                "up 8",
+                output="job.db",
+                env={"PMI_RANK": str(rank), "PMI_SIZE": "3", "PMI_JOBID": job},
+            )
         result = report(*sorted(Path().glob("job.?.db")))
         assert ("missing-rank" in caveat_kinds(result)) == (job == "2")
 
 
 def test_ranks_with_no_name_for_their_job_are_told_apart_by_time_and_launcher():
     for rank, (start_ns, launcher) in enumerate([(0, 7), (1000, 8), (10**11, 9)]):
-        spool = Spool(rank=rank, world_size=3, launcher_pid=launcher, started_ns=START_NS + start_ns,
-                      ended_ns=START_NS + start_ns + 10**9)
+        spool = Spool(
+            rank=rank,
+            world_size=3,
+            launcher_pid=launcher,
+            started_ns=START_NS + start_ns,
+            ended_ns=START_NS + start_ns + 10**9,
+        )
         spool.process().copy("h2d", 8)
         spool.capture(f"{rank}.db")
     assert "missing-rank" in caveat_kinds(report("0.db", "1.db", "2.db"))
@@ -222,7 +235,9 @@ class RandomProgram:
         self.bodies = {}
         for index, name in enumerate(self.names):
             self.bodies[name] = [self.statement(self.names[index + 1 :]) for _ in range(3)]
-            self.bodies[name] += [self.tagged(f"{later}();") for later in self.names[index + 1 :][:1]]
+            self.bodies[name] += [
+                self.tagged(f"{later}();") for later in self.names[index + 1 :][:1]
+            ]
 
     def tagged(self, text):
         self.serial += 1
@@ -238,8 +253,13 @@ class RandomProgram:
         text = "".join(f"void {name}(void);\n" for name in self.bodies)
         text += f"void put(int n) {{ cudaMemcpy(d, h, n, {UP}); }}\n"
         for name, body in self.bodies.items():
-            text += "".join([f"void {name}(void) {{\n", *(f"{each}\n" for each in body), "h[0]++; }\n"])
-        build(text + f"int main(void) {{ cudaMalloc((void **)&d, 9000); put(1); {self.names[0]}(); }}\n")
+            text += "".join(
+                [f"void {name}(void) {{\n", *(f"{each}\n" for each in body), "h[0]++; }\n"]
+            )
+        build(
+            text
+            + f"int main(void) {{ cudaMalloc((void **)&d, 9000); put(1); {self.names[0]}(); }}\n"
+        )
         audit("run", "-q", "--dry-run", "./p")
 
     def pick(self):
@@ -272,7 +292,9 @@ class RandomProgram:
 
     def use_helper(self):
         for body in self.bodies.values():
-            body[:] = [each.replace("cudaMemcpy(d, h, ", "put(").replace(f", {UP}", "") for each in body]
+            body[:] = [
+                each.replace("cudaMemcpy(d, h, ", "put(").replace(f", {UP}", "") for each in body
+            ]
 
 
 @pytest.mark.parametrize("seed", range(12))

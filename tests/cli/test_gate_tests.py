@@ -44,7 +44,9 @@ def record(*arguments, more=""):
     shutil.copy(ROOT / "tests/programs/findings/framework.py", package / "gpu.py")
     Path("test_a.py").write_text(SUITE)
     environment = {**fake.environment(), "PYTHONPATH": str(package.resolve()), "MORE": more}
-    audit("run", "--pytest", sys.executable, "-B", "-m", "pytest", "-q", *arguments, env=environment)
+    audit(
+        "run", "--pytest", sys.executable, "-B", "-m", "pytest", "-q", *arguments, env=environment
+    )
 
 
 @pytest.fixture
@@ -77,7 +79,9 @@ def test_tests_spread_over_workers_pass(baseline):
 def test_a_failure_names_the_test_and_the_line(baseline, more, test):
     record(more=more)
     failures = checks(gate(*PER_TEST, status=OVER), "fail")
-    assert {(each["test"], "planted" in each["source"]) for each in failures} == {(f"test_a.py::{test}", True)}
+    assert {(each["test"], "planted" in each["source"]) for each in failures} == {
+        (f"test_a.py::{test}", True)
+    }
     cases = ElementTree.fromstring(audit("gate", *PER_TEST, "-f", "junit", status=OVER).stdout)
     outcomes = [(case.get("name"), len(case)) for case in cases.iter("testcase")]
     assert sorted(outcomes) == [(name, name.endswith(test)) for name in baseline]
@@ -111,4 +115,6 @@ def test_twenty_thousand_tests_each_have_a_budget():
     capture(None)
     gate(*PER_TEST, "--update")
     capture(19_000)
-    assert [each["test"] for each in checks(gate(*PER_TEST, status=OVER), "fail")] == ["t.py::test_18999"]
+    assert [each["test"] for each in checks(gate(*PER_TEST, status=OVER), "fail")] == [
+        "t.py::test_18999"
+    ]

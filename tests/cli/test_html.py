@@ -158,13 +158,16 @@ def test_an_event_opens_its_source_and_stepping_goes_past_the_edge(browser):
 
 def test_a_phone_can_pinch_and_sees_every_menu_item_and_the_site_column(browser):
     browser.open(page(program()), width=360)
-    assert browser.evaluate("[...document.querySelectorAll('nav a')].every(a => a.getBoundingClientRect().right <= 360)")
+    assert browser.evaluate(
+        "[...document.querySelectorAll('nav a')].every(a => a.getBoundingClientRect().right <= 360)"
+    )
     first_cell = "document.querySelector('#sites td').getBoundingClientRect().left"
     left = browser.evaluate(first_cell)
     browser.evaluate("document.querySelector('#sites .frame').scrollLeft = 200")
     assert browser.evaluate(first_cell) == pytest.approx(left, abs=1)
     y = browser.evaluate(
-        "(c => (c.scrollIntoView({block: 'center'}), c.getBoundingClientRect().top + 40))(document.querySelector('#timeline-chart canvas'))"
+        "(c => (c.scrollIntoView({block: 'center'}), c.getBoundingClientRect().top + "
+        "40))(document.querySelector('#timeline-chart canvas'))"
     )
     whole = float(browser.texts(STATUS)[0].split()[0])
     touch(browser, "touchStart", (180, y), (220, y))
@@ -178,7 +181,8 @@ def test_search_knows_what_people_type_and_escape_leaves_the_flame_graphs_zoom(b
     browser.open(page(program(1000)))
     for words, rows in ("upload", 1), ("d2h", 1), ("1000", 3):
         browser.evaluate(
-            f"(box => (box.value = '{words}', box.dispatchEvent(new Event('input'))))(document.querySelector('#sites input'))"
+            f"(box => (box.value = '{words}', box.dispatchEvent(new "
+            "Event('input'))))(document.querySelector('#sites input'))"
         )
         assert len(browser.texts("#sites tbody")) == rows
     frames = browser.texts(".flame button")

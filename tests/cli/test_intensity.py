@@ -195,11 +195,15 @@ def test_a_dry_run_estimates_the_limit_and_claims_no_speed():
     assert (kernel["gflops_per_s"], kernel["ceiling_share"], kernel["time_ns"]) == (None,) * 3
 
 
-@pytest.mark.parametrize(("precisions", "share"), [((1, 0, 0), 0.99), ((0, 1, 0), 0.99 / 16), ((0, 2, 2), 0.99 / 8)])
+@pytest.mark.parametrize(
+    ("precisions", "share"), [((1, 0, 0), 0.99), ((0, 1, 0), 0.99 / 16), ((0, 2, 2), 0.99 / 8)]
+)
 def test_a_tensor_ceiling_follows_the_precision(precisions, share):
     spool, process = start()
     operations = 0.99 * FP32_RATE * MS  # An H100's tensor cores do FP64 at its plain FP32 rate.
     process.launch(grid=(1, 1, 1), flags=COUNTED)
     figures = [0, 0, 0, operations, 1, 1, 1, 1, MS, *(operations * part for part in precisions)]
-    process.record("counters", process.shape("kernel", (1, 1, 1)) + struct.pack("<2I12d", 0, 0, *figures))
+    process.record(
+        "counters", process.shape("kernel", (1, 1, 1)) + struct.pack("<2I12d", 0, 0, *figures)
+    )
     assert only_kernel(spool)["ceiling_share"] == pytest.approx(share)

@@ -29,7 +29,9 @@ TWO_COPIES = f"""
 
 
 def copy_lines(result):
-    return {site["kind"]: site["line"] for site in result["sites"] if site["kind"] in ("h2d", "d2h")}
+    return {
+        site["kind"]: site["line"] for site in result["sites"] if site["kind"] in ("h2d", "d2h")
+    }
 
 
 def right_lines():
@@ -74,7 +76,8 @@ def test_kokkos_is_a_library_and_lends_its_labels():
             bool fences = true;
             ((void (*)(unsigned, bool *))dlsym(tool, "kokkosp_request_tool_settings"))(1, &fences);
             if (fences) abort();
-            ((void (*)(Space, const char *, void *, long))dlsym(tool, "kokkosp_allocate_data"))({{"Cuda"}}, text, d, 900);
+            ((void (*)(Space, const char *, void *, long))dlsym(tool,
+                    "kokkosp_allocate_data"))({{"Cuda"}}, text, d, 900);
         }}
         void deep_copy() {{ cudaMemcpy(h, d, 900, {DOWN}); h[0]++; }}
         }}
@@ -87,7 +90,10 @@ def test_kokkos_is_a_library_and_lends_its_labels():
     )
     result = run()
     [site] = [site for site in result["sites"] if site["kind"] == "d2h"]
-    assert (site["line"], site["via"][0]["function"]) == (line("Kokkos::deep_copy", "p.cpp"), "Kokkos::deep_copy")
+    assert (site["line"], site["via"][0]["function"]) == (
+        line("Kokkos::deep_copy", "p.cpp"),
+        "Kokkos::deep_copy",
+    )
     assert result["buffers"][0]["name"] == "temperature"
     other_tool = "KOKKOS_PROFILE_LIBRARY=x.so printenv KOKKOS_TOOLS_LIBS"
     assert audit("run", "sh", "-c", other_tool, status=1).stdout == ""
@@ -109,12 +115,18 @@ def test_each_library_line_has_its_own_finding_and_own_makes_it_the_site():
     for _ in range(20):
         process.launch(stack=[("fit.py", 7, "main")])
         for number, size in ((30, 4), (40, 8)):
-            frames = [(f"{PACKAGES}/torch/_tensor.py", 1, "item"), (f"{PACKAGES}/mylib/a.py", number, "log")]
+            frames = [
+                (f"{PACKAGES}/torch/_tensor.py", 1, "item"),
+                (f"{PACKAGES}/mylib/a.py", number, "log"),
+            ]
             process.copy("d2h", size, stack=[*frames, ("fit.py", 7, "main")])
     result = spool.report()
     assert parts(result["sites"][0]["via"]) == [(30, 20), (40, 20)]
     findings = found(result, "scalar-readback")
-    assert sorted((each["line"], each["via"][0]["line"], each["bytes"]) for each in findings) == [(7, 30, 80), (7, 40, 160)]
+    assert sorted((each["line"], each["via"][0]["line"], each["bytes"]) for each in findings) == [
+        (7, 30, 80),
+        (7, 40, 160),
+    ]
     Path("audit.yml").write_text("own: {packages: [mylib]}\n")
     assert sorted(site["line"] for site in report()["sites"] if site["kind"] == "d2h") == [30, 40]
 
@@ -146,7 +158,8 @@ def test_a_package_that_is_run_with_python_m_is_the_users():
 WORKER = """import ctypes, gpu
 libc, thread = ctypes.CDLL(None), ctypes.c_ulong()
 def elsewhere():
-    libc.pthread_create(ctypes.byref(thread), None, gpu.driver.cuStreamSynchronize, None); libc.pthread_join(thread, None)
+    libc.pthread_create(ctypes.byref(thread), None, gpu.driver.cuStreamSynchronize, None);
+    libc.pthread_join(thread, None)
 gpu.launch()
 for _ in range(20):
     elsewhere()
@@ -158,7 +171,9 @@ def test_a_thread_with_no_python_gets_an_inferred_line_that_no_baseline_keeps():
     Path("t.py").write_text(WORKER)
     result = profile(sys.executable, "t.py", env=environment)
     waits = [site for site in result["sites"] if site["kind"] == "sync"]
-    assert {site["inferred"] for site in waits} == {True} and sum(site["count"] for site in waits) == 20
+    assert {site["inferred"] for site in waits} == {True} and sum(
+        site["count"] for site in waits
+    ) == 20
     assert max(waits, key=lambda site: site["count"])["line"] == 4
     gate("--baseline", "b.json", "--update")
     assert "t.py" not in Path("b.json").read_text()
@@ -201,15 +216,25 @@ def test_a_program_in_a_mount_namespace_keeps_its_lines():
     if subprocess.run(["unshare", "-rm", "true"]).returncode != 0:
         pytest.skip("no mount namespaces")
     script = "mkdir box; mount -t tmpfs none box; cp p box/; box/p"
-    assert copy_lines(profile("unshare", "-rm", "sh", "-c", script, options=["--dry-run"])) == right_lines()
+    assert (
+        copy_lines(profile("unshare", "-rm", "sh", "-c", script, options=["--dry-run"]))
+        == right_lines()
+    )
 
 
 @pytest.mark.parametrize(
     ("flags", "cause"),
-    [(["-gsplit-dwarf"], ".dwo"), (["-gz"], None), (["-Wl,--compress-debug-sections=zstd"], "compressed")],
+    [
+        (["-gsplit-dwarf"], ".dwo"),
+        (["-gz"], None),
+        (["-Wl,--compress-debug-sections=zstd"], "compressed"),
+    ],
 )
 def test_split_or_compressed_debug_information_gives_lines_or_the_true_cause(flags, cause):
-    text = TWO_COPIES.replace(f"cudaMemcpy(d, h, 8192, {UP});", f"for (int i = 0; i < 2; i++) cudaMemcpy(d, h, 8192, {UP});")
+    text = TWO_COPIES.replace(
+        f"cudaMemcpy(d, h, 8192, {UP});",
+        f"for (int i = 0; i < 2; i++) cudaMemcpy(d, h, 8192, {UP});",
+    )
     build(text)
     run()
     gate("--baseline", "b.json", "--update")

@@ -89,7 +89,9 @@ def test_the_sql_views_have_the_documented_columns_and_the_examples_run():
     process.copy("h2d", 8)
     process.copy("d2h", 8)
     database = sqlite3.connect(spool.capture())
-    rows = re.findall(r"^\| `(v_\w+)` \|.*\| (.*) \|$", (DOCS / "sql.md").read_text(), re.MULTILINE)
+    rows = re.findall(
+        r"^\| `(v_\w+)` \|.*\| (.*) \|$", (DOCS / "scripting.md").read_text(), re.MULTILINE
+    )
     for view, listed in rows:
         columns = [column[0] for column in database.execute(f"SELECT * FROM {view}").description]
         assert columns == re.findall(r"`(\w+)`", listed)
@@ -97,7 +99,10 @@ def test_the_sql_views_have_the_documented_columns_and_the_examples_run():
         name for [name] in database.execute("SELECT name FROM sqlite_schema WHERE type = 'view'")
     }
     assert views == {view for view, _ in rows} | {"v_buffers"}
-    assert [len(database.execute(query).fetchall()) for _, query in blocks("sql.md")] == [1, 1]
+    assert [len(database.execute(query).fetchall()) for _, query in blocks("scripting.md")] == [
+        1,
+        1,
+    ]
 
 
 def test_every_caveat_is_listed_as_blocking_or_not():
@@ -113,11 +118,10 @@ def test_every_caveat_is_listed_as_blocking_or_not():
 
 def test_the_readme_shows_the_report_of_a_real_capture():
     shown = re.search(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
-    actual = " ".join(
-        audit("report", ROOT / "tests/fixtures/capture-1/heat_broken.db").stdout.split()
-    )
-    for line in shown.splitlines():
-        assert " ".join(line.split()) in actual
+    capture = ROOT / "tests/fixtures/capture-2/heat_broken.db"
+    actual = audit("report", "--top", "2", capture, env={"COLUMNS": "100"}).stdout
+    assert " ".join(actual.split()).endswith(" ".join(shown.split()))
+    assert len(shown.splitlines()) == len(actual.splitlines())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

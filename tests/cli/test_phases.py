@@ -27,7 +27,9 @@ class Run:
             self.process.launch(f"k{line}", device_ns=length_ns, **self.at(line, length_ns))
 
     def copy(self, kind, line, size, length_ns):
-        self.process.copy(kind, size, host_ns=length_ns, device_ns=length_ns, **self.at(line, length_ns))
+        self.process.copy(
+            kind, size, host_ns=length_ns, device_ns=length_ns, **self.at(line, length_ns)
+        )
 
     def rest(self, length_ns):
         self.now += length_ns
@@ -52,7 +54,11 @@ def test_compilation_and_slow_first_steps_are_set_up_and_leave_the_verdict():
     run.rest(300 * MS)
     run.copy("d2h", 4, MIB, MS)
     phases, verdict = run.phases(), run.result["verdict"]
-    assert [(name, phase["steps"]) for name, phase in phases.items()] == [("setup", 2), ("loop", 98), ("wrap-up", 0)]
+    assert [(name, phase["steps"]) for name, phase in phases.items()] == [
+        ("setup", 2),
+        ("loop", 98),
+        ("wrap-up", 0),
+    ]
     loop = phases["loop"]
     assert (loop["wall_ns"], loop["kernel_ns"], loop["idle_ns"]) == (980 * MS, 882 * MS, 98 * MS)
     assert (verdict["bound"], verdict["one_off_idle_ns"]) == ("kernel", 7100 * MS)
@@ -65,7 +71,10 @@ def test_copies_outside_the_loop_still_count_but_are_no_limit_on_its_kernels():
     run.copy("h2d", 1, 900 * MIB, 90 * MS)
     run.kernel(2, MS, times=10)
     assert run.phases()["loop"]["transfer_ns"] == 0
-    assert (run.result["verdict"]["bound"], run.result["kernels"][0]["limited_by"]) == ("transfer", None)
+    assert (run.result["verdict"]["bound"], run.result["kernels"][0]["limited_by"]) == (
+        "transfer",
+        None,
+    )
 
 
 @pytest.mark.parametrize("cause", ["host", "launches", "calls"])
@@ -79,7 +88,12 @@ def test_a_host_bound_report_opens_with_its_gap_and_the_cause(cause):
         run.rest({"host": 10 * MS, "launches": 50 * US, "calls": 0}[cause])
     run.phases()
     gap = run.result["gaps"][0]
-    assert (run.result["verdict"]["bound"], lines(gap), gap["count"], gap["cause"]) == ("host", (14, 9), 49, cause)
+    assert (run.result["verdict"]["bound"], lines(gap), gap["count"], gap["cause"]) == (
+        "host",
+        (14, 9),
+        49,
+        cause,
+    )
     assert (gap["inside"] or {}).get("line") == (5 if cause == "calls" else None)
     assert "between a.py:14 and a.py:9" in " ".join(audit("report").stdout.split()[:70])
 
@@ -166,7 +180,11 @@ def test_a_kernel_that_waits_for_managed_memory_is_transfer_time():
         run.kernel(1, 10 * MS)
         run.process.record("migration", struct.pack("<4Q4I", *fault))
     verdict = run.spool.report()["verdict"]
-    assert (verdict["bound"], verdict["migration_ns"], verdict["kernel_ns"]) == ("transfer", 90 * MS, 10 * MS)
+    assert (verdict["bound"], verdict["migration_ns"], verdict["kernel_ns"]) == (
+        "transfer",
+        90 * MS,
+        10 * MS,
+    )
 
 
 def test_a_range_has_a_verdict_gaps_and_savings_after_any_skip():
@@ -182,7 +200,11 @@ def test_a_range_has_a_verdict_gaps_and_savings_after_any_skip():
         run.kernel(4, 99 * MS)
     result = run.spool.report("--range", "part", "--skip", 10)
     verdict = result["verdict"]
-    assert (verdict["bound"], verdict["kernel_ns"], verdict["idle_ns"]) == ("host", 40 * MS, 60 * MS)
+    assert (verdict["bound"], verdict["kernel_ns"], verdict["idle_ns"]) == (
+        "host",
+        40 * MS,
+        60 * MS,
+    )
     assert (lines(result["gaps"][0]), result["gaps"][0]["count"]) == ((2, 3), 20)
     assert found(result, "scalar-readback")[0]["saving_ns"] > 0
 
@@ -196,11 +218,18 @@ def test_diff_compares_steps_however_many_there_were():
         run.spool.capture(name)
     result = json.loads(audit("diff", "old.db", "new.db", "-f", "json").stdout)
     steps = [result[side]["per_step"] for side in ("old", "new")]
-    assert [(each["bus_bytes"], each["time_ns"]) for each in steps] == [(MIB, 2 * MS), (2 * MIB, 2 * MS)]
+    assert [(each["bus_bytes"], each["time_ns"]) for each in steps] == [
+        (MIB, 2 * MS),
+        (2 * MIB, 2 * MS),
+    ]
 
 
 def test_an_older_capture_keeps_its_verdict_and_says_why_it_has_no_phases():
     path = FIXTURES / "capture-1/heat_broken.db"
     result = report(path)
-    assert (result["phases"], result["gaps"], result["verdict"]["one_off_idle_ns"]) == ([], [], None)
+    assert (result["phases"], result["gaps"], result["verdict"]["one_off_idle_ns"]) == (
+        [],
+        [],
+        None,
+    )
     assert result["verdict"]["bound"] == "transfer" and "predates" in audit("report", path).stdout

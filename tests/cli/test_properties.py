@@ -148,7 +148,7 @@ def test_the_verdict_gives_each_nanosecond_of_the_window_to_one_thing(seed):
     verdict = report(record(chance, "a.db", calls))["verdict"]
     lengths = [len(moments) for moments in expected.values()]
     assert [verdict["kernel_ns"], verdict["transfer_ns"], verdict["idle_ns"]] == lengths
-    counted = dict(zip(expected, lengths))
+    counted = dict(zip(expected, lengths, strict=False))
     counted["host"] -= verdict["one_off_idle_ns"] + verdict["tracing_ns"]
     assert counted["host"] >= 0 and counted[verdict["bound"]] == max(counted.values())
 

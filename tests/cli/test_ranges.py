@@ -115,7 +115,11 @@ def test_a_range_has_exact_times_or_none():
         result = report("--range", "step", "--skip", skip)
         [row], [site] = result["ranges"], result["sites"]
         assert (row["occurrences"], site["count"]) == (10 - skip, 10 - skip)
-        assert (row["length_ns"], row["copy_ns"], site["time_ns"]) == (length_ns, copy_ns, sum(range(skip + 1, 11)))
+        assert (row["length_ns"], row["copy_ns"], site["time_ns"]) == (
+            length_ns,
+            copy_ns,
+            sum(range(skip + 1, 11)),
+        )
 
 
 def random_program(generator):

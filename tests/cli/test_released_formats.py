@@ -140,3 +140,18 @@ def test_every_released_view_keeps_its_columns():
     for view, names in released.items():
         # A script may rely on the order of `SELECT *`.
         assert current[view][: len(names)] == names
+
+
+def test_a_capture_of_format_2_keeps_its_loop():
+    result = report(FIXTURES / "capture-2/heat_broken.db")
+    assert result["totals"]["h2d"] == {"count": STEPS, "bytes": STEPS * FIELD_BYTES}
+    assert [each["steps"] for each in result["phases"] if each["name"] == "loop"] == [STEPS]
+
+
+def test_a_spool_of_format_3_imports_whole():
+    """`poisson --size 64` on a GPU: 61 checks of ten sweeps each, and then the field."""
+    subprocess.run(["tar", "-xf", FIXTURES / "spool-3.tar.xz"], check=True)
+    audit("import", "spool")
+    totals = report()["totals"]
+    assert totals["d2h"] == {"count": 61 + 1, "bytes": 61 * 4 + 64 * 64 * 4}
+    assert totals["launches"] == 61 * 10

@@ -81,9 +81,7 @@ def replay(*arguments, status=0):
 
 
 def traffic(result):
-    return {
-        (site["kind"], site["line"], site["count"], site["bytes"]) for site in result["sites"]
-    }
+    return {(site["kind"], site["line"], site["count"], site["bytes"]) for site in result["sites"]}
 
 
 def caveats(result, kind):
@@ -170,8 +168,11 @@ def test_each_thread_and_process_has_its_own_answers():
             if (fork() == 0) {
                 pthread_t threads[3]; void *steps;
                 usleep((getenv("AUDIT_CUPTI") ? child : 3 - child) * 50000);
-                for (long i = 0; i < 3; i++) pthread_create(&threads[i], 0, work, (void *)(10 * child + i));
-                for (int i = 0; i < 3; i++) pthread_join(threads[i], &steps), printf("%d:%d=%ld\\n", child, i, (long)steps);
+                for (long i = 0; i < 3;
+                i++) pthread_create(&threads[i], 0, work, (void *)(10 * child + i));
+                for (int i = 0; i < 3;
+                i++) pthread_join(threads[i], &steps),
+                    printf("%d:%d=%ld\\n", child, i, (long)steps);
                 exit(0);
             }
         }
@@ -261,5 +262,7 @@ def test_results_from_a_real_gpu_gate_the_bundled_solver():
     assert report()["totals"]["launches"] == 640
     gate("--baseline", FIXTURES / "poisson-baseline-2.json")
     audit("run", *options, "--peek")
-    [failure] = checks(gate("--baseline", FIXTURES / "poisson-baseline-2.json", status=OVER), "fail")
+    [failure] = checks(
+        gate("--baseline", FIXTURES / "poisson-baseline-2.json", status=OVER), "fail"
+    )
     assert failure["line"] == line_of("workloads/poisson/poisson.cu", "cells * sizeof *field")

@@ -19,14 +19,20 @@ def dry(text):
 
 def copies(result, text):
     sites = [each for each in result["sites"] if each["line"] == line(text, "p.py")]
-    return {each["kind"]: (each["count"], each["bytes"]) for each in sites if each["kind"] in ("h2d", "d2h")}
+    return {
+        each["kind"]: (each["count"], each["bytes"])
+        for each in sites
+        if each["kind"] in ("h2d", "d2h")
+    }
 
 
 def test_the_manuals_training_loop_is_gated_and_a_planted_item_fails_on_its_line():
     text = (ROOT / "docs/examples/train.py").read_text()
     assert dry(text)["run"]["trusted"]
     gate("--baseline", "baseline.json", "--update")
-    result = dry(text.replace("    optimizer.step()\n", "    optimizer.step()\n    print(loss.item())\n"))
+    result = dry(
+        text.replace("    optimizer.step()\n", "    optimizer.step()\n    print(loss.item())\n")
+    )
     assert copies(result, "loss.item()") == {"d2h": (50, 200)}
     verdict = gate("--baseline", "baseline.json", "--accept", "result-dependent", status=OVER)
     assert {each["line"] for each in checks(verdict, "fail")} == {line("loss.item()", "p.py")}
@@ -39,9 +45,11 @@ def test_convolution_recurrence_attention_and_loader_workers_run():
         front = nn.Sequential(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.Flatten(2)).cuda()
         middle = nn.LSTM(900, 32, batch_first=True, num_layers=2, dropout=0.1).cuda()
         back = nn.TransformerEncoderLayer(32, 4, batch_first=True).cuda()
-        optimizer = torch.optim.AdamW([*front.parameters(), *middle.parameters(), *back.parameters()], fused=True)
+        optimizer = torch.optim.AdamW([*front.parameters(), *middle.parameters(),
+                *back.parameters()], fused=True)
         scaler = torch.amp.GradScaler()
-        for batch in torch.utils.data.DataLoader(torch.randn(40, 3, 32, 32), 4, num_workers=2, pin_memory=True):
+        for batch in torch.utils.data.DataLoader(torch.randn(40, 3, 32, 32), 4, num_workers=2,
+                pin_memory=True):
             batch = batch.cuda(non_blocking=True)
             with torch.autocast("cuda"):
                 loss = back(middle(front(batch))[0]).float().pow(2).mean()

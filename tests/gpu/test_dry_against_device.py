@@ -4,7 +4,7 @@ import functools
 import subprocess
 
 import pytest
-from support import PROGRAMS, WORKLOADS, caveat_kinds, profile, audit, report
+from support import PROGRAMS, WORKLOADS, audit, caveat_kinds, profile, report
 from support.dry import STATIC, by_site, run_dry
 from support.scenarios import NEEDS_KERNEL_RESULTS, RUNTIMES, SCENARIOS
 from support.workloads import PITFALLS, optional

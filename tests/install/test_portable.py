@@ -1,4 +1,4 @@
-"""The archive and the wheel that scripts/package makes, and the newest headers that conda-forge has."""
+"""The archive and the wheel that scripts/package makes, and the newest toolkit headers."""
 
 import os
 import re
@@ -15,7 +15,10 @@ from test_install import check_main_job, run
 
 TOOLS = Path(f"{PREFIX}-package/tools")
 SYSROOT = TOOLS / "x86_64-conda-linux-gnu/sysroot"
-UPLOADS = f"int main(void) {{ cudaMalloc((void **)&d, sizeof h); for (int i = 0; i < 3; i++) cudaMemcpy(d, h, sizeof h, {UP}); }}"
+UPLOADS = (
+    f"int main(void) {{ cudaMalloc((void **)&d, sizeof h); for (int i = 0; i < 3; "
+    f"i++) cudaMemcpy(d, h, sizeof h, {UP}); }}"
+)
 
 pytestmark = pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba")
 
@@ -29,7 +32,9 @@ def made(tmp_path_factory):
 
 
 def test_no_file_needs_a_glibc_after_2_28_or_a_library_from_outside(made):
-    files = [path for path in made.rglob("*") if path.is_file() and path.read_bytes()[:4] == b"\x7fELF"]
+    files = [
+        path for path in made.rglob("*") if path.is_file() and path.read_bytes()[:4] == b"\x7fELF"
+    ]
     assert len(files) > 10
     for path in files:
         headers = run("objdump", "-p", path)
@@ -46,7 +51,7 @@ def test_no_file_needs_a_glibc_after_2_28_or_a_library_from_outside(made):
 
 def test_the_main_job_runs_under_glibc_2_28(made):
     def with_old_loader(program):
-        """Its default folders would give the host's glibc, so the old one goes on its search path."""
+        """Its default folders would give the host's glibc, so the old one goes on its path."""
         patchelf, libraries = TOOLS / "bin/patchelf", SYSROOT / "lib64"
         run(patchelf, "--set-interpreter", libraries / "ld-linux-x86-64.so.2", program)
         path = run(patchelf, "--print-rpath", program).strip()
@@ -58,8 +63,24 @@ def test_the_main_job_runs_under_glibc_2_28(made):
         "static char h[1 << 20], *d;\n" + UPLOADS.replace("{", "{ puts(gnu_get_libc_version());", 1)
     )
     toolkit = Path(shutil.which("nvcc")).resolve().parents[1]
-    link = f"-L{toolkit}/lib64", "-lcudart_static", "-ldl", "-lrt", "-pthread", "-static-libstdc++", "-static-libgcc"
-    run(TOOLS / "bin/x86_64-conda-linux-gnu-g++", "-g", f"-I{toolkit}/include", "p.c", "-o", "p", *link)
+    link = (
+        f"-L{toolkit}/lib64",
+        "-lcudart_static",
+        "-ldl",
+        "-lrt",
+        "-pthread",
+        "-static-libstdc++",
+        "-static-libgcc",
+    )
+    run(
+        TOOLS / "bin/x86_64-conda-linux-gnu-g++",
+        "-g",
+        f"-I{toolkit}/include",
+        "p.c",
+        "-o",
+        "p",
+        *link,
+    )
     for program in "old/bin/audit", "old/lib/audit/signal-witness", "p":
         with_old_loader(program)
     assert run("old/bin/audit", "run", "--dry-run", "./p") == "2.28\n"
@@ -79,14 +100,28 @@ def test_the_wheel_installs_in_a_new_environment_and_finds_its_cupti(made):
     shutil.copy(fake.CUPTI, beside_torch)
     Path("driver").mkdir()
     shutil.copy(fake.DRIVER, "driver")
-    script = "import ctypes; d = ctypes.CDLL('libcuda.so.1'); d.cuInit(0); d.cuCtxSynchronize(); print(open('/proc/self/maps').read())"
+    script = (
+        "import ctypes; d = ctypes.CDLL('libcuda.so.1'); d.cuInit(0); "
+        "d.cuCtxSynchronize(); print(open('/proc/self/maps').read())"
+    )
     environment = os.environ | {"LD_LIBRARY_PATH": str(Path("driver").resolve())}
-    assert str(beside_torch) in run("env/bin/audit", "run", "env/bin/python", "-c", script, env=environment)
+    assert str(beside_torch) in run(
+        "env/bin/audit", "run", "env/bin/python", "-c", script, env=environment
+    )
     run("env/bin/pip", "uninstall", "--yes", "cuda-audit")
     assert not Path("env/bin/audit").exists()
 
 
 def test_every_call_in_the_newest_headers_is_handled_or_named():
-    create = "micromamba", "create", "-qy", "-p", Path("headers").resolve(), "-c", "conda-forge", "--no-deps"
+    create = (
+        "micromamba",
+        "create",
+        "-qy",
+        "-p",
+        Path("headers").resolve(),
+        "-c",
+        "conda-forge",
+        "--no-deps",
+    )
     subprocess.run([*create, "cuda-cudart-dev_linux-64"], check=True)
     assert unaccounted_calls(next(Path("headers").rglob("cuda.h"))) == []

@@ -24,7 +24,7 @@ static int run(const std::string &way)
         cudaHostAlloc(&host, 64, way == "mapped" ? cudaHostAllocMapped : 0);
     const bool is_direct = way == "pinned" || way == "mapped" || way == "managed";
     cudaGraph_t graph;
-    cudaGraphExec_t replay;
+    cudaGraphExec_t replay = nullptr;
     if (way == "graph") {
         cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
         count<<<1, 1, 0, stream>>>(counter, device + 4);

@@ -4,7 +4,11 @@ import re
 
 from support import ROOT
 
-WORK = r"Memcpy|Memset|Alloc|Launch|Synchronize|Prefetch|Decompress|Discard|IpcOpenMem|GetMapped|MemMap|MemCreate|ArrayCreate|HostRegister|WriteValue|BatchMemOp|ImportPointer|MulticastBind"
+WORK = (
+    r"Memcpy|Memset|Alloc|Launch|Synchronize|Prefetch|Decompress|Discard|IpcOpenMem|"
+    r"GetMapped|MemMap|MemCreate|ArrayCreate|HostRegister|WriteValue|BatchMemOp|"
+    r"ImportPointer|MulticastBind"
+)
 QUERIES = r"GetParams|GetAllocation|RetainAllocation"
 
 
@@ -19,7 +23,9 @@ def unaccounted_calls(header):
     table = (ROOT / "libaudit/cupti/driver_api.c").read_text()
     handled = set(re.findall(r"\bcu[A-Za-z0-9]+", table))
     for bits in re.findall(r"MEMSETS\((\d+)\)", table):
-        handled |= {f"cuMemset{shape}{bits}{form}" for shape in ("D", "D2D") for form in ("", "Async")}
+        handled |= {
+            f"cuMemset{shape}{bits}{form}" for shape in ("D", "D2D") for form in ("", "Async")
+        }
     section = (ROOT / "docs/support.md").read_text().split("## Calls that are not recorded")[1]
     patterns = [name.replace("*", r"\w*") for name in re.findall(r"`(cu[\w*]+)`", section)]
     return sorted(name for name in working - handled if not re.fullmatch("|".join(patterns), name))

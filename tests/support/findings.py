@@ -85,7 +85,9 @@ class Claims:
         assert first["rule"] == "per-step-copy"
         is_dry = result["run"]["mode"] == "dry"  # which cannot see the host change a result
         assert (first["buffer"], first["saving_is_upper_bound"]) == ("temperature", is_dry)
-        assert says(first["message"], "comes-back-unchanged") != is_dry and 50 in numbers(first["message"])
+        assert says(first["message"], "comes-back-unchanged") != is_dry and 50 in numbers(
+            first["message"]
+        )
         assert [frame["line"] for frame in first["lines"]] == [
             line_of(HEAT, "cudaMemcpyHostToDevice"),
             line_of(HEAT, "cudaMemcpyDeviceToHost"),

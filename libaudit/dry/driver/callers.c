@@ -5,6 +5,8 @@
 #include <dlfcn.h>
 #include <string.h>
 
+_Atomic(const char *) runtime_obstacle;
+
 static const char *file_name(const Dl_info *module)
 {
     const char *slash = strrchr(module->dli_fname, '/');

@@ -2,12 +2,17 @@
 #ifndef AUDIT_DRY_DRIVER_STAND_INS_H
 #define AUDIT_DRY_DRIVER_STAND_INS_H
 
+#include "dry/front/entry.h"
 #include "dry/model/graph.h"
-#include "table.h"
 
 #include <cuda.h>
 
 /* callers.c */
+
+/* Says why a library was found but not redirected, for the caveat when that library asks for the
+ * driver. It is NULL if there was none. */
+extern _Atomic(const char *) runtime_obstacle;
+
 Status initialize(void);
 Status refuse_export_table(void);
 const char *driver_note_failure(Status *status);

@@ -16,8 +16,6 @@
 #include <fnmatch.h>
 #include <string.h>
 
-_Atomic(const char *) runtime_obstacle;
-
 #define CALL(names, stand_in, kind, flags)                                            \
     {"cu@(" names ")", (void (*)(void))(stand_in), KIND_##kind, ROW_DRIVER | (flags), \
      driver_note_failure},

@@ -7,8 +7,4 @@
 /* `name` has no _ptsz or _ptds. A function that the table lacks gets a row that refuses it. */
 const CallRow *driver_row_named(const char *name);
 
-/* Says why a library was found but not redirected, for the caveat when that library asks for the
- * driver. It is NULL if there was none. */
-extern _Atomic(const char *) runtime_obstacle;
-
 #endif

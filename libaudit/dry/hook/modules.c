@@ -1,5 +1,6 @@
 /* Finds each copy of the CUDA runtime and of NVIDIA's libraries as it is loaded, static or shared,
  * and redirects it. */
+#include "dry/driver/stand_ins.h"
 #include "dry/driver/table.h"
 #include "dry/runtime/table.h"
 #include "dry/vendor/table.h"
