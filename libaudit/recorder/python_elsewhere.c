@@ -34,15 +34,10 @@ typedef struct {
     Position positions[MOST_FRAMES];
 } Look;
 
-/* The places that a look read, in order. The next look nearly always reads the same ones. */
-typedef struct {
-    size_t count;
-    struct iovec places[MOST_READS];
-} Trail;
-
 /* The first `fetched` places of the last trail have been read again, all in one system call. */
 typedef struct {
     size_t next, fetched;
+    struct iovec places[MOST_READS];
     _Alignas(8) char copies[MOST_READS][FRAME_BYTES];
 } Walk;
 
@@ -58,9 +53,14 @@ typedef struct {
 } CodeCopy;
 
 static const char *_Atomic python_thread;
+/* The places that the last look read, in order. The next nearly always reads the same ones. This is
+ * only a hint, so threads share it. */
+static struct {
+    atomic_size_t count, bytes[MOST_READS];
+    const char *_Atomic addresses[MOST_READS];
+} trail;
 static _Thread_local struct {
     uint64_t taken_ns, digest;
-    Trail trail;
 } latest;
 static _Thread_local bool is_worker;
 
@@ -82,24 +82,28 @@ static bool copy_from(const char *address, void *copy, size_t bytes)
 
 static void start_walk(Walk *walk)
 {
-    const Trail *trail = &latest.trail;
+    size_t count = trail.count;
     struct iovec to[MOST_READS];
-    for (size_t i = 0; i < trail->count; i++)
-        to[i] = (struct iovec){walk->copies[i], trail->places[i].iov_len};
-    ssize_t left = process_vm_readv(getpid(), to, trail->count, trail->places, trail->count, 0);
+    for (size_t i = 0; i < count; i++) {
+        walk->places[i] = (struct iovec){(void *)trail.addresses[i], trail.bytes[i]};
+        to[i] = (struct iovec){walk->copies[i], walk->places[i].iov_len};
+    }
+    ssize_t left = process_vm_readv(getpid(), to, count, walk->places, count, 0);
     walk->next = walk->fetched = 0;
-    while (walk->fetched < trail->count && (left -= (ssize_t)to[walk->fetched].iov_len) >= 0)
+    while (walk->fetched < count && (left -= (ssize_t)to[walk->fetched].iov_len) >= 0)
         walk->fetched++;
 }
 
 static const char *read_next(Walk *walk, const char *address, size_t bytes)
 {
     size_t i = walk->next;
-    struct iovec *place = &latest.trail.places[i];
-    bool is_fetched = i < walk->fetched && place->iov_base == address && place->iov_len == bytes;
-    if (!is_fetched && !copy_from(address, walk->copies[i], bytes))
-        return NULL;
-    *place = (struct iovec){(void *)address, bytes};
+    const struct iovec *place = &walk->places[i];
+    if (i >= walk->fetched || place->iov_base != address || place->iov_len != bytes) {
+        if (!copy_from(address, walk->copies[i], bytes))
+            return NULL;
+        trail.addresses[i] = address;
+        trail.bytes[i] = bytes;
+    }
     return walk->copies[walk->next++];
 }
 
@@ -130,7 +134,7 @@ static void take_look(const Python *python, Look *look)
         look->count += python_frame_position(layout, copy, &position->code, &position->byte_offset);
         memcpy(&frame, copy + layout->frame_previous, sizeof frame);
     }
-    latest.trail.count = walk.next;
+    trail.count = walk.next;
     latest.digest = look->count == 0
                         ? 0
                         : intern_key(look->positions, look->count * sizeof(Position), 0).low | 1;

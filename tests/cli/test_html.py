@@ -185,8 +185,9 @@ def test_search_knows_what_people_type_and_escape_leaves_the_flame_graphs_zoom(b
             "Event('input'))))(document.querySelector('#sites input'))"
         )
         assert len(browser.texts("#sites tbody")) == rows
+    browser.evaluate("document.querySelector('[aria-label=Weight]').lastChild.click()")
     frames = browser.texts(".flame button")
-    browser.press(".flame .h2d", "Enter")
+    browser.evaluate("document.querySelector('.flame .h2d').click()")
     assert browser.texts(".flame button") != frames
     browser.press(".flame .h2d", "Escape")
     assert browser.texts(".flame button") == frames

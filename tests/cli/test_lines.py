@@ -157,9 +157,8 @@ def test_a_package_that_is_run_with_python_m_is_the_users():
 
 WORKER = """import ctypes, gpu
 libc, thread = ctypes.CDLL(None), ctypes.c_ulong()
-def elsewhere():
-    libc.pthread_create(ctypes.byref(thread), None, gpu.driver.cuStreamSynchronize, None);
-    libc.pthread_join(thread, None)
+def elsewhere(start=libc.pthread_create, wait=gpu.driver.cuStreamSynchronize):
+    start(ctypes.byref(thread), None, wait, None); libc.pthread_join(thread, None)
 gpu.launch()
 for _ in range(20):
     elsewhere()

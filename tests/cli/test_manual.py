@@ -41,7 +41,7 @@ def test_the_tutorials_commands_give_its_output():
             output = subprocess.check_output(
                 ["sh", "-ec", body], env=environment, text=True, stderr=subprocess.STDOUT
             )
-        else:
+        elif language == "text":  # The routes that need a GPU are in tests/gpu.
             for line in set(body.splitlines()) - {"..."}:
                 assert " ".join(line.split()) in " ".join(output.split())
                 checked += 1
@@ -99,10 +99,8 @@ def test_the_sql_views_have_the_documented_columns_and_the_examples_run():
         name for [name] in database.execute("SELECT name FROM sqlite_schema WHERE type = 'view'")
     }
     assert views == {view for view, _ in rows} | {"v_buffers"}
-    assert [len(database.execute(query).fetchall()) for _, query in blocks("scripting.md")] == [
-        1,
-        1,
-    ]
+    queries = [body for language, body in blocks("scripting.md") if language == "sql"]
+    assert [len(database.execute(query).fetchall()) for query in queries] == [1, 1]
 
 
 def test_every_caveat_is_listed_as_blocking_or_not():

@@ -125,7 +125,8 @@ def test_after_audit_is_killed_the_spool_imports_and_the_earlier_capture_is_whol
     with server() as (process, upload):
         upload(100), upload(20)
         os.killpg(process.pid, signal.SIGKILL)
-    assert whole_uploads(report()) == (1, 5)
+    assert not Path("audit.db").exists()
+    assert whole_uploads(report("audit.db.old")) == (1, 5)
     (spool,) = [path for path in Path().iterdir() if path.is_dir()]
     audit("import", spool, "-o", "recovered.db")
     assert uploaded(report("recovered.db")) == (2, 120)

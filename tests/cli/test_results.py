@@ -168,10 +168,10 @@ def test_each_thread_and_process_has_its_own_answers():
             if (fork() == 0) {
                 pthread_t threads[3]; void *steps;
                 usleep((getenv("AUDIT_CUPTI") ? child : 3 - child) * 50000);
-                for (long i = 0; i < 3;
-                i++) pthread_create(&threads[i], 0, work, (void *)(10 * child + i));
-                for (int i = 0; i < 3;
-                i++) pthread_join(threads[i], &steps),
+                for (long i = 0; i < 3; i++)
+                    pthread_create(&threads[i], 0, work, (void *)(10 * child + i));
+                for (int i = 0; i < 3; i++)
+                    pthread_join(threads[i], &steps),
                     printf("%d:%d=%ld\\n", child, i, (long)steps);
                 exit(0);
             }
