@@ -75,6 +75,8 @@ static void describe(Gate *gate, Check *check, const SiteKey *key, const char *c
     const char *was = "none";
     if (is_measured(check->baseline_count))
         was = use_text(report, key->kind, check->baseline_count, check->baseline_bytes);
+    if (key->failed > 0 && check->baseline_count > 0)
+        was = report_text(report, "%s that succeeded", was);
     /* Rounded sizes can hide a change. */
     if (check->bytes != check->baseline_bytes &&
         strcmp(show_bytes(check->bytes).text, show_bytes(check->baseline_bytes).text) == 0) {

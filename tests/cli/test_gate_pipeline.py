@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import AUDIT, PREFIX, PROGRAMS, ROOT, audit, line_of
+from support import AUDIT, FIXTURES, PREFIX, PROGRAMS, ROOT, WORKLOADS, audit, line_of
 from support.gating import OVER, UNTRUSTED, USAGE, act, gate, step
 
 PUPPET = "tests/programs/gate/puppet.c"
@@ -144,3 +144,21 @@ def test_one_line_of_cmake_adds_a_gated_test():
     assert not passed and f"puppet.c:{line_of(PUPPET, 'cudaMemcpy(device')}" in output
     passed, output = ctest("nonsense")
     assert not passed and "program-failed" in output
+
+
+def test_the_action_and_cmake_hand_saved_results_to_a_dry_run():
+    saved, baseline = FIXTURES / "poisson-1.results", FIXTURES / "poisson-baseline-2.json"
+    inputs = {"run": shlex.quote(str(WORKLOADS / "poisson")), "baseline": str(baseline)}
+    run_action(UNTRUSTED, dry_run="true", options="--any-mode", **inputs)
+    run_action(0, dry_run="true", results=str(saved), **inputs)
+    Path("CMakeLists.txt").write_text(
+        f"""cmake_minimum_required(VERSION 3.22)
+        project(mine NONE)
+        enable_testing()
+        find_package(audit REQUIRED PATHS "{PREFIX}" NO_DEFAULT_PATH)
+        audit_add_gate_test(NAME solver DRY_RUN RESULTS "{saved}" BASELINE "{baseline}"
+                            COMMAND "{WORKLOADS}/poisson")
+        """
+    )
+    subprocess.run(["cmake", "-B", "build"], check=True)
+    subprocess.run(["ctest", "--test-dir", "build", "-V", "--no-tests=error"], check=True)
