@@ -1,4 +1,5 @@
 /* Handlers for allocations and frees. */
+#include "activity.h"
 #include "calls.h"
 #include "graphs.h"
 #include "managed.h"
@@ -31,7 +32,7 @@ static void add(DriverCall *call, uint64_t address, uint64_t bytes, MemoryKind m
                                    call->record.memory.context, readable, of_graph});
     record_memory(call, address, bytes, memory);
     if (call->succeeded && memory == MEMORY_MANAGED)
-        managed_note_use();
+        managed_note_use(!activity_is_on);
 }
 
 /* What the function stored through its first argument. */

@@ -59,12 +59,12 @@ static void on_context_end(CUcontext context)
 
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 {
-    if (id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED)
-        managed_enable();
-    else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
         on_context_end(resource->context);
-    else
+    else if (id != CUPTI_CBID_RESOURCE_CU_INIT_FINISHED)
         graphs_on_resource(id, resource);
+    else if (activity_is_on)
+        managed_enable();
 }
 
 static void on_state(CUpti_CallbackId id, const StateNotice *notice)

@@ -1,6 +1,6 @@
 #include "managed.h"
 
-#include "activity.h"
+#include "library.h"
 #include "recorder/recorder.h"
 
 #include <stdatomic.h>
@@ -24,8 +24,6 @@ static _Atomic CUptiResult status = CUPTI_ERROR_NOT_INITIALIZED;
 
 void managed_enable(void)
 {
-    if (!activity_is_on)
-        return;
     CUpti_ActivityUnifiedMemoryCounterConfig wanted[COUNTER_COUNT];
     for (size_t i = 0; i < COUNTER_COUNT; i++)
         wanted[i] = (CUpti_ActivityUnifiedMemoryCounterConfig){
@@ -42,10 +40,10 @@ void managed_enable(void)
     }
 }
 
-void managed_note_use(void)
+void managed_note_use(bool counts_only)
 {
     const CUptiResult result = atomic_load(&status);
-    if (!activity_is_on)
+    if (counts_only)
         recorder_caveat(CAVEAT_MANAGED_UNMEASURED, 0,
                         "the program uses managed memory, whose migrations --counts-only does not "
                         "measure; no total includes them");
