@@ -1,6 +1,5 @@
 """Each way to install audit gives one that does the main job, outside the checkout."""
 
-import json
 import os
 import re
 import shutil
@@ -8,30 +7,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import MIB, PREFIX, ROOT, WORKLOADS, fake, line_of
+from support import PREFIX, ROOT, WORKLOADS, line_of
+from support.installing import check_main_job, run
 
 CONSUMER = Path(__file__).parent / "consumer"
 JOBS = str(os.cpu_count())
 QUICK = ["-G", "Ninja", "-DCMAKE_BUILD_TYPE=None"]  # neither optimised nor with debug information
 SYSTEM_LIBRARY = r"linux-vdso|/lib64/ld-|/lib/ld-|lib(c|m|gcc_s|stdc\+\+)\.so"
-
-
-def run(*command, status=0, **options):
-    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert result.returncode == status, result.stdout + result.stderr
-    return result.stdout
-
-
-def check_main_job(audit, program, *arguments):
-    """Records 3 uploads of 1 MiB dry, gates them, and returns their site."""
-    run(audit, "run", "--dry-run", program, *arguments)
-    report = json.loads(run(audit, "report", "--format", "json"))
-    (site,) = [site for site in report["sites"] if site["kind"] == "h2d"]
-    assert (site["count"], site["bytes"]) == (3, 3 * MIB)
-    run(audit, "gate", "--max-bytes", "3MiB")
-    run(audit, "gate", "--max-bytes", "3MB", status=1)
-    assert "4 KiB up" in run(audit, "doctor", "--strict", env=os.environ | fake.environment())
-    return site
 
 
 def check_consumer(audit, *options):

@@ -11,7 +11,7 @@ import pytest
 from support import PREFIX, ROOT, fake
 from support.building import UP, build
 from support.calls import unaccounted_calls
-from test_install import check_main_job, run
+from support.installing import check_main_job, run
 
 TOOLS = Path(f"{PREFIX}-package/tools")
 SYSROOT = TOOLS / "x86_64-conda-linux-gnu/sysroot"
