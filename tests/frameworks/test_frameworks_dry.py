@@ -58,7 +58,9 @@ def test_convolution_recurrence_attention_and_loader_workers_run():
             scaler.update()
         """)
     assert copies(result, "batch.cuda") == {"h2d": (10, 40 * 3 * 32 * 32 * 4)}
-    assert caveat_kinds(result, blocking=True) == set()
+    # PyTorch draws the seed of an LSTM's dropout on the device, and reads it back once.
+    assert copies(result, "loss = back(")["d2h"] == (1, 8)
+    assert caveat_kinds(result, blocking=True) == {"result-dependent"}
 
 
 def test_cupy_compiles_kernels_and_calls_cublas():
