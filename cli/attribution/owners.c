@@ -336,6 +336,29 @@ void stack_mark_linked_code(const Stack *stack)
         mark_stripped_entry_point(stack->frames);
 }
 
+static bool is_evaluated(const Frame *frame)
+{
+    return frame->module == NULL && g_strcmp0(frame->file, "<string>") == 0;
+}
+
+static bool is_users_python_file(const Frame *frame)
+{
+    return frame->module == NULL && frame_is_users(frame) && !is_evaluated(frame);
+}
+
+void stack_mark_evaluated_code(const Stack *stack)
+{
+    Frame **frames = (Frame **)stack->frames->pdata;
+    guint past_users = 0;
+    for (guint depth = 0; depth < stack->frames->len; depth++)
+        past_users = is_users_python_file(frames[depth]) ? depth + 1 : past_users;
+    /* The text of `python -c` is the outermost of the user's frames, and calls the next itself. */
+    for (guint depth = 0; past_users > 0 && depth < stack->frames->len; depth++) {
+        if (is_evaluated(frames[depth]) && depth != past_users)
+            frames[depth]->owner = (Owner)FRAMEWORK(PACKAGE);
+    }
+}
+
 void stack_mark_kernel_wrapper(const Stack *stack, const char *kernel_signature)
 {
     /* Only the frame next to CUDA's: a host function further out may share the kernel's name. */

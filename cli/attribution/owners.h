@@ -16,4 +16,8 @@ bool frame_is_generated(const Frame *frame);
 void stack_mark_linked_code(const Stack *stack);
 void stack_mark_kernel_wrapper(const Stack *stack, const char *kernel_signature);
 
+/* Python that a package wrote as text, such as a dataclass's methods or a worker's start, is that
+ * package's. It has no file to say so, but the user's own files are in the same stack. */
+void stack_mark_evaluated_code(const Stack *stack);
+
 #endif

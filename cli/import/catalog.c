@@ -328,6 +328,7 @@ int64_t catalog_stack(Catalog *catalog, const FrameKey *keys, size_t count, uint
     g_hash_table_insert(catalog->stacks, g_steal_pointer(&identity), GSIZE_TO_POINTER((gsize)id));
     Stack stack = {flags, frames};
     stack_mark_linked_code(&stack);
+    stack_mark_evaluated_code(&stack);
     if (use.kernel != NULL)
         stack_mark_kernel_wrapper(&stack, find_kernel(catalog, use.kernel)->signature);
     g_ptr_array_add(catalog->stacks_by_id,

@@ -110,8 +110,11 @@ static void judge_frames(Report *report)
     find_owners(report, &report->options.attribution);
     if (edition != EDITION_FIRST)
         own_main_packages(report);
-    for (guint i = 0; i < report->stacks->len; i++)
+    for (guint i = 0; i < report->stacks->len; i++) {
         stack_mark_linked_code(report->stacks->pdata[i]);
+        if (edition != EDITION_FIRST)
+            stack_mark_evaluated_code(report->stacks->pdata[i]);
+    }
     for (guint i = 0; i < report->tallies->len; i++) {
         const Tally *tally = report->tallies->pdata[i];
         if (tally->stack != NULL && tally->shape != NULL)

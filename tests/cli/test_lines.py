@@ -142,6 +142,19 @@ def test_generated_code_is_no_site_and_its_autotuner_gives_no_finding():
     assert ({site["file"] for site in result["sites"]}, result["findings"]) == ({"t.py"}, [])
 
 
+@pytest.mark.parametrize(
+    "callers, place",
+    [([("t.py", 3)], ("t.py", 3)), ([], ("<string>", 4))],
+    ids=["a dataclass's method", "python -c"],
+)
+def test_python_with_no_file_is_the_users_only_if_the_user_wrote_it(callers, place):
+    spool = Spool(dry=True)
+    frames = [(f"{PACKAGES}/gpu.py", 5), ("<string>", 4), *callers]
+    spool.process().copy("h2d", 4096, stack=[(*frame, "f") for frame in frames])
+    [site] = spool.report()["sites"]
+    assert (site["file"], site["line"]) == place
+
+
 def install(script):
     package = Path("site-packages/solver")
     package.mkdir(parents=True)
