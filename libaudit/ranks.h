@@ -2,6 +2,7 @@
 #ifndef AUDIT_RANKS_H
 #define AUDIT_RANKS_H
 
+#include <fcntl.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -18,6 +19,15 @@ static inline int32_t rank_variable(const char *name)
     char *end = NULL;
     long long value = text != NULL && *text >= '0' && *text <= '9' ? strtoll(text, &end, 10) : -1;
     return value >= 0 && value <= INT32_MAX && *end == '\0' ? (int32_t)value : -1;
+}
+
+/* The tasks of an srun inherit an interactive shell's variables, but not its terminal. */
+static inline bool has_terminal(void)
+{
+    int terminal = open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    if (terminal >= 0)
+        close(terminal);
+    return terminal >= 0;
 }
 
 /* Slurm's come last, because every rank of an mpirun inside one Slurm task inherits them. */
@@ -39,7 +49,7 @@ static inline JobRank launcher_rank(bool with_torchrun)
     };
     /* Slurm gives a rank to an interactive shell and to a batch script too, and neither is a job.
      */
-    bool in_shell = getenv("SLURM_PTY_PORT") != NULL && isatty(STDIN_FILENO);
+    bool in_shell = getenv("SLURM_PTY_PORT") != NULL && has_terminal();
     bool in_script = getenv("SLURM_JOB_ID") != NULL && getenv("SLURM_STEP_ID") == NULL &&
                      getenv("SLURM_STEP_NUM_TASKS") == NULL;
     const size_t count = sizeof launchers / sizeof *launchers;

@@ -1,9 +1,12 @@
+import fcntl
 import glob
 import os
 import sqlite3
+import subprocess
+import termios
 
 import pytest
-from support import PROGRAMS, audit, caveat_kinds, report
+from support import AUDIT, PROGRAMS, audit, caveat_kinds, report
 from support.spool import Spool
 from support.wording import says
 
@@ -102,6 +105,29 @@ def test_a_launcher_that_only_starts_cuda_is_not_counted_as_a_process():
 def test_each_rank_writes_its_own_file(variables, name):
     audit("run", "--dry-run", "-o", "job.db", PROGRAM, env=variables)
     assert os.listdir() == [name]
+
+
+@pytest.mark.parametrize("in_terminal, name", [(True, "job.db"), (False, "job.0.db")])
+def test_an_interactive_slurm_shell_is_no_job_but_the_tasks_that_it_starts_are(in_terminal, name):
+    shell = {
+        "PTY_PORT": "1234",
+        "PROCID": "0",
+        "JOB_ID": "1",
+        "STEP_ID": "0",
+        "STEP_NUM_TASKS": "4",
+    }
+    leader, terminal = os.openpty()
+    subprocess.run(
+        [AUDIT, "run", "--dry-run", "-o", "job.db", PROGRAM],
+        env=os.environ | {f"SLURM_{key}": value for key, value in shell.items()},
+        stdin=subprocess.DEVNULL,
+        start_new_session=True,
+        preexec_fn=lambda: in_terminal and fcntl.ioctl(terminal, termios.TIOCSCTTY, 0),
+        check=True,
+    )
+    os.close(leader), os.close(terminal)
+    assert os.listdir() == [name]
+    assert ("missing-rank" in caveat_kinds(report(name))) != in_terminal
 
 
 def take_turns(second_starts_at, second_gpu):
