@@ -80,6 +80,13 @@ char *report_traffic(const Report *report, bool brief)
     if (migrated > 0)
         g_string_append_printf(text, " Managed memory migrated another %s.",
                                show_bytes(migrated).text);
+    for (guint i = 0; !brief && i < report->caveats->len; i++) {
+        const Caveat *caveat = report->caveats->pdata[i];
+        if (strcmp(caveat->kind, caveat_kind_name(CAVEAT_MANAGED_UNMEASURED)) == 0) {
+            g_string_append(text, " What managed memory moved was not measured.");
+            break;
+        }
+    }
     return g_string_free(text, FALSE);
 }
 
@@ -207,7 +214,7 @@ void page_verdict_sentences(Page *page, const Report *report)
     g_autoptr(GString) text = g_string_new(traffic);
     append_loop(text, report);
     append_ceilings(text, report);
-    if (report->estimated && is_measured(verdict->break_even_launch_ns)) {
+    if (report->estimated && verdict->break_even_launch_ns > 0) {
         g_string_append_printf(text, " Kernels would have to average %s to match the copies.",
                                show_ns(verdict->break_even_launch_ns).text);
     }

@@ -105,10 +105,13 @@ char *gap_sentence(const Report *report, const Gap *gap)
     Measure idle_ns = gap->idle_ns - gap->tracing_ns;
     Measure steps = loop != NULL ? MAX(loop->steps, 1) * loop->devices : 0;
     g_autofree char *amount =
-        loop != NULL && gap->recurs
-            ? g_strdup_printf("%s of each %s step passes", show_ns(idle_ns / steps).text,
-                              show_ns(phase_untraced_ns(loop) / steps).text)
-            : g_strdup_printf("%s passes", show_ns(idle_ns).text);
+        loop == NULL || !gap->recurs ? g_strdup_printf("%s passes", show_ns(idle_ns).text)
+        : gap->count < steps / 2
+            ? g_strdup_printf("%s times in %s steps, %s passes",
+                              show_count(gap->count / loop->devices).text,
+                              show_count(loop->steps).text, show_ns(idle_ns / gap->count).text)
+            : g_strdup_printf("%s of each %s step passes", show_ns(idle_ns / steps).text,
+                              show_ns(phase_untraced_ns(loop) / steps).text);
     if (strcmp(gap->after_place, gap->before_place) == 0)
         return g_strdup_printf("%s between calls at %s (%s)", amount, gap->after_place,
                                gap->cause_text);

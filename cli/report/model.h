@@ -188,17 +188,19 @@ typedef struct {
     Measure steps, devices;
     Measure start_ns, wall_ns; /* The start is the earliest, counted from that of its own run. */
     DividedTime time;
+    Measure one_off_idle_ns;                        /* This is a part of its idle time. */
     Measure bus_copies, bus_bytes, launches, syncs; /* Only the loop has these. */
 } Phase;
 
-/* Returns how long a phase would take if nothing were recorded. */
+/* Returns how long a phase would take if nothing were recorded, less what happens once. */
 static inline Measure phase_untraced_ns(const Phase *phase)
 {
     const DividedTime *time = &phase->time;
-    return measure_add(measure_add(time->kernel_ns, time->transfer_ns),
-                       is_measured(time->idle_ns)
-                           ? MAX(time->idle_ns - measure_or_zero(time->tracing_ns), 0)
-                           : NOT_MEASURED);
+    return measure_add(
+        measure_add(time->kernel_ns, time->transfer_ns),
+        is_measured(time->idle_ns)
+            ? MAX(time->idle_ns - measure_or_zero(time->tracing_ns) - phase->one_off_idle_ns, 0)
+            : NOT_MEASURED);
 }
 
 /* The idle time between two lines. */
@@ -249,7 +251,7 @@ struct Report {
     Totals totals;
     Verdict verdict;
     GPtrArray *phases;          /* Phase, in order. An older capture has none. */
-    const Phase *loop;          /* This is NULL if the run has none. */
+    Phase *loop;                /* This is NULL if the run has none. */
     GPtrArray *gaps;            /* Gap. Those that recur come first, and then the longest. */
     const Gap *longest_one_off; /* This may be NULL. */
     const char *range_untimed;  /* This says why a range's time could not be divided, or is NULL. */

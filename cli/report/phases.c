@@ -18,17 +18,15 @@ static Phase *phase_of(Report *report, PhaseKind kind)
             return report->phases->pdata[place];
     }
     Phase *phase = REPORT_NEW(report, Phase);
-    *phase = (Phase){kind,
-                     phase_name(kind),
-                     0,
-                     0,
-                     NOT_MEASURED,
-                     NOT_MEASURED,
-                     {NOT_MEASURED, NOT_MEASURED, NOT_MEASURED, NOT_MEASURED},
-                     NOT_MEASURED,
-                     NOT_MEASURED,
-                     NOT_MEASURED,
-                     NOT_MEASURED};
+    *phase = (Phase){.kind = kind,
+                     .name = phase_name(kind),
+                     .start_ns = NOT_MEASURED,
+                     .wall_ns = NOT_MEASURED,
+                     .time = {NOT_MEASURED, NOT_MEASURED, NOT_MEASURED, NOT_MEASURED},
+                     .bus_copies = NOT_MEASURED,
+                     .bus_bytes = NOT_MEASURED,
+                     .launches = NOT_MEASURED,
+                     .syncs = NOT_MEASURED};
     g_ptr_array_insert(report->phases, (gint)place, phase);
     if (kind == PHASE_LOOP)
         report->loop = phase;
@@ -126,6 +124,9 @@ void phases_set_aside_idle_time(Report *report)
         const Gap *gap = report->gaps->pdata[i];
         measure_add_to(&counted_ns, recurring_ns(gap));
         measure_add_to(&tracing_ns, MIN(gap->tracing_ns, recurring_ns(gap)));
+        if (gap->phase == PHASE_LOOP && report->loop != NULL)
+            measure_add_to(&report->loop->one_off_idle_ns,
+                           MAX(gap->idle_ns - MAX(recurring_ns(gap), gap->tracing_ns), 0));
         if (gap->idle_ns - recurring_ns(gap) > longest_ns) {
             longest_ns = gap->idle_ns - recurring_ns(gap);
             report->longest_one_off = gap;

@@ -131,6 +131,24 @@ def test_the_steps_of_several_loops_add_up():
     assert run.phases()["loop"]["steps"] == 65
 
 
+def test_a_pause_between_two_loops_is_no_part_of_a_step():
+    run = Run()
+    run.kernel(1, MS, times=100)
+    run.rest(1000 * MS)
+    run.kernel(2, MS, times=100)
+    assert "200 steps of 1.00 ms" in " ".join(audit("report", run.spool.capture()).stdout.split())
+
+
+def test_a_gap_on_few_steps_is_not_spread_over_them_all():
+    run = Run()
+    for step in range(200):
+        run.kernel(1, MS)
+        if step % 60 == 59:
+            run.copy("d2h", 2, MIB, MS)
+            run.rest(300 * MS)
+    assert "3 times in 200 steps, 300 ms passes" in audit("report", run.spool.capture()).stdout
+
+
 def test_a_run_with_no_loop_has_none():
     run = Run()
     run.kernel(1, MS)
