@@ -16,51 +16,65 @@ static const double LEAST_TIME_FACTOR = 1.5;
 
 typedef struct {
     Measure value;
-    const char *noun;
     Shown (*show)(Measure);
+    const char *noun, *singular; /* Only a count has a singular. */
 } Total;
 
-#define TOTALS_OF(report)                                                                          \
-    {                                                                                              \
-        {measure_add((report)->totals.h2d.bytes, (report)->totals.d2h.bytes), "across the bus",    \
-         show_bytes},                                                                              \
-            {measure_add((report)->totals.migrated_h2d_bytes,                                      \
-                         (report)->totals.migrated_d2h_bytes),                                     \
-             "of managed memory migrated", show_bytes},                                            \
-            {(report)->totals.leaked_bytes, "never freed", show_bytes},                            \
-            {measure_add((report)->totals.h2d.count, (report)->totals.d2h.count), "copies",        \
-             show_count},                                                                          \
-            {measure_add((report)->totals.d2d.bytes, (report)->totals.peer.bytes),                 \
-             "copied between device buffers", show_bytes},                                         \
-            {(report)->totals.failed_launches, "failed launches", show_count},                     \
-            {(report)->totals.syncs, "waits", show_count},                                         \
-            {(report)->totals.allocations, "allocations", show_count},                             \
-            {(report)->timed ? (report)->verdict.transfer_ns : NOT_MEASURED, "spent on transfers", \
-             show_ns},                                                                             \
-            {(report)->timed ? (report)->verdict.kernel_ns : NOT_MEASURED, "in kernels", show_ns}, \
-        {                                                                                          \
-            (report)->totals.launches, "launches", show_count                                      \
-        }                                                                                          \
-    }
+static Measure main_findings(const Report *report)
+{
+    Measure count = 0;
+    for (guint i = 0; i < report->findings->len; i++)
+        count += !((const Finding *)report->findings->pdata[i])->minor;
+    return count;
+}
+
+/* The headline takes the first that changed. A fix often adds an allocation or a launch, so those
+ * come last. */
+static GArray *totals_of(const Report *report)
+{
+    const Totals *totals = &report->totals;
+    const Verdict *verdict = &report->verdict;
+    const Total list[] = {
+        {measure_add(totals->h2d.bytes, totals->d2h.bytes), show_bytes, "across the bus", NULL},
+        {measure_add(totals->migrated_h2d_bytes, totals->migrated_d2h_bytes), show_bytes,
+         "of managed memory migrated", NULL},
+        {totals->leaked_bytes, show_bytes, "never freed", NULL},
+        {measure_add(totals->h2d.count, totals->d2h.count), show_count, "copies", "copy"},
+        {measure_add(totals->d2d.bytes, totals->peer.bytes), show_bytes,
+         "copied between device buffers", NULL},
+        {totals->failed_launches, show_count, "failed launches", "failed launch"},
+        {totals->syncs, show_count, "waits", "wait"},
+        {report->timed ? verdict->transfer_ns : NOT_MEASURED, show_ns, "spent on transfers", NULL},
+        {report->estimated ? verdict->transfer_ns : NOT_MEASURED, show_ns,
+         "spent on transfers (estimated)", NULL},
+        {report->timed ? verdict->kernel_ns : NOT_MEASURED, show_ns, "in kernels", NULL},
+        {main_findings(report), show_count, "findings", "finding"},
+        {totals->allocations, show_count, "allocations", "allocation"},
+        {totals->launches, show_count, "launches", "launch"},
+    };
+    return g_array_append_vals(g_array_new(FALSE, FALSE, sizeof *list), list, G_N_ELEMENTS(list));
+}
 
 char *diff_headline(const Diff *diff)
 {
     if (!diff->before->recorded || !diff->after->recorded)
         return g_strdup("Nothing to compare");
-    const Total before[] = TOTALS_OF(diff->before), after[] = TOTALS_OF(diff->after);
+    g_autoptr(GArray) old = totals_of(diff->before), new = totals_of(diff->after);
     GString *text = g_string_new(NULL);
-    for (size_t i = 0, clauses = 0; i < G_N_ELEMENTS(before) && clauses < MOST_CLAUSES; i++) {
-        const Measure low = MIN(before[i].value, after[i].value),
-                      high = MAX(before[i].value, after[i].value);
+    for (guint i = 0, clauses = 0; i < new->len &&clauses < MOST_CLAUSES; i++) {
+        const Total *before = &g_array_index(old, Total, i), *after = &g_array_index(new, Total, i);
+        const Measure low = MIN(before->value, after->value),
+                      high = MAX(before->value, after->value);
         if (!is_measured(low) || low == high ||
-            (after[i].show == show_ns && (double)high < (double)low * LEAST_TIME_FACTOR))
+            (after->show == show_ns && (double)high < (double)low * LEAST_TIME_FACTOR))
             continue;
+        const bool is_count = after->singular != NULL;
         g_string_append_printf(text, "%s%s %s %s", clauses++ > 0 ? ", and " : "",
-                               after[i].show(high - low).text,
-                               after[i].value == high        ? "more"
-                               : after[i].show == show_count ? "fewer"
-                                                             : "less",
-                               after[i].noun);
+                               after->show(high - low).text,
+                               after->value == high ? "more"
+                               : is_count           ? "fewer"
+                                                    : "less",
+                               is_count && high - low == 1 ? after->singular : after->noun);
     }
     if (text->len == 0)
         g_string_assign(text, "The totals are the same");

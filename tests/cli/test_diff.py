@@ -128,7 +128,13 @@ def test_diff_and_the_gate_agree_with_a_simple_model(seed):
 
 
 @pytest.mark.parametrize(
-    ("stem", "headline"), [("leak", "less never freed"), ("sync_in_loop", "30 fewer waits")]
+    ("stem", "headline"),
+    [
+        ("leak", "less never freed"),
+        ("sync_in_loop", "30 fewer waits"),
+        ("pageable_copy", "less spent on transfers (estimated)"),
+        ("default_stream", "1 fewer finding."),
+    ],
 )
 def test_the_headline_says_what_a_fix_changed_and_which_finding_went(stem, headline):
     for version in "broken", "fixed":
