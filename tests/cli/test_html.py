@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support import MIB, audit, report
+from support import FIXTURES, MIB, audit, report
 from support.browser import Browser, find_chromium
 from support.spool import Spool
 
@@ -191,6 +191,16 @@ def test_search_knows_what_people_type_and_escape_leaves_the_flame_graphs_zoom(b
     assert browser.texts(".flame button") != frames
     browser.press(".flame .h2d", "Escape")
     assert browser.texts(".flame button") == frames
+
+
+def test_a_replayed_launch_is_marked_and_the_timed_ones_of_its_line_are_not(browser):
+    audit("report", FIXTURES / "capture-1/gemm_counters.db", "-f", "html", "-o", "page.html")
+    browser.open(Path("page.html"))
+    seen = set()
+    for _ in range(30):
+        browser.press("#timeline-chart canvas", "n")
+        seen |= {text for text in browser.texts(STATUS) if "gemm_tiled" in text}
+    assert sorted("replayed" in text for text in seen) == [False] * 4 + [True] * 2
 
 
 def test_an_empty_capture_shows_no_zero(browser):

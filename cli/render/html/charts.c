@@ -142,12 +142,13 @@ void html_roofline(Html *html, const Report *report)
     if (json_array_size(rooflines) == 0)
         return;
     html_section(html, "roofline", "Roofline", "Roofline");
-    page_say(&html->page, 0, TONE_FAINT, NULL,
-             "A circle is a kernel alone, against device memory. A square is that kernel with its "
-             "share of the copies, against the bus. %s",
-             report->estimated
-                 ? "A dry run has no times, so each sits on the roof that would bound it."
-                 : "The roofs are from the device's properties, except for the bus rate "
-                   "that this run achieved.");
+    page_say(
+        &html->page, 0, TONE_FAINT, NULL,
+        "A circle is a kernel alone, for each byte that it loads or stores. Where caches serve "
+        "most of those, device memory is not its limit, even under that roof. A square is "
+        "that kernel with its share of the copies, against the bus. %s",
+        report->estimated ? "A dry run has no times, so each sits on the roof that would bound it."
+                          : "The roofs are from the device's properties, except for the bus rate "
+                            "that this run achieved.");
     HTML_MARKUP(html, "<div id=\"roofline-charts\"></div>\n");
 }

@@ -107,8 +107,13 @@ function rooflineChart(width, roofs, status) {
 for (const roofs of DATA.rooflines ?? []) {
   const holder = element("div");
   const status = readout();
-  const key = element("ol", { class: "faint" }, ...roofs.kernels.slice(0, LABELLED_KERNELS).map(({ name, intensity, limit }) =>
-    element("li", {}, [shorten(name, 60), intensity !== null && `${showReal(intensity)} FLOP per byte`, limit && `limited by ${limit}`].filter(Boolean).join(", "))));
+  const key = element("ol", { class: "faint" }, ...roofs.kernels.slice(0, LABELLED_KERNELS).map(({ name, intensity, dram_intensity, limit }) =>
+    element("li", {}, [
+      shorten(name, 60),
+      intensity !== null && `${showReal(intensity)} FLOP per byte`,
+      dram_intensity !== null && `${showReal(dram_intensity)} per byte that reaches device memory`,
+      limit && `limited by ${limit}`,
+    ].filter(Boolean).join(", "))));
   const box = element("div", { class: "chart" }, element("h3", {}, roofs.device), holder, key, status);
   document.getElementById("roofline-charts").append(box);
   keepDrawn(holder, () => holder.replaceChildren(rooflineChart(holder.clientWidth, roofs, status)));

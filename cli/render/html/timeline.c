@@ -11,22 +11,23 @@
 typedef struct {
     const Report *report;
     Names names;
-    size_t *places; /* of each tally's name, plus 1; 0 until it is first drawn */
+    size_t *places; /* of each tally's plain and replayed name, plus 1; 0 until it is drawn */
     GString *lists; /* of spans, as JSON arrays */
     json_int_t list_count;
 } Drawing;
 
-static size_t label_place(Drawing *drawing, int64_t tally_id)
+static size_t label_place(Drawing *drawing, const TimeCell *cell)
 {
-    if (drawing->places[tally_id] == 0) {
-        const Tally *tally = report_row(drawing->report->tallies, tally_id);
+    const Tally *tally = report_row(drawing->report->tallies, cell->tally_id);
+    const bool is_replayed = tally->counted > 0 && cell->busy_ns == 0;
+    size_t *place = &drawing->places[2 * cell->tally_id + is_replayed];
+    if (*place == 0) {
         g_autofree char *title = tally_title(tally);
-        g_autofree char *label =
-            g_strconcat(title, tally->counted > 0 ? ", replayed for counters" : "", "  ·  ",
-                        tally->frame->place, NULL);
-        drawing->places[tally_id] = name_place(&drawing->names, label) + 1;
+        g_autofree char *label = g_strconcat(title, is_replayed ? ", replayed for counters" : "",
+                                             "  ·  ", tally->frame->place, NULL);
+        *place = name_place(&drawing->names, label) + 1;
     }
-    return drawing->places[tally_id] - 1;
+    return *place - 1;
 }
 
 /* A page has up to 300,000 of these. Through printf or Jansson they take longer than the rest. */
@@ -57,7 +58,7 @@ static json_t *cells_json(Drawing *drawing, const TimeCell *cells, size_t count,
         previous_ns = (Measure)cell->start_ns;
         append_number(numbers, measure_from_unsigned(cell->end_ns - cell->start_ns));
         append_number(numbers, measure_from_unsigned(cell->bytes));
-        append_number(numbers, (Measure)label_place(drawing, cell->tally_id));
+        append_number(numbers, (Measure)label_place(drawing, cell));
         append_number(numbers, measure_from_unsigned(cell->count));
         if (merged)
             append_number(numbers, measure_from_unsigned(cell->busy_ns));
@@ -135,7 +136,7 @@ bool html_timeline(Html *html, const Report *report, GError **error)
     g_autoptr(Tracks) tracks = tracks_read(report, error);
     if (tracks == NULL || tracks->tracks->len == 0)
         return tracks != NULL;
-    g_autofree size_t *places = g_new0(size_t, report->tallies->len + 1);
+    g_autofree size_t *places = g_new0(size_t, 2 * ((size_t)report->tallies->len + 1));
     g_autoptr(GString) lists = g_string_new(NULL);
     Drawing drawing = {report, names_new(), places, lists, 0};
     json_t *list = json_array();
