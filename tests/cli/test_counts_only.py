@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support import caveat_kinds, fake, profile
-from support.gating import gate
+from support.gating import UNTRUSTED, gate
 
 ON_TWO_DEVICES = """from ctypes import CDLL, byref, c_size_t, c_void_p, create_string_buffer
 cuda, host = CDLL("libcuda.so.1"), create_string_buffer(300)
@@ -51,3 +51,30 @@ def test_each_device_keeps_its_own_allocations_and_copies(options):
         (1, "alloc", 2000),
         (1, "h2d", 200),
     ]
+
+
+START = """from ctypes import CDLL, byref, c_int, c_size_t, c_ulonglong, c_void_p
+cuda, graph, node, executable = CDLL("libcuda.so.1"), c_void_p(), c_void_p(), c_void_p()
+cuda.cuInit(0)
+cuda.cuCtxSynchronize()
+"""
+CONDITIONAL_GRAPH = """cuda.cuStreamBeginCapture_v2(None, 0)
+cuda.cuStreamEndCapture(None, byref(graph))
+cuda.cuGraphAddNode_v2(byref(node), graph, None, None, c_size_t(0), (c_int * 64)(13))
+cuda.cuGraphInstantiateWithFlags(byref(executable), graph, c_ulonglong(0))
+cuda.cuGraphLaunch(executable, None)
+"""
+
+
+@pytest.mark.parametrize(
+    "calls, kind",
+    [("cuda.cuMemcpyOfTheFuture()\n", "unsupported-call"), (CONDITIONAL_GRAPH, "result-dependent")],
+)
+def test_what_calls_cannot_tell_blocks_the_gate_on_its_line(calls, kind):
+    if "AddNode" in calls and b"cuGraphAddNode_v2" not in fake.DRIVER.read_bytes():
+        pytest.skip("needs CUDA 13's headers")
+    Path("p.py").write_text(START + calls)
+    result = profile(sys.executable, "p.py", env=fake.environment(), options=["--counts-only"])
+    [caveat] = [each for each in result["run"]["caveats"] if each["blocking"]]
+    assert (caveat["kind"], caveat["line"]) == (kind, (START + calls).count("\n"))
+    gate("--max-bytes", "1GiB", status=UNTRUSTED)

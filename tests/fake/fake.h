@@ -7,6 +7,12 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
+/* This is the callback of a copy function that no toolkit has yet. */
+enum {
+    FAKE_CBID_FUTURE_COPY = 1000
+};
+CUresult cuMemcpyOfTheFuture(void);
+
 typedef struct {
     void (*callback)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
     void (*activity)(const void *record, size_t size);

@@ -113,3 +113,20 @@ CUresult cuGraphExecDestroy(CUgraphExec executable)
 {
     TRACED(cuGraphExecDestroy, destroy(&executable->graph), executable);
 }
+
+#if CUDA_VERSION >= 13000
+/* Whatever its type, the node does what an empty kernel does. */
+static CUresult add_idle_node(CUgraphNode *node, CUgraph graph)
+{
+    const Work work = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .kernel = "idle"};
+    *node = handle_of(add_node(graph, &work));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphAddNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies,
+                        const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *description)
+{
+    TRACED(cuGraphAddNode_v2, add_idle_node(node, graph), node, graph, dependencies, edges, count,
+           description);
+}
+#endif

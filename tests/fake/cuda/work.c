@@ -171,6 +171,13 @@ CUresult cuMemsetD8(CUdeviceptr target, unsigned char value, size_t bytes)
     TRACED(cuMemsetD8_v2, submit(&work, NULL), target, value, bytes);
 }
 
+CUresult cuMemcpyOfTheFuture(void)
+{
+    Call call;
+    call_begin(&call, CUPTI_CB_DOMAIN_DRIVER_API, FAKE_CBID_FUTURE_COPY, NULL, NULL);
+    return (CUresult)call_end(&call, CUDA_SUCCESS);
+}
+
 /* Any name is a kernel, in any module. A function's handle is its name, which is never freed. */
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
 {

@@ -13,6 +13,7 @@ static const char *const names[DOMAINS][MAX_IDS] = {
     [CUPTI_CB_DOMAIN_DRIVER_API] =
         {
 #include "driver_callbacks.inc"
+            [FAKE_CBID_FUTURE_COPY] = "cuMemcpyOfTheFuture",
         },
     [CUPTI_CB_DOMAIN_RUNTIME_API] =
         {
