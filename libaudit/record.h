@@ -249,6 +249,7 @@ enum {
     CALL_ON_NON_BLOCKING_STREAM = 1U << 9,
     CALL_STREAM_FLAGS =
         CALL_ON_LEGACY_STREAM | CALL_ON_BLOCKING_STREAM | CALL_ON_NON_BLOCKING_STREAM,
+    CALL_LEAVES_WORK = 1U << 10, /* A dry run's wait is for an event that newer work follows. */
 };
 
 enum {

@@ -4,8 +4,11 @@
 #include "base/id_table.h"
 #include "base/kinds.h"
 
+#include <string.h>
+
 enum {
-    MOST_BUSY_STREAMS = 16
+    MOST_BUSY_STREAMS = 16,
+    CLOCK_ERROR_NS = 20000, /* The host's and the device's times agree to within this. */
 };
 
 typedef struct {
@@ -16,6 +19,7 @@ typedef struct {
     /* This made the latest asynchronous copy, if no launch or wait has followed. */
     const TallyFacts *queued_copy;
     uint32_t queued_by, queued_on, launched_on;
+    uint64_t work_ends_ns; /* The device finished all the work so far at this time. */
     /* These blocking streams have work that the host has not waited for. */
     uint32_t busy_streams[MOST_BUSY_STREAMS];
     unsigned busy_count;
@@ -49,8 +53,23 @@ static bool is_another_stream(uint32_t stream, uint32_t other)
     return stream != 0 && other != 0 && stream != other;
 }
 
+/* A GPU does not say which work an event follows, so only its times can show that. */
+static bool may_await_older_event(const Evidence *evidence, const Event *wait)
+{
+    if (wait->flags & CALL_LEAVES_WORK)
+        return true;
+    return wait->stream == 0 && wait->api != NULL && strstr(wait->api, "Event") != NULL &&
+           (evidence->context->run->counts_only ||
+            evidence->work_ends_ns > wait->host.end_ns + CLOCK_ERROR_NS);
+}
+
 static void follow_waits(Evidence *evidence, const Event *event, TallyFacts *facts)
 {
+    evidence->work_ends_ns = MAX(evidence->work_ends_ns, event->device.end_ns);
+    if (event->kind == KIND_SYNC && may_await_older_event(evidence, event)) {
+        note_fact(facts, FACT_LEAVES_WORK, 0, NULL);
+        return;
+    }
     if (event->kind == KIND_LAUNCH)
         evidence->launched_on = event->stream;
     if (event->kind == KIND_SYNC && is_another_stream(event->stream, evidence->launched_on))

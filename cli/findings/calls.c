@@ -12,6 +12,14 @@ bool calls_are_per_step(const Calls *calls)
     return rounds >= LEAST_STEPS && calls->facts[FACT_STEP].count >= rounds - 1 - rounds / 4;
 }
 
+bool calls_are_awaited(const Calls *calls)
+{
+    Measure waits = 0;
+    for (guint i = 0; calls->waits != NULL && i < calls->waits->len; i++)
+        measure_add_to(&waits, ((const Calls *)calls->waits->pdata[i])->tally->count);
+    return waits > calls->tally->count / 2;
+}
+
 Measure calls_each_bytes(const Calls *calls)
 {
     return calls->tally->bytes / MAX(calls->tally->count, 1);

@@ -45,6 +45,9 @@ struct Calls {
 /* Returns whether the calls come on every step of a loop; store/facts.h explains steps. */
 bool calls_are_per_step(const Calls *calls);
 
+/* Returns whether the host waits for most of these asynchronous copies as soon as it makes them. */
+bool calls_are_awaited(const Calls *calls);
+
 /* Returns the mean size of a call. */
 Measure calls_each_bytes(const Calls *calls);
 

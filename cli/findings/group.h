@@ -46,6 +46,9 @@ static inline bool group_may_miss_changes(const CallGroup *group)
     return group->facts[FACT_UNKNOWN].count > 0;
 }
 
+#define BLIND_CAUTION \
+    " A dry run computes no results, so it cannot see a change that depends on them."
+
 /* Returns a sentence to add to evidence that rests on a sample, or else "". */
 const char *sampling_caution(Measure checked, Measure all);
 

@@ -26,6 +26,7 @@ static const struct {
      "torch.tensor makes its value on the host, uploads it and waits. Pass the Python number "
      "itself, use "
      "torch.full(..., device=\"cuda\"), or make the tensor once if it never changes."},
+    {WAITS, "cublasGetVector cublasGetMatrix", NULL}, /* These are plain downloads. */
     {WAITS, "cublas",
      "In host pointer mode cuBLAS waits for each scalar. Set CUBLAS_POINTER_MODE_DEVICE, keep the "
      "scalars "

@@ -41,6 +41,57 @@ def test_a_dry_run_does_not_call_a_result_unchanged():
     assert result["findings"][0]["saving_is_upper_bound"]
 
 
+def test_a_dry_run_is_not_sure_of_an_upload_that_the_host_may_compute_from_results():
+    result = dry(
+        f"""static float r[N]; for (int i = 0; i < N; i++) h[i] = i;
+        for (int t = 0; t < 20; t++) {{
+        cudaMemcpy(d, h, BYTES, {UP});
+        step<<<1, 1>>>(d + N);
+        cudaMemcpy(r, d + N, BYTES, {DOWN});
+        h[0] += r[0]; }}""",
+        fields=2,
+    )
+    [finding] = found(result, "repeated-upload")
+    assert "perhaps" in finding["message"] and finding["saving_is_upper_bound"]
+    assert finding["advice"].startswith("If the host computes it from the device's results, keep")
+
+
+PIPELINE = f"""cudaStream_t s[3]; cudaEvent_t e[3]; float *in[3], *out[3];
+    for (int b = 0; b < 3; b++) cudaStreamCreate(s + b), cudaEventCreate(e + b),
+        cudaMallocHost(in + b, BYTES), cudaMallocHost(out + b, BYTES);
+    for (int t = 0; t < 30; t++) {{
+        int b = t % BUFFERS; cudaStream_t on = s[b % STREAMS];
+        cudaEventSynchronize(e[b]);
+        for (int i = 0; i < 999; i++) in[b][i] = t + i;
+        cudaMemcpyAsync(d + b * N, in[b], BYTES, {UP}, on);
+        step<<<1, 1, 0, on>>>(d + b * N);
+        cudaMemcpyAsync(out[b], d + b * N, RESULT, {DOWN}, on);
+        cudaEventRecord(e[b], on); }}
+    cudaDeviceSynchronize();"""
+
+
+@pytest.mark.parametrize(
+    "buffers, streams, result_bytes", [(1, 1, 4), (2, 1, 4), (2, 2, "BYTES"), (3, 3, "BYTES")]
+)
+def test_buffers_that_events_guard_are_sound_unless_there_is_one(buffers, streams, result_bytes):
+    sizes = f"const int BUFFERS = {buffers}, STREAMS = {streams}, RESULT = {result_bytes};"
+    expected = {"scalar-readback"} if buffers == 1 else set()
+    assert rules(dry(sizes + PIPELINE, fields=3)) == expected
+
+
+@pytest.mark.parametrize("waits_for_older_work", [False, True])
+def test_on_a_gpu_the_times_show_what_an_event_was_waited_for(waits_for_older_work):
+    spool = Spool()
+    process = spool.process()
+    for step in range(30):
+        at = step * 200_000
+        process.launch(at=at, device_ns=100_000, stack=[("a.py", 1, "f")])
+        blocked_ns = 50_000 if waits_for_older_work else 100_000
+        wait = {"api": "cudaEventSynchronize", "stack": [("a.py", 2, "f")]}
+        process.sync(at=at + 1000, host_ns=blocked_ns, **wait)
+    assert rules(spool.report()) == (set() if waits_for_older_work else {"sync-in-loop"})
+
+
 def test_advice_on_zeros_begins_with_what_another_run_may_send():
     result = dry(f"for (int t = 0; t < 20; t++) cudaMemcpy(d, h, BYTES, {UP}), step<<<1, 1>>>(d);")
     [finding] = found(result, "constant-upload")

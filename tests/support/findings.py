@@ -102,9 +102,7 @@ class Claims:
     def test_no_buffer_of_fixed_heat_crosses_more_than_twice(self):
         result = self.record(WORKLOADS / "heat_fixed", "--size", 512, "--steps", 50)
         assert sorted(buffer["crossings"] for buffer in result["buffers"]) == [0, 2]
-        assert {(each["rule"], each["minor"]) for each in result["findings"]} == {
-            ("pageable-copy", True)
-        }
+        assert result["findings"] == []
         assert not result["verdict"]["avoidable"]
 
     @pytest.mark.parametrize("options", [(), ("--content", "all")])

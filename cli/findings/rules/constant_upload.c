@@ -41,13 +41,15 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
         report_text(report, "%s is filled with %s from the host in this run",
                     group_data_name(report, group), zeros ? "zeros" : "one repeated value");
     draft->finding.evidence = report_text(
-        report, "%s upload%s, %s in all; %s of the %s checked held nothing else.%s",
+        report, "%s upload%s, %s in all; %s of the %s checked held nothing else.%s%s",
         show_count(group->count).text, plural(group->count), show_bytes(group->bytes).text,
         show_count(facts[FACT_CONSTANT].count).text, show_count(checked).text,
+        report->simulated && group->count > 1 ? BLIND_CAUTION : "",
         sampling_caution(facts[FACT_HASHED].count, group->count));
     draft->finding.advice = report_text(
         report,
-        "If other input would put real data there, keep the upload, and skip it when there is "
+        "If other input or the device's results would put real data there, keep the upload, and "
+        "skip it when there is "
         "nothing new to send. If it is always constant: %s%s",
         text_for(zeros ? zero_advice : value_advice, group),
         facts[FACT_CONSTANT].count < checked ? " Keep the uploads that hold other data." : "");

@@ -61,7 +61,10 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
         "About %s had work queued each time.",
         show_count(llround(measure_ratio(stops->bytes, stops->count))).text);
     draft->finding.advice = report_text(
-        report, "%s If it relies on the work of other streams too, make it wait for their events.",
+        report,
+        "%s That drops its ordering with other streams. If it needs their results, make it wait "
+        "for "
+        "their events; if they need its results, make them wait for an event recorded after it.",
         is_launch ? "Launch it on the stream that brings its data."
                   : "Use the Async form of the call, on the stream that uses its data, and wait "
                     "for that stream before the host touches the memory.");

@@ -22,10 +22,13 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
     draft->finding.evidence =
         report_text(report, "%s copies, %s in all.", show_count(group->count).text,
                     show_bytes(group->bytes).text);
-    draft->finding.advice =
-        "If the source is written in full before it is read again, swap the two pointers instead. "
-        "Keep "
-        "the copy if the source must stay as it is, or if the next step writes only part of it.";
+    draft->finding.advice = report_text(
+        report,
+        "If the source is written in full before it is read again, %s. Keep the copy if the source "
+        "must stay as it is, or if the next step writes only part of it.",
+        group->most_called->tally->in_graph
+            ? "make two graphs, the second with the two pointers swapped, and launch them in turn"
+            : "swap the two pointers instead, wherever they are kept");
     /* The host's time in these calls is hidden behind the device's, so only that counts. */
     for (guint i = 0; i < group->members->len; i++) {
         const Tally *tally = ((const Calls *)group->members->pdata[i])->tally;

@@ -17,8 +17,8 @@ static const FrameworkTexts advice = {
         "Allocate the array with an allocator that has the pinned trait, or pin it with "
         "cudaHostRegister.",
     [FRAMEWORK_PYTORCH] =
-        "Use a host tensor made with pin_memory=True (DataLoader takes it too), and "
-        "copy with non_blocking=True.",
+        "Use a host tensor made with pin_memory=True (DataLoader takes it too), which "
+        "also lets non_blocking=True take effect.",
     [FRAMEWORK_CUPY] =
         "Make the host array with cupyx.empty_pinned, and copy with .set() or .get(out=).",
     [FRAMEWORK_JAX] = "Keep the host copy in a sharding with memory_kind=\"pinned_host\".",
@@ -54,19 +54,24 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
     for (guint i = 0; i < group->members->len; i++)
         time_ns = measure_add(time_ns, duration_ns(group->members->pdata[i]));
     double rate = measure_ratio(group->bytes, time_ns);
+    bool seldom = copies < LEAST_STEPS;
+    if (seldom && !was_meant_to_overlap(group->most_called))
+        return;
 
     Draft *draft = draft_new(context, group);
     draft->finding.message = report_text(
         report, "%s is %s pageable memory%s", group_data_name(report, group),
         most_called->kind == KIND_H2D ? "uploaded from" : "downloaded to",
         was_meant_to_overlap(group->most_called) ? ", so the asynchronous copy blocks" : "");
+    const char *rates =
+        is_measured(time_ns)
+            ? report_text(report, ", at %s%s GB/s; pinned memory would reach about %s",
+                          report->estimated ? "an assumed " : "", show_real(rate).text,
+                          show_real(pinned_rate).text)
+            : "";
     draft->finding.evidence =
-        report_text(report, "%s in %s %s, at %s%s GB/s; pinned memory would reach about %s.",
-                    show_bytes(group->bytes).text, show_count(group->count).text,
-                    group->count == 1 ? "copy" : "copies", report->estimated ? "an assumed " : "",
-                    show_real(rate).text, show_real(pinned_rate).text);
-    bool seldom = copies < LEAST_STEPS;
-    draft->finding.minor = seldom && !was_meant_to_overlap(group->most_called);
+        report_text(report, "%s in %s %s%s.", show_bytes(group->bytes).text,
+                    show_count(group->count).text, group->count == 1 ? "copy" : "copies", rates);
     draft->finding.advice = report_text(
         report, "%s%s%s", text_for(advice, group),
         was_meant_to_overlap(group->most_called) || most_called->through == FRAMEWORK_PYTORCH
@@ -99,7 +104,7 @@ const Rule pageable_copy_rule = {
         "1 MiB a copy, or above 64 KiB for an asynchronous one.\n\n"
         "The saving assumes the best rate that pinned copies reached in the same run, or else 80% "
         "of the link's. It leaves out the time taken to pin the memory, and the copies that other "
-        "findings remove. Fewer than four blocking copies are folded away, since pinning would "
+        "findings remove. Fewer than four blocking copies give no finding, since pinning would "
         "cost more than it saves.",
     .find = find,
 };

@@ -241,24 +241,16 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
         word_one_way(context->report, draft, group, steps);
 }
 
-static bool is_awaited(const Calls *calls)
-{
-    Measure waits = 0;
-    for (guint i = 0; calls->waits != NULL && i < calls->waits->len; i++)
-        measure_add_to(&waits, ((const Calls *)calls->waits->pdata[i])->tally->count);
-    return waits > calls->tally->count / 2;
-}
-
 /* New data has to cross. Pinned and asynchronous is how it should, and a framework's batch that is
  * not is left to pageable-copy. */
 static bool may_be_pipelined(const Calls *calls)
 {
     const Tally *tally = calls->tally;
     const Calls *partner = partner_of(calls);
-    bool refilled = partner != NULL && partner->tally->is_async && !is_awaited(partner) &&
+    bool refilled = partner != NULL && partner->tally->is_async && !calls_are_awaited(partner) &&
                     calls->facts[FACT_RESENT_COMPARED].count > 0 &&
                     calls->facts[FACT_RETURN].count == 0;
-    bool is_queued = tally->is_async && tally->memory == MEMORY_PINNED && !is_awaited(calls);
+    bool is_queued = tally->is_async && tally->memory == MEMORY_PINNED && !calls_are_awaited(calls);
     if (sends_new_data(calls))
         return is_queued || framework_is_python(tally->through);
     /* Chunks that pass through a small buffer on streams of their own may not fit all at once. */

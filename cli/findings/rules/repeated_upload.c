@@ -44,18 +44,23 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
     Measure again = group_per_process(group, facts[FACT_REVISIT].count);
     bool always = facts[FACT_REPEAT].count == facts[FACT_COMPARED].count &&
                   facts[FACT_CHANGED].count == 0 && facts[FACT_UNKNOWN].count == 0;
+    /* The host may compute it from results, by a download or straight from pinned memory. */
+    bool is_blind = report->simulated && kernel_between;
     Draft *draft = draft_new(context, group);
+    draft->finding.saving_is_upper_bound = is_blind;
     draft_add_line(draft, facts[FACT_REPEAT].other);
     draft->crosses_again = true;
     draft->finding.message = report_text(
-        report, "%s is %suploaded again with the same content%s",
+        report, "%s is %suploaded again%s with the same content%s",
         group_part_name(report, group, facts[FACT_REPEAT].bytes / MAX(facts[FACT_REPEAT].count, 1)),
-        again > 1 && !always ? "often " : "",
+        again > 1 && !always ? "often " : "", is_blind ? ", perhaps" : "",
         again > 1 && always ? report_text(report, ", %s times", show_count(again).text) : "");
     draft->finding.evidence = report_text(
-        report, "%s upload%s, %s in all; %s of the %s checked hashed the same as the one before.%s",
+        report,
+        "%s upload%s, %s in all; %s of the %s checked hashed the same as the one before.%s%s",
         show_count(group->count).text, plural(group->count), show_bytes(group->bytes).text,
         show_count(facts[FACT_REPEAT].count).text, show_count(facts[FACT_COMPARED].count).text,
+        is_blind ? BLIND_CAUTION : "",
         sampling_caution(measure_add(facts[FACT_COMPARED].count, facts[FACT_UNKNOWN].count),
                          facts[FACT_REVISIT].count));
     const char *fix = always ? text_for(advice, group)
@@ -63,7 +68,8 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
                           ? "Its content may change at times: upload it only when it has."
                           : "Its content does change at times: upload it only when it has.";
     draft->finding.advice = report_text(
-        report, "%s%s%s",
+        report, "%s%s%s%s",
+        is_blind ? "If the host computes it from the device's results, keep the upload. " : "",
         always ? "If the host changes it in other runs, upload it only when it has changed. "
                  "Otherwise: "
                : "",

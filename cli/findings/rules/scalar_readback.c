@@ -26,7 +26,7 @@ static bool matches(const Calls *calls)
 {
     const Tally *tally = calls->tally;
     bool blocks =
-        !tally->is_async || tally->memory == MEMORY_PAGEABLE || calls->waits != NULL ||
+        !tally->is_async || tally->memory == MEMORY_PAGEABLE || calls_are_awaited(calls) ||
         tally->through == FRAMEWORK_JAX; /* JAX waits on a thread of its own, by polling. */
     return blocks && calls_each_bytes(calls) <= SCALAR_BYTES && calls_are_per_step(calls);
 }

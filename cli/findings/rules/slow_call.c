@@ -56,9 +56,10 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
         is_query(name)
             ? "Ask once, before the loop, and keep the answer, if it cannot change in a way that "
               "matters."
-            : "Make it once, before the loop, use it on every step, and destroy it afterwards. "
-              "Destroying a library's "
-              "handle also waits for the GPU, so if the host relied on that, add a wait.";
+            : "If each step makes it with the same arguments, make it once before the loop and "
+              "destroy it afterwards. If not, update it, or keep one for each case. "
+              "Destroying a library's handle also waits for the GPU, so if the host relied on "
+              "that, add a wait.";
 }
 
 static void find(RuleContext *context)

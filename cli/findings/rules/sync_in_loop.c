@@ -32,7 +32,7 @@ static bool matches(const Calls *calls)
         is_measured(tally->idle_after_ns) && tally->idle_after_ns / tally->count < LEAST_IDLE_NS;
     /* Buffers that take turns are guarded by a wait for older work, which has often ended. */
     bool guards_a_buffer =
-        calls->facts[FACT_LEAVES_WORK].count >= tally->count - 1 ||
+        calls->facts[FACT_LEAVES_WORK].count > tally->count / 2 ||
         (is_measured(tally->host_ns) && tally->host_ns / tally->count < UNBLOCKED_NS &&
          tally->api != NULL && strstr(tally->api, "Event") != NULL);
     return calls_are_per_step(calls) && !calls->completes_copy && !gpu_stays_busy &&
@@ -67,7 +67,7 @@ const Rule sync_in_loop_rule = {
         "Without the wait the host gets ahead by the time that it was blocked, so the saving is "
         "that "
         "much of the GPU's idle time after it. A dry run gives "
-        "none. A wait for one stream while another has newer work is how buffers take turns, and "
-        "does not count.",
+        "none. A wait for an event or a stream while newer work goes on is how buffers take turns, "
+        "and does not count. With --counts-only, no wait for an event counts.",
     .find = find,
 };

@@ -41,7 +41,10 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
                                 ? "Nothing in this run read these values. Remove the writes, "
                                   "unless other input leads to a kernel that does."
                             : unused->count > group->count / 2
-                                ? text_for(advice, group)
+                                ? report_text(report,
+                                              "If other input leads to a kernel that reads it, "
+                                              "upload it only then. Otherwise: %s",
+                                              text_for(advice, group))
                                 : "Upload it only when a kernel is about to need it.";
     for (guint i = 0; i < group->members->len; i++) {
         Calls *calls = group->members->pdata[i];

@@ -32,9 +32,17 @@ bool state_wait(pthread_cond_t *condition, const struct timespec *deadline)
                      : pthread_cond_wait(condition, &lock)) == 0;
 }
 
+static uint64_t work_count;
+
+uint64_t call_work_count(void)
+{
+    return work_count;
+}
+
 void call_write(Call *call, CallRecord *record)
 {
     record->end_ns = recorder_now_ns();
+    work_count += record->kind <= KIND_LAUNCH;
     if (!calls_fit_window(record))
         return;
     calls_write(record, true, record->stream);

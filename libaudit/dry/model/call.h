@@ -24,6 +24,9 @@ typedef struct {
 /* Writes the record of something that the call has just done. A call may write several. */
 void call_write(Call *call, CallRecord *record);
 
+/* Returns how many copies, memsets and launches there have been. */
+uint64_t call_work_count(void);
+
 /* Gives the unsupported-call caveat for the call, or for one feature of it if `feature` is not
  * NULL. Returns the status that the call should end with. */
 Status call_unsupported(const Call *call, const char *feature);

@@ -38,6 +38,7 @@ Status event_record(Handle handle, const Stream *stream)
     event->stream_capture = stream->stream_capture ? stream_capture_id(stream->stream_capture) : 0;
     event->time_ns = recorder_now_ns();
     event->stream = stream->id;
+    event->work_before = call_work_count();
     event->last_callback = stream_last_callback(stream);
     return node_list_add(&event->tail, stream->tail.nodes, stream->tail.count);
 }

@@ -9,6 +9,7 @@ typedef struct {
     uint64_t time_ns; /* This is 0 until the event is recorded. */
     uint32_t stream;
     Ticket last_callback;
+    uint64_t work_before;    /* This was call_work_count when it was recorded. */
     uint64_t stream_capture; /* It was last recorded in the stream capture with this id. */
     NodeList tail;
 } Event;

@@ -64,7 +64,11 @@ Status wait_for_event(Call *call, Handle handle)
 {
     const Event *event = handle_find(HANDLE_EVENT, handle);
     Status error = check_event(event);
-    return error != STATUS_OK ? error : wait_for(call, event->last_callback, event->stream);
+    if (error != STATUS_OK)
+        return error;
+    if (event->work_before != call_work_count())
+        call->record.flags |= CALL_LEAVES_WORK;
+    return wait_for(call, event->last_callback, event->stream);
 }
 
 Status query_event(const Call *call, Handle handle)
