@@ -10,24 +10,28 @@ enum {
     MOST_CALLER_LINES = 8
 };
 
-typedef struct CallerKey CallerKey;
-
-struct CallerKey {
+typedef struct {
     /* Each reads "function: source", from the site's caller outwards. A site that nothing calls has
      * none. */
     const char *lines[MOST_CALLER_LINES];
     const Frame *frames[MOST_CALLER_LINES]; /* A baseline has none. */
     guint line_count;
-    Measure count, bytes;
+    CallAmounts amounts;
     const Tally *tally; /* This is one of those behind it, or NULL in a baseline. */
-    CallerKey *partner; /* callers_match sets this. */
-};
+
+    /* callers_match sets the rest. */
+    bool is_paired;
+    bool has_moved; /* It reached another site in the older side. */
+    CallAmounts
+        allowance; /* It had this much in the older side, and nothing if it is not paired. */
+} CallerKey;
 
 /* Returns the tally's key, with no figures. The report owns its texts. */
 CallerKey caller_key_of(Report *owner, const Tally *tally);
 
-/* Returns its lines without blanks, or only their functions. The caller frees it. */
-char *caller_key_text(const CallerKey *key, bool with_source);
+/* Returns its functions without blanks, the first `sources` of them with their source text. The
+ * caller frees it. */
+char *caller_key_text(const CallerKey *key, guint sources);
 
 /* Pairs the callers of two lists of SiteKey that keys_match has paired. */
 void callers_match(const GPtrArray *before, const GPtrArray *after);

@@ -38,8 +38,7 @@ SiteKey *site_key_new(Report *owner, const Site *site, Paths *paths)
                   .file = paths_portable(paths, frame->file),
                   .function = report_own(owner, function_without_ordinals(frame->function), g_free),
                   .source = frame->source,
-                  .count = site->count,
-                  .bytes = site->bytes,
+                  .amounts = {.count = site->count, .bytes = site->bytes},
                   .site = site};
     if (frame->file == NULL && frame->module != NULL)
         key->module = report_own(owner, g_path_get_basename(frame->module), g_free);
@@ -99,7 +98,7 @@ bool keys_look_alike(const SiteKey *a, const SiteKey *b)
 
 static bool same_figures(const SiteKey *before, const SiteKey *after)
 {
-    return before->count == after->count && before->bytes == after->bytes;
+    return call_amounts_have_same_size(&before->amounts, &after->amounts);
 }
 
 static bool same_text_and_figures(const SiteKey *before, const SiteKey *after)
@@ -109,7 +108,8 @@ static bool same_text_and_figures(const SiteKey *before, const SiteKey *after)
 
 static bool no_larger(const SiteKey *before, const SiteKey *after)
 {
-    return after->count <= before->count && after->bytes <= before->bytes;
+    return after->amounts.count <= before->amounts.count &&
+           after->amounts.bytes <= before->amounts.bytes;
 }
 
 static bool always_alike(G_GNUC_UNUSED const SiteKey *before, G_GNUC_UNUSED const SiteKey *after)
@@ -195,7 +195,8 @@ static void *hash_for(KeyTest *alike, const SiteKey *key)
     if (alike == same_text || alike == same_text_and_figures)
         hash = hash * 31 + text_hash(key);
     if (alike != same_text && alike != may_be_edited)
-        hash = (hash * 31 + g_int64_hash(&key->count)) * 31 + g_int64_hash(&key->bytes);
+        hash = (hash * 31 + g_int64_hash(&key->amounts.count)) * 31 +
+               g_int64_hash(&key->amounts.bytes);
     return GUINT_TO_POINTER(hash);
 }
 

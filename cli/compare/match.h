@@ -4,6 +4,7 @@
 #define AUDIT_MATCH_H
 
 #include "base/paths.h"
+#include "compare/amounts.h"
 #include "compare/line_names.h"
 #include "report/model.h"
 
@@ -16,10 +17,7 @@ struct SiteKey {
     const char *module; /* the binary's base name, set only if there is no file */
     const char *function;
     const char *source;
-    Measure count, bytes;
-    /* A baseline of format 1 has none of these. */
-    Measure failed, rows;
-    Measure on_streams; /* This many of the calls went to a stream other than the legacy default. */
+    CallAmounts amounts;
     GPtrArray *callers; /* CallerKey */
 
     const Site *site; /* NULL in a baseline */

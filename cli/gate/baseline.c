@@ -73,20 +73,23 @@ static bool read_optional(const json_t *object, const char *key, Measure *count,
     return json_object_get(object, key) == NULL || read_count(object, key, count, error);
 }
 
-static bool read_figures(const json_t *object, CallKind kind, Measure *count, Measure *bytes,
-                         GError **error)
+static bool read_amounts(const json_t *object, CallKind kind, CallAmounts *amounts, GError **error)
 {
-    *bytes = NOT_MEASURED;
+    amounts->bytes = NOT_MEASURED;
     if (!call_kind_is_copy(kind) && json_object_get(object, "bytes") != NULL)
         return fail(error, "only a copy has an allowance on \"bytes\"; remove it, and limit memory "
                            "with --max-peak-bytes");
-    return read_count(object, "count", count, error) &&
-           (!call_kind_is_copy(kind) || read_count(object, "bytes", bytes, error));
+    return read_count(object, "count", &amounts->count, error) &&
+           (!call_kind_is_copy(kind) || read_count(object, "bytes", &amounts->bytes, error)) &&
+           read_optional(object, "failed", &amounts->failed, error) &&
+           read_optional(object, "rows", &amounts->rows, error) &&
+           read_optional(object, "on_streams", &amounts->on_streams, error);
 }
 
 static bool read_caller(Baseline *baseline, SiteKey *key, json_t *object, GError **error)
 {
-    static const char *const keys[] = {"from", "count", "bytes", NULL};
+    static const char *const keys[] = {"from", "count",      "bytes", "failed",
+                                       "rows", "on_streams", NULL};
     CallerKey *caller = g_new0(CallerKey, 1);
     g_ptr_array_add(key->callers, caller);
     const json_t *lines = json_object_get(object, "from");
@@ -100,7 +103,7 @@ static bool read_caller(Baseline *baseline, SiteKey *key, json_t *object, GError
                 g_string_chunk_insert_const(baseline->texts, line);
     }
     return sound
-               ? read_figures(object, key->kind, &caller->count, &caller->bytes, error)
+               ? read_amounts(object, key->kind, &caller->amounts, error)
                : fail(error, "\"from\" is not a list of up to %d lines" REWRITE, MOST_CALLER_LINES);
 }
 
@@ -112,14 +115,11 @@ static bool read_callers(Baseline *baseline, SiteKey *key, const json_t *callers
         if (!read_caller(baseline, key, json_array_get(callers, i), error))
             return false;
     }
-    if (key->callers->len == 0 && key->count > 0 && baseline_has_allowance(key->kind))
+    if (key->callers->len == 0 && (key->amounts.count > 0 || key->amounts.failed > 0))
         g_ptr_array_add(key->callers, g_new0(CallerKey, 1));
     /* A site's allowance may have been edited by hand, and a lone caller follows it. */
-    if (key->callers->len == 1) {
-        CallerKey *only = key->callers->pdata[0];
-        only->count = key->count;
-        only->bytes = key->bytes;
-    }
+    if (key->callers->len == 1)
+        ((CallerKey *)key->callers->pdata[0])->amounts = key->amounts;
     return true;
 }
 
@@ -151,10 +151,7 @@ static bool read_site(Baseline *baseline, GPtrArray *list, json_t *site, GError 
     g_autofree char *function = function_without_ordinals(key->function);
     key->function =
         function != NULL ? g_string_chunk_insert_const(baseline->texts, function) : NULL;
-    return read_figures(site, key->kind, &key->count, &key->bytes, error) &&
-           read_optional(site, "failed", &key->failed, error) &&
-           read_optional(site, "rows", &key->rows, error) &&
-           read_optional(site, "on_streams", &key->on_streams, error) &&
+    return read_amounts(site, key->kind, &key->amounts, error) &&
            read_callers(baseline, key, json_object_get(site, "callers"), error);
 }
 

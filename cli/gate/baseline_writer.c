@@ -20,17 +20,20 @@ static void write_text(FILE *out, const char *key, const char *text, const char 
     fputs(separator, out);
 }
 
-static void write_figures(FILE *out, Measure count, Measure bytes)
-{
-    fprintf(out, "\"count\": %" G_GINT64_FORMAT, count);
-    if (is_measured(bytes))
-        fprintf(out, ", \"bytes\": %" G_GINT64_FORMAT, bytes);
-}
-
 static void write_optional(FILE *out, const char *key, Measure value)
 {
     if (value > 0)
         fprintf(out, ", \"%s\": %" G_GINT64_FORMAT, key, value);
+}
+
+static void write_amounts(FILE *out, const CallAmounts *amounts)
+{
+    fprintf(out, "\"count\": %" G_GINT64_FORMAT, amounts->count);
+    if (is_measured(amounts->bytes))
+        fprintf(out, ", \"bytes\": %" G_GINT64_FORMAT, amounts->bytes);
+    write_optional(out, "failed", amounts->failed);
+    write_optional(out, "rows", amounts->rows);
+    write_optional(out, "on_streams", amounts->on_streams);
 }
 
 static void write_callers(FILE *out, const GPtrArray *callers, int indent)
@@ -47,7 +50,7 @@ static void write_callers(FILE *out, const GPtrArray *callers, int indent)
             write_string(out, caller->lines[line]);
         }
         fputs("], ", out);
-        write_figures(out, caller->count, caller->bytes);
+        write_amounts(out, &caller->amounts);
         fputc('}', out);
     }
     fputc(']', out);
@@ -64,10 +67,7 @@ static void write_sites(FILE *out, const GPtrArray *keys, int indent)
         write_text(out, "function", key->function, ", ");
         write_text(out, "source", key->source, ", ");
         write_text(out, "kind", call_kind_name(key->kind), ", ");
-        write_figures(out, key->count, key->bytes);
-        write_optional(out, "failed", key->failed);
-        write_optional(out, "rows", key->rows);
-        write_optional(out, "on_streams", key->on_streams);
+        write_amounts(out, &key->amounts);
         write_callers(out, key->callers, indent + 4);
         fputc('}', out);
     }

@@ -51,11 +51,11 @@ static Check *add_site(Gate *gate, Status status, const SiteKey *before, const S
                                    key->source ? key->source : "");
     Check *check = gate_add(gate, "site", status, name, NULL);
     Measure no_bytes = call_kind_is_copy(key->kind) ? 0 : NOT_MEASURED;
-    check->count = after != NULL ? after->count : 0;
-    check->bytes = after != NULL ? after->bytes : no_bytes;
+    check->count = after != NULL ? after->amounts.count : 0;
+    check->bytes = after != NULL ? after->amounts.bytes : no_bytes;
     if (before != NULL) {
-        check->baseline_count = before->count;
-        check->baseline_bytes = before->bytes;
+        check->baseline_count = before->amounts.count;
+        check->baseline_bytes = before->amounts.bytes;
     }
     if (after != NULL) {
         check->site = after->site;
@@ -75,7 +75,7 @@ static void describe(Gate *gate, Check *check, const SiteKey *key, const char *c
     const char *was = "none";
     if (is_measured(check->baseline_count))
         was = use_text(report, key->kind, check->baseline_count, check->baseline_bytes);
-    if (key->failed > 0 && check->baseline_count > 0)
+    if (key->amounts.failed > 0 && check->baseline_count > 0)
         was = report_text(report, "%s that succeeded", was);
     /* Rounded sizes can hide a change. */
     if (check->bytes != check->baseline_bytes &&
@@ -109,8 +109,8 @@ static const SiteKey *look_alike_of(const GPtrArray *keys, guint index)
     const SiteKey *key = keys->pdata[index];
     for (guint i = index > 0 ? index - 1 : 0; i <= index + 1 && i < keys->len; i++) {
         const SiteKey *other = keys->pdata[i];
-        if (other->partner != NULL && keys_look_alike(key, other) && key->count == other->count &&
-            key->bytes == other->bytes)
+        if (other->partner != NULL && keys_look_alike(key, other) &&
+            call_amounts_have_same_size(&key->amounts, &other->amounts))
             return other;
     }
     return NULL;
@@ -123,8 +123,8 @@ static bool took_over_neighbour(const GPtrArray *gone, const SiteKey *key)
     for (guint i = 0; i < MIN(gone->len, MOST_GONE_SITES_SEARCHED); i++) {
         const SiteKey *other = gone->pdata[i];
         if (other->kind == key->kind && g_strcmp0(other->function, old->function) == 0 &&
-            key->count == measure_add(old->count, other->count) &&
-            key->bytes == measure_add(old->bytes, other->bytes))
+            key->amounts.count == measure_add(old->amounts.count, other->amounts.count) &&
+            key->amounts.bytes == measure_add(old->amounts.bytes, other->amounts.bytes))
             return true;
     }
     return false;
@@ -150,146 +150,180 @@ static const char *advice_for(const Comparison *comparison, guint index, Status 
     return NULL;
 }
 
-static bool is_over(const Gate *gate, Measure count, Measure bytes, Measure old_count,
-                    Measure old_bytes)
+static bool is_over(const Gate *gate, CallKind kind, const CallAmounts *now,
+                    const CallAmounts *allowance)
 {
-    return exceeds(gate, count, old_count) || exceeds(gate, bytes, old_bytes);
+    return baseline_has_allowance(kind) && (exceeds(gate, now->count, allowance->count) ||
+                                            exceeds(gate, now->bytes, allowance->bytes));
 }
 
-static bool caller_grew(const Gate *gate, const CallerKey *caller)
+/* Returns what has gone wrong that count and bytes do not show, or NULL. `tally` is one of those
+ * behind `now`. */
+static const char *hidden_fault(Gate *gate, const Tally *tally, const CallAmounts *now,
+                                const CallAmounts *old)
 {
-    const CallerKey *old = caller->partner;
-    return old == NULL || is_over(gate, caller->count, caller->bytes, old->count, old->bytes);
+    Report *report = gate->report;
+    bool fails_more = gate_is_format_1(gate) ? now->failed > 0 && now->count < old->count
+                                             : exceeds(gate, now->failed, old->failed);
+    if (fails_more)
+        return report_text(report, "has %s failed call%s, which `audit report` explains",
+                           show_count(now->failed).text, plural(now->failed));
+    if (gate_is_format_1(gate))
+        return NULL;
+    if (now->rows > now->count && exceeds(gate, now->rows, MAX(old->rows, old->count)) &&
+        !exceeds(gate, now->count, old->count))
+        return report_text(report, "is cut into more rows, %s in place of %s",
+                           show_count(now->rows).text, show_count(MAX(old->rows, old->count)).text);
+    if (tally->stream_kind != STREAM_KIND_UNKNOWN && now->on_streams < old->on_streams &&
+        now->count - now->on_streams > old->count - old->on_streams)
+        return "has moved onto the default stream, where other streams wait for it";
+    return NULL;
 }
 
-/* Callers that were split or merged grew by exactly what those that are gone had. */
-static bool callers_were_regrouped(const SiteKey *key)
+static guint count_paired_callers(const SiteKey *key)
 {
-    Measure count = 0, bytes = 0;
-    for (guint i = 0; i < key->callers->len; i++) {
-        const CallerKey *caller = key->callers->pdata[i], *old = caller->partner;
-        measure_add_to(&count, MAX(caller->count - (old != NULL ? old->count : 0), 0));
-        measure_add_to(&bytes, MAX(measure_or_zero(caller->bytes) -
-                                       (old != NULL ? measure_or_zero(old->bytes) : 0),
-                                   0));
-    }
-    for (guint i = 0; key->partner != NULL && i < key->partner->callers->len; i++) {
-        const CallerKey *old = key->partner->callers->pdata[i];
-        if (old->partner != NULL)
-            continue;
-        if (old->count > count || measure_or_zero(old->bytes) > bytes)
-            return false;
-        count -= old->count;
-        bytes -= measure_or_zero(old->bytes);
-    }
-    return count == 0 && bytes == 0;
+    guint paired = 0;
+    for (guint i = 0; i < key->callers->len; i++)
+        paired += ((const CallerKey *)key->callers->pdata[i])->is_paired;
+    return paired;
 }
 
-/* Returns the innermost line that the baseline never saw, and failing that the one that asked. */
-static const Frame *line_at_fault(const Comparison *comparison, const SiteKey *key,
-                                  const CallerKey *caller)
+static bool is_shared(const SiteKey *key)
 {
-    for (guint i = 0; caller->partner == NULL && i < caller->line_count; i++) {
-        if (!g_hash_table_contains(comparison->known_lines, caller->lines[i]))
+    return key->callers->len > 1 || (key->partner != NULL && key->partner->callers->len > 1);
+}
+
+static bool is_at_fault(Gate *gate, const SiteKey *key, const CallerKey *caller)
+{
+    return is_over(gate, key->kind, &caller->amounts, &caller->allowance) ||
+           hidden_fault(gate, caller->tally, &caller->amounts, &caller->allowance) != NULL;
+}
+
+static void add_lines(GHashTable *lines, const CallerKey *caller)
+{
+    for (guint i = 0; i < caller->line_count; i++)
+        g_hash_table_add(lines, (void *)caller->lines[i]);
+}
+
+/* Returns the caller's innermost line that is not in the set, or NULL. */
+static const Frame *first_line_outside(const CallerKey *caller, GHashTable *lines)
+{
+    for (guint i = 0; i < caller->line_count; i++) {
+        if (!g_hash_table_contains(lines, caller->lines[i]))
             return caller->frames[i];
     }
-    if (key->callers->len < 2 || caller->line_count == 0)
+    return NULL;
+}
+
+/* Prefers a line that the baseline never saw, then one that no sound caller goes through, and then
+ * the one that asked. */
+static const Frame *line_at_fault(const Comparison *comparison, const SiteKey *key,
+                                  const CallerKey *caller, GHashTable *sound_lines)
+{
+    const Frame *line =
+        caller->is_paired ? NULL : first_line_outside(caller, comparison->known_lines);
+    if (line == NULL && g_hash_table_size(sound_lines) > 0)
+        line = first_line_outside(caller, sound_lines);
+    if (line != NULL)
+        return line;
+    if (!is_shared(key) || caller->line_count == 0)
         return &key->site->frame;
     return caller->tally->asker != NULL ? caller->tally->asker : caller->frames[0];
 }
 
-static void check_caller(const Comparison *comparison, const SiteKey *key, const CallerKey *caller)
+static void blame_caller(Gate *gate, const SiteKey *key, const CallerKey *caller, const Frame *line)
 {
-    Gate *gate = comparison->gate;
-    const CallerKey *old = caller->partner;
-    const Frame *line = line_at_fault(comparison, key, caller);
+    const CallAmounts *old = &caller->allowance;
+    const char *fault = hidden_fault(gate, caller->tally, &caller->amounts, old);
     Check *check = add_site(gate, STATUS_FAIL, NULL, key);
     check->caller = caller;
-    check->count = caller->count;
-    check->bytes = caller->bytes;
-    check->baseline_count = old != NULL ? old->count : NOT_MEASURED;
-    check->baseline_bytes = old != NULL ? old->bytes : NOT_MEASURED;
+    check->count = caller->amounts.count;
+    check->bytes = caller->amounts.bytes;
+    check->baseline_count = caller->is_paired ? old->count : NOT_MEASURED;
+    check->baseline_bytes = caller->is_paired ? old->bytes : NOT_MEASURED;
     gate_set_place(gate, check, line);
     const char *name = line->function != NULL ? line->function : line->place;
-    describe(gate, check, key,
-             line == &key->site->frame
-                 ? "grew"
-                 : report_text(gate->report,
-                               old != NULL ? "grew for its caller %s" : "has a new caller, %s",
-                               name));
+    const char *change;
+    if (line == &key->site->frame)
+        change = fault != NULL ? fault : "grew";
+    else if (fault != NULL)
+        change = report_text(gate->report, "for its caller %s %s", name, fault);
+    else
+        change = report_text(gate->report,
+                             caller->is_paired ? "grew for its caller %s" : "has a new caller, %s",
+                             name);
+    describe(gate, check, key, change);
+}
+
+/* A site that is wholly new, or has the one caller that it had, is best shown as a whole. A new
+ * site that others' callers moved to is a new wrapper. */
+static bool is_shown_by_caller(const Gate *gate, const SiteKey *key)
+{
+    const SiteKey *old = key->partner;
+    if (gate_is_format_1(gate) || key->file == NULL || (old != NULL && old->file == NULL))
+        return false;
+    if (old == NULL)
+        return count_paired_callers(key) > 0;
+    const CallerKey *first = key->callers->pdata[0];
+    return is_shared(key) || !first->is_paired || first->has_moved;
 }
 
 /* Returns whether it added a check for any caller. */
 static bool check_callers(const Comparison *comparison, const SiteKey *key)
 {
-    bool any = false;
+    Gate *gate = comparison->gate;
+    g_autoptr(GPtrArray) at_fault = g_ptr_array_new();
+    g_autoptr(GHashTable) sound_lines = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < key->callers->len; i++) {
-        if (caller_grew(comparison->gate, key->callers->pdata[i])) {
-            check_caller(comparison, key, key->callers->pdata[i]);
-            any = true;
-        }
+        if (is_at_fault(gate, key, key->callers->pdata[i]))
+            g_ptr_array_add(at_fault, key->callers->pdata[i]);
+        else
+            add_lines(sound_lines, key->callers->pdata[i]);
     }
-    return any;
+    for (guint i = 0; i < at_fault->len; i++)
+        blame_caller(gate, key, at_fault->pdata[i],
+                     line_at_fault(comparison, key, at_fault->pdata[i], sound_lines));
+    return at_fault->len > 0;
 }
 
-/* Returns what has gone wrong that a site's count and bytes do not show, or NULL. */
-static const char *other_fault(Gate *gate, const SiteKey *key, const SiteKey *old)
+/* Callers that come from other sites bring their allowances with them. */
+static CallAmounts allowance_of_site(const SiteKey *key)
 {
-    Report *report = gate->report;
-    bool fails_more = gate_is_format_1(gate)
-                          ? old != NULL && key->failed > 0 && key->count < old->count
-                          : exceeds(gate, key->failed, old != NULL ? old->failed : 0);
-    if (fails_more)
-        return report_text(report, "has %s failed call%s, which `audit report` explains",
-                           show_count(key->failed).text, plural(key->failed));
-    if (old == NULL || gate_is_format_1(gate))
-        return NULL;
-    if (key->rows > key->count && exceeds(gate, key->rows, MAX(old->rows, old->count)) &&
-        key->count <= old->count)
-        return report_text(report, "is cut into more rows, %s in place of %s",
-                           show_count(key->rows).text, show_count(MAX(old->rows, old->count)).text);
-    bool knows_streams =
-        ((const Tally *)key->site->tallies->pdata[0])->stream_kind != STREAM_KIND_UNKNOWN;
-    if (knows_streams && key->on_streams < old->on_streams &&
-        key->count - key->on_streams > old->count - old->on_streams)
-        return "has moved onto the default stream, where other streams wait for it";
-    return NULL;
+    CallAmounts allowance = key->partner != NULL ? key->partner->amounts : (CallAmounts){0};
+    for (guint i = 0; i < key->callers->len; i++) {
+        const CallerKey *caller = key->callers->pdata[i];
+        if (caller->has_moved)
+            call_amounts_add(&allowance, &caller->allowance);
+    }
+    return allowance;
 }
 
-static bool has_only_renamed_callers(const Gate *gate, const SiteKey *key)
+/* Returns what is wrong with the site as a whole, or NULL. */
+static const char *site_fault(Gate *gate, const SiteKey *key)
 {
-    bool renamed = !gate_is_format_1(gate);
-    for (guint i = 0; i < key->callers->len; i++)
-        renamed &= !caller_grew(gate, key->callers->pdata[i]);
-    return renamed;
+    const CallAmounts allowance = allowance_of_site(key);
+    const char *fault = hidden_fault(gate, key->site->tallies->pdata[0], &key->amounts, &allowance);
+    if (fault != NULL || !is_over(gate, key->kind, &key->amounts, &allowance))
+        return fault;
+    return key->partner == NULL ? "is new" : "grew";
 }
 
 static void check_site(const Comparison *comparison, guint index)
 {
     Gate *gate = comparison->gate;
     const SiteKey *key = comparison->after->pdata[index], *old = key->partner;
-    const char *change = other_fault(gate, key, old);
-    Status status = STATUS_FAIL;
-    if (change == NULL && (!baseline_has_allowance(key->kind) || (key->count == 0 && old == NULL)))
+    const CallAmounts *now = &key->amounts;
+    if (is_shown_by_caller(gate, key) && check_callers(comparison, key))
         return;
-    bool over = old == NULL || is_over(gate, key->count, key->bytes, old->count, old->bytes);
-    bool has_callers = change == NULL && !gate_is_format_1(gate) && key->file != NULL &&
-                       (old == NULL || old->file != NULL);
-    bool took_over = false; /* A new site that others' callers moved to is a new wrapper. */
-    for (guint i = 0; i < key->callers->len; i++)
-        took_over |= ((const CallerKey *)key->callers->pdata[i])->partner != NULL;
-    bool is_plain_growth = old != NULL && key->callers->len == 1 && took_over;
-    if (has_callers && (old != NULL || took_over) && !is_plain_growth &&
-        !callers_were_regrouped(key) && check_callers(comparison, key))
+    const char *change = site_fault(gate, key);
+    Status status = change != NULL ? STATUS_FAIL : STATUS_PASS;
+    if (change == NULL && (!baseline_has_allowance(key->kind) || (now->count == 0 && old == NULL)))
         return;
-    if (change == NULL && over && has_only_renamed_callers(gate, key)) {
-        status = STATUS_PASS;
+    if (change == NULL && (old == NULL || is_over(gate, key->kind, now, &old->amounts))) {
         change = "has only moved";
-    } else if (change == NULL && over) {
-        change = old == NULL ? "is new" : "grew";
     } else if (change == NULL) {
-        bool larger = key->count > old->count || key->bytes > old->bytes;
-        bool shrunk = !larger && (key->count < old->count || key->bytes < old->bytes);
+        bool larger = now->count > old->amounts.count || now->bytes > old->amounts.bytes;
+        bool shrunk = !larger && !call_amounts_have_same_size(now, &old->amounts);
         status = shrunk ? STATUS_SHRUNK : STATUS_PASS;
         change = shrunk ? "shrank" : larger ? "grew within the tolerance" : "is unchanged";
     }
@@ -359,10 +393,7 @@ static void excuse_lost_lines(const Comparison *comparison, guint first_check)
 
 static bool has_moved(const SiteKey *old)
 {
-    bool moved = old->callers->len > 0;
-    for (guint i = 0; i < old->callers->len; i++)
-        moved &= ((const CallerKey *)old->callers->pdata[i])->partner != NULL;
-    return moved;
+    return old->callers->len > 0 && count_paired_callers(old) == old->callers->len;
 }
 
 void gate_compare_sites(Gate *gate, GPtrArray *before, GPtrArray *after)
@@ -374,14 +405,11 @@ void gate_compare_sites(Gate *gate, GPtrArray *before, GPtrArray *after)
     g_autoptr(GHashTable) known_lines = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < before->len; i++) {
         SiteKey *old = before->pdata[i];
-        if (old->partner == NULL && baseline_has_allowance(old->kind) && old->count > 0 &&
+        if (old->partner == NULL && baseline_has_allowance(old->kind) && old->amounts.count > 0 &&
             !has_moved(old))
             g_ptr_array_add(gone, old);
-        for (guint j = 0; j < old->callers->len; j++) {
-            const CallerKey *caller = old->callers->pdata[j];
-            for (guint line = 0; line < caller->line_count; line++)
-                g_hash_table_add(known_lines, (void *)caller->lines[line]);
-        }
+        for (guint j = 0; j < old->callers->len; j++)
+            add_lines(known_lines, old->callers->pdata[j]);
     }
     const Comparison comparison = {gate, before, after, gone, known_lines};
     guint first_check = gate->checks->len;
@@ -395,17 +423,6 @@ void gate_compare_sites(Gate *gate, GPtrArray *before, GPtrArray *after)
                  "is gone");
 }
 
-GPtrArray *gate_keys_to_keep(Gate *gate, const GPtrArray *observed)
-{
-    GPtrArray *kept = report_array(gate->report);
-    for (guint i = 0; i < observed->len; i++) {
-        SiteKey *key = observed->pdata[i];
-        if (baseline_has_allowance(key->kind) || key->failed > 0 || key->on_streams > 0)
-            g_ptr_array_add(kept, key);
-    }
-    return kept;
-}
-
 void gate_sort_by_growth(Gate *gate)
 {
     g_ptr_array_sort(gate->checks, compare_growth);
@@ -417,8 +434,9 @@ void gate_check_sites(Gate *gate, const Range *range)
     const Scope *scope = &gate->budget->limits.scope;
     if (gate->budget->baseline == NULL)
         return;
-    GPtrArray *observed = observe_sites(gate, units_build(report, range, scope->skip, scope->per));
-    gate->observed.keys = gate_keys_to_keep(gate, observed);
+    GPtrArray *observed = observe_sites(gate, units_build(report, range, scope->skip, scope->per),
+                                        gate->baseline != NULL ? gate->baseline->keys : NULL);
+    gate->observed.keys = observed;
     if (gate->baseline == NULL || !gate->saw_work)
         return;
     guint first_check = gate->checks->len;

@@ -8,7 +8,6 @@ void gate_check_sites(Gate *gate, const Range *range);
 
 /* These are its parts, which a budget for each test uses too. Both lists hold SiteKeys. */
 void gate_compare_sites(Gate *gate, GPtrArray *before, GPtrArray *after);
-GPtrArray *gate_keys_to_keep(Gate *gate, const GPtrArray *observed);
 void gate_sort_by_growth(Gate *gate);
 
 #endif

@@ -48,7 +48,7 @@ static BaselineTest *check_test(Gate *gate, const char *name, const Range *range
     /* Each worker makes a shared fixture for itself, as often as the order of its tests needs. */
     Per per = g_str_has_prefix(name, FIXTURE_PREFIX) ? PER_OCCURRENCE : PER_PROCESS;
     GPtrArray *units = range != NULL ? units_build(report, range, 0, per) : report_array(report);
-    GPtrArray *observed = observe_sites(gate, units);
+    GPtrArray *observed = observe_sites(gate, units, old != NULL ? old->keys : NULL);
     guint first = gate->checks->len;
     if (old != NULL)
         gate_compare_sites(gate, old->keys, observed);
@@ -57,7 +57,7 @@ static BaselineTest *check_test(Gate *gate, const char *name, const Range *range
     if (gate->baseline != NULL || limits_any(&gate->budget->limits))
         sum_up(gate, first, name, gate->baseline != NULL && old == NULL);
     BaselineTest *test = REPORT_NEW(report, BaselineTest);
-    *test = (BaselineTest){name, gate_keys_to_keep(gate, observed)};
+    *test = (BaselineTest){name, observed};
     return test;
 }
 

@@ -6,11 +6,8 @@ typedef struct {
     GHashTable *by_site;  /* SiteKey */
     GHashTable *by_text;  /* CallerKey */
     GHashTable *by_tally; /* CallerKey */
+    bool is_listed[KIND_END];
 } Observer;
-
-typedef struct {
-    Measure count, bytes, failed, rows, on_streams;
-} Sum;
 
 /* Where a pool grows, what an autotuner tries and what a library keeps for itself all depend on
  * what ran before, and not on the line that happened to be running. */
@@ -31,8 +28,7 @@ static SiteKey *key_of(Observer *observer, Site *site)
     SiteKey *key = g_hash_table_lookup(observer->by_site, site);
     if (key == NULL) {
         key = site_key_new(observer->gate->report, site, observer->gate->paths);
-        key->count = 0;
-        key->bytes = no_bytes(key->kind);
+        key->amounts = (CallAmounts){.bytes = no_bytes(key->kind)};
         key->callers = report_array(observer->gate->report);
         g_hash_table_insert(observer->by_site, site, key);
         g_ptr_array_add(observer->keys, key);
@@ -47,60 +43,80 @@ static CallerKey *caller_of(Observer *observer, SiteKey *key, const Tally *tally
     if (caller != NULL)
         return caller;
     CallerKey made = caller_key_of(report, tally);
-    g_autofree char *text = caller_key_text(&made, true);
+    g_autofree char *text = caller_key_text(&made, MOST_CALLER_LINES);
     g_autofree char *identity = g_strdup_printf("%p %s", (void *)key, text);
     if ((caller = g_hash_table_lookup(observer->by_text, identity)) == NULL) {
-        made.bytes = no_bytes(key->kind);
+        made.amounts.bytes = no_bytes(key->kind);
         caller = report_own(report, g_memdup2(&made, sizeof made), g_free);
         g_hash_table_insert(observer->by_text, g_steal_pointer(&identity), caller);
         g_ptr_array_add(key->callers, caller);
     }
+    /* Only a call that succeeded shows its stream and its callers. */
+    if (tally->error == NULL && caller->tally->error != NULL)
+        caller->tally = tally;
     g_hash_table_insert(observer->by_tally, (void *)tally, caller);
     return caller;
 }
 
-static void add_use(GHashTable *sums, void *owner, const TallyUse *use)
+static CallAmounts amounts_of(const TallyUse *use)
 {
-    if (!g_hash_table_contains(sums, owner))
-        g_hash_table_insert(sums, owner, g_new0(Sum, 1));
-    Sum *sum = g_hash_table_lookup(sums, owner);
-    if (use->tally->error != NULL) {
-        measure_add_to(&sum->failed, use->count);
-        return;
-    }
-    measure_add_to(&sum->count, use->count);
-    measure_add_to(&sum->bytes, use->bytes);
-    measure_add_to(&sum->rows, use->strided_rows);
-    measure_add_to(&sum->on_streams, use->tally->stream_kind > STREAM_KIND_LEGACY ? use->count : 0);
+    if (use->tally->error != NULL)
+        return (CallAmounts){.failed = use->count};
+    return (CallAmounts){.count = use->count,
+                         .bytes = use->bytes,
+                         .rows = use->strided_rows,
+                         .on_streams =
+                             use->tally->stream_kind > STREAM_KIND_LEGACY ? use->count : 0};
+}
+
+/* `sums` maps each key's CallAmounts to its sum in one unit. */
+static void add_use(GHashTable *sums, CallAmounts *most, const TallyUse *use)
+{
+    if (!g_hash_table_contains(sums, most))
+        g_hash_table_insert(sums, most, g_new0(CallAmounts, 1));
+    CallAmounts amounts = amounts_of(use);
+    call_amounts_add(g_hash_table_lookup(sums, most), &amounts);
 }
 
 static void observe_unit(Observer *observer, const BudgetUnit *unit)
 {
-    g_autoptr(GHashTable) sites = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    g_autoptr(GHashTable) callers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) sums = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (guint i = 0; i < unit->tallies->len; i++) {
         const TallyUse *use = &g_array_index(unit->tallies, TallyUse, i);
-        if (!is_held(observer->gate, use->tally))
+        if (!is_held(observer->gate, use->tally) || !observer->is_listed[use->tally->kind])
             continue;
         SiteKey *key = key_of(observer, use->tally->site);
-        add_use(sites, key, use);
-        if (use->tally->error == NULL && baseline_has_allowance(key->kind))
-            add_use(callers, caller_of(observer, key, use->tally), use);
+        add_use(sums, &key->amounts, use);
+        add_use(sums, &caller_of(observer, key, use->tally)->amounts, use);
     }
     GHashTableIter each;
-    Sum *sum;
-    g_hash_table_iter_init(&each, sites);
-    for (SiteKey *key; g_hash_table_iter_next(&each, (void **)&key, (void **)&sum);) {
-        key->count = MAX(key->count, sum->count);
-        key->bytes = is_measured(key->bytes) ? MAX(key->bytes, sum->bytes) : key->bytes;
-        key->failed = MAX(key->failed, sum->failed);
-        key->rows = MAX(key->rows, sum->rows);
-        key->on_streams = MAX(key->on_streams, sum->on_streams);
+    g_hash_table_iter_init(&each, sums);
+    for (CallAmounts *most, *sum; g_hash_table_iter_next(&each, (void **)&most, (void **)&sum);) {
+        most->count = MAX(most->count, sum->count);
+        most->bytes = is_measured(most->bytes) ? MAX(most->bytes, sum->bytes) : most->bytes;
+        most->failed = MAX(most->failed, sum->failed);
+        most->rows = MAX(most->rows, sum->rows);
+        most->on_streams = MAX(most->on_streams, sum->on_streams);
     }
-    g_hash_table_iter_init(&each, callers);
-    for (CallerKey *caller; g_hash_table_iter_next(&each, (void **)&caller, (void **)&sum);) {
-        caller->count = MAX(caller->count, sum->count);
-        caller->bytes = is_measured(caller->bytes) ? MAX(caller->bytes, sum->bytes) : caller->bytes;
+}
+
+/* A kind with no allowance matters only once a call of it fails or uses a stream. Then all its
+ * sites are listed, or one that was left out could be taken for another that has moved. */
+static void choose_kinds(Observer *observer, const GPtrArray *units, const GPtrArray *before)
+{
+    for (CallKind kind = 0; kind < KIND_END; kind++)
+        observer->is_listed[kind] = baseline_has_allowance(kind);
+    for (guint i = 0; before != NULL && i < before->len; i++)
+        observer->is_listed[((const SiteKey *)before->pdata[i])->kind] = true;
+    for (guint i = 0; i < units->len; i++) {
+        const GArray *uses = ((const BudgetUnit *)units->pdata[i])->tallies;
+        for (guint j = 0; j < uses->len; j++) {
+            const TallyUse *use = &g_array_index(uses, TallyUse, j);
+            CallAmounts amounts = amounts_of(use);
+            if (is_held(observer->gate, use->tally) &&
+                (amounts.failed > 0 || amounts.on_streams > 0))
+                observer->is_listed[use->tally->kind] = true;
+        }
     }
 }
 
@@ -114,12 +130,13 @@ static int by_lines(const void *left, const void *right)
     return order;
 }
 
-GPtrArray *observe_sites(Gate *gate, const GPtrArray *units)
+GPtrArray *observe_sites(Gate *gate, const GPtrArray *units, const GPtrArray *before)
 {
     g_autoptr(GHashTable) by_site = g_hash_table_new(NULL, NULL),
                           by_tally = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) by_text = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Observer observer = {gate, report_array(gate->report), by_site, by_text, by_tally};
+    Observer observer = {gate, report_array(gate->report), by_site, by_text, by_tally, {false}};
+    choose_kinds(&observer, units, before);
     for (guint i = 0; i < units->len; i++)
         observe_unit(&observer, units->pdata[i]);
     for (guint i = 0; i < observer.keys->len; i++)

@@ -5,7 +5,7 @@
 #include "gate/checks.h"
 
 /* Returns each site's largest figures in any one of the BudgetUnits, as SiteKeys in the order of
- * keys_sort. The report owns them. */
-GPtrArray *observe_sites(Gate *gate, const GPtrArray *units);
+ * keys_sort. The report owns them. `before` holds the baseline's SiteKeys, or is NULL. */
+GPtrArray *observe_sites(Gate *gate, const GPtrArray *units, const GPtrArray *before);
 
 #endif

@@ -48,6 +48,124 @@ def test_a_new_caller_is_named_even_if_another_fell_by_more(loads, added):
     )
 
 
+def phases(setup, step, name="step"):
+    """Runs a program in which two functions call one helper."""
+    build(f"""
+        static cudaStream_t s;
+        void put(cudaStream_t on, int rows) {{
+            cudaMemcpy2DAsync(d, 8192 / rows, h, 8192 / rows, 4096 / rows, rows, {UP}, on);
+        }}
+        void fill(cudaStream_t on) {{ cudaMemsetAsync(d, 0, 8, on); }}
+        void take(size_t size) {{ void *block; cudaMalloc(&block, size); cudaGetLastError(); }}
+        void setup(void) {{
+            {setup}
+        }}
+        void {name}(void) {{
+            {step}
+        }}
+        int main(void) {{
+            cudaStreamCreate(&s); cudaMalloc((void **)&d, sizeof h);
+            setup();
+            {name}();
+        }}""", flags=("-g",))
+    run()
+
+
+def times(count, call="put(s, 2);"):
+    return f"for (int i = 0; i < {count}; i++) {call}"
+
+
+TOO_MUCH = "take(1ull << 50);"
+TRADES = {
+    "the sum of one that is gone": ((times(100), times(1)), ("", times(101))),
+    "the figures of one that is gone": ((times(100), times(1)), ("", times(100))),
+    "figures": ((times(100), times(1)), (times(1), times(100))),
+    "rows": (("put(s, 1024);", "put(s, 2);"), ("put(s, 2);", "put(s, 512);")),
+    "streams": (("put(0, 2);", "put(s, 2);"), ("put(s, 2);", "put(0, 2);")),
+    "streams of a memset": (("fill(0);", "fill(s);"), ("fill(s);", "fill(0);")),
+    "failures": ((times(5, TOO_MUCH), "take(8);"), ("", f"take(8); {TOO_MUCH}")),
+}
+
+
+@pytest.mark.parametrize("trade", TRADES)
+def test_a_caller_cannot_take_what_another_gave_up(trade):
+    before, after = TRADES[trade]
+    phases(*before)
+    update()
+    phases(*after)
+    assert [failure["line"] for failure in failures()] == [line("void step") + 1]
+    update()
+    gate(*BASELINE)
+
+
+@pytest.mark.parametrize("counts", [(1, 100), (0, 101)])
+def test_a_line_cannot_take_what_another_in_its_function_gave_up(counts):
+    build(HELPER.replace("load(atoi(words[1]));", times("atoi(words[1])", "newcomer();")))
+    run(100, 1)
+    update()
+    run(*counts)
+    [failure] = failures()
+    assert (failure["baseline_count"], failure["count"]) == (1, counts[1])
+
+
+def test_lines_that_are_merged_or_split_pass():
+    apart, merged = f"{times(3)}\n{times(4)}", times(7)
+    for before, after in ((apart, merged), (merged, apart)):
+        phases("put(s, 2);", before)
+        update()
+        phases("put(s, 2);", after)
+        gate(*BASELINE)
+
+
+def test_callers_that_took_turns_cannot_both_run_in_one_occurrence():
+    def capture(*steps):
+        spool = Spool(dry=True)
+        process = spool.process()
+        for number, callers in enumerate(steps, 1):
+            process.range("push", number, "step")
+            for caller in callers:
+                process.copy("h2d", 8, stack=[("a.py", 1, "put"), ("a.py", 2, caller)])
+            process.range("end", number)
+        spool.capture()
+
+    each = "--range", "step", "--per", "occurrence"
+    capture("a", "b")
+    update(*each)
+    capture("ab", "ab")
+    assert [failure["count"] for failure in failures(*each)] == [2]
+
+
+def copy_in_rows(rows, stream):
+    pitch = 8192 // rows
+    return f"cudaMemcpy2DAsync(d, {pitch}, h, {pitch}, {pitch // 2}, {rows}, {UP}, {stream});"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "fault"),
+    [
+        (copy_in_rows(2, "s"), copy_in_rows(512, "s"), "512 in place of 2"),
+        (copy_in_rows(2, "s"), copy_in_rows(2, "0"), "default stream"),
+        ("cudaMemsetAsync(d, 0, 8, s);", "cudaMemsetAsync(d, 0, 8, 0);", "default stream"),
+        (*(times(n, "cudaMalloc((void **)&d, 1ull << 50);") for n in (2, 3)), "3 failed calls"),
+    ],
+)
+def test_a_renamed_function_keeps_its_rows_streams_and_failures(before, after, fault):
+    phases("", before)
+    update()
+    phases("", before, name="advance")
+    gate(*BASELINE)
+    phases("", after, name="advance")
+    [failure] = failures()
+    assert fault in failure["message"] and failure["function"] == "advance"
+
+
+def test_removing_work_from_a_stream_does_not_blame_its_like_on_the_default_stream():
+    phases("cudaMemsetAsync(d, 0, 8, s);", "fill(0);")
+    update()
+    phases("", "fill(0);")
+    gate(*BASELINE)
+
+
 def test_a_baseline_of_format_1_still_holds_only_the_sum():
     build(HELPER)
     run(100, 0)
@@ -249,7 +367,7 @@ class RandomProgram:
         calls += [f"put({size});", "cudaDeviceSynchronize();", *(f"{name}();" for name in callees)]
         return self.tagged(f"for (int i = 0; i < {times}; i++) {self.chance.choice(calls)}")
 
-    def record(self):
+    def record(self, *definitions):
         text = "".join(f"void {name}(void);\n" for name in self.bodies)
         text += f"void put(int n) {{ cudaMemcpy(d, h, n, {UP}); }}\n"
         for name, body in self.bodies.items():
@@ -258,7 +376,8 @@ class RandomProgram:
             )
         build(
             text
-            + f"int main(void) {{ cudaMalloc((void **)&d, 9000); put(1); {self.names[0]}(); }}\n"
+            + f"int main(void) {{ cudaMalloc((void **)&d, 9000); put(1); {self.names[0]}(); }}\n",
+            flags=("-g", "-O1", *definitions),
         )
         audit("run", "-q", "--dry-run", "./p")
 
@@ -313,3 +432,17 @@ def test_an_added_call_fails_on_its_line_and_rearranged_code_passes(seed):
         assert {failure["line"] for failure in failures()} == {line(added)}
         update()
         gate(*BASELINE, "before.db")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_calls_that_one_line_hands_to_another_fail_on_the_line_that_grew(seed):
+    program = RandomProgram(seed)
+    (giver, gives_at), (taker, takes_at) = program.pick(), program.pick()
+    gives, takes = (program.tagged(times(f"{name}_COUNT", "put(77);")) for name in ("A", "B"))
+    giver.insert(gives_at, gives)
+    taker.insert(takes_at, takes)
+    program.record("-DA_COUNT=5", "-DB_COUNT=1")
+    update()
+    for given, taken in ((1, 5), (0, 5), (0, 6)):
+        program.record(f"-DA_COUNT={given}", f"-DB_COUNT={taken}")
+        assert {failure["line"] for failure in failures()} == {line(takes)}

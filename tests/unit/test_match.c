@@ -10,9 +10,10 @@ enum {
     MAX_SITES = 12
 };
 
-#define SITE(what, text, times)                                                             \
-    {                                                                                       \
-        .kind = (what), .file = "a.cu", .function = "f", .source = (text), .count = (times) \
+#define SITE(what, text, times)                                            \
+    {                                                                      \
+        .kind = (what), .file = "a.cu", .function = "f", .source = (text), \
+        .amounts.count = (times)                                           \
     }
 #define UP(text, times) SITE(KIND_H2D, text, times)
 #define SYNC(times) SITE(KIND_SYNC, "cudaDeviceSynchronize();", times)
@@ -138,8 +139,8 @@ static void random_harmless_edits_leave_only_the_added_site(void **state)
         }
         match(before, after);
         for (int i = 0; i <= count; i++)
-            assert_int_equal(after[i].partner != NULL ? after[i].partner->count : 77,
-                             after[i].count);
+            assert_int_equal(after[i].partner != NULL ? after[i].partner->amounts.count : 77,
+                             after[i].amounts.count);
     }
 }
 

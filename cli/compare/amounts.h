@@ -1,0 +1,34 @@
+/* The figures that a baseline holds for a site, and for each of its callers. */
+#ifndef AUDIT_AMOUNTS_H
+#define AUDIT_AMOUNTS_H
+
+#include "base/measure.h"
+
+typedef struct {
+    Measure count, bytes; /* These are of the calls that succeeded. */
+    /* A baseline of format 1 has none of the rest. */
+    Measure failed, rows;
+    Measure on_streams; /* This many of the calls went to a stream other than the legacy default. */
+} CallAmounts;
+
+static inline void call_amounts_add(CallAmounts *sum, const CallAmounts *more)
+{
+    measure_add_to(&sum->count, more->count);
+    measure_add_to(&sum->bytes, more->bytes);
+    measure_add_to(&sum->failed, more->failed);
+    measure_add_to(&sum->rows, more->rows);
+    measure_add_to(&sum->on_streams, more->on_streams);
+}
+
+static inline bool call_amounts_have_same_size(const CallAmounts *a, const CallAmounts *b)
+{
+    return a->count == b->count && a->bytes == b->bytes;
+}
+
+static inline bool call_amounts_equal(const CallAmounts *a, const CallAmounts *b)
+{
+    return call_amounts_have_same_size(a, b) && a->failed == b->failed && a->rows == b->rows &&
+           a->on_streams == b->on_streams;
+}
+
+#endif
