@@ -33,6 +33,9 @@ typedef struct {
  * A NULL `range` means the whole run. */
 GPtrArray *units_build(Report *report, const Range *range, Measure skip, Per per);
 
+/* Returns a BudgetUnit for each process that has some of the TallyUses. */
+GPtrArray *units_by_process(Report *report, const GArray *uses);
+
 Measure site_use_figure(const SiteUse *use, FigureId figure);
 
 /* Returns the unit's total of a figure, without the sites in the set `waived`. */

@@ -36,13 +36,43 @@ def test_read(block, size):
     if "read" in MORE and size == 16:
         gpu.download(block, 4)  # planted
 """
+STRAY = """
+import os, subprocess, sys, gpu, pytest
+MORE = os.environ.get("MORE", "")
+BLOCK = gpu.block(4096)
+if "import" in MORE:
+    gpu.upload(BLOCK, bytes(4096))  # planted
+
+def test_child():
+    subprocess.run([sys.executable, "-B", "child.py"], check=True)
+
+def test_skips():
+    if "skip" in MORE:
+        gpu.download(BLOCK, 32)
+        pytest.skip()
+    gpu.download(BLOCK, 16)
+
+@pytest.mark.xdist_group("together")
+@pytest.mark.parametrize("text", ["short", "a" * 70_000], ids=str)
+def test_named(text):
+    gpu.download(BLOCK, 8)
+    if "named" in MORE:
+        gpu.wait()  # planted
+"""
+CHILD = """
+import os, gpu
+block = gpu.block(4096)
+if "child" in os.environ["MORE"]:
+    gpu.download(block, 4096)  # planted
+"""
 
 
-def record(*arguments, more=""):
+def record(*arguments, more="", suite=SUITE):
     package = Path("site-packages")
     package.mkdir(exist_ok=True)
     shutil.copy(ROOT / "tests/programs/findings/framework.py", package / "gpu.py")
-    Path("test_a.py").write_text(SUITE)
+    Path("test_a.py").write_text(suite)
+    Path("child.py").write_text(CHILD)
     environment = {**fake.environment(), "PYTHONPATH": str(package.resolve()), "MORE": more}
     audit(
         "run", "--pytest", sys.executable, "-B", "-m", "pytest", "-q", *arguments, env=environment
@@ -92,6 +122,47 @@ def test_a_new_test_is_listed_and_held_to_the_limits(baseline):
     assert [each["test"] for each in checks(gate(*PER_TEST), "new")] == ["test_a.py::test_read[32]"]
     failures = checks(gate(*PER_TEST, "--max-d2h-bytes", 16, status=OVER), "fail")
     assert "test_a.py::test_read[32]" in {each["test"] for each in failures}
+
+
+@pytest.fixture
+def stray_baseline():
+    record(suite=STRAY)
+    gate(*PER_TEST, "--update")
+    return json.loads(Path("b.json").read_text())["tests"]
+
+
+@pytest.mark.parametrize(("more", "file"), [("import", "test_a.py"), ("child", "child.py")])
+def test_calls_outside_every_test_are_charged_to_their_file(stray_baseline, more, file):
+    assert [site["count"] for site in stray_baseline[f"outside::{file}"]] == [1]
+    record(more=more, suite=STRAY)
+    for options in (PER_TEST, ("--per", "test", "--max-bytes", 4095)):
+        failures = checks(gate(*options, status=OVER), "fail")
+        assert {(each["test"], "planted" in each["source"]) for each in failures} == {
+            (f"outside::{file}", True)
+        }
+
+
+def test_a_file_that_had_no_calls_outside_the_tests_is_allowed_none(baseline):
+    record(suite=SUITE + "import gpu; gpu.wait()")
+    [failure] = checks(gate(*PER_TEST, status=OVER), "fail")
+    assert (failure["test"], failure["kind"]) == ("outside::test_a.py", "sync")
+
+
+def test_skipping_or_leaving_out_tests_passes_and_keeps_every_allowance(stray_baseline):
+    record("-k", "skips", more="skip", suite=STRAY)
+    skipped = "skipped::test_a.py::test_skips"
+    assert [each["test"] for each in checks(gate(*PER_TEST), "new")] == [skipped]
+    gate(*PER_TEST, "--update")
+    tests = json.loads(Path("b.json").read_text())["tests"]
+    assert sum(site.get("bytes", 0) for site in tests.pop(skipped)) == 32
+    assert tests == stray_baseline
+
+
+@pytest.mark.parametrize("arguments", [(), ("-n", "2", "--dist", "loadgroup")])
+def test_a_long_name_or_a_group_does_not_part_a_test_from_its_budget(stray_baseline, arguments):
+    record(*arguments, more="named", suite=STRAY)
+    failed = {each["test"] for each in checks(gate(*PER_TEST, status=OVER), "fail")}
+    assert len(failed) == 2 and failed == {name for name in stray_baseline if "named" in name}
 
 
 def test_a_capture_with_no_tests_is_refused():
