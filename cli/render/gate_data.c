@@ -6,7 +6,8 @@
 #include <string.h>
 
 #define GATE_SCHEMA 1
-#define GITHUB_ANNOTATIONS 10 /* It shows no more of each level for a step. */
+#define MOST_CALLERS_LISTED 20 /* A site may have one for each stack of the run. */
+#define GITHUB_ANNOTATIONS 10  /* It shows no more of each level for a step. */
 
 json_t *spread_json(const Spread *spread)
 {
@@ -23,7 +24,7 @@ json_t *spread_json(const Spread *spread)
 static json_t *callers_json(const GPtrArray *list)
 {
     json_t *callers = json_array();
-    for (guint i = 0; list != NULL && i < list->len; i++) {
+    for (guint i = 0; list != NULL && i < MIN(list->len, MOST_CALLERS_LISTED); i++) {
         const Caller *caller = list->pdata[i];
         json_t *frames = frames_json(caller->frames);
         json_array_append_new(callers, json_pack("{s:o, s:o}", "share", json_figure(caller->share),
@@ -58,6 +59,8 @@ static void add_check_details(json_t *object, const void *row)
     json_object_set_new(object, "site",
                         check->site != NULL ? frame_json(&check->site->frame) : json_null());
     json_object_set_new(object, "callers", callers_json(check->callers));
+    json_object_set_new(object, "caller_count",
+                        json_integer(check->callers != NULL ? check->callers->len : 0));
     json_object_set_new(object, "sites", uses_json(check->uses));
     json_object_set_new(object, "spread", spread_json(check->spread));
 }
@@ -78,14 +81,18 @@ void gate_write_json(FILE *out, const Gate *gate)
 {
     static const TableLayout layout = {TABLE_COLUMNS(check_columns),
                                        .add_details = add_check_details};
-    json_write(out,
-               json_pack("{s:i, s:s, s:b, s:s, s:o, s:o, s:o, s:o, s:o}", "schema", GATE_SCHEMA,
-                         "status", status_names[gate->status], "warn_only", gate->budget->warn_only,
-                         "mode", gate->report->simulated ? "dry" : "gpu", "caveats",
-                         caveats_json(gate->report), "settings", json_text(gate->settings_path),
-                         "baseline", json_text(gate->budget->baseline), "update_command",
-                         json_text(gate->update_command), "checks",
-                         table_json(&(Table){&layout, gate->checks, 0})));
+    JsonStream stream = {.out = out};
+    stream_begin_object(&stream, NULL);
+    stream_members(&stream,
+                   json_pack("{s:i, s:s, s:b, s:s, s:o, s:o, s:o, s:o}", "schema", GATE_SCHEMA,
+                             "status", status_names[gate->status], "warn_only",
+                             gate->budget->warn_only, "mode",
+                             gate->report->simulated ? "dry" : "gpu", "caveats",
+                             caveats_json(gate->report), "settings", json_text(gate->settings_path),
+                             "baseline", json_text(gate->budget->baseline), "update_command",
+                             json_text(gate->update_command)));
+    table_stream(&stream, "checks", &(Table){&layout, gate->checks, 0});
+    stream_end_object(&stream);
 }
 
 static void write_encoded(FILE *out, const char *text, const char *special)

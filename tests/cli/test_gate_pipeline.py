@@ -1,16 +1,19 @@
 """The gate's formats, and the ways of calling it from a pipeline."""
 
+import json
 import os
 import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from support import AUDIT, FIXTURES, PREFIX, PROGRAMS, ROOT, WORKLOADS, audit, line_of
-from support.gating import OVER, UNTRUSTED, USAGE, act, gate, step
+from support.gating import OVER, UNTRUSTED, USAGE, act, checks, gate, step
+from support.spool import Spool
 
 PUPPET = "tests/programs/gate/puppet.c"
 BASELINE = "--baseline", "audit-baseline.json"
@@ -66,6 +69,32 @@ def test_a_hostile_name_stays_text_in_every_format():
     result = gate("--range", name, *BASELINE, "--update")
     assert f"--range={name}" in shlex.split(result["update_command"])
     gate("--range", name, *BASELINE)
+
+
+@pytest.mark.parametrize("budget", [("--max-bytes", "1"), BASELINE])
+def test_json_for_thirty_thousand_stacks_takes_little_memory(budget):
+    def capture(size):
+        spool = Spool(dry=True)
+        process = spool.process()
+        for number in range(30_000):
+            callers = [("a.py", 2, f"f{place}_{number >> 2 * place & 3}") for place in range(8)]
+            process.copy("h2d", size, stack=[("a.py", 1, "put"), *callers])
+        spool.capture()
+
+    capture(8)
+    if budget == BASELINE:
+        audit("gate", *BASELINE, "--update")
+        capture(9)
+    # A child starts with its parent's peak, so a small process has to be the parent.
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:]);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = AUDIT, "gate", *budget, "-f", "json", "-o", "gate.json"
+    assert int(subprocess.check_output([sys.executable, "-c", measure, *command])) < 256 << 10
+    failures = checks(json.loads(Path("gate.json").read_text()), "fail")
+    assert sum(failure["caller_count"] for failure in failures) == 30_000
+    assert max(len(failure["callers"]) for failure in failures) <= 20
 
 
 def run_action(status, **inputs):
