@@ -205,11 +205,12 @@ static void add_lines(GHashTable *lines, const CallerKey *caller)
         g_hash_table_add(lines, (void *)caller->lines[i]);
 }
 
-/* Returns the caller's innermost line that is not in the set, or NULL. */
+/* Returns the caller's innermost line that has a file and is not in the set, or NULL. */
 static const Frame *first_line_outside(const CallerKey *caller, GHashTable *lines)
 {
     for (guint i = 0; i < caller->line_count; i++) {
-        if (!g_hash_table_contains(lines, caller->lines[i]))
+        if (frame_has_real_file(caller->frames[i]) &&
+            !g_hash_table_contains(lines, caller->lines[i]))
             return caller->frames[i];
     }
     return NULL;

@@ -2,6 +2,8 @@
 
 #include "base/units.h"
 
+#include <string.h>
+
 const char *const status_names[STATUS_END] = {"pass",   "shrunk",   "new",  "unused",
                                               "waived", "accepted", "fail", "untrusted"};
 
@@ -15,10 +17,19 @@ Check *gate_add(Gate *gate, const char *type, Status status, const char *name, c
     return check;
 }
 
+bool frame_has_real_file(const Frame *frame)
+{
+    if (frame == NULL || frame->file == NULL)
+        return false;
+    const char *slash = strrchr(frame->file, '/');
+    return (slash != NULL ? slash[1] : frame->file[0]) != '<' ||
+           !g_str_has_suffix(frame->file, ">");
+}
+
 void gate_set_place(Gate *gate, Check *check, const Frame *frame)
 {
     check->frame = frame;
-    check->path = frame != NULL ? paths_portable(gate->paths, frame->file) : NULL;
+    check->path = frame_has_real_file(frame) ? paths_portable(gate->paths, frame->file) : NULL;
 }
 
 const char *use_text(Report *report, CallKind kind, Measure count, Measure bytes)

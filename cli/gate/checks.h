@@ -69,6 +69,9 @@ static inline bool gate_is_format_1(const Gate *gate)
 }
 
 Check *gate_add(Gate *gate, const char *type, Status status, const char *name, const char *message);
+
+/* Says whether the frame has a file that people can open, unlike Python's "<string>". */
+bool frame_has_real_file(const Frame *frame);
 void gate_set_place(Gate *gate, Check *check, const Frame *frame);
 
 typedef bool WaiverTest(const Waiver *waiver, const void *subject);

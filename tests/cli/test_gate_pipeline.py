@@ -41,6 +41,20 @@ def test_an_annotation_is_one_line_on_the_guilty_line():
     assert audit("gate", *options, "--warn-only").stdout.startswith("::warning file=")
 
 
+@pytest.mark.parametrize(("site", "files"), [("a.py", ["a.py"]), ("<stdin>", [])])
+def test_code_with_no_file_is_never_annotated(site, files):
+    for count, outer in ((1, []), (2, [("<string>", 1, "<module>")])):
+        spool = Spool(dry=True)
+        process = spool.process()
+        for _ in range(count):
+            process.copy("h2d", 8, stack=[(site, 3, "put"), *outer])
+        spool.capture(f"{count}.db")
+    gate("1.db", *BASELINE, "--update")
+    for form, pattern in (("github", "file=(.*?),"), ("junit", 'file="(.*?)"')):
+        text = audit("gate", "2.db", *BASELINE, "-f", form, status=OVER).stdout
+        assert re.findall(pattern, text) == files
+
+
 def test_junit_has_a_case_for_each_check_and_tells_failures_from_errors():
     regress()
     suite = junit(*BASELINE, "--max-bytes", 100, status=OVER)
