@@ -132,7 +132,7 @@ static void page_details(Page *page, const Gate *gate, const Check *check)
     } else if (check->frame != NULL &&
                (check->status >= STATUS_WAIVED || check->frame->source != NULL)) {
         page_code(page, DETAIL_INDENT, check->frame->place, check->frame->source);
-        if (check->site != NULL && check->frame != &check->site->frame)
+        if (check->site != NULL && !frame_equal(check->frame, &check->site->frame))
             page_code(page, DETAIL_INDENT, check->site->frame.place, check->site->frame.source);
         if (check->site != NULL && check->status == STATUS_FAIL)
             page_callers(page, check->callers);

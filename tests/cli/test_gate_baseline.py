@@ -78,6 +78,8 @@ class TestDry(gating.Claims):
         gate(solver.capture, "--fail-on", "alloc-churn,leak")
         [failure] = checks(gate(capture, "--fail-on", "alloc-churn,leak", status=OVER), "fail")
         assert (failure["name"], failure["line"]) == ("alloc-churn", line)
+        text = audit("gate", capture, "--fail-on", "alloc-churn", status=OVER).stdout
+        assert text.count(gating.SCRATCH.strip()) == 1
         settings = "fail-on: alloc-churn\nwaivers:\n- {function: advance, rule: %s, reason: soon}"
         Path("audit.yml").write_text(settings % "leak")
         assert statuses(gate(capture, status=OVER)) == ["fail", "unused"]
