@@ -67,12 +67,30 @@ static const char *worst_text(const LimitsContext *context, const BudgetUnit *un
                        process != NULL ? process : "");
 }
 
+static bool misses_library_work(const Report *report)
+{
+    for (guint i = 0; i < report->caveats->len; i++) {
+        const Caveat *caveat = report->caveats->pdata[i];
+        if (caveat_kind_named(caveat->kind) == CAVEAT_LIBRARY_WORK)
+            return true;
+    }
+    return false;
+}
+
 static void explain(const LimitsContext *context, Check *check, const BudgetUnit *worst,
                     FigureId id)
 {
     Report *report = context->gate->report;
     const Figure *figure = &figures[id];
     Shown (*show)(Measure) = figure->is_bytes ? show_bytes : show_count;
+    if (check->status == STATUS_PASS && misses_library_work(report)) {
+        check->message =
+            report_text(report, "%s: at least %s, against a limit of %s", check->message,
+                        show(check->value).text, show(check->limit).text);
+        check->advice =
+            "This is a lower bound: only a run on a GPU shows what NVIDIA's libraries add.";
+        return;
+    }
     if (check->status == STATUS_PASS) {
         check->message = report_text(report, "%s: %s, within the limit of %s", check->message,
                                      show(check->value).text, show(check->limit).text);

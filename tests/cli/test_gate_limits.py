@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from support import MIB, audit
+from support.building import build, run
 from support.gating import DRY, OVER, UNTRUSTED, act, checks, gate, refusal
 from support.spool import DEVICE, START_NS, Spool
 from support.wording import numbers, says
@@ -167,3 +168,22 @@ def test_migrations_have_a_budget_apart_from_copies():
         process.record("migration", struct.pack("<4Q4I", DEVICE, size, *times, kind, 0, 0, 0))
     gate(spool.capture(), "--max-bytes", 100, "--max-migrated-bytes", "12 KiB")
     gate("--max-migrated-bytes", 12 * 1024 - 1, status=OVER)
+
+
+@pytest.mark.parametrize("calls_library", [False, True])
+def test_a_dry_figure_that_leaves_out_a_library_is_called_a_lower_bound(calls_library):
+    build(
+        """
+        #include <cufft.h>
+        int main(int count, char **words) {
+            cufftHandle plan;
+            if (count > 1) cufftPlan3d(&plan, 511, 511, 511, CUFFT_Z2Z);
+            cudaMalloc((void **)&d, 100);
+        }""",
+        libraries=["-lcufft"],
+    )
+    run(*["plan"] * calls_library)
+    text = audit("gate", "--max-peak-bytes", 100).stdout
+    assert ("at least 100 B" in text, "lower bound" in text) == (calls_library, calls_library)
+    assert ("within the limit" in text) != calls_library
+    gate("--max-peak-bytes", 99, status=OVER)
