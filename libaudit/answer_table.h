@@ -12,6 +12,9 @@
 
 #define ANSWER_TICKETS 4096 /* A process has one question open at a time. */
 
+/* A read this small may be a flag, a count or a residual, so the dry run doubts it by itself. */
+#define STEERING_BYTES 4096
+
 enum {
     REPLY_PENDING,
     REPLY_NONE,
@@ -31,6 +34,7 @@ typedef struct {
     _Atomic uint32_t is_closed; /* No question will be answered any more. */
     uint32_t has_device;
     uint64_t largest_bytes; /* No larger download or block was saved. */
+    _Atomic uint64_t unanswered_launches;
     SavedDevice device;
     _Atomic uint32_t replies[ANSWER_TICKETS];
     AnswerQueue queues[];

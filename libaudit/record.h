@@ -495,6 +495,8 @@ typedef struct {
 
 #define SAVE_RESULTS_REMEDY \
     "Save the results once on a GPU with --save-results FILE, and give the dry run --results FILE"
+#define COLLAPSE_WARNING \
+    "If a loop tests it, that loop may have ended early, and a regression there would not be seen"
 
 /* What a run on a GPU saves for a dry run. The first three are answers to one call each. */
 typedef enum {
@@ -514,8 +516,9 @@ typedef struct {
 } BlockChange;
 
 typedef struct {
-    uint32_t kind;   /* The dry run wants answers of this ResultKind. */
-    uint32_t ticket; /* It waits at this one of the AnswerTable's replies. */
+    uint32_t kind;      /* The dry run wants answers of this ResultKind. */
+    uint32_t ticket;    /* It waits at this one of the AnswerTable's replies. */
+    uint32_t is_needed; /* 1 if the dry run cannot work the answer out for itself */
 } Question;
 
 #define SAVED_ATTRIBUTES 256

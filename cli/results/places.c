@@ -1,5 +1,6 @@
 #include "results/places.h"
 
+#include "attribution/site.h"
 #include "base/file.h"
 
 #include <inttypes.h>
@@ -47,6 +48,9 @@ ResultPlace *place_of_event(const ResultEvent *event, ResultKind kind, Measure p
                            .bytes = event->record->bytes,
                            .lines = g_array_new(FALSE, FALSE, sizeof(PlaceLine))};
     const guint depth = event->stack != NULL ? event->stack->frames->len : 0;
+    place->is_librarys =
+        depth > 0 &&
+        stack_innermost_framework(event->stack, stack_site_depth(event->stack)) == FRAMEWORK_VENDOR;
     for (guint i = 0; i < depth; i++) {
         const Frame *frame = event->stack->frames->pdata[i];
         if (frame_is_users(frame) && !frame->inferred && frame->function != NULL)
@@ -125,10 +129,14 @@ json_t *place_to_json(const ResultPlace *place)
         json_array_append_new(lines, json_pack(LINE_FORMAT, line->function, line->file, line->text,
                                                (json_int_t)line->line));
     }
-    return json_pack(PLACE_FORMAT, "kind", place->kind, "process", (json_int_t)place->process,
-                     "thread", place->thread, "bytes", (json_int_t)place->bytes, "lines", lines,
-                     "answers", (json_int_t)place->answers, "answer_bytes",
-                     (json_int_t)place->answer_bytes, "writes", place->writes);
+    json_t *value =
+        json_pack(PLACE_FORMAT, "kind", place->kind, "process", (json_int_t)place->process,
+                  "thread", place->thread, "bytes", (json_int_t)place->bytes, "lines", lines,
+                  "answers", (json_int_t)place->answers, "answer_bytes",
+                  (json_int_t)place->answer_bytes, "writes", place->writes);
+    if (place->is_librarys)
+        json_object_set_new(value, "library", json_true());
+    return value;
 }
 
 ResultPlace *place_from_json(json_t *value)
@@ -151,7 +159,8 @@ ResultPlace *place_from_json(json_t *value)
                            g_array_new(FALSE, FALSE, sizeof(PlaceLine)),
                            answers,
                            answer_bytes,
-                           writes};
+                           writes,
+                           json_is_true(json_object_get(value, "library"))};
     for (size_t i = 0; i < json_array_size(lines); i++) {
         const char *function, *file, *text;
         json_int_t number;

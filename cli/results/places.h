@@ -22,7 +22,8 @@ typedef struct {
     Measure bytes;
     GArray *lines; /* PlaceLine, innermost first */
     Measure answers, answer_bytes;
-    bool writes; /* A launch here changed a block at least once. */
+    bool writes;      /* A launch here changed a block at least once. */
+    bool is_librarys; /* The call was made inside one of NVIDIA's libraries. */
 } ResultPlace;
 
 /* One ResultRecord, as the import has resolved it. */

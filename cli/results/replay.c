@@ -1,5 +1,6 @@
 #include "results/replay.h"
 
+#include "attribution/via.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "store/caveats.h"
@@ -8,10 +9,21 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum {
+    FEW_LAUNCHES = 8
+};
+
 /* The first call that took answers from a place. */
 typedef struct {
     int64_t process_id, stack_id;
+    bool is_tuning; /* A compiler was timing code, as often as the clock told it to. */
 } Claim;
+
+/* A read that was small enough to be saved, and too large for the dry run to doubt by itself. */
+typedef struct {
+    int64_t process_id, stack_id;
+    Measure process, bytes;
+} UnansweredRead;
 
 struct Replay {
     Results results;
@@ -22,6 +34,7 @@ struct Replay {
     GHashTable *processes;  /* A running process's id gives its saved one's index plus 1, or 0. */
     bool *is_running;       /* This says of each saved process whether a running one is it. */
     Claim *claims;
+    GArray *unanswered; /* UnansweredRead */
 };
 
 static void index_places(Replay *replay)
@@ -45,7 +58,8 @@ Replay *replay_new(const char *path, const char *spool, GError **error)
                        .table_path = g_build_filename(spool, SPOOL_ANSWERS_FILE, NULL),
                        .by_outline = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                                            (GDestroyNotify)g_array_unref),
-                       .processes = g_hash_table_new(NULL, NULL)};
+                       .processes = g_hash_table_new(NULL, NULL),
+                       .unanswered = g_array_new(FALSE, FALSE, sizeof(UnansweredRead))};
     replay->table =
         results_read(&replay->results, path, replay->table_path, &replay->table_bytes, error);
     if (replay->table == NULL) {
@@ -65,6 +79,7 @@ void replay_free(Replay *replay)
         munmap(replay->table, replay->table_bytes);
     }
     unlink(replay->table_path);
+    g_array_unref(replay->unanswered);
     g_free(replay->claims);
     g_free(replay->is_running);
     g_hash_table_unref(replay->processes);
@@ -147,7 +162,15 @@ static void take(void *self, const ResultEvent *event)
         place_of_event(event, question.kind, saved_process_of(replay, event));
     const uint32_t reply = find_reply(replay, live);
     if (reply != REPLY_NONE && replay->claims[reply - REPLY_FIRST_PLACE].process_id == 0)
-        replay->claims[reply - REPLY_FIRST_PLACE] = (Claim){event->process_id, event->stack_id};
+        replay->claims[reply - REPLY_FIRST_PLACE] =
+            (Claim){event->process_id, event->stack_id,
+                    event->stack != NULL && stack_is_tuning(event->stack)};
+    if (reply == REPLY_NONE && question.is_needed && live->kind == RESULT_READ &&
+        live->bytes > STEERING_BYTES) {
+        const UnansweredRead read = {event->process_id, event->stack_id, live->process,
+                                     live->bytes};
+        g_array_append_val(replay->unanswered, read);
+    }
     replay->table->replies[question.ticket % ANSWER_TICKETS] = reply;
 }
 
@@ -164,12 +187,36 @@ static char *saving_command(char **command, const char *path)
     return g_strconcat(start, " ", program, NULL);
 }
 
-/* Returns why the place's answers no longer fit, or NULL. A read that is gone has left none behind
- * for another to take, and a launch that never wrote a block steered nothing. */
-static char *staleness(const ResultPlace *place, const AnswerQueue *queue)
+/* Returns how many launches never came to a place that was reached. Any launch with no answer may
+ * be one of them, from another thread or a rewritten line. */
+static Measure missing_launches(const Replay *replay, guint index)
 {
-    if (place->kind == RESULT_BLOCK || (place->kind == RESULT_WRITES && !place->writes))
+    const ResultPlace *place = replay->results.places->pdata[index];
+    const uint64_t used = replay->table->queues[index].used;
+    if (place->kind != RESULT_WRITES || place->lines->len == 0 || used == 0 ||
+        replay->claims[index].is_tuning)
+        return 0;
+    return MAX(0,
+               place->answers - measure_from_unsigned(used + replay->table->unanswered_launches));
+}
+
+/* Returns why the place's answers no longer fit, or NULL. A read that is gone has left none behind
+ * for another to take. A launch that never wrote a block steered nothing, so it only shows whether
+ * its loop has collapsed. */
+static char *staleness(const Replay *replay, guint index)
+{
+    const ResultPlace *place = replay->results.places->pdata[index];
+    const AnswerQueue *queue = &replay->table->queues[index];
+    if (place->kind == RESULT_BLOCK)
         return NULL;
+    if (place->kind == RESULT_WRITES && !place->writes) {
+        const Measure missing = missing_launches(replay, index);
+        if (missing < FEW_LAUNCHES || missing <= place->answers / 2)
+            return NULL;
+        return g_strdup_printf("this line made %s of its %s saved launches",
+                               show_count(measure_from_unsigned(queue->used)).text,
+                               show_count(place->answers).text);
+    }
     if (queue->missed > 0)
         return g_strdup_printf("this line ran out of its %s saved answer%s",
                                show_count(place->answers).text, plural(place->answers));
@@ -179,6 +226,38 @@ static char *staleness(const ResultPlace *place, const AnswerQueue *queue)
     return g_strdup_printf("%s of the %s answers saved at %s were used",
                            show_count(measure_from_unsigned(queue->used)).text,
                            show_count(place->answers).text, name);
+}
+
+/* Returns a saved read that never came, and that this one may have been. A library's own reads
+ * never come, so there the size must agree. */
+static const ResultPlace *read_replaced_by(const Replay *replay, const UnansweredRead *read)
+{
+    for (guint i = 0; i < replay->results.places->len; i++) {
+        const ResultPlace *place = replay->results.places->pdata[i];
+        if (place->kind == RESULT_READ && replay->table->queues[i].used == 0 &&
+            (read->process < 0 || place->process == read->process) &&
+            (!place->is_librarys || place->bytes == read->bytes))
+            return place;
+    }
+    return NULL;
+}
+
+/* While every saved read still comes, one more is a new copy, and the gate can judge it as such. */
+static void doubt_unanswered_reads(const Replay *replay, Store *store, const char *remedy)
+{
+    for (guint i = 0; i < replay->unanswered->len; i++) {
+        const UnansweredRead *read = &g_array_index(replay->unanswered, UnansweredRead, i);
+        const ResultPlace *replaced = read_replaced_by(replay, read);
+        if (replaced == NULL)
+            continue;
+        g_autofree char *name = place_name(replaced);
+        store_caveat(store, CAVEAT_RESULT_DEPENDENT, read->process_id, read->stack_id,
+                     "the saved results have no answer for this read, and it may have replaced the "
+                     "one that was saved at %s; save them again on a GPU: %s",
+                     name, remedy);
+        store_caveat(store, CAVEAT_MAY_HAVE_COLLAPSED, read->process_id, read->stack_id,
+                     "a dry run could not answer this read. " COLLAPSE_WARNING);
+    }
 }
 
 static void note_differences(const Replay *replay, Store *store, char **command, const char *remedy)
@@ -211,8 +290,7 @@ bool replay_judge(Replay *replay, Store *store, char **command, const char *give
     g_autofree char *remedy = saving_command(command, given_path);
     bool is_whole = true;
     for (guint i = 0; i < replay->results.places->len; i++) {
-        g_autofree char *cause =
-            staleness(replay->results.places->pdata[i], &replay->table->queues[i]);
+        g_autofree char *cause = staleness(replay, i);
         if (cause != NULL)
             store_caveat(
                 store, CAVEAT_RESULTS_STALE, replay->claims[i].process_id,
@@ -221,6 +299,7 @@ bool replay_judge(Replay *replay, Store *store, char **command, const char *give
                 remedy);
         is_whole &= cause == NULL;
     }
+    doubt_unanswered_reads(replay, store, remedy);
     note_differences(replay, store, command, remedy);
     for (guint i = 0; i < replay->results.processes->len; i++) {
         const Measure last = g_array_index(replay->results.processes, SavedProcess, i).last_place;

@@ -1,6 +1,5 @@
 #include "results/saver.h"
 
-#include "attribution/site.h"
 #include "base/units.h"
 
 #include <errno.h>
@@ -92,10 +91,9 @@ static guint process_index(Saver *saver, const ResultEvent *event)
 }
 
 /* Lines of the same text are one place, since a later commit could not tell them apart. */
-static guint place_index(Saver *saver, const ResultEvent *event)
+static guint place_index(Saver *saver, ResultPlace **found)
 {
-    g_autoptr(ResultPlace) place =
-        place_of_event(event, event->record->kind, process_index(saver, event));
+    const ResultPlace *place = *found;
     g_autofree char *outline = place_outline(place);
     g_autoptr(GString) key = g_string_new(outline);
     g_string_append_printf(key, "\n%s", place->thread);
@@ -105,7 +103,7 @@ static guint place_index(Saver *saver, const ResultEvent *event)
                                *line->text != '\0' ? 0 : line->line);
     }
     if (!g_hash_table_contains(saver->places, key->str)) {
-        g_ptr_array_add(saver->results.places, g_steal_pointer(&place));
+        g_ptr_array_add(saver->results.places, g_steal_pointer(found));
         g_hash_table_insert(saver->places, g_strdup(key->str),
                             GUINT_TO_POINTER(saver->results.places->len));
     }
@@ -120,16 +118,15 @@ static Source *source_of(Saver *saver, const ResultEvent *event)
     g_autoptr(GBytes) key = g_bytes_new(identity, sizeof identity);
     Source *source = g_hash_table_lookup(saver->sources, key);
     if (source == NULL) {
-        /* A dry run does not repeat the launches and allocations inside one of NVIDIA's libraries.
-         */
-        const bool is_librarys =
-            record->kind != RESULT_READ && event->stack != NULL && event->stack->frames->len > 0 &&
-            stack_innermost_framework(event->stack, stack_site_depth(event->stack)) ==
-                FRAMEWORK_VENDOR;
+        g_autoptr(ResultPlace) place = place_of_event(event, record->kind, NOT_MEASURED);
+        /* A dry run does not repeat the launches and allocations inside NVIDIA's libraries. */
         source = g_new(Source, 1);
-        *source = (Source){is_librarys && record->kind == RESULT_BLOCK ? G_MAXUINT
-                                                                       : place_index(saver, event),
-                           is_librarys, g_byte_array_new()};
+        *source = (Source){G_MAXUINT, record->kind != RESULT_READ && place->is_librarys,
+                           g_byte_array_new()};
+        if (!source->is_librarys || record->kind != RESULT_BLOCK) {
+            place->process = process_index(saver, event);
+            source->place = place_index(saver, &place);
+        }
         g_hash_table_insert(saver->sources, g_steal_pointer(&key), source);
     }
     return source;

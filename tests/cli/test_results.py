@@ -130,12 +130,44 @@ def test_a_new_read_of_the_same_size_takes_no_other_reads_answers(saved, read):
     assert line(read) in {each["line"] for each in checks(verdict, "fail")}
 
 
-def test_a_planted_download_fails_on_its_line(saved):
-    planted = "cuMemcpyDtoH(big, d, 1 << 19);"
+@pytest.mark.parametrize("size", [1 << 13, 1 << 19])
+def test_a_planted_download_fails_on_its_line(saved, size):
+    planted = f"cuMemcpyDtoH(big, d, {size});"
     make(SOLVER.replace(FIRST_READ, f"{planted}\n{FIRST_READ}"))
     replay()
     [failure] = checks(gate("--baseline", "baseline.json", status=OVER), "fail")
-    assert (failure["line"], failure["bytes"]) == (line(planted), 30 << 19)
+    assert (failure["line"], failure["bytes"]) == (line(planted), 30 * size)
+
+
+PARTIAL_SUMS = """
+int main(void)
+{
+    CUdeviceptr d = start();
+    int steps = 0, *sums = (int *)big;
+    do {
+        compute(d, 100 - ++steps);
+        cuMemcpyDtoH(sums, d, 8192);
+    } while (sums[0] > 0);
+}
+"""
+
+
+@pytest.mark.parametrize("read", ["cuMemcpyDtoH(big, d, 8192)", "cuMemcpyDtoH(sums, d, 16384)"])
+def test_a_rewritten_read_of_partial_sums_is_result_dependent(read):
+    make(PARTIAL_SUMS)
+    save()
+    make(PARTIAL_SUMS.replace("cuMemcpyDtoH(sums, d, 8192)", read))
+    result = replay()[1]
+    for kind in "result-dependent", "may-have-collapsed":
+        assert [each["line"] for each in caveats(result, kind)] == [line(read)]
+
+
+def test_a_loop_that_loses_most_of_its_launches_is_stale():
+    make(PARTIAL_SUMS.replace("8192", "sizeof big"))
+    save()
+    [stale] = caveats(replay()[1], "results-stale")
+    assert "1 of its 100 saved launches" in stale["message"]
+    assert stale["line"] == line("cuLaunchKernel")
 
 
 @pytest.mark.parametrize(

@@ -57,12 +57,12 @@ const SavedDevice *answers_device(void)
     return table && table->has_device ? &table->device : NULL;
 }
 
-static uint32_t ask(ResultKind kind, const CallRecord *call, uint64_t bytes)
+static uint32_t ask(ResultKind kind, const CallRecord *call, uint64_t bytes, bool is_needed)
 {
     static bool has_given_up;
     if (has_given_up)
         return REPLY_NONE;
-    Question question = {kind, ++table->last_ticket % ANSWER_TICKETS};
+    Question question = {kind, ++table->last_ticket % ANSWER_TICKETS, is_needed};
     _Atomic uint32_t *reply = &table->replies[question.ticket];
     *reply = REPLY_PENDING;
     result_write(RESULT_QUESTION, call, bytes, &question, sizeof question);
@@ -77,16 +77,16 @@ Answer answers_take(ResultKind kind, const CallRecord *call, uint64_t bytes, boo
 {
     if (!table || bytes > table->largest_bytes)
         return (Answer){0};
-    const uint64_t key[] = {kind, call->stack, call->api, bytes, thread_lineage()};
+    const uint64_t key[] = {kind, call->stack, call->api, bytes, is_needed, thread_lineage()};
     Asked *known = key_map_obtain(&asked, single_key(intern_key(key, sizeof key, 0).low));
     if (known && known->reply == REPLY_PENDING)
-        known->reply = ask(kind, call, bytes);
-    if (!known || known->reply == REPLY_NONE)
-        return (Answer){0};
-
-    AnswerQueue *queue = &table->queues[known->reply - REPLY_FIRST_PLACE];
-    if (queue->next == queue->end) {
-        queue->missed += is_needed;
+        known->reply = ask(kind, call, bytes, is_needed);
+    const bool has_place = known && known->reply != REPLY_NONE;
+    AnswerQueue *queue = has_place ? &table->queues[known->reply - REPLY_FIRST_PLACE] : NULL;
+    if (!queue || queue->next == queue->end) {
+        if (queue)
+            queue->missed += is_needed;
+        table->unanswered_launches += kind == RESULT_WRITES;
         return (Answer){0};
     }
     uint32_t length;

@@ -1,5 +1,6 @@
 #include "results.h"
 
+#include "answer_table.h"
 #include "answers.h"
 #include "host_blocks.h"
 #include "recorder/identity.h"
@@ -9,7 +10,6 @@
 #include <unistd.h>
 
 enum {
-    STEERING_BYTES = 4096, /* A read this small may be a flag, a count or a residual. */
     FEW_LAUNCHES = 8,
     LOOP_CAP_EXIT_STATUS = 125 /* Any failure of `audit run` itself has this status. */
 };
