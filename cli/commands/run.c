@@ -170,11 +170,13 @@ static bool write_capture(Recording *recording, Import *import, bool ended, GErr
     if (ended)
         warn_of_survivors(recording);
     alarms_collect(recording->alarms);
-    if (recording->results.replay != NULL)
+    const bool has_replay = recording->results.replay != NULL;
+    bool imported = !has_replay || import_take_rest(import, show_progress_until_interrupted);
+    if (imported && has_replay)
         recording->manifest.did_saved_work =
             replay_judge(recording->results.replay, recording->store, recording->manifest.command,
                          recording->options.results);
-    bool imported = import_finish(import, show_progress_until_interrupted);
+    imported = imported && import_finish(import, show_progress_until_interrupted);
     progress_clear();
     if (!imported)
         return fail_with_recovery(recording, import, "interrupted", error);

@@ -46,6 +46,7 @@ struct Decoder {
     uint64_t latest_call_ns;
     const ResultListener *listener;
     const char *command;
+    unsigned tests_begun;
     const char *fault;
     DecodedProcess result;
 };
@@ -269,6 +270,12 @@ static void take_call(Decoder *decoder, const void *record)
                                (event.error != NULL || event.bytes < LARGEST_BYTES)))
         return;
     decoder->result.saw_work |= !(call->flags & (CALL_OUTSIDE_WINDOW | CALL_DEFINES_NODE));
+    if (decoder->listener != NULL && decoder->listener->take_call != NULL) {
+        const CallEvent made = {decoder->process_id, event.stack_id,
+                                catalog_stack_with_id(decoder->catalog, event.stack_id),
+                                decoder->tests_begun, call};
+        decoder->listener->take_call(decoder->listener->self, &made);
+    }
     join_call(decoder->join, &event, call->correlation);
 }
 
@@ -328,6 +335,8 @@ static void complete_note(Decoder *decoder, Note *note)
     if (note->type == RECORD_RANGE) {
         in_range(decoder, note->range.action >= RANGE_PUSH && note->range.action <= RANGE_END);
         note->text = text_or(decoder, note->range.name, "");
+        decoder->tests_begun +=
+            note->range.action == RANGE_START && strstr(note->text, "::") != NULL;
     } else if (note->type == RECORD_LABEL) {
         note->text = text_or(decoder, note->label.label, "");
     } else if (note->type == RECORD_MIGRATION) {

@@ -223,13 +223,12 @@ static bool import_rest(Import *import, ProcessImport *process, double *done, do
     return true;
 }
 
-bool import_finish(Import *import, ImportProgress progress)
+bool import_take_rest(Import *import, ImportProgress progress)
 {
     find_new_processes(import);
     double done = 0, total = 1;
     for (guint i = 0; i < import->processes->len; i++)
         total += backlog(import->processes->pdata[i]);
-    RunOutcome outcome = {.processes = import->processes->len};
     for (guint i = 0; i < import->processes->len; i++) {
         ProcessImport *process = import->processes->pdata[i];
         if (!process->finished) {
@@ -237,6 +236,17 @@ bool import_finish(Import *import, ImportProgress progress)
                 return false;
             process_import_finish(process, false);
         }
+    }
+    return true;
+}
+
+bool import_finish(Import *import, ImportProgress progress)
+{
+    if (!import_take_rest(import, progress))
+        return false;
+    RunOutcome outcome = {.processes = import->processes->len};
+    for (guint i = 0; i < import->processes->len; i++) {
+        const ProcessImport *process = import->processes->pdata[i];
         outcome.saw_work |= process->result.saw_work;
         outcome.explained |= process->result.has_blocking_caveat;
     }

@@ -36,6 +36,9 @@ bool import_window_is_over(const Import *import);
 /* This is called often with the share that is done. Returning false abandons the import. */
 typedef bool (*ImportProgress)(double share);
 
+/* Takes all that is left in the spool. Returns false if it was abandoned. */
+bool import_take_rest(Import *import, ImportProgress progress);
+
 /* Takes the rest and stores the run, ready to commit. Returns false if it was abandoned. */
 bool import_finish(Import *import, ImportProgress progress);
 

@@ -39,30 +39,37 @@ static void add_line(ResultPlace *place, const Frame *frame)
     g_array_append_val(place->lines, line);
 }
 
-ResultPlace *place_of_event(const ResultEvent *event, ResultKind kind, Measure process)
+ResultPlace *place_of_stack(const Stack *stack)
 {
     ResultPlace *place = g_new(ResultPlace, 1);
-    *place = (ResultPlace){.kind = kind,
-                           .process = process,
-                           .thread = lineage_text(event->record->thread_lineage),
-                           .bytes = event->record->bytes,
+    *place = (ResultPlace){.kind = RESULT_READ,
+                           .thread = lineage_text(0),
                            .lines = g_array_new(FALSE, FALSE, sizeof(PlaceLine))};
-    const guint depth = event->stack != NULL ? event->stack->frames->len : 0;
+    const guint depth = stack != NULL ? stack->frames->len : 0;
     place->is_librarys =
-        depth > 0 &&
-        stack_innermost_framework(event->stack, stack_site_depth(event->stack)) == FRAMEWORK_VENDOR;
+        depth > 0 && stack_innermost_framework(stack, stack_site_depth(stack)) == FRAMEWORK_VENDOR;
     for (guint i = 0; i < depth; i++) {
-        const Frame *frame = event->stack->frames->pdata[i];
+        const Frame *frame = stack->frames->pdata[i];
         if (frame_is_users(frame) && !frame->inferred && frame->function != NULL)
             add_line(place, frame);
     }
     /* A program that is wholly installed has no frame of the user's. */
     const bool is_installed = place->lines->len == 0;
     for (guint i = 0; is_installed && i < depth; i++) {
-        const Frame *frame = event->stack->frames->pdata[i];
+        const Frame *frame = stack->frames->pdata[i];
         if (frame->module == NULL && !frame->inferred)
             add_line(place, frame);
     }
+    return place;
+}
+
+ResultPlace *place_of_event(const ResultEvent *event, ResultKind kind, Measure process)
+{
+    ResultPlace *place = place_of_stack(event->stack);
+    place->kind = kind;
+    place->process = process;
+    place->thread = lineage_text(event->record->thread_lineage);
+    place->bytes = event->record->bytes;
     return place;
 }
 

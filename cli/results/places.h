@@ -34,13 +34,24 @@ typedef struct {
     const ResultRecord *record;
 } ResultEvent;
 
+/* One CallRecord, likewise. */
+typedef struct {
+    int64_t process_id, stack_id;
+    const Stack *stack;   /* This may be NULL. */
+    unsigned tests_begun; /* This grows whenever the process turns to another test. */
+    const CallRecord *record;
+} CallEvent;
+
 typedef struct {
     void (*take)(void *self, const ResultEvent *event);
+    void (*take_call)(void *self, const CallEvent *event);
     void *self;
 } ResultListener;
 
 /* A place's texts are interned, and live as long as the command. */
 ResultPlace *place_of_event(const ResultEvent *event, ResultKind kind, Measure process);
+/* This is the place of a stack alone, in any process or thread and at any size. */
+ResultPlace *place_of_stack(const Stack *stack);
 void place_free(ResultPlace *place);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResultPlace, place_free)
 

@@ -3,6 +3,7 @@
 #include "attribution/via.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "results/copy_counts.h"
 #include "store/caveats.h"
 
 #include <string.h>
@@ -35,6 +36,7 @@ struct Replay {
     bool *is_running;       /* This says of each saved process whether a running one is it. */
     Claim *claims;
     GArray *unanswered; /* UnansweredRead */
+    CopyCounts *copies;
 };
 
 static void index_places(Replay *replay)
@@ -59,7 +61,8 @@ Replay *replay_new(const char *path, const char *spool, GError **error)
                        .by_outline = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                                            (GDestroyNotify)g_array_unref),
                        .processes = g_hash_table_new(NULL, NULL),
-                       .unanswered = g_array_new(FALSE, FALSE, sizeof(UnansweredRead))};
+                       .unanswered = g_array_new(FALSE, FALSE, sizeof(UnansweredRead)),
+                       .copies = copy_counts_new()};
     replay->table =
         results_read(&replay->results, path, replay->table_path, &replay->table_bytes, error);
     if (replay->table == NULL) {
@@ -79,6 +82,7 @@ void replay_free(Replay *replay)
         munmap(replay->table, replay->table_bytes);
     }
     unlink(replay->table_path);
+    copy_counts_free(replay->copies);
     g_array_unref(replay->unanswered);
     g_free(replay->claims);
     g_free(replay->is_running);
@@ -174,9 +178,15 @@ static void take(void *self, const ResultEvent *event)
     replay->table->replies[question.ticket % ANSWER_TICKETS] = reply;
 }
 
+static void take_call(void *self, const CallEvent *event)
+{
+    Replay *replay = self;
+    copy_counts_take(replay->copies, event);
+}
+
 ResultListener replay_listener(Replay *replay)
 {
-    return (ResultListener){take, replay};
+    return (ResultListener){take, take_call, replay};
 }
 
 static char *saving_command(char **command, const char *path)
@@ -284,6 +294,23 @@ static void note_differences(const Replay *replay, Store *store, char **command,
                      show_count(unused).text, plural(unused), first, remedy);
 }
 
+static bool reached_the_end(const Replay *replay)
+{
+    const Results *results = &replay->results;
+    for (guint i = 0; i < results->processes->len; i++) {
+        const Measure last = g_array_index(results->processes, SavedProcess, i).last_place;
+        if (!is_measured(last) ||
+            replay->table->queues[last].next != replay->table->queues[last].end)
+            return false;
+    }
+    for (guint i = 0; i < results->last_copies->len; i++) {
+        const ResultPlace *last = results->last_copies->pdata[i];
+        if (copy_counts_at(replay->copies, last) < last->answers)
+            return false;
+    }
+    return results->processes->len > 0;
+}
+
 bool replay_judge(Replay *replay, Store *store, char **command, const char *given_path)
 {
     replay->table->is_closed = true;
@@ -297,14 +324,9 @@ bool replay_judge(Replay *replay, Store *store, char **command, const char *give
                 replay->claims[i].stack_id,
                 "%s, so the program no longer runs as it did; save them again on a GPU: %s", cause,
                 remedy);
-        is_whole &= cause == NULL;
+        is_whole &= cause == NULL && missing_launches(replay, i) == 0;
     }
     doubt_unanswered_reads(replay, store, remedy);
     note_differences(replay, store, command, remedy);
-    for (guint i = 0; i < replay->results.processes->len; i++) {
-        const Measure last = g_array_index(replay->results.processes, SavedProcess, i).last_place;
-        is_whole &= is_measured(last) &&
-                    replay->table->queues[last].next == replay->table->queues[last].end;
-    }
-    return is_whole && replay->results.processes->len > 0;
+    return is_whole && reached_the_end(replay);
 }

@@ -15,7 +15,7 @@ void replay_free(Replay *replay);
 const char *replay_setting(const Replay *replay);
 ResultListener replay_listener(Replay *replay);
 
-/* Call this once the program has ended. It stores a caveat for each sign that the results are
+/* Call this once the whole spool is read. It stores a caveat for each sign that the results are
  * stale. Returns whether there was none, and every process reached the end of its saved work. */
 bool replay_judge(Replay *replay, Store *store, char **command, const char *given_path);
 

@@ -22,7 +22,8 @@ G_DEFINE_AUTO_CLEANUP_FREE_FUNC(gzFile, gzclose, NULL)
 Results results_blank(void)
 {
     return (Results){.processes = g_array_new(FALSE, FALSE, sizeof(SavedProcess)),
-                     .places = g_ptr_array_new_with_free_func((GDestroyNotify)place_free)};
+                     .places = g_ptr_array_new_with_free_func((GDestroyNotify)place_free),
+                     .last_copies = g_ptr_array_new_with_free_func((GDestroyNotify)place_free)};
 }
 
 void results_clear(Results *results)
@@ -30,6 +31,7 @@ void results_clear(Results *results)
     g_strfreev(results->arguments);
     g_array_unref(results->processes);
     g_ptr_array_unref(results->places);
+    g_ptr_array_unref(results->last_copies);
 }
 
 static json_t *text_json(const char *text)
@@ -49,9 +51,17 @@ static json_t *device_json(const SavedDevice *device)
                      "count", (int)device->count, "attributes", attributes);
 }
 
+static json_t *places_json(const GPtrArray *places)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < places->len; i++)
+        json_array_append_new(list, place_to_json(places->pdata[i]));
+    return list;
+}
+
 static char *list_text(const Results *results)
 {
-    json_t *arguments = json_array(), *processes = json_array(), *places = json_array();
+    json_t *arguments = json_array(), *processes = json_array();
     for (char **word = results->arguments; *word != NULL; word++)
         json_array_append_new(arguments, text_json(*word));
     for (guint i = 0; i < results->processes->len; i++) {
@@ -60,12 +70,11 @@ static char *list_text(const Results *results)
                                                    "lineage", process->lineage, "last_place",
                                                    (json_int_t)process->last_place));
     }
-    for (guint i = 0; i < results->places->len; i++)
-        json_array_append_new(places, place_to_json(results->places->pdata[i]));
     json_auto_t *list = json_pack(LIST_FORMAT, "arguments", arguments, "largest_bytes",
                                   (json_int_t)results->largest_bytes, "device",
                                   results->has_device ? device_json(&results->device) : json_null(),
-                                  "processes", processes, "places", places);
+                                  "processes", processes, "places", places_json(results->places));
+    json_object_set_new(list, "last_copies", places_json(results->last_copies));
     return json_encode(list, JSON_COMPACT);
 }
 
@@ -116,6 +125,17 @@ static bool read_device(Results *results, json_t *value)
     return results->has_device = true;
 }
 
+static bool read_last_copies(Results *results, const json_t *places)
+{
+    for (size_t i = 0; i < json_array_size(places); i++) {
+        ResultPlace *place = place_from_json(json_array_get(places, i));
+        if (place == NULL)
+            return false;
+        g_ptr_array_add(results->last_copies, place);
+    }
+    return true;
+}
+
 static bool read_list(Results *results, const char *text)
 {
     json_auto_t *list = json_is_too_dense(text) ? NULL : json_loads(text, 0, NULL);
@@ -154,7 +174,7 @@ static bool read_list(Results *results, const char *text)
                 LARGEST_RESULTS_BYTES)
             return false;
     }
-    return true;
+    return read_last_copies(results, json_object_get(list, "last_copies"));
 }
 
 static char *read_line(gzFile in, size_t most_bytes)

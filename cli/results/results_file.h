@@ -31,8 +31,9 @@ typedef struct {
     Measure largest_bytes;
     bool has_device;
     SavedDevice device;
-    GArray *processes; /* SavedProcess */
-    GPtrArray *places; /* ResultPlace */
+    GArray *processes;      /* SavedProcess */
+    GPtrArray *places;      /* ResultPlace */
+    GPtrArray *last_copies; /* ResultPlace: see copy_counts.h. A file may lack them. */
 } Results;
 
 Results results_blank(void);

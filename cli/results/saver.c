@@ -1,6 +1,7 @@
 #include "results/saver.h"
 
 #include "base/units.h"
+#include "results/copy_counts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,6 +25,7 @@ struct Saver {
     GHashTable *processes; /* A process's id gives its index plus 1. */
     GHashTable *sources;
     GHashTable *places; /* A place's full description gives its index plus 1. */
+    CopyCounts *copies;
 };
 
 static void free_source(void *source)
@@ -57,7 +59,8 @@ Saver *saver_new(const char *path, const char *spool, char **command, Measure la
                      .processes = g_hash_table_new(NULL, NULL),
                      .sources = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
                                                       (GDestroyNotify)g_bytes_unref, free_source),
-                     .places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+                     .places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                     .copies = copy_counts_new()};
     saver->results.arguments = g_strdupv(command + 1);
     saver->results.largest_bytes = largest_bytes;
     return saver;
@@ -67,6 +70,7 @@ void saver_free(Saver *saver)
 {
     if (saver == NULL)
         return;
+    copy_counts_free(saver->copies);
     g_hash_table_unref(saver->places);
     g_hash_table_unref(saver->sources);
     g_hash_table_unref(saver->processes);
@@ -179,14 +183,21 @@ static void take(void *self, const ResultEvent *event)
     }
 }
 
+static void take_call(void *self, const CallEvent *event)
+{
+    Saver *saver = self;
+    copy_counts_take(saver->copies, event);
+}
+
 ResultListener saver_listener(Saver *saver)
 {
-    return (ResultListener){take, saver};
+    return (ResultListener){take, take_call, saver};
 }
 
 bool saver_finish(Saver *saver, GError **error)
 {
     if (saver->failure != NULL)
         return fail(error, "no results were saved, since %s", saver->failure);
+    copy_counts_list_last(saver->copies, saver->results.last_copies);
     return results_write(&saver->results, saver->answers, saver->path, error);
 }

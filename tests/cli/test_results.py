@@ -191,6 +191,19 @@ def test_a_failed_check_is_excused_only_after_all_the_saved_work(saved):
     assert "program-failed" in caveat_kinds(replay(status=1)[1], blocking=True)
 
 
+def test_a_failure_among_the_last_large_copies_is_not_excused():
+    make("""int main(int argc, char **argv) { CUdeviceptr d = start(); count_down(d, 20);
+        for (int i = 0; i < 50; i++) {
+            if (argc > 1 && i == atoi(argv[1])) return 1;
+            cuMemcpyDtoH(big, d, sizeof big);
+        }
+        if (argc > 1) return 1;
+        cuMemFree(d); }""")
+    save()
+    for copies, kinds in (0, {"program-failed"}), (49, {"program-failed"}), (50, set()):
+        assert caveat_kinds(replay(copies, status=1)[1], blocking=True) == kinds
+
+
 def test_each_thread_and_process_has_its_own_answers():
     make("""
     static void *work(void *from) { return (void *)(long)count_down(start(), (int)(long)from); }
