@@ -248,7 +248,7 @@ def test_a_larger_download_is_saved_only_on_request():
     assert replay()[0] == "9"
 
 
-def test_without_results_a_run_that_stops_early_is_told_so_and_a_checksum_is_not():
+def test_without_results_a_run_that_stops_early_is_told_so_in_other_words_than_a_checksum():
     make(SOLVER)
     [warning] = caveats(run(), "may-have-collapsed")
     assert "stopped soon" in warning["message"]
@@ -258,8 +258,17 @@ def test_without_results_a_run_that_stops_early_is_told_so_and_a_checksum_is_not
         for (int i = 0; i < 50; i++) compute(d, i);
         return fetch(d); }""")
     result = run()
-    assert "may-have-collapsed" not in caveat_kinds(result)
+    [warning] = caveats(result, "may-have-collapsed")
+    assert "harmless for a checksum" in warning["message"]
     assert "--save-results" in caveats(result, "result-dependent")[0]["message"]
+
+
+def test_accepting_a_loop_that_ended_after_one_long_step_is_warned_of():
+    make("""int main(void) { CUdeviceptr d = start(); int steps = 0;
+        do { steps++; for (int i = 0; i < 8; i++) compute(d, 100 - steps); } while (fetch(d)); }""")
+    run()
+    passed = audit("gate", "--max-bytes", "1GiB", "--accept", "result-dependent").stdout
+    assert "may-have-collapsed" in passed
 
 
 @pytest.mark.parametrize("is_copied", [False, True])
@@ -268,8 +277,10 @@ def test_a_small_pinned_block_that_no_copy_uses_may_hold_results(is_copied):
         cuMemAllocHost(&step, 8);
         compute(d, 1); cuCtxSynchronize();
         if ({int(is_copied)}) cuMemcpyHtoD(d, step, 8); }}""")
-    lines = [each["line"] for each in caveats(run(), "result-dependent")]
-    assert lines == ([] if is_copied else [line("cuMemAllocHost")])
+    result = run()
+    for kind in "result-dependent", "may-have-collapsed":
+        lines = [each["line"] for each in caveats(result, kind)]
+        assert lines == ([] if is_copied else [line("cuMemAllocHost")])
 
 
 @pytest.mark.parametrize(

@@ -53,10 +53,13 @@ static Block *block_of(const char *start)
 
 static void retire(const Block *block)
 {
-    if (block->is_unexplained && waits_after_launch > block->waits)
+    if (block->is_unexplained && waits_after_launch > block->waits) {
         recorder_caveat(CAVEAT_RESULT_DEPENDENT, block->stack,
                         "no copy uses this small pinned block, so kernels may write results into "
                         "it that steer the program. " SAVE_RESULTS_REMEDY);
+        recorder_caveat(CAVEAT_MAY_HAVE_COLLAPSED, block->stack,
+                        "a dry run could not fill in this block. " COLLAPSE_WARNING);
+    }
     key_map_remove(&saved_blocks, single_key(block->number));
     key_map_remove(&blocks, block->start);
 }

@@ -108,10 +108,14 @@ void results_finish(void)
 {
     host_blocks_finish();
     const uint64_t later = launches - first_doubt.launches;
-    /* A read after the last of many launches, such as a checksum, had no work left to steer. */
-    if (!first_doubt.has_come || (later == 0 && launches >= FEW_LAUNCHES))
+    if (!first_doubt.has_come)
         return;
-    if (later < FEW_LAUNCHES)
+    /* A checksum after many steps looks just like the test after one step of many launches. */
+    if (later == 0 && launches >= FEW_LAUNCHES)
+        recorder_caveat(CAVEAT_MAY_HAVE_COLLAPSED, first_doubt.stack,
+                        "no launch followed this read, which a dry run could not answer. That is "
+                        "harmless for a checksum. " COLLAPSE_WARNING);
+    else if (later < FEW_LAUNCHES)
         recorder_caveat(CAVEAT_MAY_HAVE_COLLAPSED, first_doubt.stack,
                         "the program stopped soon after this read, which a dry run could not "
                         "answer, with only %" PRIu64
@@ -120,7 +124,6 @@ void results_finish(void)
                         launches, launches == 1 ? "" : "es");
     else
         recorder_caveat(CAVEAT_MAY_HAVE_COLLAPSED, first_doubt.stack,
-                        "the program worked on after this read, which a dry run could not answer. "
-                        "If a loop tests it, that loop may "
-                        "have ended early, and a regression there would not be seen");
+                        "the program worked on after this read, which a dry run could not "
+                        "answer. " COLLAPSE_WARNING);
 }
