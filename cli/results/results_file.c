@@ -90,8 +90,32 @@ static bool write_stream(const Results *results, FILE *answers, gzFile out)
     return gzclose(out) == Z_OK && sound && !ferror(answers);
 }
 
+static bool begins_as_results(const char *path)
+{
+    g_auto(gzFile) in = gzopen(path, "rbe");
+    char start[sizeof MAGIC] = "";
+    return in != NULL && gzread(in, start, sizeof start - 1) > 0 && !gzdirect(in) &&
+           strcmp(start, MAGIC) == 0;
+}
+
+bool results_may_replace(const char *path, GError **error)
+{
+    struct stat status;
+    /* An empty file, such as mktemp makes, holds nothing to lose. */
+    if (stat(path, &status) != 0 ||
+        (S_ISREG(status.st_mode) && (status.st_size == 0 || begins_as_results(path))))
+        return true;
+    return fail(error,
+                "will not replace %s: it is not a file of saved results; move it, or give "
+                "--save-results another name",
+                path);
+}
+
 bool results_write(const Results *results, FILE *answers, const char *path, GError **error)
 {
+    /* The program, or the capture, may have made a file of this name since the run began. */
+    if (!results_may_replace(path, error))
+        return false;
     g_autofree char *partial = g_strconcat(path, ".partial-XXXXXX", NULL);
     int file = g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, 0666);
     gzFile out = file >= 0 ? gzdopen(file, "wb9") : NULL;

@@ -40,6 +40,9 @@ Results results_blank(void);
 void results_clear(Results *results);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Results, results_clear)
 
+/* Fails if something other than saved results is at `path`. */
+bool results_may_replace(const char *path, GError **error);
+
 /* Replaces the file whole, or not at all. `answers` holds AnswerHeaders with their bytes. */
 bool results_write(const Results *results, FILE *answers, const char *path, GError **error);
 

@@ -44,6 +44,8 @@ Saver *saver_new(const char *path, const char *spool, char **command, Measure la
              g_strerror(is_folder ? EISDIR : errno));
         return NULL;
     }
+    if (!results_may_replace(path, error))
+        return NULL;
     g_autofree char *waiting = g_build_filename(spool, SPOOL_ANSWERS_FILE, NULL);
     FILE *answers = fopen(waiting, "w+e");
     if (answers == NULL) {

@@ -304,6 +304,19 @@ def test_a_bad_file_is_refused_before_the_program_starts(spoil, words):
     assert {path.name for path in Path().iterdir()} <= {"bad"}
 
 
+@pytest.mark.parametrize("content", [b"int main() {}\n", gzip.compress(b"audit of the year")])
+def test_saving_replaces_only_results_or_an_empty_file(content):
+    Path("saved").write_bytes(content)
+    result = audit("run", "--save-results", "saved", "touch", "ran", status=FAILED)
+    assert "will not replace saved" in result.stderr
+    assert Path("saved").read_bytes() == content
+    assert not Path("ran").exists()
+    make(SOLVER)
+    for replaceable in b"", SAVED.read_bytes()[:-9]:
+        Path("saved").write_bytes(replaceable)
+        assert save() == replay()[0]
+
+
 def test_a_run_that_was_not_recorded_whole_leaves_the_old_file(saved):
     before = Path("saved").read_bytes()
     make("int main(void) { count_down(start(), 3); abort(); }")
