@@ -9,6 +9,7 @@
 #include "record.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 
 #define ANSWER_TICKETS 4096 /* A process has one question open at a time. */
 
@@ -20,6 +21,18 @@ enum {
     REPLY_NONE,
     REPLY_FIRST_PLACE /* Place i is this plus i. */
 };
+
+/* Without this attribute the host faults if it touches managed memory while a kernel runs, so no
+ * managed block is saved. */
+static inline bool device_saves_managed_blocks(const SavedDevice *device)
+{
+    enum {
+        CONCURRENT_MANAGED_ACCESS = 89
+    };
+    return device->attributes[CONCURRENT_MANAGED_ACCESS] == 1;
+}
+
+#define SAVE_MANAGED_REMEDY "save them on a GPU that has concurrent managed access"
 
 /* The answers of one place in the program, in order. Each is a uint32_t length and then its bytes.
  */

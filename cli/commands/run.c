@@ -205,6 +205,9 @@ static bool write_capture(Recording *recording, Import *import, bool ended, GErr
         return fail(
             error,
             "no results were saved, since the run was not recorded whole; `audit report` says why");
+    g_autofree char *warning = saver_warning(recording->results.saver);
+    if (warning != NULL)
+        fprintf(stderr, "audit: %s\n", warning);
     return saver_finish(recording->results.saver, error);
 }
 

@@ -26,6 +26,7 @@ struct Saver {
     GHashTable *sources;
     GHashTable *places; /* A place's full description gives its index plus 1. */
     CopyCounts *copies;
+    ResultPlace *managed; /* The program's first small managed block was allocated here. */
 };
 
 static void free_source(void *source)
@@ -72,6 +73,7 @@ void saver_free(Saver *saver)
 {
     if (saver == NULL)
         return;
+    g_clear_pointer(&saver->managed, place_free);
     copy_counts_free(saver->copies);
     g_hash_table_unref(saver->places);
     g_hash_table_unref(saver->sources);
@@ -188,12 +190,27 @@ static void take(void *self, const ResultEvent *event)
 static void take_call(void *self, const CallEvent *event)
 {
     Saver *saver = self;
+    const CallRecord *call = event->record;
     copy_counts_take(saver->copies, event);
+    if (saver->managed == NULL && call->kind == KIND_ALLOC && call->error == 0 &&
+        call->memory.memory == MEMORY_MANAGED &&
+        (Measure)call->bytes <= saver->results.largest_bytes)
+        saver->managed = place_of_stack(event->stack);
 }
 
 ResultListener saver_listener(Saver *saver)
 {
     return (ResultListener){take, take_call, saver};
+}
+
+char *saver_warning(const Saver *saver)
+{
+    if (saver->managed == NULL || device_saves_managed_blocks(&saver->results.device))
+        return NULL;
+    g_autofree char *name = place_name(saver->managed);
+    return g_strdup_printf("this GPU cannot save small managed blocks, such as the one from %s, so "
+                           "a dry run will not be trusted with these results; " SAVE_MANAGED_REMEDY,
+                           name);
 }
 
 bool saver_finish(Saver *saver, GError **error)

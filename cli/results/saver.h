@@ -13,6 +13,9 @@ void saver_free(Saver *saver);
 
 ResultListener saver_listener(Saver *saver);
 
+/* Returns what the results lack, for the caller to print and free, or NULL. */
+char *saver_warning(const Saver *saver);
+
 /* Writes the file, unless the results are not whole. */
 bool saver_finish(Saver *saver, GError **error);
 

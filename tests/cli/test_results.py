@@ -283,6 +283,26 @@ def test_a_small_pinned_block_that_no_copy_uses_may_hold_results(is_copied):
         assert lines == ([] if is_copied else [line("cuMemAllocHost")])
 
 
+MANAGED = """int main(void) { CUdeviceptr d = start(), status;
+    cuMemAllocManaged(&status, 8, CU_MEM_ATTACH_GLOBAL);
+    compute(d, 1); cuCtxSynchronize(); }"""
+
+
+@pytest.mark.parametrize(
+    ("is_concurrent", "size", "remedy"),
+    [(1, 8, None), (1, 16, "again on a GPU"), (0, 8, "has concurrent managed access")],
+)
+def test_a_small_managed_block_that_was_not_saved_is_result_dependent(is_concurrent, size, remedy):
+    make(MANAGED)
+    gpu = fake.environment(cuda_concurrent_managed=is_concurrent)
+    said = audit("run", "--save-results", "saved", "./p", env=gpu).stderr
+    assert (f"the one from p.c:{line('cuMemAllocManaged')}," in said) != is_concurrent
+    make(MANAGED.replace("8", str(size)))
+    doubts = caveats(replay()[1], "result-dependent")
+    assert [each["line"] for each in doubts] == ([line("cuMemAllocManaged")] if remedy else [])
+    assert all(each["message"].endswith(remedy) for each in doubts)
+
+
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [

@@ -19,6 +19,7 @@ SETTINGS = {
     "cuda_version": "the driver's version, such as 12040",
     "cuda_devices": "how many devices there are",
     "cuda_first_uuid": "shifts the devices' UUIDs",
+    "cuda_concurrent_managed": "1: the host may touch managed memory while a kernel runs",
     "cuda_kernel_ns": "how long every kernel takes",
     "cupti_version": "CUPTI's version",
     "cupti_subscribe_error": "what cuptiSubscribe returns",

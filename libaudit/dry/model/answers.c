@@ -52,6 +52,11 @@ bool answers_exist(void)
     return table != NULL;
 }
 
+bool answers_cover(uint64_t bytes)
+{
+    return table && bytes <= table->largest_bytes;
+}
+
 const SavedDevice *answers_device(void)
 {
     return table && table->has_device ? &table->device : NULL;
@@ -75,7 +80,7 @@ static uint32_t ask(ResultKind kind, const CallRecord *call, uint64_t bytes, boo
 
 Answer answers_take(ResultKind kind, const CallRecord *call, uint64_t bytes, bool is_needed)
 {
-    if (!table || bytes > table->largest_bytes)
+    if (!answers_cover(bytes))
         return (Answer){0};
     const uint64_t key[] = {kind, call->stack, call->api, bytes, is_needed, thread_lineage()};
     Asked *known = key_map_obtain(&asked, single_key(intern_key(key, sizeof key, 0).low));

@@ -183,7 +183,9 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
         [CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH] = 4000,
     };
     (void)device;
-    *value = values[attribute];
+    *value = attribute == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS
+                 ? (int)fake_setting("FAKE_CUDA_CONCURRENT_MANAGED", 0)
+                 : values[attribute];
     return CUDA_SUCCESS;
 }
 
