@@ -42,6 +42,8 @@ typedef struct {
     const char *file;
     Measure line;
     const char *source;
+    const char
+        *statement; /* This is `source` with the rest of its statement. Only an import has it. */
     const char *module; /* This is a path, or NULL in a script's frame. */
     Measure offset;
     bool inferred; /* The Python thread stood here while another thread made the call. */

@@ -33,9 +33,14 @@ const char *lineage_text(uint64_t lineage)
 static void add_line(ResultPlace *place, const Frame *frame)
 {
     g_autofree char *file = frame->file != NULL ? g_path_get_basename(frame->file) : NULL;
-    g_autofree char *text = without_spaces(frame->source != NULL ? frame->source : "");
-    PlaceLine line = {interned(frame->function), interned(file), interned(text),
-                      measure_or_zero(frame->line), g_intern_string(frame->file)};
+    g_autofree char *text = without_spaces(frame->statement != NULL ? frame->statement : "");
+    g_autofree char *line_text = without_spaces(frame->source != NULL ? frame->source : "");
+    PlaceLine line = {interned(frame->function),
+                      interned(file),
+                      interned(text),
+                      measure_or_zero(frame->line),
+                      g_intern_string(frame->file),
+                      interned(line_text)};
     g_array_append_val(place->lines, line);
 }
 
@@ -101,15 +106,25 @@ static bool text_is_gone(const char *text, const char *path)
     return squeezed != NULL && strstr(squeezed, text) == NULL;
 }
 
+static bool have_texts(const PlaceLine *then, const PlaceLine *now)
+{
+    return *then->text != '\0' && *now->text != '\0';
+}
+
+static bool is_same_line(const PlaceLine *then, const PlaceLine *now)
+{
+    return have_texts(then, now) ? then->text == now->text || then->text == now->line_text
+                                 : then->line == now->line;
+}
+
 PlaceMatch place_match(const ResultPlace *saved, const ResultPlace *live)
 {
     PlaceMatch match = MATCH_SAME;
     for (guint i = 0; i < saved->lines->len; i++) {
         const PlaceLine *then = line_at(saved, i), *now = line_at(live, i);
-        const bool has_texts = *then->text != '\0' && *now->text != '\0';
-        if (has_texts ? then->text == now->text : then->line == now->line)
+        if (is_same_line(then, now))
             continue;
-        if (i == 0 || !has_texts || !text_is_gone(then->text, now->path))
+        if (i == 0 || !have_texts(then, now) || !text_is_gone(then->text, now->path))
             return MATCH_NONE;
         match = MATCH_EDITED_CALLER;
     }
@@ -174,8 +189,12 @@ ResultPlace *place_from_json(json_t *value)
         if (json_unpack(json_array_get(lines, i), LINE_FORMAT, &function, &file, &text, &number) !=
             0)
             return NULL;
-        PlaceLine line = {g_intern_string(function), g_intern_string(file), g_intern_string(text),
-                          number, NULL};
+        PlaceLine line = {g_intern_string(function),
+                          g_intern_string(file),
+                          g_intern_string(text),
+                          number,
+                          NULL,
+                          NULL};
         g_array_append_val(place->lines, line);
     }
     return g_steal_pointer(&place);

@@ -1,5 +1,5 @@
 /* Where in a program each saved result belongs, in terms that outlast a commit: the user's
- * functions and the text of their lines, never an address, a folder or a line's number. */
+ * functions and the text of their statements, never an address, a folder or a line's number. */
 #ifndef AUDIT_RESULTS_PLACES_H
 #define AUDIT_RESULTS_PLACES_H
 
@@ -10,9 +10,11 @@
 
 typedef struct {
     const char *function, *file; /* The file has no folder. */
-    const char *text; /* This is the line with no spaces, or "" if it was not to be had. */
+    const char *text; /* This is the statement with no spaces, or "" if it was not to be had. */
     Measure line;
-    const char *path; /* Only a line of the running program has this. */
+    /* Only a line of the running program has these. */
+    const char *path;
+    const char *line_text; /* Older files hold this as their text: one line, with its comment. */
 } PlaceLine;
 
 typedef struct {

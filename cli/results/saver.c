@@ -98,7 +98,7 @@ static guint process_index(Saver *saver, const ResultEvent *event)
     return GPOINTER_TO_UINT(g_hash_table_lookup(saver->processes, key)) - 1;
 }
 
-/* Lines of the same text are one place, since a later commit could not tell them apart. */
+/* Statements of the same text are one place, since a later commit could not tell them apart. */
 static guint place_index(Saver *saver, ResultPlace **found)
 {
     const ResultPlace *place = *found;

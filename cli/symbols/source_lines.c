@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "store/caveats.h"
+#include "symbols/statements.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -126,4 +127,12 @@ char *source_lines_get(SourceLines *sources, const char *name, Measure line, Sou
     if (origin.binary != NULL && file->modified_ns > origin.built_ns)
         warn_of_change(sources, name, origin.binary);
     return line <= file->lines->len ? g_strdup(file->lines->pdata[line - 1]) : NULL;
+}
+
+char *source_lines_statement(SourceLines *sources, const char *name, Measure line)
+{
+    const SourceFile *file = name != NULL && line >= 1 ? file_named(sources, name) : NULL;
+    if (file == NULL || line > file->lines->len)
+        return NULL;
+    return statement_around(file->lines, (guint)line - 1, name);
 }

@@ -23,4 +23,7 @@ void source_lines_free(SourceLines *sources);
  * its binary gets one caveat. The caller frees the text. */
 char *source_lines_get(SourceLines *sources, const char *name, Measure line, SourceOrigin origin);
 
+/* Returns the statement around the line, or NULL. The caller frees the text. */
+char *source_lines_statement(SourceLines *sources, const char *name, Measure line);
+
 #endif

@@ -109,12 +109,34 @@ def test_a_dry_run_makes_the_gpus_calls_and_passes_its_baseline(saved):
         ("int main", "\n\n\nint main"),
         (FIRST_READ, ""),
         (STEERING_READ, "  cuMemcpyDtoH( &left,d,4 );\n"),
+        (STEERING_READ, "cuMemcpyDtoH(&left, // the steps to go :)\n d, /* ( */ 4);\n"),
+        ("count_down(d, 7);", "count_down(d,\n7); // a second stage"),
         ("count_down(d, 7)", "count_down(d, 3 + 4)"),
     ],
 )
 def test_results_outlast_a_commit(saved, old, new):
     os.remove("p.c")
     make(SOLVER.replace(old, new), "elsewhere/p.c", ("-g", "-O0"))
+    output, result = replay()
+    assert (output, result["run"]["trusted"]) == ("30 7 5\n", True)
+
+
+def test_reads_that_begin_with_the_same_line_have_their_own_answers():
+    first, steering = (f"CHECK(\n{read.strip()[:-1]});\n" for read in (FIRST_READ, STEERING_READ))
+    text = "#define CHECK(call) if (call) abort()\n" + SOLVER.replace(FIRST_READ + STEERING_READ, first + steering)
+    make(text)
+    save()
+    make(text.replace(first, ""))
+    output, result = replay()
+    assert (output, result["run"]["trusted"]) == ("30 7 5\n", True)
+
+
+def test_a_file_that_holds_only_a_statements_first_line_still_fits():
+    make(SOLVER.replace("&left, d, 4);", "&left, // steers\nd, 4);"))
+    save()
+    data = gzip.decompress(Path("saved").read_bytes())
+    assert b"(&left,d,4);" in data
+    Path("saved").write_bytes(gzip.compress(data.replace(b"(&left,d,4);", b"(&left,//steers")))
     output, result = replay()
     assert (output, result["run"]["trusted"]) == ("30 7 5\n", True)
 

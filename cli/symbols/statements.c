@@ -1,0 +1,83 @@
+#include "symbols/statements.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+enum {
+    MOST_LINES = 16
+};
+
+typedef enum {
+    COMMENTS_KEPT, /* Fortran's directives are written as comments. */
+    COMMENTS_C,
+    COMMENTS_PYTHON
+} Comments;
+
+typedef struct {
+    GString *text;
+    int open_brackets; /* This is negative where more were closed than opened. */
+    bool has_brace;
+} Code;
+
+static Comments comments_of(const char *name)
+{
+    const char *extension = strrchr(name, '.');
+    if (extension != NULL &&
+        (g_ascii_tolower(extension[1]) == 'f' || g_ascii_strcasecmp(extension, ".cuf") == 0))
+        return COMMENTS_KEPT;
+    return g_str_has_suffix(name, ".py") ? COMMENTS_PYTHON : COMMENTS_C;
+}
+
+static size_t comment_length(const char *at, Comments comments)
+{
+    if (comments == COMMENTS_PYTHON && *at == '#')
+        return strlen(at);
+    if (comments != COMMENTS_C || at[0] != '/' || (at[1] != '/' && at[1] != '*'))
+        return 0;
+    const char *end = at[1] == '*' ? strstr(at + 2, "*/") : NULL;
+    return end != NULL ? (size_t)(end + 2 - at) : strlen(at);
+}
+
+/* A quote with no partner, such as the one in 1'000, begins no literal. */
+static size_t literal_length(const char *at)
+{
+    if (*at != '"' && *at != '\'')
+        return 0;
+    size_t length = 1;
+    while (at[length] != '\0' && at[length] != *at)
+        length += at[length] == '\\' && at[length + 1] != '\0' ? 2 : 1;
+    return at[length] == *at ? length + 1 : 0;
+}
+
+static void add_line(Code *code, const char *line, Comments comments, bool is_before)
+{
+    g_autoptr(GString) kept = g_string_new(NULL);
+    for (const char *at = line; *at != '\0';) {
+        size_t length = comment_length(at, comments);
+        if (length == 0) {
+            length = MAX(literal_length(at), 1);
+            g_string_append_len(kept, at, (gssize)length);
+            code->open_brackets += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+            code->has_brace |= *at == '{' || *at == '}';
+        }
+        at += length;
+    }
+    g_string_insert(code->text, is_before ? 0 : -1, kept->str);
+}
+
+char *statement_around(const GPtrArray *lines, guint index, const char *name)
+{
+    const Comments comments = comments_of(name);
+    Code code = {g_string_new(NULL), 0, false};
+    add_line(&code, lines->pdata[index], comments, false);
+    /* Compilers differ on whether a call belongs to its first line or to its last. */
+    for (guint first = index, last = index; !code.has_brace && last - first + 1 < MOST_LINES;) {
+        if (code.open_brackets > 0 && last + 1 < lines->len)
+            add_line(&code, lines->pdata[++last], comments, false);
+        else if (code.open_brackets < 0 && first > 0)
+            add_line(&code, lines->pdata[--first], comments, true);
+        else
+            break;
+    }
+    return g_string_free(code.text, FALSE);
+}
