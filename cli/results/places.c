@@ -131,13 +131,24 @@ PlaceMatch place_match(const ResultPlace *saved, const ResultPlace *live)
     return match;
 }
 
-char *place_name(const ResultPlace *place)
+static char *line_name(const PlaceLine *line)
 {
-    if (place->lines->len == 0)
-        return g_strdup("a place with no line");
-    const PlaceLine *line = line_at(place, 0);
     return line->line > 0 ? g_strdup_printf("%s:%" PRId64, line->file, line->line)
                           : g_strdup(line->function);
+}
+
+char *place_name(const ResultPlace *place)
+{
+    return place->lines->len > 0 ? line_name(line_at(place, 0)) : g_strdup("a place with no line");
+}
+
+char *place_name_of_edit(const ResultPlace *saved, const ResultPlace *live)
+{
+    for (guint i = 0; i < saved->lines->len; i++) {
+        if (!is_same_line(line_at(saved, i), line_at(live, i)))
+            return line_name(line_at(live, i));
+    }
+    return place_name(live);
 }
 
 #define LINE_FORMAT "[sssI]"

@@ -72,6 +72,9 @@ PlaceMatch place_match(const ResultPlace *saved, const ResultPlace *live);
 /* Returns a name such as "solver.cu:41", for the caller to free. */
 char *place_name(const ResultPlace *place);
 
+/* Likewise names the line of `live` that made a match MATCH_EDITED_CALLER. */
+char *place_name_of_edit(const ResultPlace *saved, const ResultPlace *live);
+
 /* Returns a lineage as the interned text that a file holds. */
 const char *lineage_text(uint64_t lineage);
 

@@ -26,6 +26,12 @@ typedef struct {
     Measure process, bytes;
 } UnansweredRead;
 
+/* A call that was handed the results of a line that has since been rewritten. */
+typedef struct {
+    int64_t process_id, stack_id;
+    const char *edit; /* This interned text names the new line. */
+} Guess;
+
 struct Replay {
     Results results;
     char *table_path;
@@ -36,6 +42,7 @@ struct Replay {
     bool *is_running;       /* This says of each saved process whether a running one is it. */
     Claim *claims;
     GArray *unanswered; /* UnansweredRead */
+    GArray *guesses;    /* Guess */
     CopyCounts *copies;
 };
 
@@ -62,6 +69,7 @@ Replay *replay_new(const char *path, const char *spool, GError **error)
                                                            (GDestroyNotify)g_array_unref),
                        .processes = g_hash_table_new(NULL, NULL),
                        .unanswered = g_array_new(FALSE, FALSE, sizeof(UnansweredRead)),
+                       .guesses = g_array_new(FALSE, FALSE, sizeof(Guess)),
                        .copies = copy_counts_new()};
     replay->table =
         results_read(&replay->results, path, replay->table_path, &replay->table_bytes, error);
@@ -83,6 +91,7 @@ void replay_free(Replay *replay)
     }
     unlink(replay->table_path);
     copy_counts_free(replay->copies);
+    g_array_unref(replay->guesses);
     g_array_unref(replay->unanswered);
     g_free(replay->claims);
     g_free(replay->is_running);
@@ -155,6 +164,25 @@ static uint32_t find_reply(const Replay *replay, const ResultPlace *live)
     return reply;
 }
 
+static void note_doubt(Replay *replay, const ResultEvent *event, const ResultPlace *live,
+                       uint32_t reply)
+{
+    if (reply == REPLY_NONE) {
+        const UnansweredRead read = {event->process_id, event->stack_id, live->process,
+                                     live->bytes};
+        if (live->kind == RESULT_READ && live->bytes > STEERING_BYTES)
+            g_array_append_val(replay->unanswered, read);
+        return;
+    }
+    const ResultPlace *saved = replay->results.places->pdata[reply - REPLY_FIRST_PLACE];
+    if ((saved->kind == RESULT_READ || saved->writes) &&
+        place_match(saved, live) == MATCH_EDITED_CALLER) {
+        g_autofree char *edit = place_name_of_edit(saved, live);
+        const Guess guess = {event->process_id, event->stack_id, g_intern_string(edit)};
+        g_array_append_val(replay->guesses, guess);
+    }
+}
+
 static void take(void *self, const ResultEvent *event)
 {
     Replay *replay = self;
@@ -169,12 +197,8 @@ static void take(void *self, const ResultEvent *event)
         replay->claims[reply - REPLY_FIRST_PLACE] =
             (Claim){event->process_id, event->stack_id,
                     event->stack != NULL && stack_is_tuning(event->stack)};
-    if (reply == REPLY_NONE && question.is_needed && live->kind == RESULT_READ &&
-        live->bytes > STEERING_BYTES) {
-        const UnansweredRead read = {event->process_id, event->stack_id, live->process,
-                                     live->bytes};
-        g_array_append_val(replay->unanswered, read);
-    }
+    if (question.is_needed)
+        note_doubt(replay, event, live, reply);
     replay->table->replies[question.ticket % ANSWER_TICKETS] = reply;
 }
 
@@ -270,6 +294,18 @@ static void doubt_unanswered_reads(const Replay *replay, Store *store, const cha
     }
 }
 
+/* The old answers keep the run on its path, but the new line may be asking for something else. */
+static void doubt_guesses(const Replay *replay, Store *store, const char *remedy)
+{
+    for (guint i = 0; i < replay->guesses->len; i++) {
+        const Guess *guess = &g_array_index(replay->guesses, Guess, i);
+        store_caveat(store, CAVEAT_RESULT_DEPENDENT, guess->process_id, guess->stack_id,
+                     "%s, which leads here, has been rewritten, and was handed the results of the "
+                     "old line; unless it reads the same values, save them again on a GPU: %s",
+                     guess->edit, remedy);
+    }
+}
+
 static void note_differences(const Replay *replay, Store *store, char **command, const char *remedy)
 {
     const Results *results = &replay->results;
@@ -327,6 +363,7 @@ bool replay_judge(Replay *replay, Store *store, char **command, const char *give
         is_whole &= cause == NULL && missing_launches(replay, i) == 0;
     }
     doubt_unanswered_reads(replay, store, remedy);
+    doubt_guesses(replay, store, remedy);
     note_differences(replay, store, command, remedy);
     return is_whole && reached_the_end(replay);
 }

@@ -111,7 +111,6 @@ def test_a_dry_run_makes_the_gpus_calls_and_passes_its_baseline(saved):
         (STEERING_READ, "  cuMemcpyDtoH( &left,d,4 );\n"),
         (STEERING_READ, "cuMemcpyDtoH(&left, // the steps to go :)\n d, /* ( */ 4);\n"),
         ("count_down(d, 7);", "count_down(d,\n7); // a second stage"),
-        ("count_down(d, 7)", "count_down(d, 3 + 4)"),
     ],
 )
 def test_results_outlast_a_commit(saved, old, new):
@@ -119,6 +118,16 @@ def test_results_outlast_a_commit(saved, old, new):
     make(SOLVER.replace(old, new), "elsewhere/p.c", ("-g", "-O0"))
     output, result = replay()
     assert (output, result["run"]["trusted"]) == ("30 7 5\n", True)
+
+
+def test_a_rewritten_caller_follows_the_old_path_but_is_not_trusted(saved):
+    make(SOLVER.replace("count_down(d, 7)", "count_down(d + 8, 9)"))
+    output, result = replay()
+    assert output == "30 7 5\n"
+    [doubt] = caveats(result, "result-dependent")
+    assert doubt["message"].startswith(f"p.c:{line('d + 8, 9')}, which leads here")
+    gate("--baseline", "baseline.json", status=UNTRUSTED)
+    gate("--baseline", "baseline.json", "--accept", "result-dependent")
 
 
 def test_reads_that_begin_with_the_same_line_have_their_own_answers():
