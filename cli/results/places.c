@@ -30,6 +30,12 @@ const char *lineage_text(uint64_t lineage)
     return g_intern_string(text);
 }
 
+GBytes *process_key(const ResultEvent *event)
+{
+    const uint64_t identity[] = {(uint64_t)event->process_id, event->record->process_lineage};
+    return g_bytes_new(identity, sizeof identity);
+}
+
 static void add_line(ResultPlace *place, const Frame *frame)
 {
     g_autofree char *file = frame->file != NULL ? g_path_get_basename(frame->file) : NULL;

@@ -75,6 +75,9 @@ char *place_name(const ResultPlace *place);
 /* Likewise names the line of `live` that made a match MATCH_EDITED_CALLER. */
 char *place_name_of_edit(const ResultPlace *saved, const ResultPlace *live);
 
+/* Returns a key for the event's process. Each test counts as a process of its own. */
+GBytes *process_key(const ResultEvent *event);
+
 /* Returns a lineage as the interned text that a file holds. */
 const char *lineage_text(uint64_t lineage);
 

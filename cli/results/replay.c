@@ -38,7 +38,7 @@ struct Replay {
     AnswerTable *table;
     size_t table_bytes;
     GHashTable *by_outline; /* An outline gives a GArray of places' indexes. */
-    GHashTable *processes;  /* A running process's id gives its saved one's index plus 1, or 0. */
+    GHashTable *processes;  /* A running process's key gives its saved one's index plus 1, or 0. */
     bool *is_running;       /* This says of each saved process whether a running one is it. */
     Claim *claims;
     GArray *unanswered; /* UnansweredRead */
@@ -67,7 +67,8 @@ Replay *replay_new(const char *path, const char *spool, GError **error)
                        .table_path = g_build_filename(spool, SPOOL_ANSWERS_FILE, NULL),
                        .by_outline = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                                            (GDestroyNotify)g_array_unref),
-                       .processes = g_hash_table_new(NULL, NULL),
+                       .processes = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+                                                          (GDestroyNotify)g_bytes_unref, NULL),
                        .unanswered = g_array_new(FALSE, FALSE, sizeof(UnansweredRead)),
                        .guesses = g_array_new(FALSE, FALSE, sizeof(Guess)),
                        .copies = copy_counts_new()};
@@ -122,7 +123,7 @@ static int likeness(const char *saved, const char *live)
 /* Returns the index of the saved process that this one is, or -1. */
 static Measure saved_process_of(Replay *replay, const ResultEvent *event)
 {
-    void *key = GSIZE_TO_POINTER((gsize)event->process_id);
+    g_autoptr(GBytes) key = process_key(event);
     if (!g_hash_table_contains(replay->processes, key)) {
         const char *lineage = lineage_text(event->record->process_lineage);
         guint best = 0;
@@ -130,15 +131,17 @@ static Measure saved_process_of(Replay *replay, const ResultEvent *event)
         for (guint i = 0; i < replay->results.processes->len; i++) {
             const SavedProcess *process =
                 &g_array_index(replay->results.processes, SavedProcess, i);
+            if (replay->is_running[i] || process->lineage != lineage)
+                continue;
             const int score = likeness(process->command, event->command);
-            if (!replay->is_running[i] && process->lineage == lineage && score > best_likeness) {
+            if (score > best_likeness) {
                 best = i + 1;
                 best_likeness = score;
             }
         }
         if (best > 0)
             replay->is_running[best - 1] = true;
-        g_hash_table_insert(replay->processes, key, GUINT_TO_POINTER(best));
+        g_hash_table_insert(replay->processes, g_bytes_ref(key), GUINT_TO_POINTER(best));
     }
     return (Measure)GPOINTER_TO_UINT(g_hash_table_lookup(replay->processes, key)) - 1;
 }

@@ -78,9 +78,8 @@ static char *list_text(const Results *results)
     return json_encode(list, JSON_COMPACT);
 }
 
-static bool write_stream(const Results *results, FILE *answers, gzFile out)
+static bool write_stream(const char *list, FILE *answers, gzFile out)
 {
-    g_autofree char *list = list_text(results);
     bool sound = gzprintf(out, MAGIC "%d\n", RESULTS_VERSION) > 0 && gzputs(out, list) > 0 &&
                  gzputc(out, '\n') > 0 && fflush(answers) == 0 && !ferror(answers) &&
                  fseek(answers, 0, SEEK_SET) == 0;
@@ -116,10 +115,16 @@ bool results_write(const Results *results, FILE *answers, const char *path, GErr
     /* The program, or the capture, may have made a file of this name since the run began. */
     if (!results_may_replace(path, error))
         return false;
+    g_autofree char *list = list_text(results);
+    if (strlen(list) >= LARGEST_LIST_BYTES || json_is_too_dense(list))
+        return fail(error,
+                    "no results were saved, since %u places are too many for one file; split the "
+                    "run or its tests",
+                    results->places->len);
     g_autofree char *partial = g_strconcat(path, ".partial-XXXXXX", NULL);
     int file = g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, 0666);
     gzFile out = file >= 0 ? gzdopen(file, "wb9") : NULL;
-    if (out != NULL && write_stream(results, answers, out) && rename(partial, path) == 0)
+    if (out != NULL && write_stream(list, answers, out) && rename(partial, path) == 0)
         return true;
     fail(error, "cannot write %s: %s; give --save-results another place", path, g_strerror(errno));
     unlink(partial);

@@ -21,6 +21,7 @@ typedef struct {
     uint32_t place, length;
 } AnswerHeader;
 
+/* Under --pytest, each test and each shared fixture is one of these too. */
 typedef struct {
     const char *command, *lineage;
     Measure last_place; /* Its last answer was here. */

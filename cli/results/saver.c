@@ -22,7 +22,7 @@ struct Saver {
     FILE *answers;
     Measure total_bytes;
     char *failure;
-    GHashTable *processes; /* A process's id gives its index plus 1. */
+    GHashTable *processes; /* A process's key gives its index plus 1. */
     GHashTable *sources;
     GHashTable *places; /* A place's full description gives its index plus 1. */
     CopyCounts *copies;
@@ -59,7 +59,8 @@ Saver *saver_new(const char *path, const char *spool, char **command, Measure la
     *saver = (Saver){.path = g_strdup(path),
                      .results = results_blank(),
                      .answers = answers,
-                     .processes = g_hash_table_new(NULL, NULL),
+                     .processes = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+                                                        (GDestroyNotify)g_bytes_unref, NULL),
                      .sources = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
                                                       (GDestroyNotify)g_bytes_unref, free_source),
                      .places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -87,13 +88,14 @@ void saver_free(Saver *saver)
 
 static guint process_index(Saver *saver, const ResultEvent *event)
 {
-    void *key = GSIZE_TO_POINTER((gsize)event->process_id);
+    g_autoptr(GBytes) key = process_key(event);
     if (!g_hash_table_contains(saver->processes, key)) {
         g_autofree char *command = g_utf8_make_valid(event->command, -1);
         SavedProcess process = {g_intern_string(command),
                                 lineage_text(event->record->process_lineage), NOT_MEASURED};
         g_array_append_val(saver->results.processes, process);
-        g_hash_table_insert(saver->processes, key, GUINT_TO_POINTER(saver->results.processes->len));
+        g_hash_table_insert(saver->processes, g_bytes_ref(key),
+                            GUINT_TO_POINTER(saver->results.processes->len));
     }
     return GPOINTER_TO_UINT(g_hash_table_lookup(saver->processes, key)) - 1;
 }
@@ -121,8 +123,12 @@ static guint place_index(Saver *saver, ResultPlace **found)
 static Source *source_of(Saver *saver, const ResultEvent *event)
 {
     const ResultRecord *record = event->record;
-    const uint64_t identity[] = {(uint64_t)event->process_id, (uint64_t)event->stack_id,
-                                 record->thread_lineage, record->kind, record->bytes};
+    const uint64_t identity[] = {(uint64_t)event->process_id,
+                                 (uint64_t)event->stack_id,
+                                 record->process_lineage,
+                                 record->thread_lineage,
+                                 record->kind,
+                                 record->bytes};
     g_autoptr(GBytes) key = g_bytes_new(identity, sizeof identity);
     Source *source = g_hash_table_lookup(saver->sources, key);
     if (source == NULL) {

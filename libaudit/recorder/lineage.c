@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef void *Routine(void *argument);
 typedef int Creator(pthread_t *, const pthread_attr_t *, Routine *, void *);
@@ -30,6 +31,7 @@ static bool is_needed;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static KeyMap siblings = {.value_bytes = sizeof(Siblings)};
 static uint64_t this_process;
+static _Atomic uint64_t this_test;
 static _Thread_local uint64_t this_thread;
 static _Thread_local uint32_t forks;
 
@@ -40,7 +42,16 @@ uint64_t thread_lineage(void)
 
 uint64_t process_lineage(void)
 {
-    return this_process;
+    const uint64_t test = this_test;
+    return test != 0 ? test : this_process;
+}
+
+void lineage_set_test(const char *name)
+{
+    if (!is_needed)
+        return;
+    this_test = name != NULL ? intern_key(name, strlen(name), this_process).low : 0;
+    forks = 0;
 }
 
 static uint64_t combine(uint64_t parent, uint64_t number)
@@ -55,7 +66,8 @@ static void count_fork(void)
 
 static void begin_child(void)
 {
-    this_process = combine(combine(this_process, this_thread), forks);
+    this_process = combine(combine(process_lineage(), this_thread), forks);
+    this_test = 0;
     this_thread = forks = 0;
     /* Another thread may have been changing the map, so the child leaves it alone. */
     siblings.root = NULL;
@@ -74,9 +86,9 @@ static __attribute__((constructor)) void watch_forks(void)
 
 static uint64_t name_new_thread(Routine *routine)
 {
+    const uint64_t parent = combine(this_test, this_thread);
     pthread_mutex_lock(&lock);
-    Siblings *earlier =
-        key_map_obtain(&siblings, single_key(combine(this_thread, (uintptr_t)routine)));
+    Siblings *earlier = key_map_obtain(&siblings, single_key(combine(parent, (uintptr_t)routine)));
     uint64_t number = earlier != NULL ? ++earlier->count : 0;
     pthread_mutex_unlock(&lock);
     return combine(this_thread, number);

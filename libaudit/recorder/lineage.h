@@ -9,4 +9,8 @@
 uint64_t thread_lineage(void);
 uint64_t process_lineage(void);
 
+/* Until the next call, the process goes by this test's name, so that its results are the same in
+ * any order and in any worker. NULL gives it back its own name. */
+void lineage_set_test(const char *name);
+
 #endif

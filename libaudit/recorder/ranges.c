@@ -1,6 +1,7 @@
 #include "ranges.h"
 
 #include "clock.h"
+#include "lineage.h"
 #include "records.h"
 #include "thread.h"
 #include "window.h"
@@ -137,10 +138,12 @@ void range_end(uint64_t id)
 
 uint64_t audit_range_begin(const char *name)
 {
+    lineage_set_test(name);
     return range_begin(RANGE_START, name);
 }
 
 void audit_range_end(uint64_t id)
 {
     range_end(id);
+    lineage_set_test(NULL);
 }

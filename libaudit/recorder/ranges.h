@@ -10,7 +10,8 @@
 uint64_t range_begin(RangeAction action, const char *name);
 void range_end(uint64_t id);
 
-/* The plugin for pytest calls these. Its ranges cover every thread. */
+/* The plugin for pytest calls these. Its ranges cover every thread, and each has saved results of
+ * its own. */
 AUDIT_EXPORT uint64_t audit_range_begin(const char *name);
 AUDIT_EXPORT void audit_range_end(uint64_t id);
 

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -258,6 +259,61 @@ def test_each_thread_and_process_has_its_own_answers():
     assert sorted(save().split()) == expected
     output, result = replay()
     assert (sorted(output.split()), result["run"]["trusted"]) == (expected, True)
+
+
+SUITE = """
+import ctypes
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+solver = ctypes.CDLL("./p")
+
+@pytest.fixture(scope="module")
+def shared():
+    return solver.solve(7)
+
+@pytest.mark.parametrize("steps", [3, 10, 30])
+def test_solve(steps, shared):
+    assert (solver.solve(steps), shared) == (steps, 7)
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(solver.solve, steps + 1).result() == steps + 1
+"""
+PYTEST = sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider"
+
+
+def save_suite(library, suite):
+    make(library, flags=("-g", "-shared", "-fPIC"))
+    Path("test_suite.py").write_text(suite)
+    audit("run", "--pytest", "--save-results", "saved", *PYTEST, env=fake.environment())
+
+
+def replay_suite(*arguments, **options):
+    audit("run", "--pytest", "--dry-run", "--results", "saved", *PYTEST, *arguments, **options)
+    return caveat_kinds(report(), blocking=True)
+
+
+def test_each_test_has_its_own_answers_in_any_order_or_selection():
+    save_suite("int solve(int steps) { return count_down(start(), steps); }", SUITE)
+    assert not replay_suite()
+    assert not replay_suite("-k", "30")
+    Path("test_suite.py").write_text(SUITE.replace("3, 10, 30", "30, 3, 10"))
+    assert not replay_suite()
+
+
+def test_a_test_that_fails_before_its_last_copy_is_not_excused():
+    library = """
+    void first(int copies) { CUdeviceptr d = start(); compute(d, 1);
+        while (copies--) cuMemcpyDtoH(big, d, sizeof big); }
+    void second(void) { count_down(start(), 2); }"""
+    suite = """import ctypes, os
+solver = ctypes.CDLL("./p")
+def test_first(): solver.first(int(os.getenv("COPIES", 5))); assert "COPIES" not in os.environ
+def test_second(): solver.second()
+"""
+    save_suite(library, suite)
+    assert not replay_suite(env={"COPIES": "5"}, status=1)
+    assert replay_suite(env={"COPIES": "4"}, status=1) == {"program-failed"}
 
 
 def test_each_rank_has_a_file(monkeypatch):

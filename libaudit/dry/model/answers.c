@@ -82,7 +82,8 @@ Answer answers_take(ResultKind kind, const CallRecord *call, uint64_t bytes, boo
 {
     if (!answers_cover(bytes))
         return (Answer){0};
-    const uint64_t key[] = {kind, call->stack, call->api, bytes, is_needed, thread_lineage()};
+    const uint64_t key[] = {kind,      call->stack,       call->api,       bytes,
+                            is_needed, process_lineage(), thread_lineage()};
     Asked *known = key_map_obtain(&asked, single_key(intern_key(key, sizeof key, 0).low));
     if (known && known->reply == REPLY_PENDING)
         known->reply = ask(kind, call, bytes, is_needed);
