@@ -25,6 +25,8 @@
 #define SPOOL_UNFINISHED_FILE "unfinished" /* A file has this name until it has its full size. */
 #define SPOOL_SPARE_FILE "spare.seg"       /* The next segment is made ahead of need. */
 #define SPOOL_ANSWERS_FILE "answers"
+#define SPOOL_DRIVER_LINK "libcuda.so.1" /* A dry run's compilers link against these two. */
+#define SPOOL_DRIVER_BUILD_LINK "libcuda.so"
 #define SPOOL_DISCARDED_FILE "discarded"   /* It says that segments were deleted once read. */
 #define SPOOL_UNWRITABLE_LINK "unwritable" /* It stands in for a folder that found no room. */
 #define SPOOL_TESTS_SUFFIX \

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define LINK_NAME "lib"
+#define ENV_TRITON_DRIVER "TRITON_LIBCUDA_PATH"
 #define LIST_SEPARATORS " :" /* the dynamic loader has no way to escape these */
 
 void environment_set(Environment *environment, const char *name, const char *value)
@@ -86,6 +87,16 @@ static void allow_preload_under_asan(Environment *environment)
     environment_set(environment, "ASAN_OPTIONS", with_ours);
 }
 
+/* Triton, which torch.compile uses, links its launchers against a file with the driver's name. */
+static void offer_driver_to_triton(Environment *environment, const char *library, const char *spool)
+{
+    g_autofree char *driver = g_build_filename(spool, SPOOL_DRIVER_LINK, NULL);
+    g_autofree char *for_linker = g_build_filename(spool, SPOOL_DRIVER_BUILD_LINK, NULL);
+    if (g_getenv(ENV_TRITON_DRIVER) == NULL && symlink(library, driver) == 0 &&
+        symlink(library, for_linker) == 0)
+        environment_set(environment, ENV_TRITON_DRIVER, spool);
+}
+
 bool environment_prepare(Environment *environment, const Manifest *manifest, const char *spool,
                          GError **error)
 {
@@ -121,6 +132,8 @@ bool environment_prepare(Environment *environment, const Manifest *manifest, con
     /* It names the machine's GPUs, and frameworks would apply it to the imagined ones. */
     if (manifest->dry)
         environment_set(environment, "CUDA_VISIBLE_DEVICES", NULL);
+    if (manifest->dry)
+        offer_driver_to_triton(environment, expected, spool);
     allow_preload_under_asan(environment);
     environment_set(environment, ENV_SPOOL, spool);
     set_number(environment, ENV_DISK_RESERVE, disk_spool_reserve_bytes(spool));

@@ -181,6 +181,15 @@ def test_what_has_no_stand_in_is_refused_by_name():
         assert any(name in message for message in refusals(result))
 
 
+def test_jax_is_refused_by_name():
+    Path("plugin.c").write_text("int cuInit(unsigned); int start(void) { return cuInit(0); }")
+    subprocess.run(["cc", "-shared", "-fPIC", "plugin.c", "-o", "xla_cuda_plugin.so"], check=True)
+    result = dry("""int (*start)(void) = dlsym(dlopen("./xla_cuda_plugin.so", RTLD_NOW), "start");
+        assert(start() == CUDA_ERROR_NO_DEVICE);""")
+    [refusal] = refusals(result)
+    assert "JAX" in refusal
+
+
 def test_a_capture_must_be_joined_and_every_error_has_its_name():
     dry("""cudaStream_t a, b; cudaEvent_t e; cudaGraph_t g; float *d; int version;
         OK(cudaMalloc(&d, 64));

@@ -74,3 +74,18 @@ def test_cupy_compiles_kernels_and_calls_cublas():
     assert copies(result, "asarray") == {"h2d": (7, 7 << 20)}
     assert copies(result, ".get()") == {"d2h": (1, 1 << 20)}
     assert result["run"]["trusted"]
+
+
+def test_torch_compile_builds_its_kernels_with_no_driver_installed(monkeypatch):
+    for name in "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR":
+        monkeypatch.setenv(name, str(Path(name).resolve()))
+    result = dry("""
+        import torch
+        step = torch.compile(lambda x: (x * 2).sin())
+        for _ in range(5):
+            step(torch.ones(1 << 16).cuda()).cpu()
+        """)
+    assert copies(result, ".cpu()")["d2h"] == (5, 5 << 18)
+    assert any(each["name"].startswith("triton_") for each in result["kernels"])
+    assert result["run"]["trusted"]
+    assert not list(Path().glob("*.spool-*"))
