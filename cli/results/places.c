@@ -50,13 +50,25 @@ static void add_line(ResultPlace *place, const Frame *frame)
     g_array_append_val(place->lines, line);
 }
 
+/* How pytest was started, as a script or as a worker of xdist, is no part of a test. */
+static guint depth_below_pytest(const Stack *stack)
+{
+    for (guint depth = 0; depth < stack->frames->len; depth++) {
+        const Frame *frame = stack->frames->pdata[depth];
+        if (frame->module == NULL && frame->file != NULL &&
+            strstr(frame->file, "/_pytest/") != NULL)
+            return depth;
+    }
+    return stack->frames->len;
+}
+
 ResultPlace *place_of_stack(const Stack *stack)
 {
     ResultPlace *place = g_new(ResultPlace, 1);
     *place = (ResultPlace){.kind = RESULT_READ,
                            .thread = lineage_text(0),
                            .lines = g_array_new(FALSE, FALSE, sizeof(PlaceLine))};
-    const guint depth = stack != NULL ? stack->frames->len : 0;
+    const guint depth = stack != NULL ? depth_below_pytest(stack) : 0;
     place->is_librarys =
         depth > 0 && stack_innermost_framework(stack, stack_site_depth(stack)) == FRAMEWORK_VENDOR;
     for (guint i = 0; i < depth; i++) {

@@ -11,7 +11,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import AUDIT, FIXTURES, PREFIX, PROGRAMS, ROOT, WORKLOADS, audit, line_of
+from support import (AUDIT, FIXTURES, PREFIX, PROGRAMS, ROOT, WORKLOADS, audit, caveat_kinds, fake, line_of, report)
 from support.gating import OVER, UNTRUSTED, USAGE, act, checks, gate, step
 from support.spool import Spool
 
@@ -205,3 +205,26 @@ def test_the_action_and_cmake_hand_saved_results_to_a_dry_run():
     )
     subprocess.run(["cmake", "-B", "build"], check=True)
     subprocess.run(["ctest", "--test-dir", "build", "-V", "--no-tests=error"], check=True)
+
+
+@pytest.mark.parametrize("counts_only", [False, True])
+def test_the_action_and_cmake_hand_on_counts_only(counts_only, monkeypatch):
+    for name, value in fake.environment().items():
+        monkeypatch.setenv(name, value)
+        monkeypatch.setitem(WITH_AUDIT, name, value)
+    run = shlex.join([str(fake.PROGRAM), "basic"])
+    run_action(0, run=run, counts_only=str(counts_only).lower(), options="--max-bytes 1GB")
+    Path("CMakeLists.txt").write_text(
+        f"""cmake_minimum_required(VERSION 3.22)
+        project(mine NONE)
+        enable_testing()
+        find_package(audit REQUIRED PATHS "{PREFIX}" NO_DEFAULT_PATH)
+        audit_add_gate_test(NAME basic {"COUNTS_ONLY" * counts_only} GATE_OPTIONS --max-bytes 1GB
+                            COMMAND "{fake.PROGRAM}" basic)
+        """
+    )
+    subprocess.run(["cmake", "-B", "build"], check=True)
+    subprocess.run(["ctest", "--test-dir", "build", "-V", "--no-tests=error"], check=True)
+    [from_cmake] = Path("build").rglob("audit.db")
+    for capture in ("audit.db", from_cmake):
+        assert ("counts-only" in caveat_kinds(report(capture))) == counts_only

@@ -301,6 +301,13 @@ def test_each_test_has_its_own_answers_in_any_order_or_selection():
     assert not replay_suite()
 
 
+def test_results_fit_under_xdist():
+    pytest.importorskip("xdist")
+    suite = SUITE.replace('(scope="module")', "")
+    save_suite("int solve(int steps) { return count_down(start(), steps); }", suite)
+    assert not replay_suite("-n", "2")
+
+
 def test_a_test_that_fails_before_its_last_copy_is_not_excused():
     library = """
     void first(int copies) { CUdeviceptr d = start(); compute(d, 1);
@@ -324,6 +331,32 @@ def test_each_rank_has_a_file(monkeypatch):
         save()
         assert audit("run", "--dry-run", "--results", "saved", "./p").stdout == str(4 + rank)
     assert {path.name for path in Path().glob("saved*")} == {"saved.0", "saved.1"}
+
+
+def test_memory_stays_flat_over_many_reads():
+    make("""
+    static long heap_kib(int process)
+    {
+        char text[256]; long kib = -1;
+        sprintf(text, "/proc/%d/status", process);
+        FILE *status = fopen(text, "r");
+        while (fgets(text, sizeof text, status)) sscanf(text, "RssAnon: %ld", &kib);
+        return kib;
+    }
+    int main(void)
+    {
+        CUdeviceptr d = start(); long before = 0;
+        for (int i = 0; i < 17000; i++) {
+            if (i == 1000) before = heap_kib(getpid()) + heap_kib(getppid());
+            compute(d, i);
+            cuMemcpyDtoH(big, d, 4096);
+        }
+        printf("%ld", heap_kib(getpid()) + heap_kib(getppid()) - before);
+    }""")
+    results_kib = 16000 * 4
+    for growth_kib in save(), replay()[0]:
+        print(growth_kib)
+        assert int(growth_kib) < results_kib / 2
 
 
 def test_a_larger_download_is_saved_only_on_request():
