@@ -22,8 +22,8 @@ typedef struct {
     /* callers_match sets the rest. */
     bool is_paired;
     bool has_moved; /* It reached another site in the older side. */
-    CallAmounts
-        allowance; /* It had this much in the older side, and nothing if it is not paired. */
+    /* It had this much in the older side, and nothing if it is not paired. */
+    CallAmounts allowance;
 } CallerKey;
 
 /* Returns the tally's key, with no figures. The report owns its texts. */

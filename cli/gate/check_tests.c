@@ -103,8 +103,7 @@ static bool has_calls(const GPtrArray *units)
     return false;
 }
 
-/* What a test does before it is skipped has a budget apart, so that --update keeps the test's own.
- */
+/* A skipped test's calls have a budget apart, so that --update keeps the test's own. */
 static void check_test(Suite *suite, const char *name, GHashTable *ranges)
 {
     Report *report = suite->gate->report;

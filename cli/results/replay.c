@@ -1,6 +1,5 @@
 #include "results/replay.h"
 
-#include "attribution/via.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "results/copy_counts.h"
@@ -17,7 +16,6 @@ enum {
 /* The first call that took answers from a place. */
 typedef struct {
     int64_t process_id, stack_id;
-    bool is_tuning; /* A compiler was timing code, as often as the clock told it to. */
 } Claim;
 
 /* A read that was small enough to be saved, and too large for the dry run to doubt by itself. */
@@ -197,9 +195,7 @@ static void take(void *self, const ResultEvent *event)
         place_of_event(event, question.kind, saved_process_of(replay, event));
     const uint32_t reply = find_reply(replay, live);
     if (reply != REPLY_NONE && replay->claims[reply - REPLY_FIRST_PLACE].process_id == 0)
-        replay->claims[reply - REPLY_FIRST_PLACE] =
-            (Claim){event->process_id, event->stack_id,
-                    event->stack != NULL && stack_is_tuning(event->stack)};
+        replay->claims[reply - REPLY_FIRST_PLACE] = (Claim){event->process_id, event->stack_id};
     if (question.is_needed)
         note_doubt(replay, event, live, reply);
     replay->table->replies[question.ticket % ANSWER_TICKETS] = reply;
@@ -230,8 +226,7 @@ static Measure missing_launches(const Replay *replay, guint index)
 {
     const ResultPlace *place = replay->results.places->pdata[index];
     const uint64_t used = replay->table->queues[index].used;
-    if (place->kind != RESULT_WRITES || place->lines->len == 0 || used == 0 ||
-        replay->claims[index].is_tuning)
+    if (place->kind != RESULT_WRITES || place->lines->len == 0 || used == 0)
         return 0;
     return MAX(0,
                place->answers - measure_from_unsigned(used + replay->table->unanswered_launches));

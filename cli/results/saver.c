@@ -1,5 +1,6 @@
 #include "results/saver.h"
 
+#include "attribution/via.h"
 #include "base/units.h"
 #include "results/copy_counts.h"
 
@@ -11,8 +12,8 @@
 
 /* One thread's use of one stack. */
 typedef struct {
-    guint place; /* This is G_MAXUINT if its answers are not kept. */
-    bool is_librarys;
+    guint place;         /* This is G_MAXUINT if its answers are not kept. */
+    bool is_unrepeated;  /* A dry run makes other calls here. */
     GByteArray *pending; /* These are the pieces of an answer so far. */
 } Source;
 
@@ -133,11 +134,15 @@ static Source *source_of(Saver *saver, const ResultEvent *event)
     Source *source = g_hash_table_lookup(saver->sources, key);
     if (source == NULL) {
         g_autoptr(ResultPlace) place = place_of_event(event, record->kind, NOT_MEASURED);
-        /* A dry run does not repeat the launches and allocations inside NVIDIA's libraries. */
+        /* A dry run does not repeat the launches and allocations inside NVIDIA's libraries, and an
+         * autotuner's launches depend on its cache and on the clock. */
+        const bool is_tuning =
+            record->kind == RESULT_WRITES && event->stack != NULL && stack_is_tuning(event->stack);
         source = g_new(Source, 1);
-        *source = (Source){G_MAXUINT, record->kind != RESULT_READ && place->is_librarys,
-                           g_byte_array_new()};
-        if (!source->is_librarys || record->kind != RESULT_BLOCK) {
+        *source =
+            (Source){G_MAXUINT, is_tuning || (record->kind != RESULT_READ && place->is_librarys),
+                     g_byte_array_new()};
+        if (!source->is_unrepeated || record->kind != RESULT_BLOCK) {
             place->process = process_index(saver, event);
             source->place = place_index(saver, &place);
         }
@@ -148,12 +153,12 @@ static Source *source_of(Saver *saver, const ResultEvent *event)
 
 static void keep_answer(Saver *saver, const Source *source)
 {
-    const AnswerHeader header = {source->place, source->is_librarys ? 0 : source->pending->len};
+    const AnswerHeader header = {source->place, source->is_unrepeated ? 0 : source->pending->len};
     ResultPlace *place = saver->results.places->pdata[source->place];
     g_array_index(saver->results.processes, SavedProcess, place->process).last_place =
         source->place;
     /* One empty answer is enough to show that a dry run came this far. */
-    if (source->is_librarys && place->answers > 0)
+    if (source->is_unrepeated && place->answers > 0)
         return;
     place->answers++;
     place->answer_bytes += header.length;

@@ -1,6 +1,11 @@
-# Gates a CUDA program on a runner with no GPU. audit is a submodule at third_party/audit.
+# Gates every commit on a runner with no GPU, and refreshes the saved results on a GPU each night.
+# audit is a submodule at third_party/audit.
 name: transfers
-on: [push, pull_request]
+on:
+  push:
+  pull_request:
+  schedule:
+    - cron: "0 3 * * *"
 
 permissions:
   contents: read
@@ -21,5 +26,20 @@ jobs:
         with:
           run: ./solver --steps 100
           dry-run: true
+          results: solver.results
           baseline: audit-baseline.json
           options: --max-bytes 64MiB
+
+  # This runner must have nvcc and audit.
+  refresh:
+    if: github.event_name == 'schedule'
+    runs-on: [self-hosted, gpu]
+    steps:
+      - uses: actions/checkout@v4
+      - run: nvcc -g -O2 -o solver solver.cu
+      - run: audit run --save-results solver.results ./solver --steps 100
+      - uses: actions/upload-artifact@v4
+        with:
+          name: solver.results
+          path: solver.results
+      - run: audit gate --baseline audit-baseline.json

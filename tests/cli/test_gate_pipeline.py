@@ -147,18 +147,6 @@ def test_the_github_action_records_gates_annotates_and_summarises():
     run_action(UNTRUSTED, run="true", **inputs)
 
 
-@pytest.mark.parametrize("calls, status", [("up 100", 0), ("sync 1", OVER)])
-def test_the_gitlab_job_fails_with_the_gate_and_leaves_its_report(calls, status):
-    regress()
-    shutil.copy(PROGRAMS / "gate_puppet", "solver")
-    job = (ROOT / "docs/examples/gitlab-ci.yml").read_text()
-    script = "\n".join(re.findall(r"^    - (audit .*)$", job, re.M))
-    result = subprocess.run(["sh", "-ec", script], env=WITH_AUDIT, input=calls, text=True)
-    assert result.returncode == status
-    suite = ElementTree.parse(re.search(r"junit: (.*)", job)[1]).find("testsuite")
-    assert int(suite.get("failures")) == status
-
-
 def test_one_line_of_cmake_adds_a_gated_test():
     source, build = Path("my project").resolve(), Path("build [1]").resolve()
     source.mkdir()

@@ -2,11 +2,14 @@
 
 import gzip
 import os
+import re
+import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
-from support import FIXTURES, WORKLOADS, audit, caveat_kinds, fake, line_of, report
+from support import AUDIT, FIXTURES, ROOT, WORKLOADS, audit, caveat_kinds, fake, line_of, report
 from support.building import build, line, run
 from support.gating import OVER, UNTRUSTED, checks, gate
 
@@ -171,6 +174,26 @@ def test_a_planted_download_fails_on_its_line(saved, size):
     assert (failure["line"], failure["bytes"]) == (line(planted), 30 * size)
 
 
+@pytest.mark.parametrize("planted, status", [("", 0), ("cuCtxSynchronize();", OVER)])
+def test_the_gitlab_jobs_refresh_on_a_gpu_and_gate_without_one(saved, planted, status):
+    gating, refreshing = (ROOT / "docs/examples/gitlab-ci.yml").read_text().split("\nrefresh:")
+
+    def run_job(job, extra):
+        script = "\n".join(re.findall(r"^    - (audit .*)$", job, re.M))
+        path = {"PATH": f"{AUDIT.parent}:{os.environ['PATH']}"}
+        return subprocess.run(["sh", "-ec", script], env=os.environ | extra | path).returncode
+
+    solver = SOLVER.replace("argc > 1", "0")
+    Path("solver").symlink_to("p")
+    Path("baseline.json").rename("audit-baseline.json")
+    make(solver)
+    assert run_job(refreshing, fake.environment()) == 0
+    make(solver.replace(FIRST_READ, planted + "\n" + FIRST_READ))
+    assert run_job(gating, {}) == status
+    suite = ElementTree.parse(re.search(r"junit: (.*)", gating)[1]).find("testsuite")
+    assert int(suite.get("failures")) == status
+
+
 PARTIAL_SUMS = """
 int main(void)
 {
@@ -302,10 +325,29 @@ def test_each_test_has_its_own_answers_in_any_order_or_selection():
 
 
 def test_results_fit_under_xdist():
-    pytest.importorskip("xdist")
     suite = SUITE.replace('(scope="module")', "")
     save_suite("int solve(int steps) { return count_down(start(), steps); }", suite)
     assert not replay_suite("-n", "2")
+
+
+def test_an_autotuner_with_a_warm_cache_leaves_no_stale_results():
+    make("void launch(int times) { CUdeviceptr d = start(); while (times--) compute(d, 0); }",
+         flags=("-g", "-shared", "-fPIC"))
+    package = Path("site-packages/triton/runtime")
+    package.mkdir(parents=True)
+    (package / "autotuner.py").write_text("def _bench(call): call(500)")
+    (package / "__init__.py").write_text("""import os
+from . import autotuner
+def run(call):
+    call(1)
+    if "WARM" not in os.environ: autotuner._bench(call)
+    call(5)
+""")
+    Path("main.py").write_text('import ctypes, triton.runtime\ntriton.runtime.run(ctypes.CDLL("./p").launch)')
+    command, path = (sys.executable, "-B", "main.py"), {"PYTHONPATH": "site-packages"}
+    audit("run", "--save-results", "saved", *command, env=fake.environment() | path)
+    audit("run", "--dry-run", "--results", "saved", *command, env=path | {"WARM": "1"})
+    assert report()["run"]["trusted"]
 
 
 def test_a_test_that_fails_before_its_last_copy_is_not_excused():
@@ -355,7 +397,6 @@ def test_memory_stays_flat_over_many_reads():
     }""")
     results_kib = 16000 * 4
     for growth_kib in save(), replay()[0]:
-        print(growth_kib)
         assert int(growth_kib) < results_kib / 2
 
 

@@ -172,7 +172,8 @@ def test_a_capture_holds_no_environment():
 def test_a_spool_is_private_to_its_user():
     audit("run", "--dry-run", "--keep-spool", PROGRAM, umask=0)
     [spool] = spools()
-    assert {path.stat().st_mode & 0o077 for path in [spool, *spool.rglob("*")]} == {0}
+    own = [path for path in [spool, *spool.rglob("*")] if not path.is_symlink()]
+    assert {path.stat().st_mode & 0o077 for path in own} == {0}
 
 
 def test_import_waits_for_a_live_run_and_clears_up_after_a_killed_one():
