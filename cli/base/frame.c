@@ -3,8 +3,10 @@
 guint frame_hash(const void *pointer)
 {
     const Frame *frame = pointer;
-    return frame->file != NULL ? g_str_hash(frame->file) + (guint)frame->line
-                               : (guint)frame->offset;
+    const guint place =
+        frame->file != NULL ? g_str_hash(frame->file) + (guint)frame->line : (guint)frame->offset;
+    /* Every instance of a template has the same lines. */
+    return place ^ (frame->function != NULL ? g_str_hash(frame->function) * 0x9e3779b1U : 0);
 }
 
 gboolean frame_equal(const void *a_pointer, const void *b_pointer)
