@@ -157,7 +157,7 @@ static void check_unclaimed(Suite *suite)
 
 static TallyUse *whole_tallies(const Report *report)
 {
-    TallyUse *uses = g_new(TallyUse, report->tallies->len + 1);
+    TallyUse *uses = g_new0(TallyUse, report->tallies->len + 1);
     for (guint i = 0; i < report->tallies->len; i++) {
         const Tally *tally = report->tallies->pdata[i];
         uses[i] = (TallyUse){tally, tally->count, tally->bytes, tally->strided_rows};

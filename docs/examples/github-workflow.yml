@@ -30,10 +30,10 @@ jobs:
           baseline: audit-baseline.json
           options: --max-bytes 64MiB
 
-  # This runner must have nvcc and audit.
+  # This runner must have a GPU, nvcc and audit.
   refresh:
     if: github.event_name == 'schedule'
-    runs-on: [self-hosted, gpu]
+    runs-on: self-hosted
     steps:
       - uses: actions/checkout@v4
       - run: nvcc -g -O2 -o solver solver.cu

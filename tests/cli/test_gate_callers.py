@@ -50,7 +50,8 @@ def test_a_new_caller_is_named_even_if_another_fell_by_more(loads, added):
 
 def phases(setup, step, name="step"):
     """Runs a program in which two functions call one helper."""
-    build(f"""
+    build(
+        f"""
         static cudaStream_t s;
         void put(cudaStream_t on, int rows) {{
             cudaMemcpy2DAsync(d, 8192 / rows, h, 8192 / rows, 4096 / rows, rows, {UP}, on);
@@ -67,7 +68,9 @@ def phases(setup, step, name="step"):
             cudaStreamCreate(&s); cudaMalloc((void **)&d, sizeof h);
             setup();
             {name}();
-        }}""", flags=("-g",))
+        }}""",
+        flags=("-g",),
+    )
     run()
 
 

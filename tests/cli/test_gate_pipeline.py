@@ -4,14 +4,25 @@ import json
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import (AUDIT, FIXTURES, PREFIX, PROGRAMS, ROOT, WORKLOADS, audit, caveat_kinds, fake, line_of, report)
+from support import (
+    AUDIT,
+    FIXTURES,
+    PREFIX,
+    PROGRAMS,
+    ROOT,
+    WORKLOADS,
+    audit,
+    caveat_kinds,
+    fake,
+    line_of,
+    report,
+)
 from support.gating import OVER, UNTRUSTED, USAGE, act, checks, gate, step
 from support.spool import Spool
 

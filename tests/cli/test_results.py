@@ -136,7 +136,9 @@ def test_a_rewritten_caller_follows_the_old_path_but_is_not_trusted(saved):
 
 def test_reads_that_begin_with_the_same_line_have_their_own_answers():
     first, steering = (f"CHECK(\n{read.strip()[:-1]});\n" for read in (FIRST_READ, STEERING_READ))
-    text = "#define CHECK(call) if (call) abort()\n" + SOLVER.replace(FIRST_READ + STEERING_READ, first + steering)
+    text = "#define CHECK(call) if (call) abort()\n" + SOLVER.replace(
+        FIRST_READ + STEERING_READ, first + steering
+    )
     make(text)
     save()
     make(text.replace(first, ""))
@@ -331,8 +333,10 @@ def test_results_fit_under_xdist():
 
 
 def test_an_autotuner_with_a_warm_cache_leaves_no_stale_results():
-    make("void launch(int times) { CUdeviceptr d = start(); while (times--) compute(d, 0); }",
-         flags=("-g", "-shared", "-fPIC"))
+    make(
+        "void launch(int times) { CUdeviceptr d = start(); while (times--) compute(d, 0); }",
+        flags=("-g", "-shared", "-fPIC"),
+    )
     package = Path("site-packages/triton/runtime")
     package.mkdir(parents=True)
     (package / "autotuner.py").write_text("def _bench(call): call(500)")
@@ -343,7 +347,9 @@ def run(call):
     if "WARM" not in os.environ: autotuner._bench(call)
     call(5)
 """)
-    Path("main.py").write_text('import ctypes, triton.runtime\ntriton.runtime.run(ctypes.CDLL("./p").launch)')
+    Path("main.py").write_text(
+        'import ctypes, triton.runtime\ntriton.runtime.run(ctypes.CDLL("./p").launch)'
+    )
     command, path = (sys.executable, "-B", "main.py"), {"PYTHONPATH": "site-packages"}
     audit("run", "--save-results", "saved", *command, env=fake.environment() | path)
     audit("run", "--dry-run", "--results", "saved", *command, env=path | {"WARM": "1"})

@@ -78,6 +78,12 @@ static uint32_t ask(ResultKind kind, const CallRecord *call, uint64_t bytes, boo
     return has_given_up ? REPLY_NONE : *reply;
 }
 
+static Answer no_answer(ResultKind kind)
+{
+    table->unanswered_launches += kind == RESULT_WRITES;
+    return (Answer){0};
+}
+
 Answer answers_take(ResultKind kind, const CallRecord *call, uint64_t bytes, bool is_needed)
 {
     if (!answers_cover(bytes))
@@ -87,13 +93,13 @@ Answer answers_take(ResultKind kind, const CallRecord *call, uint64_t bytes, boo
     Asked *known = key_map_obtain(&asked, single_key(intern_key(key, sizeof key, 0).low));
     if (known && known->reply == REPLY_PENDING)
         known->reply = ask(kind, call, bytes, is_needed);
-    const bool has_place = known && known->reply != REPLY_NONE;
-    AnswerQueue *queue = has_place ? &table->queues[known->reply - REPLY_FIRST_PLACE] : NULL;
-    if (!queue || queue->next == queue->end) {
-        if (queue)
-            queue->missed += is_needed;
-        table->unanswered_launches += kind == RESULT_WRITES;
-        return (Answer){0};
+    if (!known || known->reply == REPLY_NONE)
+        return no_answer(kind);
+
+    AnswerQueue *queue = &table->queues[known->reply - REPLY_FIRST_PLACE];
+    if (queue->next == queue->end) {
+        queue->missed += is_needed;
+        return no_answer(kind);
     }
     uint32_t length;
     const char *entry = (const char *)table + queue->next;
