@@ -22,17 +22,25 @@ from support.scenarios import (
 from support.wording import says
 
 TORCH_SOURCE = "tests/programs/cupti/torch_scenarios.py"
+in_both_modes = pytest.mark.parametrize("options", [[], ["--counts-only"]], ids=["full", "counts"])
 
 
+@in_both_modes
 @pytest.mark.parametrize("runtime", RUNTIMES)
 @pytest.mark.parametrize("name", SCENARIOS)
-def test_runtime_calls_equal_the_arithmetic(name, runtime):
-    assert_scenario(profile(RUNTIMES[runtime], name), name)
+def test_runtime_calls_equal_the_arithmetic(name, runtime, options):
+    result = profile(RUNTIMES[runtime], name, options=options)
+    if options and name == "while_graph":
+        # Only device records tell how often a conditional node repeated.
+        assert not result["run"]["trusted"]
+    else:
+        assert_scenario(result, name)
 
 
+@in_both_modes
 @pytest.mark.parametrize("name", DRIVER_SCENARIOS)
-def test_driver_calls_equal_the_arithmetic(name):
-    result = profile(DRIVER_PROGRAM, name)
+def test_driver_calls_equal_the_arithmetic(name, options):
+    result = profile(DRIVER_PROGRAM, name, options=options)
     assert result["run"]["trusted"], result["run"]["caveats"]
     assert_sites(result, DRIVER_SCENARIOS[name], DRIVER_SOURCE)
 
