@@ -15,11 +15,13 @@
 
 #define PERIOD_MS 100
 #define GRACE_PERIODS 5 /* lets work that was queued inside the window finish on the device */
+#define START_WAIT_MS 500
 #define FINAL_FLUSH_WAIT_MS 5000
 
 static void (*source_flush)(bool final);
 static atomic_bool running;
 static atomic_bool paused;
+static atomic_uint starts;
 static atomic_uint wakes;
 static atomic_uint requested;
 static atomic_uint completed;
@@ -64,6 +66,8 @@ static bool is_last_thread(void)
 static void *flush_until_closed(void *unused)
 {
     pthread_setname_np(pthread_self(), "audit-flush");
+    atomic_fetch_add(&starts, 1);
+    wake(&starts);
     int64_t due_ms = monotonic_ms() + PERIOD_MS;
     unsigned periods_after_window = 0, wakes_seen = 0;
     while (spool_is_open()) {
@@ -102,6 +106,15 @@ void flusher_configure(void (*flush)(bool final))
     atomic_store(&completed, atomic_load(&requested));
 }
 
+/* A sanitizer allocates as a thread starts. If the program forked just then, its child would find
+ * the allocator locked for ever. */
+static void wait_for_start(unsigned starts_before)
+{
+    const int64_t deadline_ms = monotonic_ms() + START_WAIT_MS;
+    while (atomic_load(&starts) == starts_before && monotonic_ms() < deadline_ms)
+        wait_for_change(&starts, starts_before);
+}
+
 void flusher_start(void)
 {
     if (source_flush == NULL)
@@ -111,9 +124,11 @@ void flusher_start(void)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &original_signal_mask);
     pthread_t thread;
+    const unsigned starts_before = atomic_load(&starts);
     if (pthread_create(&thread, NULL, flush_until_closed, NULL) == 0) {
         pthread_detach(thread);
         atomic_store(&running, true);
+        wait_for_start(starts_before);
     }
     pthread_sigmask(SIG_SETMASK, &original_signal_mask, NULL);
 }
