@@ -116,7 +116,9 @@ def test_json_for_thirty_thousand_stacks_takes_little_memory(budget):
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     command = AUDIT, "gate", *budget, "-f", "json", "-o", "gate.json"
-    assert int(subprocess.check_output([sys.executable, "-c", measure, *command])) < 256 << 10
+    peak_kib = int(subprocess.check_output([sys.executable, "-c", measure, *command]))
+    if "ASAN_OPTIONS" not in os.environ:  # AddressSanitizer holds on to freed memory.
+        assert peak_kib < 256 << 10
     failures = checks(json.loads(Path("gate.json").read_text()), "fail")
     assert sum(failure["caller_count"] for failure in failures) == 30_000
     assert max(len(failure["callers"]) for failure in failures) <= 20
