@@ -26,7 +26,7 @@ typedef struct {
 
 struct Calls {
     Tally *tally;
-    FactCount facts[FACT_END];
+    const FactCount *facts;  /* This has an entry for each Fact. */
     double share_in_range;   /* The report covers this share of the tally's events. */
     GPtrArray *used_buffers; /* UsedBuffer, or NULL */
     GPtrArray *waits;        /* Calls, or NULL. These waits only complete this copy. */

@@ -9,6 +9,7 @@ enum {
 
 static const double USABLE_SHARE_OF_LINK = 0.8;
 static const double UNKNOWN_LINK_BYTES_PER_NS = 31.5; /* This is PCIe 4 x16. */
+static const FactCount NO_FACTS[FACT_END];
 
 static Fact fact_named(const char *name)
 {
@@ -18,31 +19,53 @@ static Fact fact_named(const char *name)
     return fact;
 }
 
+/* The ranks of a job mostly do the same, so equal sets of facts are kept once. */
+static const FactCount *share_facts(RuleContext *context, const FactCount *facts)
+{
+    g_autoptr(GBytes) set = g_bytes_new(facts, FACT_END * sizeof *facts);
+    GBytes *known = g_hash_table_lookup(context->fact_sets, set);
+    if (known == NULL) {
+        known = g_bytes_ref(set);
+        g_hash_table_add(context->fact_sets, known);
+    }
+    return g_bytes_get_data(known, NULL);
+}
+
 static void read_evidence(RuleContext *context)
 {
     const GPtrArray *tallies = context->report->tallies;
     g_autoptr(Cursor) row = cursor_open(context->report->capture, "evidence");
-    while (cursor_next(row)) {
-        Fact fact = fact_named(cursor_text(row, "fact"));
-        const Tally *other = report_row(tallies, cursor_int(row, "other_tally_id"));
-        if (fact != FACT_END)
-            calls_of(context, report_row(tallies, cursor_int(row, "tally_id")))->facts[fact] =
-                (FactCount){cursor_int(row, "count"), cursor_int(row, "bytes"),
-                            other && other->site ? calls_of(context, other) : NULL};
+    bool has_row = cursor_next(row);
+    while (has_row) {
+        const Measure tally_id = cursor_int(row, "tally_id");
+        Calls *calls = calls_of(context, report_row(tallies, tally_id));
+        FactCount facts[FACT_END];
+        memcpy(facts, calls->facts, sizeof facts);
+        for (; has_row && cursor_int(row, "tally_id") == tally_id; has_row = cursor_next(row)) {
+            Fact fact = fact_named(cursor_text(row, "fact"));
+            const Tally *other = report_row(tallies, cursor_int(row, "other_tally_id"));
+            if (fact != FACT_END)
+                facts[fact] = (FactCount){cursor_int(row, "count"), cursor_int(row, "bytes"),
+                                          other && other->site ? calls_of(context, other) : NULL};
+        }
+        calls->facts = share_facts(context, facts);
     }
 }
 
 /* Facts are counted over the whole run. A range is given the tally's own share of them. */
-static void cut_to_range(Calls *calls)
+static void cut_to_range(RuleContext *context, Calls *calls)
 {
     const Measure events = calls->facts[FACT_EVENT].count;
     double share = events > 0 ? measure_ratio(calls->tally->count, events) : 1;
     calls->share_in_range = share < 1 ? share : 1;
+    FactCount facts[FACT_END];
+    memcpy(facts, calls->facts, sizeof facts);
     for (Fact fact = 0; share < 1 && fact < FACT_END; fact++) {
-        FactCount *counted = &calls->facts[fact];
+        FactCount *counted = &facts[fact];
         counted->count = measure_from_real(ceil((double)counted->count * share - 1e-9) + 0.5);
         counted->bytes = measure_from_real((double)counted->bytes * share);
     }
+    calls->facts = share_facts(context, facts);
 }
 
 /* A wait for a download is part of reading it. So is one that a framework's copy makes itself. */
@@ -114,14 +137,18 @@ RuleContext *rule_context_new(Report *report)
     context->report = report;
     context->main_launches =
         report_own(report, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref);
+    context->fact_sets = report_own(
+        report,
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
+        (GDestroyNotify)g_hash_table_unref);
     context->drafts = report_array(report);
     context->all_calls = report_own(report, g_new0(Calls, report->tallies->len + 1), g_free);
     for (guint i = 0; i < report->tallies->len; i++)
-        context->all_calls[i] = (Calls){report->tallies->pdata[i], .share_in_range = 1};
+        context->all_calls[i] = (Calls){report->tallies->pdata[i], NO_FACTS, .share_in_range = 1};
     read_evidence(context);
     for (guint i = 0; i < report->tallies->len; i++) {
         if (report->options.range != NULL)
-            cut_to_range(&context->all_calls[i]);
+            cut_to_range(context, &context->all_calls[i]);
         attach_wait(report, &context->all_calls[i]);
         note_pinned_rate(context, &context->all_calls[i]);
         note_run_facts(context, report->tallies->pdata[i]);

@@ -10,6 +10,7 @@ struct RuleContext {
     const Rule *rule;          /* This is the rule that is running. */
     GPtrArray *drafts;         /* Draft */
     GHashTable *main_launches; /* This maps a Process to its Tally with the most launches. */
+    GHashTable *fact_sets;     /* These GBytes hold every Calls.facts. */
     bool ran_out_of_memory;
     double pinned_bytes_per_ns[KIND_D2H + 1]; /* This is the run's best rate each way, or 0. */
 };
