@@ -58,9 +58,11 @@ static void cut_to_range(RuleContext *context, Calls *calls)
     const Measure events = calls->facts[FACT_EVENT].count;
     double share = events > 0 ? measure_ratio(calls->tally->count, events) : 1;
     calls->share_in_range = share < 1 ? share : 1;
+    if (calls->share_in_range == 1)
+        return;
     FactCount facts[FACT_END];
     memcpy(facts, calls->facts, sizeof facts);
-    for (Fact fact = 0; share < 1 && fact < FACT_END; fact++) {
+    for (Fact fact = 0; fact < FACT_END; fact++) {
         FactCount *counted = &facts[fact];
         counted->count = measure_from_real(ceil((double)counted->count * share - 1e-9) + 0.5);
         counted->bytes = measure_from_real((double)counted->bytes * share);
