@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import WORKLOADS, audit, caveat_kinds, report
 from support.building import build, line, run
-from support.gating import NVCC
+from support.toolkit import NVCC
 
 HEAD = """#include <assert.h>
 #include <cublas_v2.h>

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from support.building import TOOLKIT
 from support.calls import unaccounted_calls
+from support.toolkit import headers
 
-HEADER = TOOLKIT / "include/cuda.h"
+HEADER = headers() / "cuda.h"
 
 
 def test_every_call_that_does_work_is_handled_or_named_as_unrecorded():

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 from support import WORKLOADS, audit, caveat_kinds, profile, report
-from support.gating import NVCC, gate
+from support.gating import gate
+from support.toolkit import NVCC
 
 SOURCE = Path(__file__).parents[1] / "programs/steered.cu"
 WAYS = "blocking", "asynchronous", "strided", "graph", "pinned", "mapped", "managed", "threads"

@@ -12,6 +12,7 @@ from support import PREFIX, ROOT, fake
 from support.building import UP, build
 from support.calls import unaccounted_calls
 from support.installing import check_main_job, run
+from support.toolkit import host_flags
 
 TOOLS = Path(f"{PREFIX}-package/tools")
 SYSROOT = TOOLS / "x86_64-conda-linux-gnu/sysroot"
@@ -62,9 +63,7 @@ def test_the_main_job_runs_under_glibc_2_28(made):
         "#include <cuda_runtime_api.h>\n#include <gnu/libc-version.h>\n#include <stdio.h>\n"
         "static char h[1 << 20], *d;\n" + UPLOADS.replace("{", "{ puts(gnu_get_libc_version());", 1)
     )
-    toolkit = Path(shutil.which("nvcc")).resolve().parents[1]
     link = (
-        f"-L{toolkit}/lib64",
         "-lcudart_static",
         "-ldl",
         "-lrt",
@@ -75,7 +74,7 @@ def test_the_main_job_runs_under_glibc_2_28(made):
     run(
         TOOLS / "bin/x86_64-conda-linux-gnu-g++",
         "-g",
-        f"-I{toolkit}/include",
+        *host_flags(),
         "p.c",
         "-o",
         "p",

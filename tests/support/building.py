@@ -5,9 +5,8 @@ import textwrap
 from pathlib import Path
 
 from support import audit, report
-from support.gating import NVCC
+from support.toolkit import NVCC, host_flags, library_folders
 
-TOOLKIT = Path(NVCC).resolve().parent.parent
 HEAD = "#include <cuda_runtime_api.h>\nstatic char h[1 << 20], *d;\n"
 UP, DOWN = "cudaMemcpyHostToDevice", "cudaMemcpyDeviceToHost"
 
@@ -15,13 +14,14 @@ UP, DOWN = "cudaMemcpyHostToDevice", "cudaMemcpyDeviceToHost"
 def build(text, name="p.c", flags=("-g", "-O1"), head=HEAD, libraries=()):
     Path(name).parent.mkdir(parents=True, exist_ok=True)
     Path(name).write_text(head + textwrap.dedent(text))
-    folder = TOOLKIT / "lib64"
     if name.endswith(".cu"):
         subprocess.run([NVCC, *flags, name, "-o", "p", *libraries], check=True)
         return
     compiler = "cc" if name.endswith(".c") else "c++"
-    link = [f"-L{folder}", f"-L{folder}/stubs", f"-Wl,-rpath,{folder}", *libraries, "-lcudart"]
-    subprocess.run([compiler, *flags, f"-I{TOOLKIT}/include", name, "-o", "p", *link], check=True)
+    # A stub stands in for the driver only while linking.
+    paths = [f"-Wl,-rpath,{folder}" for folder in library_folders() if folder.name != "stubs"]
+    link = [*paths, *libraries, "-lcudart"]
+    subprocess.run([compiler, *flags, *host_flags(), name, "-o", "p", *link], check=True)
 
 
 def run(*arguments, options=(), **run_options):

@@ -1,7 +1,6 @@
 """Programs to gate, and what is true of the gate whether they run dry or on a GPU."""
 
 import json
-import os
 import shlex
 import shutil
 import sqlite3
@@ -12,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from support import PROGRAMS, ROOT, audit, report
+from support.toolkit import NVCC
 
 SOURCES = ROOT / "tests/programs/gate"
-NVCC = os.environ.get("CUDACXX") or shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
 DRY = ("--dry-run",)
 OVER, USAGE, UNTRUSTED = 1, 2, 3
 
