@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from support.scenarios import (
     SCENARIOS,
     assert_sites,
 )
+from support.toolkit import NVCC
 from support.workloads import moved
 
 SOURCE = f"{FOLDER}/scenarios.cu"
@@ -197,7 +197,7 @@ def test_a_process_that_never_uses_cuda_leaves_no_spool():
 
 
 def nvcc_12():
-    candidates = [os.environ.get("AUDIT_NVCC_12"), shutil.which("nvcc")]
+    candidates = [os.environ.get("AUDIT_NVCC_12"), NVCC]
     for path in filter(None, [*candidates, *Path("/usr/local").glob("cuda-12*/bin/nvcc")]):
         if re.search(r"release 12\.", subprocess.check_output([path, "--version"], text=True)):
             return path

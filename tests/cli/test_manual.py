@@ -12,6 +12,7 @@ import jsonschema
 import pytest
 from support import AUDIT, PROGRAMS, ROOT, audit, profile, report
 from support.spool import Spool
+from support.toolkit import NVCC
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -30,7 +31,7 @@ def apply(diff, source):
 
 
 def test_the_tutorials_commands_give_its_output():
-    path = os.pathsep.join([str(AUDIT.parent), os.environ["PATH"], "/usr/local/cuda/bin"])
+    path = os.pathsep.join([str(AUDIT.parent), os.environ["PATH"], str(Path(NVCC).parent)])
     source = Path(shutil.copy(DOCS / "examples/heat.cu", "."))
     output, checked = "", 0
     for language, body in blocks("tutorial.md"):
