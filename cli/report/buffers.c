@@ -7,6 +7,9 @@
 
 #include <inttypes.h>
 
+/* Buffers that cross the bus are the working set if they are this share of the peak. */
+static const double LEAST_WORKING_SHARE = 0.9;
+
 typedef struct {
     Report *report;
     const Process *peak_process;
@@ -318,7 +321,10 @@ void buffers_build(Report *report)
         if (report->options.range == NULL || buffer->uses->len > 0)
             report->buffers->pdata[kept++] = buffer;
     }
-    if (moved_pool) /* A pool's size says nothing of its arrays. */
+    /* A pool's size says nothing of its arrays, and kernels may work on what never crossed. */
+    Measure peak_bytes = report->totals.peak_device_bytes;
+    if (moved_pool || !is_measured(peak_bytes) ||
+        (double)report->working_bytes < LEAST_WORKING_SHARE * (double)peak_bytes)
         report->working_bytes = NOT_MEASURED;
     g_ptr_array_set_size(report->buffers, (gint)kept);
     g_ptr_array_sort(report->buffers, moved_most_first);

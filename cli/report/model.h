@@ -259,10 +259,11 @@ struct Report {
     GPtrArray *kernels;         /* Kernel, costliest first */
     GPtrArray *active_processes;
 
-    GPtrArray *ranges;     /* ranges_build fills this. */
-    GPtrArray *buffers;    /* buffers_build fills this. */
-    GPtrArray *findings;   /* findings_build fills this. */
-    Measure working_bytes; /* This is the size of the buffers that crossed the bus. */
+    GPtrArray *ranges;   /* ranges_build fills this. */
+    GPtrArray *buffers;  /* buffers_build fills this. */
+    GPtrArray *findings; /* findings_build fills this. */
+    /* This is the size of the buffers that crossed the bus, if the device held little else. */
+    Measure working_bytes;
 
     GArray *cleanups;
     GStringChunk *texts;

@@ -163,8 +163,10 @@ static void extend_gap(Sweep *sweep, const SweepItem *holder, Measure length_ns)
     if (holder == NULL || holder->tally == NULL)
         return;
     if (holder->kind == SWEEP_WAIT) {
-        /* The host went on from this wait, and not from the work that it waited for. */
-        if (holder->start_ns <= sweep->gap_start_ns)
+        /* If the wait ends in this gap, the host went on from it, and not from what it waited for.
+         * Otherwise the gap lies between pieces of work that were queued before the wait. */
+        if (holder->start_ns <= sweep->gap_start_ns &&
+            holder->end_ns <= sweep->now_ns + (uint64_t)length_ns)
             gap->after = holder->tally->id;
         /* An idle device is waited for to no purpose, so this time goes with the wait at once. */
         measure_add_to(&holder->tally->regained_ns, length_ns);

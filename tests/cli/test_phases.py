@@ -6,7 +6,7 @@ import struct
 import pytest
 from support import FIXTURES, MIB, audit, report
 from support.findings import found
-from support.spool import START_NS, Spool
+from support.spool import DEVICE, START_NS, Spool
 
 US, MS = 1000, 1_000_000
 
@@ -251,3 +251,26 @@ def test_an_older_capture_keeps_its_verdict_and_says_why_it_has_no_phases():
         None,
     )
     assert result["verdict"]["bound"] == "transfer" and "predates" in audit("report", path).stdout
+
+
+def test_gaps_between_queued_kernels_do_not_follow_the_wait_after_the_loop():
+    run = Run()
+    for step in range(20):
+        run.process.launch(
+            device_at=MS + step * 100 * US, device_ns=90 * US, **run.at(1, length_ns=US)
+        )
+    run.process.sync(host_ns=3 * MS, **run.at(2, 3 * MS))
+    run.phases()
+    assert [(lines(gap), gap["count"]) for gap in run.result["gaps"]] == [((1, 1), 19)]
+
+
+@pytest.mark.parametrize(("other_bytes", "is_known"), [(8, True), (64 * MIB, False)])
+def test_what_crossed_is_the_working_set_only_if_the_device_held_little_else(other_bytes, is_known):
+    run = Run()
+    run.process.alloc(MIB, **run.at(1, US))
+    run.process.alloc(other_bytes, address=DEVICE + MIB, **run.at(2, US))
+    for _ in range(10):
+        run.kernel(3, MS)
+        run.copy("d2h", 4, MIB, MS)
+    run.phases()
+    assert ("10 copies, to work on 1 MiB." if is_known else "10 copies.") in audit("report").stdout
