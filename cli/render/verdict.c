@@ -1,6 +1,7 @@
 /* The verdict in words. */
 #include "base/text.h"
 #include "base/units.h"
+#include "findings/rule.h"
 #include "render/formats.h"
 
 #include <string.h>
@@ -90,6 +91,16 @@ char *report_traffic(const Report *report, bool brief)
     return g_string_free(text, FALSE);
 }
 
+static Measure all_savings_ns(const Report *report)
+{
+    double sum_ns = 0;
+    for (guint i = 0; i < report->findings->len; i++) {
+        const Finding *finding = report->findings->pdata[i];
+        sum_ns += (double)measure_or_zero(finding->saving_ns) * (double)finding->processes;
+    }
+    return measure_from_real(sum_ns);
+}
+
 static const char *advice(const Report *report)
 {
     const Verdict *verdict = &report->verdict;
@@ -101,7 +112,7 @@ static const char *advice(const Report *report)
                "in their place.";
     if (is_bound_by(report, "transfer") && verdict->avoidable)
         return "The same data crosses again and again: keep it on the device.";
-    if (is_bound_by(report, "transfer"))
+    if (is_bound_by(report, "transfer") && all_savings_ns(report) < verdict->transfer_ns / 2)
         return "No needless repeat was found, so there is too little work for each byte: do "
                "more on the device, or stay on the CPU.";
     return NULL;

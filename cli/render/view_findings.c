@@ -79,13 +79,19 @@ static void write_headline(Page *page, const Finding *finding, size_t number)
         page_say(page, 3, TONE_GOOD, NULL, "%s", saving);
 }
 
-bool finding_has_asker(const Finding *finding, const Frame *frame)
+/* Each instance of a template is a frame of its own, and all have one place. */
+GPtrArray *finding_lines(const Finding *finding)
 {
-    for (guint i = 0; i < finding->askers->len; i++) {
-        if (frame == &((const SitePart *)finding->askers->pdata[i])->frame)
-            return true;
+    g_autoptr(GHashTable) shown = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < finding->askers->len; i++)
+        g_hash_table_add(shown, (char *)((const SitePart *)finding->askers->pdata[i])->frame.place);
+    GPtrArray *lines = g_ptr_array_new();
+    for (guint i = 0; i < finding->frames->len; i++) {
+        Frame *frame = finding->frames->pdata[i];
+        if (g_hash_table_add(shown, (char *)frame->place) || i == 0)
+            g_ptr_array_add(lines, frame);
     }
-    return false;
+    return lines;
 }
 
 void page_parts(Page *page, const GPtrArray *parts, const char *word)
@@ -107,16 +113,15 @@ static void write_finding(Page *page, const Finding *finding, size_t number)
 {
     page_gap(page);
     write_headline(page, finding, number);
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    g_ptr_array_extend(frames, finding->frames, NULL, NULL);
+    g_autoptr(GPtrArray) frames = finding_lines(finding);
+    const bool has_more = frames->len > LINES_SHOWN;
     g_ptr_array_set_size(frames, (int)MIN(frames->len, LINES_SHOWN));
     g_ptr_array_sort(frames, in_source_order);
     for (guint i = 0; i < frames->len; i++) {
         const Frame *frame = frames->pdata[i];
-        if (!finding_has_asker(finding, frame))
-            page_code(page, 5, frame->place, frame->source);
+        page_code(page, 5, frame->place, frame->source);
     }
-    if (finding->frames->len > LINES_SHOWN)
+    if (has_more)
         page_say(page, 5, TONE_FAINT, NULL, "and more lines, which --format json lists");
     page_parts(page, finding->askers, "for");
     page_parts(page, finding->via, "via");

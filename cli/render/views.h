@@ -40,7 +40,7 @@ json_t *parts_json(const GPtrArray *parts);
 /* Lists the costliest parts with their source, each after a word such as "for". */
 void page_parts(Page *page, const GPtrArray *parts, const char *word);
 
-/* Says whether one of the finding's frames is there as an asker. */
-bool finding_has_asker(const Finding *finding, const Frame *frame);
+/* Returns the finding's frames apart from its askers, with each place once. The caller frees it. */
+GPtrArray *finding_lines(const Finding *finding);
 
 #endif

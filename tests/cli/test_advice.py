@@ -145,6 +145,32 @@ def test_like_findings_are_one_paragraph_and_a_waiver_covers_only_its_line():
     assert sorted(each["line"] for each in failures) == [lines[0], lines[2]]
 
 
+def test_a_line_of_a_template_is_shown_once():
+    spool = Spool(dry=True)
+    process = spool.process()
+    for _ in range(20):
+        for n in 1, 2, 3:
+            caller = ("main.cu", 10 + n, "main")
+            process.launch(f"k{n}", stack=[("each.h", 1, f"each<{n}>"), caller])
+            process.sync(stack=[("each.h", 2, f"each<{n}>"), caller])
+    [finding] = found(spool.report(), "sync-in-loop")
+    assert len(finding["parts"]) == 3
+    assert audit("report", "--by", "finding").stdout.count("     each.h:2") == 1
+
+
+def test_narrow_rows_get_their_time_on_the_host_too_and_the_bus_is_not_blamed():
+    spool, each_ns = Spool(), 20_000_000
+    process = spool.process()
+    for at in range(0, 100 * (each_ns + 10_000), each_ns + 10_000):
+        times = {"host_ns": each_ns, "device_at": at + each_ns // 3, "device_ns": 2 * each_ns // 3}
+        process.copy("h2d", 1 << 20, rows=1 << 20, at=at, stack=[("a.py", 1, "f")], **times)
+        process.launch(at=at + each_ns, device_ns=10_000, stack=[("a.py", 2, "f")])
+    [finding] = [each for each in spool.report()["findings"] if not each["minor"]]
+    assert finding["rule"] == "strided-copy"
+    assert finding["saving_ns"] == pytest.approx(100 * each_ns, rel=0.03)
+    assert "stay on the" not in " ".join(audit("report").stdout.split())
+
+
 @pytest.mark.parametrize(
     ("file", "words"),
     [

@@ -57,10 +57,10 @@ static void write_finding(Html *html, const Finding *finding, size_t number)
     if (finding->saving_text != NULL && finding->covered_by == NULL)
         HTML_ADD(html, " <span class=\"warning\">@</span>", finding->saving_text);
     HTML_MARKUP(html, "</h3>\n");
-    for (guint i = 0; i < finding->frames->len; i++) {
-        const Frame *frame = finding->frames->pdata[i];
-        if (!finding_has_asker(finding, frame))
-            page_code(&html->page, 0, frame->place, frame->source);
+    g_autoptr(GPtrArray) frames = finding_lines(finding);
+    for (guint i = 0; i < frames->len; i++) {
+        const Frame *frame = frames->pdata[i];
+        page_code(&html->page, 0, frame->place, frame->source);
     }
     page_parts(&html->page, finding->askers, "for");
     page_parts(&html->page, finding->via, "via");
