@@ -11,6 +11,8 @@ enum {
     CHECKPOINT_PERIOD = 10,
     MOST_PACKING_KERNELS = 3,
     SLOW_FACTOR = 2,
+    LONG_SLOW_FACTOR =
+        4, /* A solver's own early steps may take a few times as long as later ones. */
     VERY_SLOW_FACTOR = 10,
     ALWAYS_CHECKED_STEPS = 3,
 };
@@ -180,21 +182,32 @@ static uint64_t find_loop(const GPtrArray *rhythms, const GArray *loops, Loop *l
     return best->steady_work;
 }
 
-/* Compilation, tuning and lazy loading make the first few steps slow. */
-static Measure count_slow_steps(const Loop *loop)
+/* Returns how many times as long as usual the steps up to a kept end must take to be set-up. */
+static double slow_factor(int index, bool follows_slow)
+{
+    if (index >= EARLY_ROUNDS)
+        return follows_slow ? LONG_SLOW_FACTOR : INFINITY;
+    return follows_slow || index < ALWAYS_CHECKED_STEPS ? SLOW_FACTOR : VERY_SLOW_FACTOR;
+}
+
+/* Compilation, tuning and lazy loading make the first steps slow. Returns how many of the kept ends
+ * those steps cover. */
+static int count_slow_ends(const Loop *loop)
 {
     const Point *ends = loop->closer->round_ends;
-    Measure settled = MIN(EARLY_ROUNDS - 1, loop->steps / 2), slow = 0;
+    int settled = 0, slow = 0;
+    while (settled + 1 < KEPT_ENDS && rounds_at_end(settled + 1) <= loop->steps / 2 + 1)
+        settled++;
     if (loop->first.time_ns == 0 || ends[settled].time_ns == 0)
         return 0;
     double usual_ns = ((double)(int64_t)(loop->closer->last.time_ns - ends[settled].time_ns)) /
-                      (double)(loop->steps - 1 - settled);
-    for (Measure step = 0; usual_ns > 0 && step < settled; step++) {
-        uint64_t start_ns = step > 0 ? ends[step - 1].time_ns : loop->first.time_ns;
-        double factor = (double)(int64_t)(ends[step].time_ns - start_ns) / usual_ns;
-        bool is_early = step < ALWAYS_CHECKED_STEPS || step == slow;
-        if (start_ns != 0 && factor > (is_early ? SLOW_FACTOR : VERY_SLOW_FACTOR))
-            slow = step + 1;
+                      (double)(loop->steps - rounds_at_end(settled));
+    for (int i = 0; usual_ns > 0 && i < settled; i++) {
+        uint64_t start_ns = i > 0 ? ends[i - 1].time_ns : loop->first.time_ns;
+        double steps = (double)(rounds_at_end(i) - rounds_at_end(i - 1));
+        double factor = (double)(int64_t)(ends[i].time_ns - start_ns) / steps / usual_ns;
+        if (start_ns != 0 && factor > slow_factor(i, i == slow))
+            slow = i + 1;
     }
     return slow;
 }
@@ -233,9 +246,10 @@ MainLoop rhythms_find_loops(const GPtrArray *rhythms)
         g_array_append_val(loops, loop);
     }
     Point first = earliest.first;
-    main_loop.slow_steps = loops->len > 0 ? count_slow_steps(&earliest) : 0;
-    if (main_loop.slow_steps > 0) {
-        first = earliest.closer->round_ends[main_loop.slow_steps - 1];
+    const int slow_ends = loops->len > 0 ? count_slow_ends(&earliest) : 0;
+    if (slow_ends > 0) {
+        main_loop.slow_steps = rounds_at_end(slow_ends - 1);
+        first = earliest.closer->round_ends[slow_ends - 1];
         first.event++;
         main_loop.steps -= main_loop.slow_steps;
     }

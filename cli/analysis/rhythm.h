@@ -6,7 +6,9 @@
 
 enum {
     LEAST_ROUNDS = 4, /* Fewer are not taken for a loop. */
+    /* The ends of the first rounds are kept, and then those of four rounds in each doubling. */
     EARLY_ROUNDS = 16,
+    KEPT_ENDS = 40,
     /* A call that follows up to this many runs of a launch ends a step that has stages. After more
      * it is a checkpoint. */
     MOST_STAGES = 4,
@@ -26,7 +28,8 @@ typedef struct {
     Measure count, bytes;
     Measure rounds; /* A round is a launch, or a tally's calls with no launch between them. */
     Point first, last;
-    Point round_ends[EARLY_ROUNDS];
+    Point round_ends[KEPT_ENDS];
+    int kept_ends; /* This many of them are final. */
 
     uint64_t launches_at_round, work_at_round, spacing; /* Spacings are counted in launches. */
     uint64_t steady_work; /* This was done in spacings that are like the ones before them. */
@@ -35,6 +38,13 @@ typedef struct {
     Measure close_rounds;  /* The launches on both sides had run at most MOST_STAGES times since. */
     Measure marked_rounds; /* A range that marks steps had begun once since. */
 } Rhythm;
+
+/* Returns how many rounds have ended at this index of round_ends. */
+static inline Measure rounds_at_end(int index)
+{
+    const int later = index + 1 - EARLY_ROUNDS;
+    return later <= 0 ? index + 1 : (Measure)(4 + later % 4) * (EARLY_ROUNDS / 4) << later / 4;
+}
 
 static inline bool rhythm_mostly(const Rhythm *rhythm, Measure rounds)
 {

@@ -95,7 +95,7 @@ Draft *draft_new_for_waits(RuleContext *context, const CallGroup *group)
     Report *report = context->report;
     const char *copying = copy_ns > 0
                               ? report_text(report, ", %s of it copying with no kernel running",
-                                            show_ns(copy_ns).text)
+                                            show_ns(MIN(copy_ns, host_ns)).text)
                               : "";
     const char *idling = is_measured(idle_ns) ? report_text(report, "The GPU then sat idle for %s.",
                                                             show_ns(idle_ns).text)

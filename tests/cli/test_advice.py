@@ -7,7 +7,7 @@ from support import audit
 from support.building import DOWN, UP, build, line, run
 from support.findings import found, rules
 from support.gating import OVER, checks, gate
-from support.spool import Spool
+from support.spool import DEVICE, HASHED, Spool
 
 HEAD = """#include <cuda_runtime_api.h>
 enum { N = 1 << 20, BYTES = 4 * N };
@@ -188,3 +188,27 @@ def test_advice_follows_the_cause_of_a_wait(file, words):
         process.copy("d2h", 4, stack=[(f"{PACKAGES}/{file}", 1, "read"), ("fit.py", 7, "main")])
     [finding] = found(spool.report(), "scalar-readback")
     assert words in finding["advice"]
+
+
+@pytest.mark.parametrize(("loading_steps", "is_found"), [(5, False), (100, True)])
+def test_a_framework_that_compiles_on_its_first_steps_gets_no_finding(loading_steps, is_found):
+    spool = Spool(dry=True)
+    process = spool.process()
+    stack = [(f"{PACKAGES}/cupy/cuda/compiler.py", 1, "load"), ("fit.py", 7, "main")]
+    for step in range(100):
+        if step < loading_steps:
+            process.call("slow", api="cuModuleLoadData", stack=stack)
+        process.launch(stack=[("fit.py", 7, "main")])
+    assert ("slow-call" in rules(spool.report())) == is_found
+
+
+def test_a_line_that_uploads_several_arrays_does_not_say_that_the_constant_one_changes():
+    spool = Spool(dry=True)
+    process = spool.process()
+    for step in range(20):
+        for size, data in (4 << 20, 1), (1 << 20, 2 + step):
+            where = {"address": DEVICE + size, "stack": [("fit.py", 7, "main")]}
+            process.copy("h2d", size, hash=data, content=HASHED, **where)
+        process.launch(stack=[("fit.py", 8, "main")])
+    [finding] = found(spool.report(), "repeated-upload")
+    assert "Some of what this line uploads does change" in finding["advice"]

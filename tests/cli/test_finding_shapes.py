@@ -5,10 +5,9 @@ import itertools
 import pytest
 from support import MIB
 from support.findings import found, rules
-from support.spool import ASYNC, DEVICE, HOST, Spool
+from support.spool import ASYNC, CONSTANT, DEVICE, HASHED, HOST, STAND_IN, Spool
 from support.wording import says
 
-HASHED, CONSTANT, STAND_IN = 1, 2, 8
 STEPS = 20
 
 

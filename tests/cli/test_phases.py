@@ -66,6 +66,21 @@ def test_compilation_and_slow_first_steps_are_set_up_and_leave_the_verdict():
     assert [lines(gap) for gap in run.result["gaps"]] == [(2, 3), (1, 2), (2, 3), (3, 4)]
 
 
+@pytest.mark.parametrize(
+    ("slow_steps", "slow_ms", "left_out"), [(64, 60, 64), (90, 60, 96), (64, 20, 16)]
+)
+def test_a_long_warm_up_is_set_up_if_it_is_very_slow(slow_steps, slow_ms, left_out):
+    run = Run()
+    for step in range(320):
+        run.kernel(1, 3 * MS)
+        run.rest(slow_ms * MS if step < slow_steps else MS)
+        run.kernel(2, 3 * MS)
+    phases = run.phases()
+    assert (phases["setup"]["steps"], phases["loop"]["steps"]) == (left_out, 320 - left_out)
+    still_slow = max(slow_steps - left_out, 0)
+    assert phases["loop"]["idle_ns"] == (320 - left_out + still_slow * (slow_ms - 1)) * MS
+
+
 def test_copies_outside_the_loop_still_count_but_are_no_limit_on_its_kernels():
     run = Run()
     run.copy("h2d", 1, 900 * MIB, 90 * MS)

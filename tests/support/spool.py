@@ -39,6 +39,7 @@ AWAITS, ASYNC, DEFINES_NODE, FROM_GRAPH, STRIDED, OUTSIDE_WINDOW, COUNTED = (
     1 << bit for bit in range(7)
 )
 ON_LEGACY, ON_BLOCKING, ON_NON_BLOCKING = (1 << bit for bit in range(7, 10))
+HASHED, CONSTANT, STAND_IN = 1, 2, 8  # These describe a copy's content.
 MAIN = [("/src/main.py", 1, "main")]
 HOST, DEVICE = 0x10_0000_0000, 0x7000_0000_0000
 

@@ -20,6 +20,13 @@ static const char *name_of(const Tally *tally)
     return tally->api;
 }
 
+/* A framework compiles and loads what it needs as the first steps ask for it, and then keeps it. */
+static bool is_warm_up(const Report *report, const Calls *calls)
+{
+    return calls->tally->through != FRAMEWORK_NONE && report->loop != NULL &&
+           calls->facts[FACT_ROUND].count < report->loop->steps / 4;
+}
+
 static bool is_query(const char *name)
 {
     return strstr(name, "Get") != NULL;
@@ -71,7 +78,8 @@ static void find(RuleContext *context)
         const Tally *tally = tallies->pdata[i];
         Calls *calls = calls_of(context, tally);
         if (tally->error != NULL || tally->count <= 0 || tally->is_tuning ||
-            !calls_are_per_step(calls) || name_of(tally) == NULL)
+            !calls_are_per_step(calls) || name_of(tally) == NULL ||
+            is_warm_up(context->report, calls))
             continue;
         if (!g_hash_table_contains(by_line, tally->frame)) {
             g_ptr_array_add(groups, report_array(context->report));
