@@ -65,7 +65,8 @@ struct Sweep {
     GPtrArray *idle_waits; /* These waits have some pending_idle_ns. */
 
     GapTable *gaps;
-    GapSum gap; /* This is the open gap. */
+    GapSum gap;           /* This is the open gap. */
+    GPtrArray *gap_waits; /* These waits have some pending_regained_ns, from the open gap. */
     uint64_t gap_count, gap_start_ns;
     Measure longest_inside_ns, gap_regained_ns;
 
@@ -90,6 +91,7 @@ Sweep *sweep_new(void)
     sweep->waiting = g_array_new(FALSE, FALSE, sizeof(SweepItem));
     sweep->active = g_array_new(FALSE, FALSE, sizeof(SweepItem));
     sweep->idle_waits = g_ptr_array_new();
+    sweep->gap_waits = g_ptr_array_new();
     sweep->log = time_log_new();
     sweep->gaps = gap_table_new();
     return sweep;
@@ -149,6 +151,12 @@ static void close_gap(Sweep *sweep, const TallyTimes *before)
         sweep->credit.ns -= regained_ns;
         measure_add_to(&sweep->credit.tally->regained_ns, regained_ns);
     }
+    for (guint i = 0; i < sweep->gap_waits->len; i++) {
+        TallyTimes *wait = sweep->gap_waits->pdata[i];
+        measure_add_to(&wait->regained_ns, wait->pending_regained_ns);
+        wait->pending_regained_ns = 0;
+    }
+    sweep->gap_waits->len = 0;
     gap_table_add(sweep->gaps, gap, sweep->gap_count++);
     *gap = (GapSum){0};
     sweep->longest_inside_ns = sweep->gap_regained_ns = 0;
@@ -168,8 +176,11 @@ static void extend_gap(Sweep *sweep, const SweepItem *holder, Measure length_ns)
         if (holder->start_ns <= sweep->gap_start_ns &&
             holder->end_ns <= sweep->now_ns + (uint64_t)length_ns)
             gap->after = holder->tally->id;
-        /* An idle device is waited for to no purpose, so this time goes with the wait at once. */
-        measure_add_to(&holder->tally->regained_ns, length_ns);
+        /* An idle device is waited for to no purpose, so the wait gets this if more work follows.
+         */
+        if (holder->tally->pending_regained_ns == 0)
+            g_ptr_array_add(sweep->gap_waits, holder->tally);
+        measure_add_to(&holder->tally->pending_regained_ns, length_ns);
         measure_add_to(&sweep->gap_regained_ns, length_ns);
         sweep->open_wait_exposed_ns += holder->tally == sweep->open_wait.tally ? length_ns : 0;
         return;
@@ -435,6 +446,7 @@ SweepTotals sweep_finish(Sweep *sweep, Interval loop)
     g_array_unref(sweep->waiting);
     g_array_unref(sweep->active);
     g_ptr_array_unref(sweep->idle_waits);
+    g_ptr_array_unref(sweep->gap_waits);
     g_free(sweep);
     return totals;
 }

@@ -20,7 +20,7 @@ static inline Measure interval_length_ns(Interval interval)
 typedef struct {
     int64_t id;
     Measure exposed_ns, idle_after_ns, regained_ns;
-    Measure pending_idle_ns; /* Only the sweep uses this. */
+    Measure pending_idle_ns, pending_regained_ns; /* Only the sweep uses these. */
     Measure rounds, steps, loop_count;
 } TallyTimes;
 

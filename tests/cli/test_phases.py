@@ -289,3 +289,13 @@ def test_what_crossed_is_the_working_set_only_if_the_device_held_little_else(oth
         run.copy("d2h", 4, MIB, MS)
     run.phases()
     assert ("10 copies, to work on 1 MiB." if is_known else "10 copies.") in audit("report").stdout
+
+
+def test_the_last_wait_saves_nothing_after_the_last_kernel():
+    run = Run()
+    for _ in range(10):
+        run.process.launch(device_ns=5 * MS, **run.at(1, US))
+        run.process.sync(host_ns=6 * MS - US, **run.at(2, 6 * MS - US))
+    run.phases()
+    [finding] = found(run.result, "sync-in-loop")
+    assert finding["saving_ns"] == run.result["verdict"]["idle_ns"] == 9 * MS
