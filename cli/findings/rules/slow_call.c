@@ -101,7 +101,9 @@ const Rule slow_call_rule = {
         "or "
         "makes or destroys a stream, event, texture, module, graph, or a library's handle or plan. "
         "The "
-        "allocations and waits inside a library's call belong to this finding, and to no other.\n\n"
+        "allocations and waits inside a library's call belong to this finding, and to no other. "
+        "A framework's own calls count only if they come on a quarter of the loop's steps or "
+        "more.\n\n"
         "The saving is the time in those calls, up to the GPU's recurring idle time. It is too "
         "high where kernels would have hidden most of the calls. A dry run gives none.",
     .find = find,
