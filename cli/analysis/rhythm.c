@@ -11,8 +11,7 @@ enum {
     CHECKPOINT_PERIOD = 10,
     MOST_PACKING_KERNELS = 3,
     SLOW_FACTOR = 2,
-    LONG_SLOW_FACTOR =
-        4, /* A solver's own early steps may take a few times as long as later ones. */
+    LONG_SLOW_FACTOR = 4, /* A solver's early steps may be a few times as long as later ones. */
     VERY_SLOW_FACTOR = 10,
     ALWAYS_CHECKED_STEPS = 3,
 };

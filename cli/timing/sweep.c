@@ -176,8 +176,7 @@ static void extend_gap(Sweep *sweep, const SweepItem *holder, Measure length_ns)
         if (holder->start_ns <= sweep->gap_start_ns &&
             holder->end_ns <= sweep->now_ns + (uint64_t)length_ns)
             gap->after = holder->tally->id;
-        /* An idle device is waited for to no purpose, so the wait gets this if more work follows.
-         */
+        /* An idle device is waited for to no purpose, so the wait gets this if work follows. */
         if (holder->tally->pending_regained_ns == 0)
             g_ptr_array_add(sweep->gap_waits, holder->tally);
         measure_add_to(&holder->tally->pending_regained_ns, length_ns);

@@ -206,7 +206,7 @@ def test_a_framework_that_starts_up_after_a_wait_is_no_saving():
         program.process.sync(host_ns=2000, **program.at(3))
     [copies], [waits] = program.findings("tiny-copies"), found(program.result, "sync-in-loop")
     assert 0 < copies["saving_ns"] <= 200 * (5000 + 2000)
-    assert waits["saving_ns"] == STEPS * 2000
+    assert waits["saving_ns"] == (STEPS - 1) * 2000  # The last wait stays.
 
 
 def test_waits_in_a_range_have_a_saving_of_their_own():
@@ -218,7 +218,8 @@ def test_waits_in_a_range_have_a_saving_of_their_own():
         program.process.sync(host_ns=2000, **program.at(2))
         program.process.range("end", 1 + step, at=next(program.clock))
     [finding] = found(program.spool.report("--range", "timed"), "sync-in-loop")
-    assert (finding["line"], finding["saving_ns"]) == (2, (STEPS - 1) * 2000)
+    # The first wait is outside the range, and the last one stays.
+    assert (finding["line"], finding["saving_ns"]) == (2, (STEPS - 2) * 2000)
 
 
 @pytest.mark.parametrize(
