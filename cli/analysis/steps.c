@@ -243,6 +243,8 @@ static void begin_round(Rhythm *rhythm, const DeviceLoops *device)
     rhythm->launches_at_round = device->whole->launches;
     rhythm->work_at_round = device->work;
     rhythm->rounds++;
+    if (rhythm->kept_ends < KEPT_ENDS && rhythm->rounds > rounds_at_end(rhythm->kept_ends))
+        rhythm->kept_ends++;
 }
 
 static void observe(void *state, const Event *event)
@@ -276,8 +278,6 @@ static void observe(void *state, const Event *event)
     rhythm->count += event->count;
     measure_add_to(&rhythm->bytes, measure_from_unsigned(event->bytes));
     rhythm->last = (Point){device->events++, MAX(time.end_ns, event->host.end_ns)};
-    if (rhythm->kept_ends < KEPT_ENDS && rhythm->rounds > rounds_at_end(rhythm->kept_ends))
-        rhythm->kept_ends++;
     if (rhythm->kept_ends < KEPT_ENDS)
         rhythm->round_ends[rhythm->kept_ends] = rhythm->last;
     device->work += EVENT_WORK_NS + (uint64_t)measure_or_zero(interval_length_ns(event->device));

@@ -13,11 +13,6 @@ static bool has_frame(const GPtrArray *frames, const Frame *frame)
     return g_ptr_array_find_with_equal_func((GPtrArray *)frames, frame, frame_equal, NULL);
 }
 
-static gboolean is_same_asker(const void *a, const void *b)
-{
-    return frame_equal(&((const SitePart *)a)->frame, &((const SitePart *)b)->frame);
-}
-
 static GPtrArray *copy_of(Report *report, GPtrArray *items)
 {
     GPtrArray *copy = report_array(report);
@@ -34,11 +29,6 @@ static void add_part(Draft *whole, const Draft *draft)
         if (!has_frame(sum->frames, part->frames->pdata[i]))
             g_ptr_array_add(sum->frames, part->frames->pdata[i]);
     }
-    for (guint i = 0; i < part->askers->len; i++) {
-        if (!g_ptr_array_find_with_equal_func(sum->askers, part->askers->pdata[i], is_same_asker,
-                                              NULL))
-            g_ptr_array_add(sum->askers, part->askers->pdata[i]);
-    }
     g_ptr_array_extend(sum->sites, part->sites, NULL, NULL);
     sum->count = measure_add(sum->count, part->count);
     sum->bytes = measure_add(sum->bytes, part->bytes);
@@ -52,10 +42,23 @@ static Draft *begin_whole(Report *report, const Draft *first)
     Draft *whole = report_own(report, g_memdup2(first, sizeof *first), g_free);
     whole->finding.frames = copy_of(report, first->finding.frames);
     whole->finding.sites = copy_of(report, first->finding.sites);
-    whole->finding.askers = copy_of(report, first->finding.askers);
     whole->finding.parts = report_array(report);
     g_ptr_array_add(whole->finding.parts, (void *)&first->finding);
     return whole;
+}
+
+static void gather_askers(Report *report, Finding *whole)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(frame_hash, frame_equal);
+    whole->askers = report_array(report);
+    for (guint i = 0; i < whole->parts->len; i++) {
+        const GPtrArray *askers = ((const Finding *)whole->parts->pdata[i])->askers;
+        for (guint j = 0; j < askers->len; j++) {
+            SitePart *asker = askers->pdata[j];
+            if (g_hash_table_add(seen, &asker->frame))
+                g_ptr_array_add(whole->askers, asker);
+        }
+    }
 }
 
 static void word_whole(Report *report, Finding *whole)
@@ -102,7 +105,10 @@ void drafts_join_alike(RuleContext *context)
         g_hash_table_insert(by_likeness, g_steal_pointer(&likeness),
                             wholes->pdata[wholes->len - 1]);
     }
-    for (guint i = 0; i < wholes->len; i++)
-        word_whole(report, &((Draft *)wholes->pdata[i])->finding);
+    for (guint i = 0; i < wholes->len; i++) {
+        Finding *whole = &((Draft *)wholes->pdata[i])->finding;
+        gather_askers(report, whole);
+        word_whole(report, whole);
+    }
     context->drafts = wholes;
 }

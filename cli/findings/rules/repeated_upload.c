@@ -36,6 +36,17 @@ static void claim(Draft *draft, Calls *calls)
         draft_claim(draft, calls, share);
 }
 
+static const char *fix_for_changing_content(const CallGroup *group)
+{
+    const Tally *tally = group->most_called->tally;
+    if (group->facts[FACT_UNKNOWN].count > 0)
+        return "Its content may change at times: upload it only when it has.";
+    if (tally->min_bytes != tally->max_bytes)
+        return "Some of what this line uploads does change. Upload each constant array once, "
+               "before the loop, and the others only when they have changed.";
+    return "Its content does change at times: upload it only when it has.";
+}
+
 static void raise_finding(RuleContext *context, const CallGroup *group)
 {
     Report *report = context->report;
@@ -63,15 +74,7 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
         is_blind ? BLIND_CAUTION : "",
         sampling_caution(measure_add(facts[FACT_COMPARED].count, facts[FACT_UNKNOWN].count),
                          facts[FACT_REVISIT].count));
-    const Tally *tally = group->most_called->tally;
-    const char *fix =
-        always ? text_for(advice, group)
-        : tally->min_bytes != tally->max_bytes && facts[FACT_UNKNOWN].count == 0
-            ? "Some of what this line uploads does change. Upload each constant array once, before "
-              "the loop, and the others only when they have changed."
-        : facts[FACT_UNKNOWN].count > 0
-            ? "Its content may change at times: upload it only when it has."
-            : "Its content does change at times: upload it only when it has.";
+    const char *fix = always ? text_for(advice, group) : fix_for_changing_content(group);
     draft->finding.advice = report_text(
         report, "%s%s%s%s",
         is_blind ? "If the host computes it from the device's results, keep the upload. " : "",
