@@ -20,7 +20,7 @@
 #include <stdint.h>
 
 #define SPOOL_MAGIC UINT64_C(0x4c4f4f5053445541) /* "AUDSPOOL" */
-#define SPOOL_VERSION 3U
+#define SPOOL_VERSION 4U
 #define SPOOL_PROCESS_FILE "process"
 #define SPOOL_UNFINISHED_FILE "unfinished" /* A file has this name until it has its full size. */
 #define SPOOL_SPARE_FILE "spare.seg"       /* The next segment is made ahead of need. */
@@ -220,6 +220,8 @@ typedef enum {
     KIND_RESET,        /* a context is destroyed, and its allocations go with it */
     KIND_OTHER,        /* Any other call is recorded only when it fails. */
     KIND_SLOW,         /* A query, or the making or destroying of a stream, a handle or the like. */
+    KIND_PREFETCH,     /* Since version 4: managed memory is asked to move. It has a MemoryDetail,
+                          whose `memory` is MEMORY_DEVICE or MEMORY_PAGEABLE for where it goes. */
     KIND_END
 } CallKind;
 
@@ -252,6 +254,9 @@ enum {
     CALL_STREAM_FLAGS =
         CALL_ON_LEGACY_STREAM | CALL_ON_BLOCKING_STREAM | CALL_ON_NON_BLOCKING_STREAM,
     CALL_LEAVES_WORK = 1U << 10, /* A dry run's wait is for an event that newer work follows. */
+    /* Since version 4, on a GPU: an argument of this launch, or of the graph node that it defines,
+     * points into pinned host memory. */
+    CALL_HANDED_PINNED = 1U << 11,
 };
 
 enum {
