@@ -8,7 +8,7 @@
 #include <sqlite3.h>
 
 #define CAPTURE_APPLICATION_ID 0x41554454 /* "AUDT" */
-#define CAPTURE_VERSION 2
+#define CAPTURE_VERSION 3
 
 enum {
     FORMAT_MAX_TABLES = 64,
