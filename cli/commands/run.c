@@ -199,16 +199,8 @@ static bool write_capture(Recording *recording, Import *import, bool ended, GErr
             recording->manifest.rank == 0 ? every_rank_pattern(recording->options.output) : NULL;
         say_summary(recording->path, pattern);
     }
-    if (recording->results.saver == NULL)
-        return true;
-    if (!import_is_whole(import))
-        return fail(
-            error,
-            "no results were saved, since the run was not recorded whole; `audit report` says why");
-    g_autofree char *warning = saver_warning(recording->results.saver);
-    if (warning != NULL)
-        fprintf(stderr, "audit: %s\n", warning);
-    return saver_finish(recording->results.saver, error);
+    return run_results_finish(&recording->results, &recording->manifest, recording->path,
+                              import_is_whole(import), error);
 }
 
 static bool record_until_end(Recording *recording, GError **error)

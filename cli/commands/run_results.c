@@ -1,6 +1,7 @@
 #include "commands/run_results.h"
 
 #include "launch/rank_names.h"
+#include "store/capture.h"
 
 #include <inttypes.h>
 
@@ -36,4 +37,39 @@ ResultListener run_results_listener(const RunResults *results)
     if (results->saver != NULL)
         return saver_listener(results->saver);
     return results->replay != NULL ? replay_listener(results->replay) : (ResultListener){0};
+}
+
+static bool is_trusted(const char *path)
+{
+    g_autoptr(Capture) capture = capture_open((const char *[]){path, NULL}, NULL);
+    if (capture == NULL)
+        return false;
+    g_autoptr(Cursor) caveat = cursor_open(capture, "caveats");
+    while (cursor_next(caveat)) {
+        if (cursor_int(caveat, "blocking") != 0)
+            return false;
+    }
+    return true;
+}
+
+bool run_results_finish(const RunResults *results, const Manifest *manifest, const char *capture,
+                        bool is_whole, GError **error)
+{
+    if (results->saver == NULL)
+        return true;
+    g_autofree char *warning = is_whole ? saver_warning(results->saver) : NULL;
+    if (warning != NULL)
+        fprintf(stderr, "audit: %s\n", warning);
+    g_autoptr(GError) cause = NULL;
+    if (!is_whole)
+        fail(
+            &cause,
+            "no results were saved, since the run was not recorded whole; `audit report` says why");
+    else if (saver_finish(results->saver, is_trusted(capture), &cause))
+        return true;
+    if (manifest->exit_status == 0)
+        return fail(error, "%s", cause->message);
+    /* The program's own failure is the one to end with. */
+    fprintf(stderr, "audit: %s\n", cause->message);
+    return true;
 }

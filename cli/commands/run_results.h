@@ -16,6 +16,10 @@ bool run_results_prepare(RunResults *results, const RunOptions *options, const M
                          const char *spool, Environment *environment, GError **error);
 void run_results_clear(RunResults *results);
 
+/* Call this once the capture is written. Only a run that can be trusted replaces saved results. */
+bool run_results_finish(const RunResults *results, const Manifest *manifest, const char *capture,
+                        bool is_whole, GError **error);
+
 /* Its `take` is NULL if the run has nothing to do with results. */
 ResultListener run_results_listener(const RunResults *results);
 

@@ -1,6 +1,7 @@
 /* The capture's caveats, and those that show only when its parts are put together. */
 #include "attribution/packages.h"
 #include "attribution/site.h"
+#include "base/secrets.h"
 #include "base/units.h"
 #include "report/stages.h"
 
@@ -52,7 +53,8 @@ static void load_stored(Report *report)
     while (cursor_next(row)) {
         const Stack *stack = report_row(report->stacks, cursor_int(row, "stack_id"));
         add(report, cursor_text(row, "kind"), cursor_int(row, "blocking") != 0,
-            stack != NULL ? stack_site(stack, NULL) : NULL, cursor_text(row, "message"));
+            stack != NULL ? stack_site(stack, NULL) : NULL,
+            report_own(report, secrets_hide(cursor_text(row, "message")), g_free));
     }
 }
 

@@ -1,4 +1,5 @@
 /* Loads the capture's rows into the model. */
+#include "base/secrets.h"
 #include "report/stages.h"
 
 #include <inttypes.h>
@@ -32,8 +33,13 @@ static void load_runs(Report *report)
         Run *run = report_row(report->runs, cursor_int(argument, "run_id"));
         g_ptr_array_add(run->command, (void *)cursor_text(argument, "text"));
     }
-    for (guint i = 0; i < report->runs->len; i++)
-        g_ptr_array_add(((Run *)report->runs->pdata[i])->command, NULL);
+    for (guint i = 0; i < report->runs->len; i++) {
+        GPtrArray *command = ((Run *)report->runs->pdata[i])->command;
+        g_ptr_array_add(command, NULL);
+        char **hidden = secrets_hide_in_words((const char *const *)command->pdata);
+        memcpy(command->pdata, report_own(report, hidden, (GDestroyNotify)g_strfreev),
+               command->len * sizeof *hidden);
+    }
 }
 
 static void load_processes(Report *report)
@@ -41,17 +47,18 @@ static void load_processes(Report *report)
     g_autoptr(Cursor) row = cursor_open(report->capture, "processes");
     while (cursor_next(row)) {
         Process *process = REPORT_NEW(report, Process);
-        *process = (Process){.run = report_row(report->runs, cursor_int(row, "run_id")),
-                             TEXT(host),
-                             TEXT(command),
-                             TEXT(source),
-                             INT(pid),
-                             INT(parent_pid),
-                             INT(rank),
-                             INT(world_size),
-                             .kernel_ns = NOT_MEASURED,
-                             .transfer_ns = NOT_MEASURED,
-                             .idle_ns = NOT_MEASURED};
+        *process = (Process){
+            .run = report_row(report->runs, cursor_int(row, "run_id")),
+            TEXT(host),
+            .command = report_own(report, secrets_hide(cursor_text(row, "command")), g_free),
+            TEXT(source),
+            INT(pid),
+            INT(parent_pid),
+            INT(rank),
+            INT(world_size),
+            .kernel_ns = NOT_MEASURED,
+            .transfer_ns = NOT_MEASURED,
+            .idle_ns = NOT_MEASURED};
         g_ptr_array_add(report->processes, process);
     }
 }

@@ -1,5 +1,6 @@
 #include "results/replay.h"
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "results/copy_counts.h"
@@ -106,16 +107,12 @@ const char *replay_setting(const Replay *replay)
     return replay->table_path;
 }
 
-/* The arguments count for more than the program's name, and its folder for nothing. */
+/* Both are digests of commands. The arguments count for more than the program's name. */
 static int likeness(const char *saved, const char *live)
 {
     const size_t saved_end = strcspn(saved, " "), live_end = strcspn(live, " ");
-    g_autofree char *saved_program = g_strndup(saved, saved_end),
-                    *live_program = g_strndup(live, live_end);
-    g_autofree char *saved_name = g_path_get_basename(saved_program),
-                    *live_name = g_path_get_basename(live_program);
     return 2 * (strcmp(saved + saved_end, live + live_end) == 0) +
-           (strcmp(saved_name, live_name) == 0);
+           (saved_end == live_end && strncmp(saved, live, live_end) == 0);
 }
 
 /* Returns the index of the saved process that this one is, or -1. */
@@ -124,6 +121,7 @@ static Measure saved_process_of(Replay *replay, const ResultEvent *event)
     g_autoptr(GBytes) key = process_key(event);
     if (!g_hash_table_contains(replay->processes, key)) {
         const char *lineage = lineage_text(event->record->process_lineage);
+        const char *command = results_command_digest(event->command);
         guint best = 0;
         int best_likeness = -1;
         for (guint i = 0; i < replay->results.processes->len; i++) {
@@ -131,7 +129,7 @@ static Measure saved_process_of(Replay *replay, const ResultEvent *event)
                 &g_array_index(replay->results.processes, SavedProcess, i);
             if (replay->is_running[i] || process->lineage != lineage)
                 continue;
-            const int score = likeness(process->command, event->command);
+            const int score = likeness(process->command, command);
             if (score > best_likeness) {
                 best = i + 1;
                 best_likeness = score;
@@ -216,7 +214,8 @@ static char *saving_command(char **command, const char *path)
 {
     g_autofree char *start =
         text_shell_command((const char *[]){"audit", "run", "--save-results", path, NULL});
-    g_autofree char *program = text_shell_command((const char *const *)command);
+    g_auto(GStrv) words = secrets_hide_in_words((const char *const *)command);
+    g_autofree char *program = text_shell_command((const char *const *)words);
     return g_strconcat(start, " ", program, NULL);
 }
 
@@ -307,13 +306,11 @@ static void doubt_guesses(const Replay *replay, Store *store, const char *remedy
 static void note_differences(const Replay *replay, Store *store, char **command, const char *remedy)
 {
     const Results *results = &replay->results;
-    if (!g_strv_equal((const char *const *)results->arguments, (const char *const *)command + 1)) {
-        g_autofree char *saved = text_shell_command((const char *const *)results->arguments);
+    if (results->arguments != results_arguments_digest((const char *const *)command + 1))
         store_caveat(store, CAVEAT_RESULTS_DIFFER, 0, 0,
-                     "the results were saved with other arguments (%s); if that changes the "
-                     "numbers, run on a GPU: %s",
-                     *results->arguments != NULL ? saved : "none", remedy);
-    }
+                     "the results were saved with other arguments; if that changes the numbers, "
+                     "run on a GPU: %s",
+                     remedy);
     Measure unused = 0;
     g_autofree char *first = NULL;
     for (guint i = 0; i < results->places->len; i++) {

@@ -1,6 +1,8 @@
 #include "results/results_file.h"
 
 #include "base/json_io.h"
+#include "base/secrets.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -28,16 +30,33 @@ Results results_blank(void)
 
 void results_clear(Results *results)
 {
-    g_strfreev(results->arguments);
     g_array_unref(results->processes);
     g_ptr_array_unref(results->places);
     g_ptr_array_unref(results->last_copies);
 }
 
-static json_t *text_json(const char *text)
+/* The caller has hidden the secrets, since a weak password could be guessed from its hash. */
+static const char *digest_after(const char *lead, const char *text)
 {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return json_string(valid);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    g_autofree char *valid = g_utf8_make_valid(lead, -1);
+    g_autofree char *digest = g_strdup_printf("%s%s%.16s", valid, *valid != '\0' ? " " : "", hash);
+    return g_intern_string(digest);
+}
+
+const char *results_arguments_digest(const char *const *arguments)
+{
+    g_auto(GStrv) words = secrets_hide_in_words(arguments);
+    g_autofree char *text = text_shell_command((const char *const *)words);
+    return digest_after("", text);
+}
+
+const char *results_command_digest(const char *command)
+{
+    g_autofree char *hidden = secrets_hide(command);
+    g_autofree char *program = g_strndup(hidden, strcspn(hidden, " "));
+    g_autofree char *name = g_path_get_basename(program);
+    return digest_after(name, hidden + strlen(program));
 }
 
 static json_t *device_json(const SavedDevice *device)
@@ -61,17 +80,15 @@ static json_t *places_json(const GPtrArray *places)
 
 static char *list_text(const Results *results)
 {
-    json_t *arguments = json_array(), *processes = json_array();
-    for (char **word = results->arguments; *word != NULL; word++)
-        json_array_append_new(arguments, text_json(*word));
+    json_t *processes = json_array();
     for (guint i = 0; i < results->processes->len; i++) {
         const SavedProcess *process = &g_array_index(results->processes, SavedProcess, i);
         json_array_append_new(processes, json_pack(PROCESS_FORMAT, "command", process->command,
                                                    "lineage", process->lineage, "last_place",
                                                    (json_int_t)process->last_place));
     }
-    json_auto_t *list = json_pack(LIST_FORMAT, "arguments", arguments, "largest_bytes",
-                                  (json_int_t)results->largest_bytes, "device",
+    json_auto_t *list = json_pack(LIST_FORMAT, "arguments", json_string(results->arguments),
+                                  "largest_bytes", (json_int_t)results->largest_bytes, "device",
                                   results->has_device ? device_json(&results->device) : json_null(),
                                   "processes", processes, "places", places_json(results->places));
     json_object_set_new(list, "last_copies", places_json(results->last_copies));
@@ -165,7 +182,16 @@ static bool read_last_copies(Results *results, const json_t *places)
     return true;
 }
 
-static bool read_list(Results *results, const char *text)
+/* Format 1 holds the words themselves. */
+static const char *digest_of_words(const json_t *arguments)
+{
+    g_autofree const char **words = g_new0(const char *, json_array_size(arguments) + 1);
+    for (size_t i = 0; i < json_array_size(arguments); i++)
+        words[i] = json_string_value(json_array_get(arguments, i));
+    return results_arguments_digest(words);
+}
+
+static bool read_list(Results *results, const char *text, guint64 version)
 {
     json_auto_t *list = json_is_too_dense(text) ? NULL : json_loads(text, 0, NULL);
     json_t *arguments, *device, *processes, *places;
@@ -175,12 +201,8 @@ static bool read_list(Results *results, const char *text)
         largest_bytes < 1 || largest_bytes > LARGEST_RESULT_BYTES || !read_device(results, device))
         return false;
     results->largest_bytes = largest_bytes;
-    results->arguments = g_new0(char *, json_array_size(arguments) + 1);
-    for (size_t i = 0; i < json_array_size(arguments); i++) {
-        if ((results->arguments[i] = g_strdup(json_string_value(json_array_get(arguments, i)))) ==
-            NULL)
-            return false;
-    }
+    results->arguments =
+        version < 2 ? digest_of_words(arguments) : g_intern_string(json_string_value(arguments));
     for (size_t i = 0; i < json_array_size(processes); i++) {
         const char *command, *lineage;
         json_int_t last;
@@ -188,7 +210,9 @@ static bool read_list(Results *results, const char *text)
                         "lineage", &lineage, "last_place", &last) != 0 ||
             last < NOT_MEASURED || last >= (json_int_t)json_array_size(places))
             return false;
-        SavedProcess process = {g_intern_string(command), g_intern_string(lineage), last};
+        SavedProcess process = {version < 2 ? results_command_digest(command)
+                                            : g_intern_string(command),
+                                g_intern_string(lineage), last};
         g_array_append_val(results->processes, process);
     }
     Measure total_bytes = 0;
@@ -292,7 +316,7 @@ static AnswerTable *make_table(const char *path, size_t bytes, GError **error)
     return table != MAP_FAILED ? table : NULL;
 }
 
-static bool check_version(gzFile in, const char *path, GError **error)
+static bool read_version(gzFile in, const char *path, guint64 *version, GError **error)
 {
     g_autofree char *line = read_line(in, 64);
     if (line != NULL && g_str_has_prefix(line, "version https://git-lfs"))
@@ -305,9 +329,11 @@ static bool check_version(gzFile in, const char *path, GError **error)
         return fail(error,
                     "%s is not a file of saved results; `audit run --save-results` writes one",
                     path);
-    return strcmp(line, MAGIC G_STRINGIFY(RESULTS_VERSION)) == 0 ||
+    return g_ascii_string_to_unsigned(line + strlen(MAGIC), 10, 1, RESULTS_VERSION, version,
+                                      NULL) ||
            fail(error,
-                "%s is from a newer audit, since this one reads format %d; upgrade audit, or save "
+                "%s is from a newer audit, since this one reads up to format %d; upgrade audit, or "
+                "save "
                 "the results again",
                 path, RESULTS_VERSION);
 }
@@ -327,10 +353,11 @@ AnswerTable *results_read(Results *results, const char *path, const char *table_
              g_strerror(errno));
         return NULL;
     }
-    if (!check_version(in, path, error))
+    guint64 version = 0;
+    if (!read_version(in, path, &version, error))
         return NULL;
     g_autofree char *list = read_line(in, LARGEST_LIST_BYTES);
-    if (list == NULL || !read_list(results, list))
+    if (list == NULL || !read_list(results, list, version))
         return damaged(path, error);
     const uint64_t first = sizeof(AnswerTable) + results->places->len * sizeof(AnswerQueue);
     *table_bytes = first;

@@ -9,7 +9,7 @@
 
 #include <stdio.h>
 
-#define RESULTS_VERSION 1
+#define RESULTS_VERSION 2
 #define LARGEST_RESULTS_BYTES                                           \
     (INT64_C(1) << 30) /* This is the answers' size before compression. \
                         */
@@ -23,12 +23,13 @@ typedef struct {
 
 /* Under --pytest, each test and each shared fixture is one of these too. */
 typedef struct {
-    const char *command, *lineage;
+    const char *command; /* See results_command_digest. */
+    const char *lineage;
     Measure last_place; /* Its last answer was here. */
 } SavedProcess;
 
 typedef struct {
-    char **arguments; /* These followed the program's name. */
+    const char *arguments; /* This is the digest of those that followed the program's name. */
     Measure largest_bytes;
     bool has_device;
     SavedDevice device;
@@ -40,6 +41,11 @@ typedef struct {
 Results results_blank(void);
 void results_clear(Results *results);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Results, results_clear)
+
+/* Users commit the file, so it holds only digests of arguments. These texts are interned. */
+const char *results_arguments_digest(const char *const *arguments);
+/* Takes a process's words joined by spaces. Returns the program's name, a space and the digest. */
+const char *results_command_digest(const char *command);
 
 /* Fails if something other than saved results is at `path`. */
 bool results_may_replace(const char *path, GError **error);

@@ -66,7 +66,7 @@ Saver *saver_new(const char *path, const char *spool, char **command, Measure la
                                                       (GDestroyNotify)g_bytes_unref, free_source),
                      .places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                      .copies = copy_counts_new()};
-    saver->results.arguments = g_strdupv(command + 1);
+    saver->results.arguments = results_arguments_digest((const char *const *)command + 1);
     saver->results.largest_bytes = largest_bytes;
     return saver;
 }
@@ -91,8 +91,7 @@ static guint process_index(Saver *saver, const ResultEvent *event)
 {
     g_autoptr(GBytes) key = process_key(event);
     if (!g_hash_table_contains(saver->processes, key)) {
-        g_autofree char *command = g_utf8_make_valid(event->command, -1);
-        SavedProcess process = {g_intern_string(command),
+        SavedProcess process = {results_command_digest(event->command),
                                 lineage_text(event->record->process_lineage), NOT_MEASURED};
         g_array_append_val(saver->results.processes, process);
         g_hash_table_insert(saver->processes, g_bytes_ref(key),
@@ -224,10 +223,17 @@ char *saver_warning(const Saver *saver)
                            name);
 }
 
-bool saver_finish(Saver *saver, GError **error)
+bool saver_finish(Saver *saver, bool is_trusted, GError **error)
 {
     if (saver->failure != NULL)
         return fail(error, "no results were saved, since %s", saver->failure);
     copy_counts_list_last(saver->copies, saver->results.last_copies);
-    return results_write(&saver->results, saver->answers, saver->path, error);
+    if (is_trusted)
+        return results_write(&saver->results, saver->answers, saver->path, error);
+    g_autofree char *aside = g_strconcat(saver->path, ".untrusted", NULL);
+    return results_write(&saver->results, saver->answers, aside, error) &&
+           fail(error,
+                "%s was left alone, since the run cannot be trusted; `audit report` says why. If "
+                "its results are good all the same, they are in %s",
+                saver->path, aside);
 }

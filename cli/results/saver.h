@@ -16,7 +16,8 @@ ResultListener saver_listener(Saver *saver);
 /* Returns what the results lack, for the caller to print and free, or NULL. */
 char *saver_warning(const Saver *saver);
 
-/* Writes the file, unless the results are not whole. */
-bool saver_finish(Saver *saver, GError **error);
+/* Writes the file, unless the results are not whole. Those of an untrusted run go beside it, and
+ * that is a failure too. */
+bool saver_finish(Saver *saver, bool is_trusted, GError **error);
 
 #endif

@@ -243,7 +243,7 @@ def test_a_failed_check_is_excused_only_after_all_the_saved_work(saved):
     result = replay("check", status=1)[1]
     assert result["run"]["trusted"]
     [note] = caveats(result, "results-differ")
-    assert "other arguments (none)" in note["message"]
+    assert "other arguments" in note["message"]
     make(SOLVER.replace("int more", "exit(1); int more"))
     assert "program-failed" in caveat_kinds(replay(status=1)[1], blocking=True)
 
@@ -479,7 +479,7 @@ def test_a_small_managed_block_that_was_not_saved_is_result_dependent(is_concurr
         (lambda data: data[:-6] + bytes([data[-6] ^ 1]) + data[-5:], "damaged"),
         (lambda data: gzip.compress(gzip.decompress(data)[:-4]), "damaged"),
         (lambda data: gzip.compress(b"something else\n"), "not a file of saved results"),
-        (lambda data: gzip.compress(b"audit results 2\n"), "newer"),
+        (lambda data: gzip.compress(b"audit results 99\n"), "newer"),
         (lambda data: b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ],
 )
@@ -510,6 +510,26 @@ def test_a_run_that_was_not_recorded_whole_leaves_the_old_file(saved):
     result = audit("run", "--save-results", "saved", "./p", env=fake.environment(), status=None)
     assert "no results were saved" in result.stderr
     assert Path("saved").read_bytes() == before
+
+
+def test_a_run_that_fails_leaves_the_old_file_and_ends_as_the_program_did(saved):
+    before = Path("saved").read_bytes()
+    make("int main(void) { count_down(start(), 3); return 7; }")
+    result = audit("run", "--save-results", "saved", "./p", env=fake.environment(), status=7)
+    assert "saved.untrusted" in result.stderr
+    assert Path("saved").read_bytes() == before
+    Path("saved.untrusted").replace("saved")
+    assert replay(status=7)[1]["totals"]["d2h"]["count"] == 3
+
+
+def test_the_file_holds_no_argument_and_a_new_secret_is_no_difference():
+    make("int main(void) { count_down(start(), 3); }")
+    save("--mesh=PRIVATE", "--token=FIRST")
+    data = gzip.decompress(Path("saved").read_bytes())
+    assert b"PRIVATE" not in data and b"FIRST" not in data
+    assert not caveats(replay("--mesh=PRIVATE", "--token=SECOND")[1], "results-differ")
+    [note] = caveats(replay("--mesh=other", "--token", "SE COND")[1], "results-differ")
+    assert "COND" not in note["message"]
 
 
 def test_results_from_a_real_gpu_gate_the_bundled_solver():

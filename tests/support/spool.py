@@ -16,7 +16,7 @@ from pathlib import Path
 
 from support import audit, report
 
-VERSION = 3
+VERSION = 4
 START_NS = 1_700_000_000 * 10**9
 SEGMENT_BYTES = 2 << 20
 PROCESS_HEAD = struct.Struct("<8s3I5i2Q64s1024s512s")  # A SpoolProcess, up to its extent.
@@ -31,7 +31,8 @@ RECORDS = numbered(
     "overhead tracing"
 )
 KINDS = numbered(
-    "h2d d2h d2d peer memset launch sync alloc free h2h copy graph-launch reset other slow"
+    "h2d d2h d2d peer memset launch sync alloc free h2h copy graph-launch reset other slow "
+    "prefetch"
 )
 MEMORY = numbered("unknown pageable pinned device managed pooled array mapped", 0)
 STATES = numbered("recording ended window-closed stopped")
@@ -39,6 +40,7 @@ AWAITS, ASYNC, DEFINES_NODE, FROM_GRAPH, STRIDED, OUTSIDE_WINDOW, COUNTED = (
     1 << bit for bit in range(7)
 )
 ON_LEGACY, ON_BLOCKING, ON_NON_BLOCKING = (1 << bit for bit in range(7, 10))
+HANDED_PINNED = 1 << 11
 HASHED, CONSTANT, STAND_IN = 1, 2, 8  # These describe a copy's content.
 MAIN = [("/src/main.py", 1, "main")]
 HOST, DEVICE = 0x10_0000_0000, 0x7000_0000_0000
@@ -206,6 +208,17 @@ class Process:
             "range",
             struct.pack("<QQ4I", number, START_NS + at, action, self.string(name), thread, 0),
         )
+
+    def caveat(self, kind, message):
+        """`kind` is its place in CAVEAT_KINDS."""
+        self.record("caveat", struct.pack("<4I", kind, self.string(message), 0, 0))
+
+    def migration(self, kind, size=0, prefetched=False):
+        kind = numbered("measured h2d d2h")[kind]
+        self.record("migration", struct.pack("<4Q4I", DEVICE, size, 0, 0, kind, 0, prefetched, 0))
+
+    def prefetch(self, size, to="device", **call):
+        self.call("prefetch", size, detail=struct.pack("<QII", DEVICE, MEMORY[to], 0), **call)
 
     def overhead(self, at, length_ns):
         self.record("overhead", struct.pack("<QQ", START_NS + at, START_NS + at + length_ns))
