@@ -44,6 +44,7 @@
 #define ENV_CONTENT "AUDIT_CONTENT"              /* "all" or "none"; unset hashes some copies */
 #define ENV_COUNTERS "AUDIT_COUNTERS"            /* launches to count for each kernel and shape */
 #define ENV_COUNTS_ONLY "AUDIT_COUNTS_ONLY"      /* "1": count from the calls alone */
+#define ENV_TIME_ALL "AUDIT_TIME_ALL"            /* "1": time every call, not a sample */
 #define ENV_WINDOW_OPEN "AUDIT_WINDOW_OPEN_NS"   /* record from this time */
 #define ENV_WINDOW_CLOSE "AUDIT_WINDOW_CLOSE_NS" /* and until this one */
 #define ENV_WINDOW_API "AUDIT_WINDOW_API"        /* "1": only from cudaProfilerStart to Stop */
@@ -172,6 +173,9 @@ enum {
     STACK_VIA_RUNTIME = 1U << 1, /* the first frame past CUPTI and the driver is the CUDA runtime's
                                     entry point, even in a stripped file */
     STACK_NO_SCRIPT = 1U << 2,   /* a Python process, on a thread that runs no Python */
+    /* Since version 4: the driver seems to have been called by a CUDA runtime, whose inner frames
+     * come first. Records with this stack name the driver's function, not the runtime's. */
+    STACK_UNDER_RUNTIME = 1U << 3,
 };
 
 typedef struct {
@@ -218,7 +222,7 @@ typedef enum {
     KIND_COPY,         /* The call does not show the direction; its activity record will. */
     KIND_GRAPH_LAUNCH, /* Totals count a graph's nodes, and not its launch. */
     KIND_RESET,        /* a context is destroyed, and its allocations go with it */
-    KIND_OTHER,        /* Any other call is recorded only when it fails. */
+    KIND_OTHER,        /* Any other call is recorded if it fails or, since version 4, takes long. */
     KIND_SLOW,         /* A query, or the making or destroying of a stream, a handle or the like. */
     KIND_PREFETCH,     /* Since version 4: managed memory is asked to move. It has a MemoryDetail,
                           whose `memory` is MEMORY_DEVICE or MEMORY_PAGEABLE for where it goes. */
@@ -242,11 +246,11 @@ enum {
     CALL_ASYNC = 1U << 1,           /* the API's asynchronous form, whether or not it blocked */
     CALL_DEFINES_NODE = 1U << 2,    /* nothing ran: it describes graph node `correlation`, and
                                        replaces any earlier description */
-    CALL_FROM_GRAPH = 1U << 3,      /* A dry run wrote this for a node that a graph replayed. */
-    CALL_STRIDED = 1U << 4,         /* 2D or 3D: the bytes are not one run from the address */
-    CALL_OUTSIDE_WINDOW = 1U << 5,  /* an allocation or free kept only to follow its buffer */
-    CALL_COUNTED = 1U << 6,         /* It was replayed for counters: it has no activity, and
-         its host time is audit's own. */
+    CALL_FROM_GRAPH = 1U << 3,     /* This is a node of a graph that was replayed dry or untimed. */
+    CALL_STRIDED = 1U << 4,        /* 2D or 3D: the bytes are not one run from the address */
+    CALL_OUTSIDE_WINDOW = 1U << 5, /* an allocation or free kept only to follow its buffer */
+    CALL_COUNTED = 1U << 6,        /* It was replayed for counters: it has no activity, and
+        its host time is audit's own. */
     /* Since version 3, a copy, memset or launch that succeeded has one of these three. */
     CALL_ON_LEGACY_STREAM = 1U << 7,
     CALL_ON_BLOCKING_STREAM = 1U << 8, /* It and the legacy default stream wait for each other. */
@@ -257,6 +261,9 @@ enum {
     /* Since version 4, on a GPU: an argument of this launch, or of the graph node that it defines,
      * points into pinned host memory. */
     CALL_HANDED_PINNED = 1U << 11,
+    /* Since version 4: a GPU ran this work while nothing was timing it. Its correlation is 0, and
+     * the nodes of such a graph launch follow it as CALL_FROM_GRAPH. */
+    CALL_UNTIMED = 1U << 12,
 };
 
 enum {
