@@ -2,6 +2,7 @@
 
 #include "attribution/owners.h"
 #include "attribution/packages.h"
+#include "attribution/runtime.h"
 #include "attribution/site.h"
 #include "attribution/via.h"
 #include "base/names.h"
@@ -206,6 +207,29 @@ static void open_module(Catalog *catalog, CatalogModule *module)
                             module->symbols != NULL ? symbols_unreadable(module->symbols) : NULL));
 }
 
+static const char *symbol_of(const FrameKey *key)
+{
+    Symbols *symbols = key->module != NULL ? key->module->symbols : NULL;
+    return symbols != NULL ? symbols_name_at(symbols, key->address - 1) : NULL;
+}
+
+RuntimeEntry catalog_runtime_entry(Catalog *catalog, const FrameKey *keys, size_t count)
+{
+    NativeFrame frames[DEEPEST_ENTRY_POINT];
+    size_t native = 0;
+    for (; native < MIN(count, DEEPEST_ENTRY_POINT) && keys[native].module != NULL; native++) {
+        const FrameKey *key = &keys[native];
+        if (key->module->id == 0)
+            open_module(catalog, key->module);
+        frames[native] = (NativeFrame){key->module->path, symbol_of(key), key->address};
+    }
+    RuntimeEntry entry = {0};
+    entry.found = runtime_find_entry(frames, native, &entry.depth);
+    g_autofree char *name = entry.found ? runtime_written_name(frames[entry.depth].symbol) : NULL;
+    entry.name = name != NULL ? catalog_text(catalog, name) : NULL;
+    return entry;
+}
+
 static char *source_of(Catalog *catalog, const Frame *frame, const FrameKey *key)
 {
     if (frame->file == NULL || !may_be_users(frame))
@@ -307,9 +331,7 @@ static GPtrArray *expand(Catalog *catalog, const FrameKey *keys, size_t count, c
             add_frames(frames, resolve(catalog, &jump));
         }
         add_frames(frames, resolved);
-        callee.symbol = module != NULL && module->symbols != NULL
-                            ? symbols_name_at(module->symbols, keys[i].address - 1)
-                            : NULL;
+        callee.symbol = symbol_of(&keys[i]);
         if (resolved->frames[0].frame.file != NULL)
             callee.api = NULL;
     }

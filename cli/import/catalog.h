@@ -35,6 +35,14 @@ typedef struct {
     const char *kernel; /* This is the symbol of the kernel that the call launched. */
 } StackUse;
 
+typedef struct {
+    bool found;       /* If it is false, the stack does not start in a runtime. */
+    size_t depth;     /* The frames before this one are the runtime's insides. */
+    const char *name; /* This is the call as written, from catalog_text, or NULL if not known. */
+} RuntimeEntry;
+
+RuntimeEntry catalog_runtime_entry(Catalog *catalog, const FrameKey *frames, size_t count);
+
 /* These return ids in the capture. */
 int64_t catalog_stack(Catalog *catalog, const FrameKey *frames, size_t count, uint32_t flags,
                       StackUse use);

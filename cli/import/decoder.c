@@ -1,5 +1,6 @@
 #include "import/decoder.h"
 
+#include "attribution/runtime.h"
 #include "base/id_table.h"
 #include "base/kinds.h"
 #include "import/devices.h"
@@ -17,13 +18,20 @@ enum {
 #define CLOCK_SLACK_NS (UINT64_C(24) * 3600 * 1000000000)
 #define LARGEST_BYTES (UINT64_C(1) << 56)
 
+/* A stack, as the records of one function use it. */
+typedef struct {
+    const char *recorded_api;
+    const char *api; /* This is the call as the user wrote it. */
+    int64_t id;
+    bool is_tuning;
+    bool is_unasked; /* The runtime made the call for its own purposes. */
+} UsedStack;
+
 typedef struct {
     /* One stack can end in different calls, where the function that made them jumped to them. */
-    struct {
-        const char *api;
-        int64_t id;
-    } uses[USES_REMEMBERED];
+    UsedStack uses[USES_REMEMBERED];
     unsigned use_count;
+    RuntimeEntry entry;
     uint16_t flags, count;
     FrameKey frames[];
 } DefinedStack;
@@ -107,20 +115,32 @@ static const char *text_or(Decoder *decoder, uint32_t id, const char *otherwise)
     return text != NULL ? text : catalog_text(decoder->catalog, otherwise);
 }
 
-static int64_t stack_id_of(Decoder *decoder, uint32_t id, StackUse use)
+static UsedStack first_use(Decoder *decoder, const DefinedStack *stack, StackUse use)
+{
+    UsedStack used = {.recorded_api = use.api};
+    const RuntimeEntry *entry = &stack->entry;
+    if (entry->found && use.api != NULL) {
+        use.api = entry->name != NULL ? entry->name
+                                      : catalog_text(decoder->catalog, runtime_name_for(use.api));
+        used.is_unasked = runtime_calls_unasked(used.recorded_api, use.api);
+    }
+    used.api = use.api;
+    used.id = catalog_stack(decoder->catalog, stack->frames + entry->depth,
+                            stack->count - entry->depth, stack->flags, use);
+    used.is_tuning = catalog_is_tuning(decoder->catalog, used.id);
+    return used;
+}
+
+static UsedStack use_stack(Decoder *decoder, uint32_t id, StackUse use)
 {
     DefinedStack *stack = defined(decoder, &decoder->stacks, id);
     if (stack == NULL)
-        return 0;
+        return (UsedStack){.api = use.api};
     for (unsigned i = 0; i < MIN(stack->use_count, USES_REMEMBERED); i++) {
-        if (stack->uses[i].api == use.api)
-            return stack->uses[i].id;
+        if (stack->uses[i].recorded_api == use.api)
+            return stack->uses[i];
     }
-    unsigned place = stack->use_count++ % USES_REMEMBERED;
-    stack->uses[place].api = use.api;
-    stack->uses[place].id =
-        catalog_stack(decoder->catalog, stack->frames, stack->count, stack->flags, use);
-    return stack->uses[place].id;
+    return stack->uses[stack->use_count++ % USES_REMEMBERED] = first_use(decoder, stack, use);
 }
 
 static int64_t shape_id_of(Decoder *decoder, const LaunchShape *shape)
@@ -204,6 +224,11 @@ static void take_stack(Decoder *decoder, const void *record)
         if (key.module != NULL || key.file != NULL)
             kept->frames[kept->count++] = key;
     }
+    if (kept->flags & STACK_UNDER_RUNTIME) {
+        kept->entry = catalog_runtime_entry(decoder->catalog, kept->frames, kept->count);
+        kept->flags &= (uint16_t)~STACK_UNDER_RUNTIME;
+        kept->flags |= kept->entry.found ? STACK_VIA_RUNTIME : 0;
+    }
     id_table_set(&decoder->stacks, stack->id, kept);
 }
 
@@ -249,14 +274,16 @@ static void take_call(Decoder *decoder, const void *record)
         return;
     const char *kernel =
         call->kind == KIND_LAUNCH ? text_of(decoder, call->launch.shape.kernel) : NULL;
-    const char *api = text_of(decoder, call->api);
+    const UsedStack stack =
+        use_stack(decoder, call->stack, (StackUse){text_of(decoder, call->api), kernel});
     if (call->start_ns != 0 && call->start_ns <= INT64_MAX)
         decoder->latest_call_ns = call->start_ns;
-    Event event = {.kind = call->kind,
+    Event event = {.kind = call->kind == KIND_SLOW && stack.is_unasked ? KIND_OTHER : call->kind,
                    .flags = call->flags,
-                   .api = api,
+                   .api = stack.api,
                    .error = text_of(decoder, call->error),
-                   .stack_id = stack_id_of(decoder, call->stack, (StackUse){api, kernel}),
+                   .stack_id = stack.id,
+                   .is_tuning = stack.is_tuning,
                    .device_id = device_id_of(decoder, call->device),
                    .thread = call->thread,
                    .stream = call->stream,
@@ -264,7 +291,6 @@ static void take_call(Decoder *decoder, const void *record)
                    .bytes = call->bytes,
                    .time_ns = decoder->latest_call_ns,
                    .host = interval_of(decoder, call->start_ns, call->end_ns)};
-    event.is_tuning = catalog_is_tuning(decoder->catalog, event.stack_id);
     add_detail(decoder, call, &event);
     if (!in_range(decoder, event.memory < MEMORY_END &&
                                (event.error != NULL || event.bytes < LARGEST_BYTES)))
@@ -308,7 +334,7 @@ static void take_caveat(Decoder *decoder, const void *record)
 {
     const CaveatRecord *caveat = record;
     const char *message = text_or(decoder, caveat->message, "no cause was recorded");
-    int64_t stack_id = stack_id_of(decoder, caveat->stack, (StackUse){0});
+    int64_t stack_id = use_stack(decoder, caveat->stack, (StackUse){0}).id;
     if (!in_range(decoder, caveat->kind < CAVEAT_END))
         return;
     decoder->result.has_blocking_caveat |= caveat_kind_blocks(caveat->kind);
@@ -322,9 +348,8 @@ static void take_result(Decoder *decoder, const void *record)
                                result->length <= result->header.size - sizeof *result) ||
         decoder->listener == NULL || decoder->listener->take == NULL)
         return;
-    const int64_t stack_id =
-        stack_id_of(decoder, result->stack,
-                    (StackUse){text_of(decoder, result->api), text_of(decoder, result->kernel)});
+    const StackUse use = {text_of(decoder, result->api), text_of(decoder, result->kernel)};
+    const int64_t stack_id = use_stack(decoder, result->stack, use).id;
     const ResultEvent event = {decoder->process_id, stack_id, decoder->command,
                                catalog_stack_with_id(decoder->catalog, stack_id), result};
     decoder->listener->take(decoder->listener->self, &event);

@@ -5,8 +5,9 @@
     process.copy("h2d", 4096, at=1000, host_ns=50, device_ns=40, stack=[("a.py", 7, "step")])
     result = spool.report()
 
-Times count from the run's start. A stack is (file, line, function) tuples, innermost first. The
-layouts are those of libaudit/record.h. Fields that are left off the end of a record read as 0.
+Times count from the run's start. A stack is (file, line, function) tuples, innermost first, or
+(path, return address) for compiled code. The layouts are those of libaudit/record.h. Fields that
+are left off the end of a record read as 0.
 """
 
 import itertools
@@ -31,8 +32,7 @@ RECORDS = numbered(
     "overhead tracing"
 )
 KINDS = numbered(
-    "h2d d2h d2d peer memset launch sync alloc free h2h copy graph-launch reset other slow "
-    "prefetch"
+    "h2d d2h d2d peer memset launch sync alloc free h2h copy graph-launch reset other slow prefetch"
 )
 MEMORY = numbered("unknown pageable pinned device managed pooled array mapped", 0)
 STATES = numbered("recording ended window-closed stopped")
@@ -41,6 +41,7 @@ AWAITS, ASYNC, DEFINES_NODE, FROM_GRAPH, STRIDED, OUTSIDE_WINDOW, COUNTED = (
 )
 ON_LEGACY, ON_BLOCKING, ON_NON_BLOCKING = (1 << bit for bit in range(7, 10))
 HANDED_PINNED = 1 << 11
+UNDER_RUNTIME = 1 << 3  # This describes a stack.
 HASHED, CONSTANT, STAND_IN = 1, 2, 8  # These describe a copy's content.
 MAIN = [("/src/main.py", 1, "main")]
 HOST, DEVICE = 0x10_0000_0000, 0x7000_0000_0000
@@ -51,7 +52,7 @@ class Process:
         self.dry, self.pid, self.rank, self.world_size = dry, pid, rank, world_size
         self.state = state
         self.records = []
-        self.strings, self.stacks = {}, {}
+        self.strings, self.stacks, self.modules = {}, {}, {}
         self.correlations = itertools.count(1)
 
     def record(self, kind, body):
@@ -65,13 +66,23 @@ class Process:
             self.record("string", struct.pack("<II", self.strings[text], len(data)) + data)
         return self.strings.get(text, 0)
 
+    def module(self, path):
+        if path not in self.modules:
+            self.modules[path] = len(self.modules) + 1
+            status = Path(path).stat()
+            ids = (self.modules[path], self.string(str(Path(path).absolute())))
+            self.record("module", struct.pack("<IIQQ40x", *ids, status.st_size, status.st_mtime_ns))
+        return self.modules[path]
+
+    def frame(self, file, place, function=None):
+        if function is None:
+            return struct.pack("<QIIII", place, self.module(file), 0, 0, 0)
+        return struct.pack("<QIIII", 0, 0, self.string(file), self.string(function), place)
+
     def stack(self, frames, flags=0):
         key = (tuple(frames), flags)
         if key not in self.stacks:
-            body = b"".join(
-                struct.pack("<QIIII", 0, 0, self.string(file), self.string(function), line)
-                for file, line, function in frames
-            )
+            body = b"".join(self.frame(*frame) for frame in frames)
             self.stacks[key] = len(self.stacks) + 1
             self.record("stack", struct.pack("<IHH", self.stacks[key], flags, len(frames)) + body)
         return self.stacks[key]
@@ -97,6 +108,7 @@ class Process:
         detail=b"",
         flags=0,
         stack=MAIN,
+        stack_flags=0,
         api=None,
         error=None,
         thread=1,
@@ -106,7 +118,8 @@ class Process:
     ):
         """The call alone. Returns its correlation id."""
         correlation = correlation or next(self.correlations)
-        ids = (correlation, self.string(api or kind), self.string(error), self.stack(stack))
+        stack = self.stack(stack, stack_flags)
+        ids = (correlation, self.string(api or kind), self.string(error), stack)
         times = (START_NS + at, START_NS + at + host_ns)
         head = struct.pack(
             "<HH7I3Q", KINDS[kind], flags, *ids, thread, device, stream, *times, size
