@@ -30,6 +30,8 @@ cuda_name_list(generated/driver_errors.inc cuda.h "(CUDA_ERROR_[A-Z_]+)")
 
 target_include_directories(audit_shim_settings INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
+add_subdirectory(calls)
+add_subdirectory(loading)
 add_subdirectory(recorder)
 add_subdirectory(cupti)
 add_subdirectory(dry)

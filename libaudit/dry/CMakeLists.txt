@@ -27,7 +27,7 @@ list(FILTER sources EXCLUDE REGEX /nvml/nvml.c$)
 add_library(audit_dry MODULE ${sources})
 target_include_directories(audit_dry PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(audit_dry PRIVATE CUDA_ENABLE_DEPRECATED)
-target_link_libraries(audit_dry PRIVATE audit_shim_settings audit_recorder)
+target_link_libraries(audit_dry PRIVATE audit_shim_settings audit_calls audit_loading audit_recorder)
 # With the driver's soname, it answers every request for the driver, whether or not there is one.
 target_link_options(audit_dry PRIVATE LINKER:-soname,libcuda.so.1)
 set_target_properties(audit_dry PROPERTIES OUTPUT_NAME audit-dry)

@@ -1,9 +1,9 @@
 #include "entry.h"
 
+#include "calls/table.h"
 #include "dry/model/profile.h"
 #include "dry/model/results.h"
 #include "dry/model/stream_capture.h"
-#include "recorder/calls.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -79,7 +79,7 @@ static CallKind kind_of(EntryPoint *entry)
 {
     if (entry->kind == 0) {
         CallKind kind = entry->row->kind;
-        entry->kind = kind == KIND_OTHER && calls_is_slow(entry->name) ? KIND_SLOW : kind;
+        entry->kind = kind == KIND_OTHER ? table_kind(ACTION_UNLISTED, entry->name) : kind;
     }
     return entry->kind;
 }

@@ -4,10 +4,10 @@
 #include "dry/driver/table.h"
 #include "dry/runtime/table.h"
 #include "dry/vendor/table.h"
+#include "loading/symbol_table.h"
+#include "loading/watch.h"
 #include "redirect.h"
-#include "symbol_table.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -140,7 +140,7 @@ static void redirect_module(const SymbolTable *table, bool may_be_driver, const 
         free(list);
 } /* NOLINT(clang-analyzer-unix.Malloc): the redirected code keeps the list */
 
-static void inspect(const struct dl_phdr_info *module)
+void loading_inspect(const struct dl_phdr_info *module)
 {
     /* A runtime has to open the driver, so most modules are ruled out without a system call. */
     bool may_be_driver = module_mentions(module, "libcuda.so.1");
@@ -155,46 +155,3 @@ static void inspect(const struct dl_phdr_info *module)
 }
 
 AUDIT_EXPORT const char audit_dry_run_library = 1;
-
-static int count_module(struct dl_phdr_info *module, size_t size, void *count)
-{
-    (void)module, (void)size;
-    ++*(unsigned long long *)count;
-    return 0;
-}
-
-/* New modules are at the end of the loader's list. The loader's lock, held throughout the walk,
- * also guards `loads_seen`. */
-static int inspect_if_new(struct dl_phdr_info *module, size_t size, void *state)
-{
-    (void)size;
-    static unsigned long long loads_seen;
-    unsigned long long *remaining = state;
-    if (module->dlpi_adds == loads_seen)
-        return 1;
-    if (*remaining == 0)
-        dl_iterate_phdr(count_module, remaining);
-    if (*remaining <= module->dlpi_adds - loads_seen)
-        inspect(module);
-    if (--*remaining == 0)
-        loads_seen = module->dlpi_adds;
-    return 0;
-}
-
-__attribute__((constructor)) static void inspect_new_modules(void)
-{
-    int saved_errno = errno;
-    unsigned long long remaining = 0;
-    dl_iterate_phdr(inspect_if_new, &remaining);
-    errno = saved_errno;
-}
-
-/* Every module's start-up code calls this profiling hook, if it exists, before the module's own
- * constructors. That shows us linked and dlopened libraries in time, with no wrapper around dlopen
- * and none of LD_AUDIT's cost. Only a program built with -pg defines it too. */
-AUDIT_EXPORT void __gmon_start__(void);
-void __gmon_start__(void)
-{
-    runtimes_are_seen_early = true;
-    inspect_new_modules();
-}

@@ -32,7 +32,7 @@ static size_t format_bytes(ArrayFormat format)
     return (size_t)(format.x + format.y + format.z + format.w) / 8;
 }
 
-static size_t extent_bytes(ArrayFormat format, Extent extent)
+static size_t element_extent_bytes(ArrayFormat format, Extent extent)
 {
     return format_bytes(format) * extent.width * at_least_one(extent.height) *
            at_least_one(extent.depth);
@@ -75,8 +75,8 @@ static Status check_shape(ArrayFormat format, Extent extent)
 static Allocation *new_array(const Call *call, Owner owner, ArrayFormat format, Extent extent,
                              unsigned flags)
 {
-    Allocation *array =
-        memory_allocate(call, MEMORY_ARRAY, owner, call->device, extent_bytes(format, extent));
+    Allocation *array = memory_allocate(call, MEMORY_ARRAY, owner, call->device,
+                                        element_extent_bytes(format, extent));
     if (array) {
         array->format = format;
         array->extent = extent;
@@ -149,7 +149,7 @@ Status mipmap_allocate(Call *call, Handle *handle, ArrayFormat format, Extent ex
         mipmap->bytes += level->bytes;
         extent = (Extent){halved(extent.width), halved(extent.height),
                           has_layers ? extent.depth : halved(extent.depth)};
-        is_last = mipmap->count >= levels || extent_bytes(format, extent) == level->bytes;
+        is_last = mipmap->count >= levels || element_extent_bytes(format, extent) == level->bytes;
     }
     record_mipmap(call, KIND_ALLOC, mipmap);
     return GIVE(handle, mipmap);

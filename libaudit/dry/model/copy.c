@@ -1,9 +1,9 @@
 #include "copy.h"
 
 #include "answers.h"
+#include "calls/builder.h"
 #include "host_blocks.h"
 #include "pages.h"
-#include "recorder/calls.h"
 #include "results.h"
 
 #include <string.h>
@@ -11,11 +11,6 @@
 static bool is_empty(Extent extent)
 {
     return extent.width == 0 || extent.height == 0 || extent.depth == 0;
-}
-
-static size_t volume(Extent extent)
-{
-    return extent.width * extent.height * extent.depth;
 }
 
 /* A place, as the memory that it covers. */
@@ -37,18 +32,12 @@ static Status locate(Place place, Extent extent, bool needs_allocation, Region *
         __builtin_add_overflow(rows_bytes, slices_bytes, &region->reach_bytes) ||
         (extent.depth > 1 && place.slice_pitch < rows_bytes))
         return STATUS_INVALID_VALUE;
-    region->is_contiguous = region->reach_bytes == volume(extent);
+    region->is_contiguous = region->reach_bytes == extent_bytes(extent);
     region->allocation = memory_overlapping(place.start, 1);
     bool is_valid = region->allocation
                         ? memory_holds(region->allocation, place.start, region->reach_bytes)
                         : place.start && !needs_allocation;
     return is_valid ? STATUS_OK : STATUS_INVALID_VALUE;
-}
-
-static char *row_at(Place place, Extent extent, size_t row)
-{
-    return place.start + row / extent.height * place.slice_pitch +
-           row % extent.height * place.row_pitch;
 }
 
 static void note_write(const Region *region, const char *start, bool is_known)
@@ -84,53 +73,36 @@ Operation copy_describe(Call *call, Copy copy)
         static const uint16_t kinds[] = {KIND_H2H, KIND_H2D, KIND_D2H, KIND_D2D};
         if (copy.direction < COUNT_OF(kinds))
             call->record.kind = kinds[copy.direction];
-        call->record.bytes = volume(copy.extent);
+        call->record.bytes = extent_bytes(copy.extent);
     }
     return operation;
 }
 
-static CopySide side_of(const Allocation *allocation)
+static CopyEnd end_at(Place place, const Allocation *allocation)
 {
     if (!allocation)
-        return (CopySide){.memory = MEMORY_PAGEABLE};
-    return (CopySide){.memory = allocation->kind, .device = (uint32_t)allocation->device};
-}
-
-static uint64_t recorded_address(const Allocation *allocation, const char *start)
-{
-    return (uintptr_t)(allocation && allocation->kind == MEMORY_ARRAY ? allocation->start : start);
+        return (CopyEnd){place, {.memory = MEMORY_PAGEABLE}};
+    if (allocation->kind == MEMORY_ARRAY)
+        place.start = allocation->start;
+    return (CopyEnd){place, {.memory = allocation->kind, .device = (uint32_t)allocation->device}};
 }
 
 static void record_copy(Call *call, const Copy *copy, const Region *to, const Region *from,
                         bool is_known, CallRecord *record)
 {
-    CallKind kind = calls_copy_direction(side_of(to->allocation), side_of(from->allocation));
-    record->kind = (uint16_t)kind;
-    record->bytes = volume(copy->extent);
-    record->copy = (CopyDetail){
-        .destination = recorded_address(to->allocation, copy->to.start),
-        .source = recorded_address(from->allocation, copy->from.start),
-        .content = kind == KIND_D2H && !is_known ? CONTENT_STAND_IN : 0,
-    };
-    if (!to->is_contiguous || !from->is_contiguous) {
-        record->flags |= CALL_STRIDED;
-        record->copy.rows = copy->extent.height * copy->extent.depth;
-    }
-    if (kind == KIND_H2D || kind == KIND_D2H) {
-        const Region *host = kind == KIND_H2D ? from : to;
-        const Region *device = kind == KIND_H2D ? to : from;
-        record->copy.host_memory = host->allocation ? MEMORY_PINNED : MEMORY_PAGEABLE;
-        record->device = (uint32_t)device->allocation->device;
-    }
+    build_copy(record, end_at(copy->to, to->allocation), end_at(copy->from, from->allocation),
+               copy->extent);
+    if (record->kind == KIND_D2H && !is_known)
+        record->copy.content = CONTENT_STAND_IN;
     call_write(call, record);
 }
 
 /* A read whose bytes are known uses up its answer too, but keeps them: they may be addresses. */
 static bool give_saved_answer(Place to, Extent extent, const CallRecord *record, bool is_known)
 {
-    Answer answer = answers_take(RESULT_READ, record, volume(extent), !is_known);
+    Answer answer = answers_take(RESULT_READ, record, extent_bytes(extent), !is_known);
     for (size_t row = 0; answer.data && !is_known && row < extent.height * extent.depth; row++)
-        memcpy(row_at(to, extent, row), answer.data + row * extent.width, extent.width);
+        memcpy(place_row(to, extent, row), answer.data + row * extent.width, extent.width);
     return answer.data != NULL;
 }
 
@@ -148,10 +120,10 @@ Status copy_run(Call *call, const Copy *copy, CallRecord *record)
     bool is_known = !memory_is_on_device(from.allocation) ||
                     known_bytes_hold(&from.allocation->known, copy->from.start, from.reach_bytes);
     if (to.is_contiguous && from.is_contiguous)
-        extent = (Extent){volume(extent), 1, 1};
+        extent = (Extent){extent_bytes(extent), 1, 1};
     for (size_t row = 0; row < extent.height * extent.depth; row++)
-        pages_copy(to.allocation, row_at(copy->to, extent, row), from.allocation,
-                   row_at(copy->from, extent, row), extent.width);
+        pages_copy(to.allocation, place_row(copy->to, extent, row), from.allocation,
+                   place_row(copy->from, extent, row), extent.width);
     if (to.allocation)
         host_blocks_note_copy(to.allocation->start);
     if (from.allocation)
@@ -190,18 +162,13 @@ Status fill_run(Call *call, const Fill *fill, CallRecord *record)
         return error;
 
     if (to.is_contiguous)
-        extent = (Extent){volume(extent), 1, 1};
-    else
-        record->flags |= CALL_STRIDED;
+        extent = (Extent){extent_bytes(extent), 1, 1};
     for (size_t row = 0; row < extent.height * extent.depth; row++)
-        pages_fill(to.allocation, row_at(fill->to, extent, row), fill->value, fill->value_bytes,
+        pages_fill(to.allocation, place_row(fill->to, extent, row), fill->value, fill->value_bytes,
                    extent.width);
     note_write(&to, fill->to.start, true);
 
-    record->kind = KIND_MEMSET;
-    record->bytes = volume(extent);
-    record->copy = (CopyDetail){.destination = (uintptr_t)fill->to.start,
-                                .rows = extent.height * extent.depth};
+    build_fill(record, fill->to, fill->extent);
     call_write(call, record);
     return STATUS_OK;
 }

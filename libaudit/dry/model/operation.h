@@ -4,14 +4,11 @@
 #define AUDIT_DRY_OPERATION_H
 
 #include "call.h"
+#include "calls/geometry.h"
 #include "handles.h"
 
 typedef struct Stream Stream;
 typedef struct Graph Graph;
-
-typedef struct {
-    size_t width, height, depth;
-} Extent;
 
 /* The direction that the program says a copy has. The addresses decide the real one. */
 typedef unsigned Direction;
@@ -22,13 +19,6 @@ enum {
     DIRECTION_D2D,
     DIRECTION_ANY
 };
-
-/* One side of a copy, with pitches in bytes. */
-typedef struct {
-    char *start;
-    size_t row_pitch;
-    size_t slice_pitch;
-} Place;
 
 typedef struct {
     Place to;

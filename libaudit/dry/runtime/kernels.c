@@ -3,6 +3,7 @@
 #include "dry/model/kernels.h"
 #include "dry/model/profile.h"
 #include "dry/model/submit.h"
+#include "loading/watch.h"
 #include "stand_ins.h"
 #include "table.h"
 
@@ -33,7 +34,7 @@ void register_kernel(void **module, const void *host_function, char *device_func
 static Kernel *find_kernel(const void *function)
 {
     Kernel *found = kernel_find(function);
-    if (!found && !runtimes_are_seen_early)
+    if (!found && !loading_is_watched())
         call_unsupported(&this_call, "a library's kernel, in a program built with -pg");
     return found;
 }

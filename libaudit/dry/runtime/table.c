@@ -34,8 +34,6 @@ static Status find_driver_function(const char *name, void **function, uint64_t f
     return driver_lookup(name, function, this_entry->version, flags, outcome);
 }
 
-_Atomic bool runtimes_are_seen_early;
-
 typedef void (*StandIn)(void);
 
 const CallRow unsupported_row = {"", (StandIn)refuse_call, KIND_OTHER, ROW_STACK, note_failure};

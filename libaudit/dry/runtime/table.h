@@ -10,7 +10,4 @@ const CallRow *runtime_row_named(const char *name, int major);
 /* This row refuses a function of the runtime that the table lacks. */
 extern const CallRow unsupported_row;
 
-/* Stays false if a library may have registered its kernels before its runtime was redirected. */
-extern _Atomic bool runtimes_are_seen_early;
-
 #endif

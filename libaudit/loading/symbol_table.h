@@ -1,6 +1,6 @@
 /* Reads the functions of a loaded module from its file, which alone has the local symbols. */
-#ifndef AUDIT_DRY_SYMBOL_TABLE_H
-#define AUDIT_DRY_SYMBOL_TABLE_H
+#ifndef AUDIT_LOADING_SYMBOL_TABLE_H
+#define AUDIT_LOADING_SYMBOL_TABLE_H
 
 #include <link.h>
 #include <stdbool.h>

@@ -1,0 +1,66 @@
+#include "table.h"
+
+#include <stdio.h>
+#include <string.h>
+
+FunctionName table_parse_name(const char *symbol)
+{
+    FunctionName name = {.per_thread_stream = false};
+    (void)snprintf(name.row, sizeof name.row, "%s", symbol);
+    char *suffix = strrchr(name.row, '_');
+    name.per_thread_stream =
+        suffix != NULL && (strcmp(suffix, "_ptsz") == 0 || strcmp(suffix, "_ptds") == 0);
+    if (name.per_thread_stream)
+        *suffix = '\0';
+    const char *start = name.row + strspn(name.row, "_");
+    memcpy(name.written, start, strcspn(start, "_"));
+    return name;
+}
+
+/* Queries that libraries make with every launch are not here: they take less time than recording
+ * them would. */
+static bool is_slow(const char *name)
+{
+    /* Each is how a name goes on after "cuda" or "cu". */
+    static const char *const starts[] = {"MemGetInfo",
+                                         "GetDeviceProperties",
+                                         "StreamCreate",
+                                         "StreamDestroy",
+                                         "EventCreate",
+                                         "EventDestroy",
+                                         "CreateTextureObject",
+                                         "DestroyTextureObject",
+                                         "TexObjectCreate",
+                                         "TexObjectDestroy",
+                                         "MemPoolCreate",
+                                         "MemPoolDestroy",
+                                         "MemPoolTrimTo",
+                                         "MemCreate",
+                                         "MemRelease",
+                                         "MemSetAccess",
+                                         "MemAddress",
+                                         "GraphInstantiate",
+                                         "GraphExecDestroy",
+                                         "IpcOpenMemHandle",
+                                         "IpcCloseMemHandle",
+                                         "ModuleLoad",
+                                         "ModuleUnload",
+                                         "LibraryLoad",
+                                         "LibraryUnload",
+                                         "LinkComplete",
+                                         "CtxCreate"};
+    if (strncmp(name, "cu", 2) != 0)
+        return false;
+    const char *rest = name + (strncmp(name, "cuda", 4) == 0 ? 4 : 2);
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        if (strncmp(rest, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
+CallKind table_kind(Action action, const char *name)
+{
+#define KIND_OF(action, kind) KIND_##kind,
+    static const CallKind kinds[] = {ACTIONS(KIND_OF)};
+    return kinds[action] == KIND_OTHER && is_slow(name) ? KIND_SLOW : kinds[action];
+}
