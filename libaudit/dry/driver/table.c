@@ -2,6 +2,7 @@
 
 #include "dry/front/attributes.h"
 #include "dry/front/driver_lookup.h"
+#include "dry/front/prefetch.h"
 #include "dry/model/allocations.h"
 #include "dry/model/device.h"
 #include "dry/model/events.h"

@@ -25,6 +25,8 @@ static const struct {
     {"cuGraphAddNode_v2", 12030},
     {"cuGraphGetEdges_v2", 12030},
     {"cuGraphRemoveDependencies_v2", 12030},
+    {"cuMemAdvise_v2", 12020},
+    {"cuMemPrefetchAsync_v2", 12020},
     {"cuMemcpyBatchAsync_v2", 13000},
     {"cuMemcpy3DBatchAsync_v2", 13000},
     {"cuStreamGetCaptureInfo_v3", 12030},

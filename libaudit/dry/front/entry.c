@@ -109,14 +109,6 @@ Status refuse_call(void)
     return call_unsupported(&this_call, NULL);
 }
 
-Status note_prefetch(void)
-{
-    recorder_caveat(CAVEAT_MANAGED_UNMEASURED, this_call.record.stack,
-                    "this line prefetches managed memory. Only a GPU knows which pages had to "
-                    "move, so a dry run counts none of them");
-    return STATUS_OK;
-}
-
 Status switch_profiler(void)
 {
     recorder_profiler_api(strstr(this_call.name, "Start") != NULL);

@@ -67,7 +67,6 @@ uintptr_t call_word(unsigned position);
 Status accept_call(void);
 Status refuse_call(void);
 Status switch_profiler(void);
-Status note_prefetch(void);
 
 /* The stand-in runs only if call_begin returns STATUS_OK. call_end follows either way, and returns
  * the result that it is given. */

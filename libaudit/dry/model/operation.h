@@ -39,6 +39,12 @@ typedef struct {
     LaunchDetail detail;
 } Launch;
 
+typedef struct {
+    void *start;
+    size_t bytes;
+    int device; /* A negative device is the host. */
+} Prefetch;
+
 typedef void StreamCallback(Handle stream, Status status, void *argument);
 
 typedef struct {
@@ -60,7 +66,8 @@ typedef enum {
     OPERATION_WAIT_EVENT,
     OPERATION_RECORD_EVENT,
     OPERATION_ALLOCATE = 10,
-    OPERATION_FREE
+    OPERATION_FREE,
+    OPERATION_PREFETCH = 100 /* CUDA has no such node. */
 } OperationType;
 
 typedef struct {
@@ -70,6 +77,7 @@ typedef struct {
         Copy copy;
         Fill fill;
         Launch launch;
+        Prefetch prefetch;
         HostCall host;
         Graph *child; /* A node owns a clone of its child graph. */
         Handle event;

@@ -3,6 +3,7 @@
 #include "copy.h"
 #include "events.h"
 #include "kernels.h"
+#include "managed.h"
 #include "pools.h"
 #include "recorder/content.h"
 #include "results.h"
@@ -25,6 +26,8 @@ static Status operation_run(Call *call, const Operation *operation, Stream *stre
         return copy_run(call, &operation->copy, record);
     case OPERATION_FILL:
         return fill_run(call, &operation->fill, record);
+    case OPERATION_PREFETCH:
+        return prefetch_run(call, &operation->prefetch, record);
     case OPERATION_LAUNCH:
         return launch_run(call, &operation->launch, record);
     case OPERATION_ALLOCATE:

@@ -33,14 +33,6 @@ cudaError_t dry_cudaPointerGetAttributes(struct cudaPointerAttributes *attribute
     return cudaSuccess;
 }
 
-cudaError_t advise_managed(const void *pointer, size_t bytes)
-{
-    const Allocation *allocation = memory_overlapping(pointer, 1);
-    return memory_holds(allocation, pointer, bytes) && allocation->kind == MEMORY_MANAGED
-               ? cudaSuccess
-               : cudaErrorInvalidValue;
-}
-
 #define ALLOCATION_TYPE_MANAGED 2 /* CUDA 12 has no name for this value. */
 
 cudaError_t dry_cudaMemPoolCreate(cudaMemPool_t *handle, const struct cudaMemPoolProps *wanted)

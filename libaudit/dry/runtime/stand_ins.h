@@ -56,8 +56,6 @@ cudaError_t get_kernel_name(const char **name, const void *function);
 cudaError_t set_kernel_attribute(const void *function, enum cudaFuncAttribute attribute, int value,
                                  int device);
 
-cudaError_t advise_managed(const void *pointer, size_t bytes);
-
 cudaError_t copy_batch(void *const *to, const void *const *from, const size_t *sizes, size_t count,
                        const void *attributes, const size_t *attribute_indexes,
                        size_t attribute_count, size_t *failed_index, cudaStream_t stream);

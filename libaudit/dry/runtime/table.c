@@ -2,12 +2,14 @@
 
 #include "dry/front/attributes.h"
 #include "dry/front/driver_lookup.h"
+#include "dry/front/prefetch.h"
 #include "dry/model/allocations.h"
 #include "dry/model/arrays.h"
 #include "dry/model/device.h"
 #include "dry/model/events.h"
 #include "dry/model/executable.h"
 #include "dry/model/graph_edges.h"
+#include "dry/model/managed.h"
 #include "dry/model/pools.h"
 #include "dry/model/stream_capture.h"
 #include "dry/model/submit.h"
@@ -15,11 +17,6 @@
 #include "stand_ins.h"
 
 #include <string.h>
-
-static Status prefetch_managed(const void *pointer, size_t bytes)
-{
-    return advise_managed(pointer, bytes) == cudaSuccess ? note_prefetch() : STATUS_INVALID_VALUE;
-}
 
 static Status copy_with_attributes(void *to, const void *from, size_t bytes, void *attributes,
                                    cudaStream_t stream)
