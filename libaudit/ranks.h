@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* Each is -1 if it is not known. */
@@ -30,22 +31,22 @@ static inline bool has_terminal(void)
     return terminal >= 0;
 }
 
-/* Slurm's come last, because every rank of an mpirun inside one Slurm task inherits them. */
-static inline JobRank launcher_rank(bool with_torchrun)
+/* Slurm's come last, because every rank of an mpirun inside one Slurm task inherits them. A
+ * launcher of one process tells none apart, so the one around it is asked. */
+static inline JobRank launcher_rank(void)
 {
     static const struct {
         const char *rank, *size;
-        bool is_torchrun, may_be_slurm;
+        bool may_be_slurm;
     } launchers[] = {
-        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", false, false},
-        {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", false, false},
-        {"PMI_RANK", "PMI_SIZE", false, true},
-        {"RANK", "WORLD_SIZE", true, false},
-        {"PMIX_RANK", "SLURM_STEP_NUM_TASKS", false, true},
-        {"PALS_RANKID", "PMI_SIZE", false, false},
-        {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", false, false},
-        {"ALPS_APP_PE", "PMI_SIZE", false, false},
-        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", false, true},
+        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", false},
+        {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", false},
+        {"PMI_RANK", "PMI_SIZE", true},
+        {"PMIX_RANK", "SLURM_STEP_NUM_TASKS", true},
+        {"PALS_RANKID", "PMI_SIZE", false},
+        {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", false},
+        {"ALPS_APP_PE", "PMI_SIZE", false},
+        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", true},
     };
     /* Slurm gives a rank to an interactive shell and to a batch script too, and neither is a job.
      */
@@ -53,25 +54,36 @@ static inline JobRank launcher_rank(bool with_torchrun)
     bool in_script = getenv("SLURM_JOB_ID") != NULL && getenv("SLURM_STEP_ID") == NULL &&
                      getenv("SLURM_STEP_NUM_TASKS") == NULL;
     const size_t count = sizeof launchers / sizeof *launchers;
+    JobRank alone = {-1, -1};
     for (size_t i = 0; i < count; i++) {
         JobRank found = {rank_variable(launchers[i].rank), rank_variable(launchers[i].size)};
-        if (found.rank >= 0 && (with_torchrun || !launchers[i].is_torchrun) &&
-            !(in_shell && launchers[i].may_be_slurm) && !(in_script && i == count - 1))
+        if (found.rank < 0 || (in_shell && launchers[i].may_be_slurm) ||
+            (in_script && i == count - 1))
+            continue;
+        /* The lone process's launcher may have set PMIX_RANK too. */
+        bool is_echo = alone.rank == 0 && strcmp(launchers[i].rank, "PMIX_RANK") == 0;
+        if (found.rank == 0 && found.size == 1)
+            alone = found;
+        else if (!is_echo)
             return (JobRank){found.rank, found.size > found.rank ? found.size : -1};
     }
-    return (JobRank){-1, -1};
+    return alone;
 }
 
 /* torchrun starts several workers inside each task of another launcher. It numbers them over the
- * whole job, unless each task's torchrun stands alone. */
+ * whole job, unless each task's torchrun stands alone. RANK is a common word, so it counts only
+ * beside a WORLD_SIZE that fits it. */
 static inline JobRank job_rank(void)
 {
-    JobRank outer = launcher_rank(false),
-            inner = {rank_variable("RANK"), rank_variable("WORLD_SIZE")};
+    JobRank outer = launcher_rank(), inner = {rank_variable("RANK"), rank_variable("WORLD_SIZE")};
+    if (inner.rank < 0 || inner.size <= inner.rank)
+        return outer;
+    if (outer.rank < 0 || outer.size == 1)
+        return inner;
     bool is_worker = getenv("LOCAL_RANK") != NULL || getenv("TORCHELASTIC_RUN_ID") != NULL ||
                      (outer.size > 0 && inner.size > outer.size);
-    if (!is_worker || inner.rank < 0 || inner.size <= inner.rank || inner.size < 2)
-        return launcher_rank(true);
+    if (!is_worker || inner.size == 1)
+        return outer;
     bool stands_alone =
         getenv("TORCHELASTIC_RUN_ID") != NULL && rank_variable("LOCAL_WORLD_SIZE") == inner.size;
     if (stands_alone && outer.size > 1 && outer.size <= INT32_MAX / inner.size)

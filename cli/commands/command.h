@@ -28,6 +28,9 @@ typedef struct {
     bool runs_a_program; /* options end at the first operand, and wrong usage exits 125 */
     /* Returns the exit status. If it sets `error`, the caller prints that. */
     int (*run)(char **operands, GError **error);
+    /* Unless NULL, this is called in its place if the options are wrong, and may add to the error.
+     * The options that were right have been stored. */
+    void (*refuse)(GError **error);
 } Command;
 
 extern const Command run_command, report_command, gate_command, diff_command, export_command,

@@ -43,6 +43,8 @@ static int dispatch(const Command *command, char **arguments, GError **error)
     exit_when_out_of_memory(failure);
     bool wants_help;
     g_auto(GStrv) operands = options_parse(command, arguments, &wants_help, error);
+    if (operands == NULL && command->refuse != NULL)
+        command->refuse(error);
     if (operands == NULL)
         return failure;
     if (!wants_help)

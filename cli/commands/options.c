@@ -104,7 +104,7 @@ char **options_parse(const Command *command, char *const *arguments, bool *wants
     g_autoptr(GStrvBuilder) options = g_strv_builder_new();
     g_autoptr(GStrvBuilder) operands = g_strv_builder_new();
     g_strv_builder_add(options, "audit");
-    bool options_ended = false;
+    bool options_ended = false, is_sound = true;
     *wants_help = false;
     while (*arguments != NULL && !*wants_help) {
         if (options_ended || (*arguments)[0] != '-' || (*arguments)[1] == '\0') {
@@ -114,17 +114,22 @@ char **options_parse(const Command *command, char *const *arguments, bool *wants
             options_ended = true;
             arguments++;
         } else {
-            g_autofree char *option = take_option(command, &arguments, error);
-            if (option == NULL)
-                return NULL;
+            g_autofree char *option = take_option(command, &arguments, is_sound ? error : NULL);
+            if (option == NULL) {
+                is_sound = false;
+                /* A word between two options is likelier a value than a program. */
+                arguments += arguments[0] != NULL && arguments[0][0] != '-' &&
+                             arguments[1] != NULL && arguments[1][0] == '-';
+                continue;
+            }
             *wants_help = strcmp(option, "--help") == 0;
             g_strv_builder_add(options, option);
         }
     }
     g_auto(GStrv) spelled = g_strv_builder_end(options);
-    if (!*wants_help && !store_options(command, &spelled, error))
+    if (!*wants_help && !store_options(command, &spelled, is_sound ? error : NULL))
         return NULL;
-    return g_strv_builder_end(operands);
+    return is_sound ? g_strv_builder_end(operands) : NULL;
 }
 
 int parse_choice(const char *option, const char *value, const char *choices, GError **error)

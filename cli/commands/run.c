@@ -11,6 +11,7 @@
 #include "launch/spool_folder.h"
 #include "launch/survivors.h"
 #include "store/caveats.h"
+#include "store/format.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -29,6 +30,7 @@ typedef struct {
     Manifest manifest;
     Environment environment;
     char *path, *spool;
+    bool shares_name; /* Another run that is going on would write the same capture. */
     Store *store;
     Alarms *alarms;
     RunResults results;
@@ -87,17 +89,32 @@ static bool make_spool(Recording *recording, GError **error)
     return true;
 }
 
+/* A gate that follows must not pass the earlier capture for the run that never started. */
+static void refuse(GError **error)
+{
+    Measure rank = NOT_MEASURED, world_size = NOT_MEASURED;
+    environment_rank(&rank, &world_size);
+    g_autofree char *path = rank_capture_path(run_options_output(), rank);
+    if (!format_is_capture(path) || !capture_set_aside(path, NULL))
+        return;
+    g_autoptr(GError) cause = g_steal_pointer(error);
+    fail(error, "%s. The earlier capture is now %s.old", cause->message, path);
+}
+
 static bool prepare(Recording *recording, char **command, GError **error)
 {
-    if (!run_options_read(&recording->options, error))
+    if (!run_options_read(&recording->options, error) ||
+        (command[0] == NULL &&
+         !fail(error, "run needs a program: audit run [OPTION...] [--] PROGRAM [ARG...]"))) {
+        refuse(error);
         return false;
-    if (command[0] == NULL)
-        return fail(error, "run needs a program: audit run [OPTION...] [--] PROGRAM [ARG...]");
+    }
     environment_rank(&recording->manifest.rank, &recording->manifest.world_size);
     recording->path = rank_capture_path(recording->options.output, recording->manifest.rank);
     if ((recording->store = store_create(recording->path, error)) == NULL ||
-        !store_set_aside_earlier(recording->store, error) || !make_spool(recording, error))
+        !capture_set_aside(recording->path, error) || !make_spool(recording, error))
         return false;
+    recording->shares_name = spool_has_live_namesake(recording->spool);
     fill_manifest(recording, command);
     if (!manifest_save(&recording->manifest, recording->spool, error)) {
         disk_explain_file_limit(error, recording->path);
@@ -157,6 +174,27 @@ static bool fail_with_recovery(const Recording *recording, const Import *import,
                 since != NULL ? " from before " : "", since != NULL ? since : "", recovery);
 }
 
+/* A spool goes only after its capture is in place, so in this order another run is always seen. */
+static void avoid_shared_name(Recording *recording)
+{
+    if (!recording->shares_name && !spool_has_live_namesake(recording->spool) &&
+        !format_is_capture(recording->path))
+        return;
+    g_autofree char *shared = recording->path;
+    recording->path = own_capture_path(shared);
+    store_rename(recording->store, recording->path);
+    fprintf(stderr,
+            "audit: another run also writes %s, so this one's capture is %s; give each a name of "
+            "its own with -o\n",
+            shared, recording->path);
+    if (is_measured(recording->manifest.rank))
+        store_caveat(
+            recording->store, CAVEAT_MISSING_RANK, 0, 0,
+            "another process also wrote %s, so two have the same rank; give each launcher's "
+            "ranks a name of their own with -o",
+            shared);
+}
+
 static bool write_capture(Recording *recording, Import *import, bool ended, GError **error)
 {
     /* The terminal has echoed ^C and left the cursor after it. */
@@ -180,12 +218,7 @@ static bool write_capture(Recording *recording, Import *import, bool ended, GErr
     progress_clear();
     if (!imported)
         return fail_with_recovery(recording, import, "interrupted", error);
-    if (is_measured(recording->manifest.rank) && access(recording->path, F_OK) == 0)
-        store_caveat(
-            recording->store, CAVEAT_MISSING_RANK, 0, 0,
-            "another process wrote %s meanwhile, so two have the same rank; give each launcher's "
-            "ranks a name of their own with -o",
-            recording->path);
+    avoid_shared_name(recording);
     g_autoptr(GError) cause = NULL;
     if (!store_commit(recording->store, &cause)) {
         disk_explain_file_limit(&cause, recording->path);
@@ -274,4 +307,5 @@ const Command run_command = {
     .options = (const GOptionEntry *const[]){run_option_entries, NULL},
     .runs_a_program = true,
     .run = run,
+    .refuse = refuse,
 };

@@ -164,9 +164,14 @@ static bool check_results(RunOptions *options, GError **error)
                 given.result_bytes);
 }
 
+const char *run_options_output(void)
+{
+    return given.output != NULL ? given.output : DEFAULT_CAPTURE;
+}
+
 bool run_options_read(RunOptions *options, GError **error)
 {
-    *options = (RunOptions){.output = given.output != NULL ? given.output : DEFAULT_CAPTURE,
+    *options = (RunOptions){.output = run_options_output(),
                             .spool_folder = given.spool_folder,
                             .results = given.results,
                             .save_results = given.save_results,

@@ -12,6 +12,9 @@ typedef struct {
 
 extern const GOptionEntry run_option_entries[];
 
+/* Returns the capture's name, even if other options are wrong. */
+const char *run_options_output(void);
+
 bool run_options_read(RunOptions *options, GError **error);
 
 /* Hands the shim the options that are its own. */

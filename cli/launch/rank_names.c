@@ -4,6 +4,7 @@
 
 #include <glib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* A rank's number goes after the stem, which is the path without its extension. */
 static int stem_length(const char *path)
@@ -20,6 +21,12 @@ char *rank_capture_path(const char *output, Measure rank)
         return g_strdup(output);
     int stem = stem_length(output);
     return g_strdup_printf("%.*s.%" G_GINT64_FORMAT "%s", stem, output, rank, output + stem);
+}
+
+char *own_capture_path(const char *path)
+{
+    int stem = stem_length(path);
+    return g_strdup_printf("%.*s.%s-%d%s", stem, path, g_get_host_name(), getpid(), path + stem);
 }
 
 char *every_rank_pattern(const char *output)

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,6 +18,27 @@ bool spool_claim(const char *spool)
         close(folder);
     folder = open(spool, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return folder < 0 || flock(folder, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+bool spool_has_live_namesake(const char *spool)
+{
+    g_autofree char *parent = g_path_get_dirname(spool);
+    g_autofree char *own = g_path_get_basename(spool);
+    const size_t stem = strlen(own) - strlen("XXXXXX");
+    g_autoptr(GDir) folder = g_dir_open(parent, 0, NULL);
+    bool is_live = false;
+    for (const char *name;
+         !is_live && folder != NULL && (name = g_dir_read_name(folder)) != NULL;) {
+        if (strncmp(name, own, stem) != 0 || strcmp(name, own) == 0)
+            continue;
+        g_autofree char *path = g_build_filename(parent, name, NULL);
+        int other = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (other < 0)
+            continue;
+        is_live = flock(other, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+        close(other);
+    }
+    return is_live;
 }
 
 static void remove_files(const char *path, bool is_top)

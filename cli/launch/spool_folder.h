@@ -8,6 +8,9 @@
  * has it, which cannot be told where the file system has no locks. */
 bool spool_claim(const char *spool);
 
+/* Says whether a spool beside this one, for a capture of the same name, is claimed. */
+bool spool_has_live_namesake(const char *spool);
+
 /* Deletes the spool's own files, and then its folder if that leaves it empty. */
 void spool_remove(const char *spool);
 void spool_remove_process(const char *folder);

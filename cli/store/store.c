@@ -150,11 +150,18 @@ static bool reach_disk(const char *path)
     return cause == 0;
 }
 
-bool store_set_aside_earlier(Store *store, GError **error)
+bool capture_set_aside(const char *path, GError **error)
 {
-    g_autofree char *old_path = g_strconcat(store->path, ".old", NULL);
-    return !format_is_capture(store->path) || rename(store->path, old_path) == 0 ||
-           errno == ENOENT || cannot_write(store, g_strerror(errno), error);
+    g_autofree char *old_path = g_strconcat(path, ".old", NULL);
+    return may_replace_both(path, error) &&
+           (!format_is_capture(path) || rename(path, old_path) == 0 || errno == ENOENT ||
+            cannot_write(&(Store){.path = (char *)path}, g_strerror(errno), error));
+}
+
+void store_rename(Store *store, const char *path)
+{
+    g_free(store->path);
+    store->path = g_strdup(path);
 }
 
 bool store_commit(Store *store, GError **error)
@@ -167,7 +174,7 @@ bool store_commit(Store *store, GError **error)
         return false;
     if (!reach_disk(store->partial_path))
         return cannot_write(store, g_strerror(errno), error);
-    if (!store_set_aside_earlier(store, error))
+    if (!capture_set_aside(store->path, error))
         return false;
     if (rename(store->partial_path, store->path) != 0)
         return cannot_write(store, g_strerror(errno), error);

@@ -30,7 +30,10 @@ void store_insert(Store *store, const char *table, const Field *fields, size_t c
                  sizeof((const Field[]){__VA_ARGS__}) / sizeof(Field))
 
 /* Renames an earlier capture to PATH.old now, so that it cannot pass for a run that never ends. */
-bool store_set_aside_earlier(Store *store, GError **error);
+bool capture_set_aside(const char *path, GError **error);
+
+/* Has store_commit use this name instead. */
+void store_rename(Store *store, const char *path);
 
 /* Puts the capture in place, keeping an earlier one as PATH.old. */
 bool store_commit(Store *store, GError **error);

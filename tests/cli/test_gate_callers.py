@@ -291,11 +291,14 @@ def test_a_limit_on_a_range_shows_only_the_callers_inside_it_and_names_take_patt
     assert {caller["frames"][0]["line"] for caller in failure["callers"]} == {11, 12}
 
 
-def test_an_earlier_capture_cannot_pass_for_a_run_that_never_started():
+@pytest.mark.parametrize(
+    ("options", "status"), [((), 127), (("--device", "abacus"), 125), (("--nonsense",), 125)]
+)
+def test_an_earlier_capture_cannot_pass_for_a_run_that_never_started(options, status):
     act("up 8")
     earlier = Path("audit.db").read_bytes()
     for _ in range(2):
-        audit("run", "--dry-run", "./absent", status=127)
+        audit("run", "--dry-run", *options, "./absent", status=status)
         audit("gate", "--max-copies", 9, status=USAGE)
     assert Path("audit.db.old").read_bytes() == earlier
 

@@ -100,6 +100,7 @@ def test_a_launcher_that_only_starts_cuda_is_not_counted_as_a_process():
         ({"SLURM_PROCID": "0", "SLURM_JOB_ID": "1"}, "job.db"),  # the batch script itself
         ({"RANK": "0", "WORLD_SIZE": "1"}, "job.db"),
         ({"RANK": "captain"}, "job.db"),
+        ({"RANK": "16"}, "job.db"),
     ],
 )
 def test_each_rank_writes_its_own_file(variables, name):
@@ -179,3 +180,23 @@ def test_the_suggested_command_leaves_out_the_earlier_captures():
 def test_ranks_that_differ_by_less_than_is_shown_are_not_given_as_a_range():
     text = audit("report", *job([10**7, 10**7 + 8])).stdout
     assert says(text, "ranks-nearly-equal") and "9.5 MiB" in text
+
+
+def test_tasks_that_each_hold_a_launcher_of_one_worker_keep_their_own_ranks():
+    for task in range(4):
+        slurm = {"SLURM_PROCID": str(task), "SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "4"}
+        alone = {"RANK": "0", "WORLD_SIZE": "1", "LOCAL_RANK": "0", "TORCHELASTIC_RUN_ID": "none"}
+        audit("run", "--dry-run", "-o", "job.db", PROGRAM, env=slurm | alone)
+    assert sorted(os.listdir()) == [f"job.{task}.db" for task in range(4)]
+    assert "missing-rank" in caveat_kinds(report("job.0.db"))
+
+
+def test_runs_of_an_unknown_launcher_never_write_one_capture():
+    command = [AUDIT, "run", "--dry-run", "sh", "-c", f"echo; exec {PROGRAMS}/gate_puppet"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    runs = [subprocess.Popen(command, **pipes) for _ in range(3)]
+    for run in runs:
+        run.stdout.readline()
+    for size, run in enumerate(runs, 1):
+        run.communicate(f"up {size}\n")
+    assert sorted(report(name)["totals"]["h2d"]["bytes"] for name in os.listdir()) == [1, 2, 3]
