@@ -33,6 +33,18 @@ static bool starts_with(const char *bytes, size_t length, const char *mark)
     return length >= strlen(mark) && memcmp(bytes, mark, strlen(mark)) == 0;
 }
 
+size_t file_conflict_line(const char *text)
+{
+    size_t line = 1;
+    for (const char *at = text; at != NULL; line++) {
+        if (strncmp(at, "<<<<<<< ", 8) == 0)
+            return line;
+        if ((at = strchr(at, '\n')) != NULL)
+            at++;
+    }
+    return 0;
+}
+
 char *file_decode(const char *path, const char *bytes, size_t length, GError **error)
 {
     g_autofree char *converted = NULL;
@@ -46,6 +58,12 @@ char *file_decode(const char *path, const char *bytes, size_t length, GError **e
     if (starts_with(bytes, length, "\xef\xbb\xbf")) {
         bytes += 3;
         length -= 3;
+    }
+    if (starts_with(bytes, length, "version https://git-lfs")) {
+        fail(error,
+             "cannot read %s: it is only a Git LFS pointer; fetch the file with `git lfs pull`",
+             path);
+        return NULL;
     }
     const char *end = NULL;
     if (length == 0 || g_utf8_validate_len(bytes, length, &end))

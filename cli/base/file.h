@@ -20,4 +20,7 @@ static inline int64_t file_modified_ns(const struct stat *status)
                      (uint64_t)status->st_mtim.tv_nsec);
 }
 
+/* Returns the line at which a merge conflict starts, or 0 if there is none. */
+size_t file_conflict_line(const char *text);
+
 #endif

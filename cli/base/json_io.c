@@ -2,12 +2,16 @@
 
 #include "base/text.h"
 
+#include <string.h>
+
 /* Parsed, a container takes up to 250 bytes and any other value 150, from as few as 2 of text. The
  * longest command line that Linux allows has 700,000 words, and a baseline of 20,000 tests may have
- * 30 containers for each. */
+ * 30 containers for each. A longer text may have as many for its length as a baseline does. */
 enum {
     MOST_CONTAINERS = 600000,
-    MOST_VALUES = 3000000
+    MOST_VALUES = 3000000,
+    LEAST_BYTES_PER_CONTAINER = 36,
+    LEAST_BYTES_PER_VALUE = 12,
 };
 
 bool json_is_too_dense(const char *text)
@@ -24,7 +28,9 @@ bool json_is_too_dense(const char *text)
         else if (!in_string && *at == ',')
             commas++;
     }
-    return containers > MOST_CONTAINERS || containers + commas > MOST_VALUES;
+    const size_t length = strlen(text);
+    return containers > MAX(MOST_CONTAINERS, length / LEAST_BYTES_PER_CONTAINER) ||
+           containers + commas > MAX(MOST_VALUES, length / LEAST_BYTES_PER_VALUE);
 }
 
 /* Jansson has escaped the controls below a space, and never ends a piece inside a character. */

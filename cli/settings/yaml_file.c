@@ -98,6 +98,11 @@ static bool check_complexity(const char *path, const char *text, GError **error)
 YamlFile *yaml_file_parse(const char *path, const char *bytes, size_t length, GError **error)
 {
     g_autofree char *text = file_decode(path, bytes, length, error);
+    if (text != NULL && file_conflict_line(text) > 0) {
+        fail(error, "%s:%zu: a merge conflict starts here; resolve it", path,
+             file_conflict_line(text));
+        return NULL;
+    }
     if (text == NULL || !check_complexity(path, text, error))
         return NULL;
     yaml_parser_t parser;
