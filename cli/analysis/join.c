@@ -159,7 +159,7 @@ static void emit_node(Join *join, Event *work, uint32_t node, const Event *launc
     Event event =
         origin != NULL ? *origin : (Event){.api = launch->api, .stack_id = launch->stack_id};
     event.kind = work->kind;
-    event.flags = work->flags | (event.flags & CALL_STRIDED) |
+    event.flags = work->flags | (event.flags & (CALL_STRIDED | CALL_HANDED_PINNED)) |
                   (launch != NULL ? launch->flags & CALL_STREAM_FLAGS : 0);
     event.memory = work->memory;
     event.device_id = work->device_id;
@@ -171,6 +171,7 @@ static void emit_node(Join *join, Event *work, uint32_t node, const Event *launc
     event.host = (Interval){0, 0};
     event.content = 0;
     event.thread = launch != NULL ? launch->thread : 0;
+    event.on_worker = launch != NULL && launch->on_worker;
     event.time_ns = launch != NULL ? launch->time_ns : work->time_ns;
     analysis_event(join->analysis, &event);
 }

@@ -16,6 +16,7 @@ typedef struct {
     Measure count, bytes, most_count, most_bytes, min_bytes, max_bytes, rows, most_rows;
     Measure host_ns, device_ns, timed_count, timed_bytes, declared;
     double declared_flops, declared_bytes;
+    bool by_worker;
 } TallyPart;
 
 struct Occurrences {
@@ -61,12 +62,13 @@ static void add_part(Occurrences *row, const TallyPart *part)
     sum->device_ns = measure_add(sum->device_ns, part->device_ns);
     sum->timed_count = measure_add(sum->timed_count, part->timed_count);
     sum->timed_bytes = measure_add(sum->timed_bytes, part->timed_bytes);
+    sum->by_worker |= part->by_worker;
     sum->declared += part->declared;
     sum->declared_flops += part->declared_flops;
     sum->declared_bytes += part->declared_bytes;
 }
 
-void occurrence_observe(Occurrences *occurrence, const Event *event)
+void occurrence_observe(Occurrences *occurrence, const Event *event, bool by_worker)
 {
     Measure bytes = measure_from_unsigned(event->bytes);
     Measure each_bytes = bytes / MAX(event->count, 1);
@@ -74,6 +76,7 @@ void occurrence_observe(Occurrences *occurrence, const Event *event)
     TallyPart part = {
         .tally_id = event->tally->id,
         .summed_as = event->error == NULL ? event->kind : KIND_OTHER,
+        .by_worker = by_worker,
         .count = event->count,
         .bytes = bytes,
         .rows = event->rows,
@@ -161,7 +164,8 @@ static void write_row(OccurrenceList *list, const Occurrences *row)
             INT_FIELD("timed_count", part->timed_count),
             INT_FIELD("timed_bytes", part->timed_bytes), INT_FIELD("declared", part->declared),
             REAL_FIELD("declared_flops", part->declared_flops),
-            REAL_FIELD("declared_bytes", part->declared_bytes));
+            REAL_FIELD("declared_bytes", part->declared_bytes),
+            INT_FIELD("by_worker", part->by_worker));
     }
     list->spans_written++;
     *list->rows_written += 1 + g_hash_table_size(row->parts);

@@ -13,7 +13,7 @@ typedef struct Occurrences Occurrences;
 
 /* Returns one occurrence, which is empty so far. */
 Occurrences *occurrence_new(void);
-void occurrence_observe(Occurrences *occurrence, const Event *event);
+void occurrence_observe(Occurrences *occurrence, const Event *event, bool by_worker);
 
 typedef struct {
     Store *store;

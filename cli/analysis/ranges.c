@@ -30,6 +30,10 @@ typedef struct {
     GHashTable *open;         /* id -> OpenRange */
     GHashTable *pushed;       /* thread -> GQueue of OpenRange */
     GQueue started_names;
+    GHashTable *workers; /* A framework started these threads. */
+    /* Workers serve the last other thread to launch, or until one has, the last to push. */
+    uint32_t served;
+    bool served_has_launched;
     guint test_names;
     uint64_t events;
     uint64_t latest_ns;
@@ -45,6 +49,7 @@ static void *begin(PassContext *context)
     ranges->name_by_text = g_hash_table_new(NULL, NULL);
     ranges->open = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     ranges->pushed = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    ranges->workers = g_hash_table_new(NULL, NULL);
     return ranges;
 }
 
@@ -75,8 +80,16 @@ static GQueue *pushed_on(const Ranges *ranges, uint32_t thread)
     return g_hash_table_lookup(ranges->pushed, GUINT_TO_POINTER(thread));
 }
 
+static bool is_worker(const Ranges *ranges, uint32_t thread)
+{
+    return g_hash_table_size(ranges->workers) > 0 &&
+           g_hash_table_contains(ranges->workers, GUINT_TO_POINTER(thread));
+}
+
 static void push(Ranges *ranges, OpenRange *range)
 {
+    if (!ranges->served_has_launched && !is_worker(ranges, range->record.thread))
+        ranges->served = range->record.thread;
     GQueue *queue = pushed_on(ranges, range->record.thread);
     if (queue == NULL) {
         queue = g_new0(GQueue, 1);
@@ -162,26 +175,40 @@ static void note(void *state, const Note *note)
         open_range(ranges, note);
 }
 
-static void give(Ranges *ranges, OpenRange *range, const Event *event)
+static void give(Ranges *ranges, OpenRange *range, const Event *event, bool by_worker)
 {
     if (range->name->last_event != ranges->events)
-        occurrence_observe(range->occurrence, event);
+        occurrence_observe(range->occurrence, event, by_worker);
     range->name->last_event = ranges->events;
 }
 
-/* The thread's own push comes first, then the latest start. */
+static void give_to_pushes(Ranges *ranges, uint32_t thread, const Event *event)
+{
+    const GQueue *pushed = pushed_on(ranges, thread);
+    for (const GList *link = pushed != NULL ? pushed->head : NULL; link != NULL; link = link->next)
+        give(ranges, link->data, event, thread != event->thread);
+}
+
+/* The thread's own push comes first, then the latest start, then a push of the thread it serves. */
 static void observe(void *state, const Event *event)
 {
     Ranges *ranges = state;
     ranges->latest_ns = MAX(ranges->latest_ns, MAX(event->time_ns, event->host.end_ns));
+    if (event->on_worker)
+        g_hash_table_add(ranges->workers, GUINT_TO_POINTER(event->thread));
+    const bool on_worker = event->on_worker || is_worker(ranges, event->thread);
+    if (!on_worker && event->kind == KIND_LAUNCH && event->thread != 0) {
+        ranges->served = event->thread;
+        ranges->served_has_launched = true;
+    }
     if (g_hash_table_size(ranges->open) == 0)
         return;
     ranges->events++;
-    const GQueue *pushed = pushed_on(ranges, event->thread);
-    for (const GList *link = pushed != NULL ? pushed->head : NULL; link != NULL; link = link->next)
-        give(ranges, link->data, event);
+    give_to_pushes(ranges, event->thread, event);
     for (const GList *link = ranges->started_names.head; link != NULL; link = link->next)
-        give(ranges, ((Name *)link->data)->started.head->data, event);
+        give(ranges, ((Name *)link->data)->started.head->data, event, false);
+    if (on_worker)
+        give_to_pushes(ranges, ranges->served, event);
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -223,6 +250,7 @@ static void finish(void *state)
     g_hash_table_unref(ranges->name_by_text);
     g_hash_table_unref(ranges->open);
     g_hash_table_unref(ranges->pushed);
+    g_hash_table_unref(ranges->workers);
     g_free(ranges);
 }
 

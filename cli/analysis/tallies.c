@@ -66,7 +66,8 @@ static void find_tally(void *state, Event *event)
                     event->error,
                     (uint16_t)event->kind,
                     (uint16_t)event->memory,
-                    event->flags & (CALL_ASYNC | CALL_FROM_GRAPH | CALL_STREAM_FLAGS)};
+                    event->flags &
+                        (CALL_ASYNC | CALL_FROM_GRAPH | CALL_STREAM_FLAGS | CALL_HANDED_PINNED)};
     TallyRow *first = id_table_get(&tallies->first_by_stack, key.stack_id);
     TallyRow *row = first == NULL || equal_keys(&first->key, &key)
                         ? first
@@ -157,7 +158,8 @@ static void write_row(const RunContext *run, const TallyRow *row)
                  REAL_FIELD("declared_flops", row->declared_flops),
                  REAL_FIELD("declared_bytes", row->declared_bytes),
                  TEXT_FIELD("precision", precision_name(row->precision)),
-                 REAL_FIELD("live_bytes", row->live_bytes));
+                 REAL_FIELD("live_bytes", row->live_bytes),
+                 INT_FIELD("handed_pinned", (key->flags & CALL_HANDED_PINNED) != 0));
 }
 
 static void finish(void *state)

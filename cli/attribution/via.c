@@ -2,6 +2,7 @@
 
 #include "attribution/owners.h"
 #include "attribution/packages.h"
+#include "record.h"
 
 #include <string.h>
 
@@ -99,6 +100,28 @@ bool stack_is_tuning(const Stack *stack)
             return true;
     }
     return false;
+}
+
+bool stack_is_on_worker(const Stack *stack)
+{
+    bool runs_no_script = stack->flags & STACK_NO_SCRIPT;
+    for (guint depth = stack->frames->len; depth-- > 0;) {
+        const Frame *frame = stack->frames->pdata[depth];
+        const Framework framework = frame->owner.framework;
+        runs_no_script |= frame->inferred;
+        if (frame->inferred || frame->owner.role == ROLE_SYSTEM)
+            continue;
+        if (runs_no_script)
+            return frame->module == NULL || frame->owner.role != ROLE_USER;
+        if (stack->flags & STACK_CUT)
+            return false;
+        if (frame->module != NULL)
+            return framework != FRAMEWORK_NONE && framework != FRAMEWORK_PACKAGE;
+        /* Python's own threads start in a module, or in the standard library. */
+        return framework == FRAMEWORK_PYTORCH && depth + 1 == stack->frames->len &&
+               g_strcmp0(frame->function, "<module>") != 0;
+    }
+    return runs_no_script;
 }
 
 static bool names_any(const char *function, const char *const *words, bool at_start)

@@ -11,6 +11,10 @@ const Frame *stack_via(const Stack *stack, guint site_depth);
 /* Says whether a compiler made the call, to time or check code that it might choose. */
 bool stack_is_tuning(const Stack *stack);
 
+/* Says whether the stack is of a thread that a framework started to do a caller's work, as
+ * PyTorch does for the backward pass. A stack that starts in a user's hook does not show it. */
+bool stack_is_on_worker(const Stack *stack);
+
 /* Says whether one of NVIDIA's libraries made the call for itself, and not to move the user's data.
  */
 bool stack_is_librarys_own(const Stack *stack, CallKind kind);

@@ -17,24 +17,25 @@ enum {
 #define BUS_KINDS (KIND_BIT(KIND_H2D) | KIND_BIT(KIND_D2H))
 
 /* X(constant, then the members of Figure) */
-#define FIGURES(X)                                                                             \
-    X(FIGURE_BYTES, "max-bytes", "Bytes across the bus", true, BUS_KINDS, "most_bytes")        \
-    X(FIGURE_COPIES, "max-copies", "Copies across the bus", false, BUS_KINDS, "most_copies")   \
-    X(FIGURE_H2D_BYTES, "max-h2d-bytes", "Bytes to the device", true, KIND_BIT(KIND_H2D),      \
-      "most_h2d_bytes")                                                                        \
-    X(FIGURE_H2D_COPIES, "max-h2d-copies", "Copies to the device", false, KIND_BIT(KIND_H2D),  \
-      "most_h2d_copies")                                                                       \
-    X(FIGURE_D2H_BYTES, "max-d2h-bytes", "Bytes to the host", true, KIND_BIT(KIND_D2H),        \
-      "most_d2h_bytes")                                                                        \
-    X(FIGURE_D2H_COPIES, "max-d2h-copies", "Copies to the host", false, KIND_BIT(KIND_D2H),    \
-      "most_d2h_copies")                                                                       \
-    X(FIGURE_PEER_BYTES, "max-peer-bytes", "Bytes between devices", true, KIND_BIT(KIND_PEER), \
-      "most_peer_bytes")                                                                       \
-    X(FIGURE_SYNCS, "max-syncs", "Syncs", false, KIND_BIT(KIND_SYNC), "most_syncs")            \
-    X(FIGURE_ALLOCATIONS, "max-allocations", "Allocations", false, KIND_BIT(KIND_ALLOC),       \
-      "most_allocations")                                                                      \
-    X(FIGURE_PEAK_BYTES, "max-peak-bytes", "Peak device memory", true, 0, NULL)                \
-    X(FIGURE_LEAKED_BYTES, "max-leaked-bytes", "Device memory never freed", true, 0, NULL)     \
+#define FIGURES(X)                                                                                \
+    X(FIGURE_BYTES, "max-bytes", "Bytes across the bus", true, BUS_KINDS, "most_bytes")           \
+    X(FIGURE_COPIES, "max-copies", "Copies across the bus", false, BUS_KINDS, "most_copies")      \
+    X(FIGURE_H2D_BYTES, "max-h2d-bytes", "Bytes to the device", true, KIND_BIT(KIND_H2D),         \
+      "most_h2d_bytes")                                                                           \
+    X(FIGURE_H2D_COPIES, "max-h2d-copies", "Copies to the device", false, KIND_BIT(KIND_H2D),     \
+      "most_h2d_copies")                                                                          \
+    X(FIGURE_D2H_BYTES, "max-d2h-bytes", "Bytes to the host", true, KIND_BIT(KIND_D2H),           \
+      "most_d2h_bytes")                                                                           \
+    X(FIGURE_D2H_COPIES, "max-d2h-copies", "Copies to the host", false, KIND_BIT(KIND_D2H),       \
+      "most_d2h_copies")                                                                          \
+    X(FIGURE_PEER_BYTES, "max-peer-bytes", "Bytes between devices", true, KIND_BIT(KIND_PEER),    \
+      "most_peer_bytes")                                                                          \
+    X(FIGURE_SYNCS, "max-syncs", "Syncs", false, KIND_BIT(KIND_SYNC), "most_syncs")               \
+    X(FIGURE_ALLOCATIONS, "max-allocations", "Allocations", false, KIND_BIT(KIND_ALLOC),          \
+      "most_allocations")                                                                         \
+    X(FIGURE_LAUNCHES, "max-launches", "Launches", false, KIND_BIT(KIND_LAUNCH), "most_launches") \
+    X(FIGURE_PEAK_BYTES, "max-peak-bytes", "Peak device memory", true, 0, NULL)                   \
+    X(FIGURE_LEAKED_BYTES, "max-leaked-bytes", "Device memory never freed", true, 0, NULL)        \
     X(FIGURE_MIGRATED_BYTES, "max-migrated-bytes", "Managed memory migrated", true, 0, NULL)
 
 #define FIGURE_CONSTANT(constant, ...) constant,

@@ -10,10 +10,9 @@ const char *call_kind_name(CallKind kind);  /* "h2d" */
 const char *call_kind_label(CallKind kind); /* "H→D" */
 CallKind call_kind_named(const char *name); /* KIND_OTHER if there is none */
 
-/* The nine kinds that a site can have. */
 static inline bool call_kind_has_site(CallKind kind)
 {
-    return kind >= KIND_H2D && kind <= KIND_FREE;
+    return (kind >= KIND_H2D && kind <= KIND_FREE) || kind == KIND_PREFETCH;
 }
 
 static inline bool call_kind_crosses_bus(CallKind kind)

@@ -126,7 +126,8 @@ Measure unit_figure(const Report *report, const BudgetUnit *unit, FigureId figur
             sum = measure_add(sum, site_use_figure(use, figure));
     }
     /* Where several occurrences are stored as one, the sites may have peaked in different ones. */
-    return unit->span != NULL ? MIN(sum, unit->span->most[figure]) : sum;
+    Measure most = unit->span != NULL ? unit->span->most[figure] : NOT_MEASURED;
+    return is_measured(most) ? MIN(sum, most) : sum;
 }
 
 static int compare_values(const void *a, const void *b)

@@ -85,8 +85,11 @@ bool caveat_name_check(const char *name, GError **error)
 bool site_kind_check(const char *name, GError **error)
 {
     const char *names[KIND_END] = {NULL};
-    for (CallKind kind = KIND_H2D; call_kind_has_site(kind); kind++)
-        names[kind - KIND_H2D] = call_kind_name(kind);
+    size_t count = 0;
+    for (CallKind kind = KIND_H2D; kind < KIND_END; kind++) {
+        if (call_kind_has_site(kind) || kind == KIND_SLOW)
+            names[count++] = call_kind_name(kind);
+    }
     return choice_find("kind", name, names, error) >= 0;
 }
 

@@ -23,7 +23,7 @@ typedef struct {
     const char *recorded_api;
     const char *api; /* This is the call as the user wrote it. */
     int64_t id;
-    bool is_tuning;
+    bool is_tuning, on_worker;
     bool is_unasked; /* The runtime made the call for its own purposes. */
 } UsedStack;
 
@@ -128,6 +128,7 @@ static UsedStack first_use(Decoder *decoder, const DefinedStack *stack, StackUse
     used.id = catalog_stack(decoder->catalog, stack->frames + entry->depth,
                             stack->count - entry->depth, stack->flags, use);
     used.is_tuning = catalog_is_tuning(decoder->catalog, used.id);
+    used.on_worker = catalog_is_on_worker(decoder->catalog, used.id);
     return used;
 }
 
@@ -251,7 +252,8 @@ static void add_detail(Decoder *decoder, const CallRecord *call, Event *event)
         event->precision = (Precision)launch->precision;
         event->declared_flops = launch->declared_flops;
         event->declared_bytes = launch->declared_bytes;
-    } else if (call->kind == KIND_ALLOC || call->kind == KIND_FREE || call->kind == KIND_RESET) {
+    } else if (call->kind == KIND_ALLOC || call->kind == KIND_FREE || call->kind == KIND_RESET ||
+               call->kind == KIND_PREFETCH) {
         event->context = call->memory.context;
         event->destination = call->memory.address;
         event->memory = (MemoryKind)call->memory.memory;
@@ -284,6 +286,7 @@ static void take_call(Decoder *decoder, const void *record)
                    .error = text_of(decoder, call->error),
                    .stack_id = stack.id,
                    .is_tuning = stack.is_tuning,
+                   .on_worker = stack.on_worker,
                    .device_id = device_id_of(decoder, call->device),
                    .thread = call->thread,
                    .stream = call->stream,

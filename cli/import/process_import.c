@@ -173,5 +173,6 @@ void process_import_finish(ProcessImport *process, bool trim)
         INT_FIELD("parent_pid", MAX(description->parent_pid, 0)),
         INT_FIELD("rank", known(description->rank)),
         INT_FIELD("world_size", known(description->world_size)),
-        TEXT_FIELD("command", description->command), TEXT_FIELD("source", description->source));
+        TEXT_FIELD("command", description->command), TEXT_FIELD("source", description->source),
+        INT_FIELD("spool_version", description->version));
 }

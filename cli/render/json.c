@@ -140,7 +140,9 @@ static json_t *totals_json(const Totals *totals)
     json_t *object = json_pack("{sososososo}", "h2d", traffic_json(totals->h2d), "d2h",
                                traffic_json(totals->d2h), "d2d", traffic_json(totals->d2d), "peer",
                                traffic_json(totals->peer), "memset", traffic_json(totals->memset));
+    set(object, "prefetch", traffic_json(totals->prefetch));
     SET_INT(object, totals, launches);
+    SET_INT(object, totals, pinned_launches);
     SET_INT(object, totals, failed_launches);
     SET_INT(object, totals, failed_calls);
     SET_INT(object, totals, syncs);

@@ -27,6 +27,7 @@ typedef struct {
     const char *job;
     Measure launcher_pid;
     Measure has_results;
+    Measure spool_version; /* A capture that does not say has at most this, by its own format. */
     Measure started_unix_ns, wall_ns, exit_status, exit_signal;
     bool windowed, timed;
     Measure events_seen, events_stored;
@@ -37,7 +38,8 @@ typedef struct {
 } Traffic;
 
 typedef struct {
-    Traffic h2d, d2h, d2d, peer, memset;
+    Traffic h2d, d2h, d2d, peer, memset, prefetch;
+    Measure pinned_launches; /* These were handed pinned host memory. Only a GPU shows them. */
     Measure launches, failed_launches, failed_calls, syncs, allocations, frees;
     /* From buffers_build. Over several processes the peak is the largest one's. */
     Measure peak_device_bytes, leaked_bytes;
@@ -48,6 +50,7 @@ typedef struct {
     Run *run;
     const char *host, *command, *source;
     Measure pid, parent_pid, rank, world_size;
+    Measure spool_version;
     bool active; /* A process that started CUDA and did nothing with it is not active. */
     Totals totals;
     Measure bus_bytes;
@@ -79,7 +82,7 @@ typedef struct {
     CallKind kind;
     const char *api, *error;
     MemoryKind memory;
-    bool is_async, in_graph;
+    bool is_async, in_graph, handed_pinned;
     StreamKind stream_kind;
     Measure strided_rows;
     Measure count, bytes, min_bytes, max_bytes, first_ns, last_ns;
@@ -99,7 +102,8 @@ typedef struct {
     bool is_tuning;       /* A compiler made the calls, to try out its own code. */
     bool is_librarys_own; /* One of NVIDIA's libraries made the calls for itself. */
     bool grows_pool;      /* These allocations or frees are a framework's, for its pool. */
-    Site *site;           /* NULL unless call_kind_has_site and the count is above 0 */
+    bool by_worker;       /* The chosen range has them only as a framework's work for it. */
+    Site *site;           /* NULL if the kind has no sites, or the count is 0 */
 } Tally;
 
 /* Returns the one line that says most about the tally's calls. */
@@ -229,6 +233,7 @@ typedef struct {
 typedef struct {
     Skips skips;
     Attribution attribution;
+    bool slow_calls_have_sites;  /* A baseline holds them, but people's reports have no row. */
     const GArray *declared_work; /* DeclaredWork */
     const char *range;           /* Only what is inside this NVTX range counts. */
     int64_t skip_occurrences;    /* This many of the range's first occurrences are left out. */
@@ -245,6 +250,7 @@ struct Report {
     bool estimated; /* A device profile's estimates stand in for those times. */
     bool recorded;  /* If no process attached, this is false and no total is measured. */
     bool trusted;
+    Measure spool_version; /* This is the oldest of any process. */
     bool lost_lines;    /* A module of the user's may have had lines, but they could not be read. */
     Run summary;        /* This is the first run, with the longest time and worst ending of all. */
     GPtrArray *caveats; /* Caveat, blocking ones first */
@@ -267,6 +273,12 @@ struct Report {
 
     GArray *cleanups;
     GStringChunk *texts;
+};
+
+/* The first formats of the spool that show these things. */
+enum {
+    SPOOL_WITH_STREAMS = 3,    /* and strided rows, and slow calls */
+    SPOOL_WITH_PREFETCHES = 4, /* and launches handed pinned memory */
 };
 
 /* Returns an empty model, which report_build fills. */

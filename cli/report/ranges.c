@@ -128,6 +128,7 @@ static void read_tallies(Report *report, const GPtrArray *spans)
             .declared = cursor_int(cursor, "declared"),
             .declared_flops = cursor_real(cursor, "declared_flops"),
             .declared_bytes = cursor_real(cursor, "declared_bytes"),
+            .by_worker = cursor_int(cursor, "by_worker") > 0,
         };
         const RangeSpan *span = report_row(spans, cursor_int(cursor, "span_id"));
         g_ptr_array_add(span->tallies, part);
@@ -335,6 +336,7 @@ static void cut_to(Report *report, const Range *range, Measure skip)
         for (guint j = 0; span_kept(span, skip) > 0 && j < span->tallies->len; j++) {
             const RangeTally *part = span->tallies->pdata[j];
             add_inside(&inside[part->tally->id], span, part, skip);
+            part->tally->by_worker |= part->by_worker;
         }
     }
     bool timed = !parts_a_span(range, skip);

@@ -11,6 +11,7 @@ typedef struct {
     Measure strided_rows, most_strided_rows;
     Measure host_ns, device_ns, timed_count, timed_bytes, declared;
     double declared_flops, declared_bytes;
+    bool by_worker;
 } RangeTally;
 
 /* This is a row of `range_spans`: one occurrence, or several in a row that were folded together. */

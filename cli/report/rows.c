@@ -26,6 +26,7 @@ static void load_runs(Report *report)
                      INT(events_stored),   .command = report_array(report)};
         Measure timed = cursor_int(row, "timed");
         run->timed = is_measured(timed) ? timed > 0 : strcmp(run->mode, "dry") != 0;
+        run->spool_version = is_measured(timed) ? SPOOL_WITH_STREAMS : SPOOL_WITH_STREAMS - 1;
         g_ptr_array_add(report->runs, run);
     }
     g_autoptr(Cursor) argument = cursor_open(report->capture, "arguments");
@@ -44,6 +45,7 @@ static void load_runs(Report *report)
 
 static void load_processes(Report *report)
 {
+    report->spool_version = SPOOL_VERSION;
     g_autoptr(Cursor) row = cursor_open(report->capture, "processes");
     while (cursor_next(row)) {
         Process *process = REPORT_NEW(report, Process);
@@ -59,6 +61,10 @@ static void load_processes(Report *report)
             .kernel_ns = NOT_MEASURED,
             .transfer_ns = NOT_MEASURED,
             .idle_ns = NOT_MEASURED};
+        process->spool_version = cursor_int(row, "spool_version");
+        if (!is_measured(process->spool_version))
+            process->spool_version = process->run->spool_version;
+        report->spool_version = MIN(report->spool_version, process->spool_version);
         g_ptr_array_add(report->processes, process);
     }
 }
@@ -197,6 +203,7 @@ static bool load_tallies(Report *report, GError **error)
                          TEXT(error),
                          FLAG(is_async),
                          FLAG(in_graph),
+                         FLAG(handed_pinned),
                          .stream_kind = stream_kind_named(cursor_text(row, "stream_kind")),
                          INT(strided_rows),
                          INT(count),

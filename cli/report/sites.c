@@ -111,7 +111,8 @@ static Site *new_site(Report *report, const Tally *tally, const Frame *frame)
 
 static void add_sizes(Site *site, const Tally *tally)
 {
-    const char *memory = memory_kind_name(tally->memory);
+    const char *memory =
+        memory_kind_name(site->kind == KIND_PREFETCH ? MEMORY_MANAGED : tally->memory);
     if (memory != NULL && (call_kind_crosses_bus(site->kind) || site->kind >= KIND_ALLOC))
         site->memory = site->memory == NULL || site->memory == memory ? memory : "mixed";
     site->min_bytes =
@@ -137,7 +138,7 @@ static void add_up(Site *site)
             site->api = tally->api;
         }
         site->count = measure_add(site->count, tally->count);
-        if (site->kind != KIND_LAUNCH && site->kind != KIND_SYNC)
+        if (site->kind != KIND_LAUNCH && site->kind != KIND_SYNC && site->kind != KIND_SLOW)
             add_sizes(site, tally);
         timed_bytes = measure_add(timed_bytes, tally->timed_bytes);
         site->time_ns = measure_add(site->time_ns, on_device ? tally->device_ns : tally->host_ns);
@@ -201,7 +202,9 @@ void sites_build(Report *report)
     g_autoptr(GHashTable) sites = g_hash_table_new(hash_site, equal_sites);
     for (guint i = 0; i < report->tallies->len; i++) {
         Tally *tally = report->tallies->pdata[i];
-        if (!call_kind_has_site(tally->kind) || tally->count == 0)
+        bool has_site = call_kind_has_site(tally->kind) ||
+                        (tally->kind == KIND_SLOW && report->options.slow_calls_have_sites);
+        if (!has_site || tally->count == 0)
             continue;
         tally->site =
             g_hash_table_lookup(sites, &(Site){.kind = tally->kind, .frame = *tally->frame});

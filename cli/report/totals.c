@@ -3,21 +3,24 @@
 
 #include <string.h>
 
-static Totals blank_totals(bool recorded)
+static Totals blank_totals(const Report *report, bool recorded, Measure spool_version)
 {
     Measure start = recorded ? 0 : NOT_MEASURED;
+    Measure newer = spool_version >= SPOOL_WITH_PREFETCHES ? start : NOT_MEASURED;
     Traffic none = {start, start};
-    return (Totals){none,
-                    none,
-                    none,
-                    none,
-                    none,
-                    start,
-                    start,
-                    start,
-                    start,
-                    start,
-                    start,
+    return (Totals){.h2d = none,
+                    .d2h = none,
+                    .d2d = none,
+                    .peer = none,
+                    .memset = none,
+                    .prefetch = {newer, newer},
+                    .pinned_launches = report->simulated ? NOT_MEASURED : newer,
+                    .launches = start,
+                    .failed_launches = start,
+                    .failed_calls = start,
+                    .syncs = start,
+                    .allocations = start,
+                    .frees = start,
                     .peak_device_bytes = NOT_MEASURED,
                     .leaked_bytes = NOT_MEASURED,
                     .migrated_h2d_bytes = NOT_MEASURED,
@@ -28,11 +31,10 @@ static Totals blank_totals(bool recorded)
 
 static void add_tally(Totals *totals, const Tally *tally)
 {
-    Traffic *const traffic[KIND_END] = {[KIND_H2D] = &totals->h2d,
-                                        [KIND_D2H] = &totals->d2h,
-                                        [KIND_D2D] = &totals->d2d,
-                                        [KIND_PEER] = &totals->peer,
-                                        [KIND_MEMSET] = &totals->memset};
+    Traffic *const traffic[KIND_END] = {
+        [KIND_H2D] = &totals->h2d,       [KIND_D2H] = &totals->d2h,
+        [KIND_D2D] = &totals->d2d,       [KIND_PEER] = &totals->peer,
+        [KIND_MEMSET] = &totals->memset, [KIND_PREFETCH] = &totals->prefetch};
     Measure *const calls[KIND_END] = {[KIND_LAUNCH] = &totals->launches,
                                       [KIND_SYNC] = &totals->syncs,
                                       [KIND_ALLOC] = &totals->allocations,
@@ -41,11 +43,13 @@ static void add_tally(Totals *totals, const Tally *tally)
         measure_add_to(&totals->failed_calls, tally->count);
         if (tally->kind == KIND_LAUNCH)
             measure_add_to(&totals->failed_launches, tally->count);
-    } else if (traffic[tally->kind] != NULL) {
+    } else if (traffic[tally->kind] != NULL && is_measured(traffic[tally->kind]->count)) {
         measure_add_to(&traffic[tally->kind]->count, tally->count);
         measure_add_to(&traffic[tally->kind]->bytes, tally->bytes);
     } else if (calls[tally->kind] != NULL) {
         measure_add_to(calls[tally->kind], tally->count);
+        if (tally->handed_pinned && is_measured(totals->pinned_launches))
+            measure_add_to(&totals->pinned_launches, tally->count);
     }
 }
 
@@ -104,9 +108,11 @@ static void list_active_processes(Report *report)
 
 void totals_build(Report *report)
 {
-    report->totals = blank_totals(report->recorded);
-    for (guint i = 0; i < report->processes->len; i++)
-        ((Process *)report->processes->pdata[i])->totals = blank_totals(true);
+    report->totals = blank_totals(report, report->recorded, report->spool_version);
+    for (guint i = 0; i < report->processes->len; i++) {
+        Process *process = report->processes->pdata[i];
+        process->totals = blank_totals(report, true, process->spool_version);
+    }
     for (guint i = 0; i < report->tallies->len; i++) {
         Tally *tally = report->tallies->pdata[i];
         Process *process = tally->device->process;

@@ -7,7 +7,7 @@ import pytest
 from support import MIB, audit
 from support.building import build, run
 from support.gating import DRY, OVER, UNTRUSTED, act, checks, gate, refusal
-from support.spool import DEVICE, START_NS, Spool
+from support.spool import DEVICE, HANDED_PINNED, START_NS, Spool
 from support.wording import numbers, says
 
 FIGURES = {
@@ -187,3 +187,27 @@ def test_a_dry_figure_that_leaves_out_a_library_is_called_a_lower_bound(calls_li
     assert ("at least 100 B" in text, "lower bound" in text) == (calls_library, calls_library)
     assert ("within the limit" in text) != calls_library
     gate("--max-peak-bytes", 99, status=OVER)
+
+
+def test_launches_have_a_limit_and_prefetches_a_site():
+    spool = Spool()
+    process = spool.process()
+    for flags in (0, 0, HANDED_PINNED):
+        process.launch(flags=flags)
+        process.prefetch(100)
+    totals = spool.report()["totals"]
+    assert (totals["pinned_launches"], totals["prefetch"]) == (1, {"count": 3, "bytes": 300})
+    gate("--max-launches", 3)
+    assert checks(gate("--max-launches", 2, status=OVER), "fail")[0]["value"] == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        ("limits:\n<<<<<<< HEAD\n", "audit.yml:2: a merge conflict"),
+    ],
+)
+def test_a_file_that_git_left_unfinished_is_named_as_such(text, cause):
+    Path("audit.yml").write_text(text)
+    assert cause in refusal()

@@ -169,3 +169,18 @@ def test_random_ranges_agree_with_a_simple_model(seed):
         kept, scope = occurrences[skip:], ("--range", name, "--skip", skip)
         assert uploads(*scope) == (sum(map(len, kept)), sum(map(sum, kept)))
         assert most(*scope) == [max(map(sum, kept)), max(map(len, kept))]
+
+
+def test_a_push_takes_in_what_a_frameworks_thread_does_for_it_but_not_a_users_own_thread():
+    backward = [("/src/a.py", 9, "backward"), ("/site-packages/torch/autograd/f.py", 3, "apply")]
+    loader = [("/src/a.py", 20, "load"), ("/usr/lib/python3.12/threading.py", 3, "_bootstrap")]
+    spool = Spool(dry=True)
+    process = spool.process()
+    process.range("push", 1, "step")
+    process.launch()
+    process.copy("h2d", 100, thread=2, stack=backward)
+    process.copy("h2d", 20, thread=3, stack=loader)
+    process.range("end", 1)
+    process.copy("h2d", 3, thread=2, stack=backward)
+    spool.capture()
+    assert uploads("--range", "step") == (1, 100)

@@ -47,7 +47,8 @@ CREATE TABLE processes (
     rank INTEGER,
     world_size INTEGER,
     command TEXT NOT NULL,
-    source TEXT NOT NULL
+    source TEXT NOT NULL,
+    spool_version INTEGER -- since 3: the format of its records, which says what they can show.
 ) STRICT;
 
 -- One row for each device of each process.
@@ -159,8 +160,8 @@ CREATE TABLE counters (
     duration_ns REAL
 ) STRICT;
 
--- The totals of all events that agree in every column down to in_graph, and in stream_kind. They
--- stay exact when single events are no longer kept.
+-- The totals of all events that agree in every column down to stream_kind, and in handed_pinned.
+-- They stay exact when single events are no longer kept.
 CREATE TABLE tallies (
     id INTEGER PRIMARY KEY,
     device_id INTEGER NOT NULL REFERENCES devices,
@@ -169,7 +170,7 @@ CREATE TABLE tallies (
     kind TEXT NOT NULL,
     api TEXT,
     error TEXT,
-    memory TEXT, -- This is a copy's host side, or what was allocated or freed.
+    memory TEXT, -- This is a copy's host side, a prefetch's goal, or what was allocated or freed.
     is_async INTEGER NOT NULL,
     in_graph INTEGER NOT NULL,
     stream_kind TEXT, -- since 2: 'legacy', 'blocking' or 'non-blocking', for work on the device.
@@ -194,7 +195,8 @@ CREATE TABLE tallies (
     declared_flops REAL NOT NULL,
     declared_bytes REAL NOT NULL,
     precision TEXT,
-    live_bytes REAL NOT NULL -- This is live device memory, summed over undeclared launches.
+    live_bytes REAL NOT NULL, -- This is live device memory, summed over undeclared launches.
+    handed_pinned INTEGER -- since 3: an argument of these launches points into pinned host memory.
 ) STRICT;
 
 CREATE TABLE events (

@@ -26,7 +26,8 @@ CREATE TABLE range_spans (
     most_d2h_copies INTEGER NOT NULL,
     most_peer_bytes INTEGER NOT NULL,
     most_syncs INTEGER NOT NULL,
-    most_allocations INTEGER NOT NULL
+    most_allocations INTEGER NOT NULL,
+    most_launches INTEGER -- since 3
 ) STRICT;
 
 -- The part of a tally that lies in a span. Columns mean what they do in `tallies`.
@@ -47,7 +48,8 @@ CREATE TABLE range_tallies (
     timed_bytes INTEGER NOT NULL,
     declared INTEGER NOT NULL,
     declared_flops REAL NOT NULL,
-    declared_bytes REAL NOT NULL
+    declared_bytes REAL NOT NULL,
+    by_worker INTEGER -- since 3: a framework's thread made them, for the thread that pushed it.
 ) STRICT;
 
 -- Every range, recursive ones too. One that never ended runs to the process's last call.
@@ -60,8 +62,15 @@ CREATE TABLE range_events (
     pushed INTEGER NOT NULL -- This is 0 for a started range, which need not nest.
 ) STRICT;
 
--- The tests and shared fixtures that `audit run --pytest` saw run. One that made a CUDA call has a
--- range of the same name.
+-- The tests and shared fixtures that `audit run --pytest` saw run. Each attempt at a test has a
+-- row, and a range if it made a CUDA call.
 CREATE TABLE tests ( -- since 2
-    name TEXT NOT NULL
+    name TEXT NOT NULL,
+    range_name TEXT, -- since 3: before, it was the name.
+    pytest_id TEXT -- since 3: this depends on pytest's root folder and on parameters' positions.
+) STRICT;
+
+-- The processes that ran pytest itself, as opposed to those that its tests started.
+CREATE TABLE test_runners ( -- since 3
+    pid INTEGER NOT NULL
 ) STRICT;
