@@ -10,13 +10,13 @@ static Operand block_operand(CUmemorytype type, const void *host, CUdeviceptr de
                              Extent origin, size_t pitch, size_t slice_rows)
 {
     if (type == CU_MEMORYTYPE_ARRAY)
-        return operand((uintptr_t)array, MEMORY_ARRAY);
+        return array_operand(array, origin);
     const uintptr_t start = (type == CU_MEMORYTYPE_HOST ? (uintptr_t)host : device) +
                             (origin.depth * slice_rows + origin.height) * pitch + origin.width;
     const MemoryKind declared = type == CU_MEMORYTYPE_HOST     ? MEMORY_PAGEABLE
                                 : type == CU_MEMORYTYPE_DEVICE ? MEMORY_DEVICE
                                                                : MEMORY_UNKNOWN;
-    return (Operand){{(char *)start, pitch, pitch * slice_rows}, declared};
+    return (Operand){{(char *)start, pitch, pitch * slice_rows}, .declared = declared};
 }
 
 #define BLOCK_END(copy, end, z, slice_rows)                                               \
@@ -81,7 +81,13 @@ Work decode_late_copy(CUdeviceptr to, CUdeviceptr from, size_t bytes)
 Work decode_configured_launch(const CUlaunchConfig *config, CUfunction kernel, void **arguments,
                               void **extra)
 {
-    return config != NULL ? LAUNCH(kernel, config, arguments, extra) : NOTHING;
+    if (config == NULL)
+        return NOTHING;
+    Work work = LAUNCH(kernel, config, arguments, extra);
+    for (unsigned i = 0; config->attrs != NULL && i < config->numAttrs; i++)
+        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+            work.launch.is_cooperative = config->attrs[i].value.cooperative != 0;
+    return work;
 }
 
 Work decode_kernel_node_v1(const CUDA_KERNEL_NODE_PARAMS_v1 *kernel)
@@ -115,15 +121,16 @@ Work decode_location(CUmemAllocationType type, const CUmemLocation *location, si
                   .memory = {.bytes = bytes, .memory = memory, .location = *location}};
 }
 
-#define ALLOCATION_NODE(node)                      \
-    (Work)                                         \
-    {                                              \
-        WORK_ALLOCATE, .memory = {                 \
-            (node)->dptr,                          \
-            (node)->bytesize,                      \
-            MEMORY_POOLED,                         \
-            .location = (node)->poolProps.location \
-        }                                          \
+#define ALLOCATION_NODE(node)                       \
+    (Work)                                          \
+    {                                               \
+        WORK_ALLOCATE, .memory = {                  \
+            (node)->dptr,                           \
+            (node)->bytesize,                       \
+            MEMORY_POOLED,                          \
+            .location = (node)->poolProps.location, \
+            .chosen = (CUdeviceptr *)&(node)->dptr  \
+        }                                           \
     }
 
 Work decode_allocation_node(const Batch *description, size_t unused)
@@ -170,13 +177,14 @@ Work decode_array(const CUDA_ARRAY_DESCRIPTOR *array)
         return NOTHING;
     return decode_3d_array(&(CUDA_ARRAY3D_DESCRIPTOR){array->Width, array->Height, 0, array->Format,
                                                       array->NumChannels, 0},
-                           1);
+                           1, false);
 }
 
-Work decode_3d_array(const CUDA_ARRAY3D_DESCRIPTOR *array, unsigned levels)
+Work decode_3d_array(const CUDA_ARRAY3D_DESCRIPTOR *array, unsigned levels, bool is_mipmap)
 {
-    return array != NULL ? (Work){WORK_ARRAY, .array = {*array, levels == 0 ? 1 : levels}}
-                         : NOTHING;
+    return array != NULL
+               ? (Work){WORK_ARRAY, .array = {*array, levels == 0 ? 1 : levels, is_mipmap}}
+               : NOTHING;
 }
 
 Work decode_prefetch(CUdeviceptr address, size_t bytes, CUmemLocation to)
@@ -196,11 +204,14 @@ Work item_of_copies(const Batch *batch, size_t index)
 #if CUDA_VERSION >= 12080
 static Operand batch_operand(const CUmemcpy3DOperand *end, CUextent3D extent)
 {
-    if (end->type == CU_MEMCPY_OPERAND_TYPE_ARRAY)
-        return operand((uintptr_t)end->op.array.array, MEMORY_ARRAY);
+    if (end->type == CU_MEMCPY_OPERAND_TYPE_ARRAY) {
+        const CUoffset3D at = end->op.array.offset;
+        return array_operand(end->op.array.array, (Extent){at.x, at.y, at.z});
+    }
     const size_t pitch = end->op.ptr.rowLength != 0 ? end->op.ptr.rowLength : extent.width;
     const size_t rows = end->op.ptr.layerHeight != 0 ? end->op.ptr.layerHeight : extent.height;
-    return (Operand){{(char *)(uintptr_t)end->op.ptr.ptr, pitch, pitch * rows}, MEMORY_UNKNOWN};
+    return (Operand){{(char *)(uintptr_t)end->op.ptr.ptr, pitch, pitch * rows},
+                     .declared = MEMORY_UNKNOWN};
 }
 
 Work item_of_3d_copies(const Batch *batch, size_t index)
@@ -220,7 +231,9 @@ Work item_of_3d_copies(const Batch *batch, size_t index)
 Work item_of_launches(const Batch *batch, size_t index)
 {
     const CUDA_LAUNCH_PARAMS *launch = (const CUDA_LAUNCH_PARAMS *)batch->lists[0] + index;
-    return LAUNCH(launch->function, launch, launch->kernelParams, NULL);
+    Work work = LAUNCH(launch->function, launch, launch->kernelParams, NULL);
+    work.launch.is_cooperative = true;
+    return work;
 }
 
 /* Each location holds from its first index to the next one's. */

@@ -13,12 +13,13 @@
 typedef struct {
     Place place;
     MemoryKind declared;
+    Extent corner; /* The copy starts here in an array. */
 } Operand;
 
 typedef struct {
     Operand to, from;
     Extent extent;
-    bool is_in_elements; /* The width and the pitches count an array's elements, and not bytes. */
+    bool is_in_elements; /* Widths and pitches count an array's elements, and not bytes. */
     bool may_be_late;    /* Even pageable memory may be filled after the call has returned. */
 } CopyRequest;
 
@@ -33,6 +34,7 @@ typedef struct {
     CUfunction kernel; /* It may be a CUkernel. */
     unsigned grid[3], block[3], shared_bytes;
     void **arguments, **extra;
+    bool is_cooperative;
 } LaunchRequest;
 
 typedef struct {
@@ -42,11 +44,13 @@ typedef struct {
     bool is_unreadable; /* It is on the host, but too slow or not safe for the host to read. */
     size_t rows, *pitch;
     CUmemLocation location; /* Its type is 0 where the call names none. */
+    CUdeviceptr *chosen;    /* The driver stores the address of an allocation node here. */
 } MemoryRequest;
 
 typedef struct {
     CUDA_ARRAY3D_DESCRIPTOR shape;
     unsigned levels;
+    bool is_mipmap;
 } ArrayRequest;
 
 typedef enum {
@@ -78,6 +82,12 @@ typedef struct {
     };
 } Work;
 
+typedef enum {
+    POOL_NEW,
+    POOL_DEFAULT,
+    POOL_CURRENT
+} PoolChoice;
+
 typedef struct Batch Batch;
 struct Batch {
     Work (*item)(const Batch *batch, size_t index); /* NULL if the call is not a batch */
@@ -93,14 +103,24 @@ typedef struct {
     const char *name;
     CUgraphExec executable;
     CUgraphNode node;
-    uint64_t number; /* A version, a switch or some flags. */
+    const CUgraphNode *after; /* A new node or capture depends on these. */
+    size_t after_count;
+    uint64_t number;      /* A device, a switch, a PoolChoice or some flags. */
+    int version;          /* A look-up wants its function as it was in this version of CUDA. */
+    unsigned *outcome;    /* The call stores an enumerator here that adds to its result. */
+    size_t *failed_index; /* A batch stores the index of the part that it refuses here. */
     Work work;
     Batch batch;
 } Request;
 
 static inline Operand operand(uint64_t address, MemoryKind declared)
 {
-    return (Operand){{.start = (char *)(uintptr_t)address}, declared};
+    return (Operand){{.start = (char *)(uintptr_t)address}, .declared = declared};
+}
+
+static inline Operand array_operand(CUarray array, Extent corner)
+{
+    return (Operand){{.start = (char *)array}, MEMORY_ARRAY, corner};
 }
 
 static inline Work linear_copy(Operand to, Operand from, size_t bytes)
@@ -129,7 +149,7 @@ Work decode_3d_peer_copy(const CUDA_MEMCPY3D_PEER *copy);
 Work decode_configured_launch(const CUlaunchConfig *config, CUfunction kernel, void **arguments,
                               void **extra);
 Work decode_array(const CUDA_ARRAY_DESCRIPTOR *array);
-Work decode_3d_array(const CUDA_ARRAY3D_DESCRIPTOR *array, unsigned levels);
+Work decode_3d_array(const CUDA_ARRAY3D_DESCRIPTOR *array, unsigned levels, bool is_mipmap);
 Work decode_location(CUmemAllocationType type, const CUmemLocation *location, size_t bytes);
 Work decode_kernel_node_v1(const CUDA_KERNEL_NODE_PARAMS_v1 *kernel);
 Work decode_kernel_node(const CUDA_KERNEL_NODE_PARAMS *kernel);
