@@ -1,108 +1,11 @@
-"""Dry runs of the driver API, NVML and NVIDIA's libraries."""
+"""Dry runs of NVML and NVIDIA's libraries."""
 
 import subprocess
 from pathlib import Path
 
 import pytest
 from support import WORKLOADS, audit, caveat_kinds, report
-from support.building import build, line, run
-from support.toolkit import NVCC
-
-HEAD = """#include <assert.h>
-#include <cublas_v2.h>
-#include <cuda.h>
-#include <cuda_runtime_api.h>
-#include <cudnn.h>
-#include <cufft.h>
-#include <curand.h>
-#include <cusolverDn.h>
-#include <cusparse.h>
-#include <dlfcn.h>
-#include <string.h>
-#define OK(call) assert((call) == 0)
-static float h[4096];
-"""
-CONTEXT = (
-    "CUcontext c; OK(cuInit(0)); OK(cuDevicePrimaryCtxRetain(&c, 0)); OK(cuCtxPushCurrent(c));"
-)
-
-
-def dry(body, *libraries, options=()):
-    flags = "-g", "-O1", "-w"
-    build(f"int main(void) {{\n{body}\n}}", flags=flags, head=HEAD, libraries=libraries)
-    return run(options=options)
-
-
-def on_line(result, text):
-    sites = [site for site in result["sites"] if site["line"] == line(text)]
-    return {site["kind"]: (site["count"], site["bytes"]) for site in sites}
-
-
-def refusals(result):
-    caveats = result["run"]["caveats"]
-    return [each["message"] for each in caveats if each["kind"] == "unsupported-call"]
-
-
-def test_the_driver_api_moves_and_counts_as_the_runtime_does():
-    result = dry(
-        f"""{CONTEXT} CUdeviceptr d; CUstream s; CUgraph g; CUgraphExec e; size_t pitch;
-        OK(cuMemAllocPitch(&d, &pitch, 100, 32, 4)); OK(cuStreamCreate(&s, 1));
-        OK(cuMemsetD2D32(d, pitch, 0x3f800000, 25, 32));
-        CUDA_MEMCPY2D rows = {{.srcMemoryType = 2, .srcDevice = d, .srcPitch = pitch,
-                .dstMemoryType = 1,
-            .dstHost = h, .dstPitch = 100, .WidthInBytes = 100, .Height = 32}};
-        OK(cuMemcpy2D(&rows)); assert(h[799] == 1 && h[800] == 0);
-        OK(cuStreamBeginCapture(s, 0));
-        OK(cuMemcpyHtoDAsync(d, h, 64, s));
-        OK(cuStreamEndCapture(s, &g)); OK(cuGraphInstantiate(&e, g, 0));
-        for (int i = 0; i < 5; i++) OK(cuGraphLaunch(e, s));
-        OK(cuStreamSynchronize(s));
-        OK(cudaMemcpy(h, (void *)d, 8, cudaMemcpyDefault));
-        assert(cuMemcpyHtoD(d, h, 1 << 20) == CUDA_ERROR_INVALID_VALUE);""",
-        "-lcuda",
-    )
-    assert on_line(result, "cuMemsetD2D32") == {"memset": (1, 3200)}
-    assert on_line(result, "cuMemcpy2D") == {"d2h": (1, 3200)}
-    assert on_line(result, "cuMemcpyHtoDAsync") == {"h2d": (5, 320)}
-    assert on_line(result, "cuStreamSynchronize")["sync"][0] == 1
-    assert on_line(result, "cudaMemcpy") == {"d2h": (1, 8)}
-    assert result["run"]["trusted"]
-
-
-def test_a_copy_may_span_two_mappings():
-    result = dry(
-        f"""{CONTEXT} CUdeviceptr d; CUmemGenericAllocationHandle piece;
-        CUmemAllocationProp p = {{1}};
-        OK(cuMemAddressReserve(&d, 1ul << 37, 0, 0, 0));
-        for (int i = 0; i < 2; i++) {{
-            OK(cuMemCreate(&piece, 2 << 20, &p, 0));
-            OK(cuMemMap(d + i * (2 << 20), 2 << 20, 0, piece, 0));
-        }}
-        OK(cuMemcpyHtoD(d + (2 << 20) - 8, h, 16));
-        OK(cuMemUnmap(d, 4 << 20)); OK(cuMemAddressFree(d, 1ul << 37));""",
-        "-lcuda",
-    )
-    assert on_line(result, "cuMemMap") == {"alloc": (2, 4 << 20)}
-    assert on_line(result, "cuMemcpyHtoD") == {"h2d": (1, 16)}
-
-
-@pytest.mark.parametrize("form", ["ptx", "cubin"])
-def test_a_module_gives_its_kernels_and_the_sizes_of_its_variables(form):
-    Path("k.cu").write_text(
-        '__device__ double table[3][5]; extern "C" __global__ void k() { table[0][0]++; }'
-    )
-    subprocess.run([NVCC, f"-{form}", "k.cu", "-o", "module"], check=True)
-    result = dry(
-        f"""{CONTEXT} CUmodule m; CUfunction k; CUdeviceptr d; size_t bytes;
-        OK(cuModuleLoad(&m, "module")); OK(cuModuleGetFunction(&k, m, "k"));
-        OK(cuModuleGetGlobal(&d, &bytes, m, "table")); assert(bytes == 120);
-        assert(cuModuleGetGlobal(&d, &bytes, m, "other") == CUDA_ERROR_NOT_FOUND);
-        CUresult (*launch)(); OK(cuGetProcAddress("cuLaunchKernel", (void **)&launch, 12000, 0, 0));
-        OK(launch(k, 7, 1, 1, 32, 1, 1, 0, NULL, NULL, NULL));
-        assert(launch(k, 7, 1, 1, 2048, 1, 1, 0, NULL, NULL, NULL) == CUDA_ERROR_INVALID_VALUE);""",
-        "-lcuda",
-    )
-    assert [(each["name"], each["launches"]) for each in result["kernels"]] == [("k", 1)]
+from support.dry_calls import CONTEXT, dry, on_line, refusals
 
 
 def test_nvml_sees_the_imagined_devices_and_starts_no_recording():

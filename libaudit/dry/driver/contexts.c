@@ -1,14 +1,13 @@
 /* Devices and contexts. A context only names a device: the model keeps one state for each. */
-#include "dry/front/device_facts.h"
 #include "dry/model/device.h"
 #include "dry/model/stream.h"
+#include "dry/model/waits.h"
 #include "stand_ins.h"
 
 #include <stdio.h>
 
 enum {
     DEEPEST_CONTEXT_STACK = 32,
-    CONTEXT_API_VERSION = 3020,
 };
 
 typedef struct {
@@ -16,50 +15,25 @@ typedef struct {
 } Context;
 
 static Context *primaries[MAX_DEVICES];
+static unsigned primary_users[MAX_DEVICES];
 static unsigned made_contexts[MAX_DEVICES];
 static _Thread_local Context *pushed[DEEPEST_CONTEXT_STACK];
 static _Thread_local size_t depth;
 
-Status get_driver_version(int *version)
-{
-    return GIVE(version, DRIVER_VERSION);
-}
-
-Status get_device(int *device, int ordinal)
-{
-    return device_exists(ordinal) ? GIVE(device, ordinal) : STATUS_INVALID_DEVICE;
-}
-
-Status get_device_count(int *count)
-{
-    return GIVE(count, device_count());
-}
-
-Status get_device_name(char *name, int size, int device)
+Status get_device_name(char *name, int size)
 {
     if (!name || size <= 0)
         return STATUS_INVALID_VALUE;
     snprintf(name, (size_t)size, "%s", profile()->name);
-    return device_exists(device) ? STATUS_OK : STATUS_INVALID_DEVICE;
+    return STATUS_OK;
 }
 
-Status get_device_uuid(uint8_t *uuid, int device)
+Status get_device_uuid(CUuuid *uuid, int device)
 {
     if (!uuid)
         return STATUS_INVALID_VALUE;
-    device_uuid(device, uuid);
-    return device_exists(device) ? STATUS_OK : STATUS_INVALID_DEVICE;
-}
-
-Status get_device_memory(size_t *bytes, int device)
-{
-    return device_exists(device) ? GIVE(bytes, device_memory_bytes()) : STATUS_INVALID_DEVICE;
-}
-
-Status get_capability(int *major, int *minor, int device)
-{
-    return device_exists(device) ? GIVE(major, profile()->major) | GIVE(minor, profile()->minor)
-                                 : STATUS_INVALID_DEVICE;
+    device_uuid(device, (uint8_t *)uuid->bytes);
+    return STATUS_OK;
 }
 
 static Context *new_context(int device)
@@ -70,7 +44,7 @@ static Context *new_context(int device)
     return context;
 }
 
-Status retain_primary(Handle *context, int device)
+Status get_primary(Handle *context, int device)
 {
     if (!device_exists(device))
         return STATUS_INVALID_DEVICE;
@@ -79,22 +53,49 @@ Status retain_primary(Handle *context, int device)
     return primaries[device] ? GIVE(context, primaries[device]) : STATUS_OUT_OF_MEMORY;
 }
 
+Status retain_primary(Handle *context, int device)
+{
+    const Status error = get_primary(context, device);
+    if (error == STATUS_OK)
+        primary_users[device]++;
+    return error;
+}
+
 static bool primary_is_active(int device)
 {
-    return primaries[device] || (runtime_devices & 1U << device);
+    return primary_users[device] > 0 || (runtime_devices & 1U << device);
 }
 
 Status get_primary_state(int device, unsigned *flags, int *is_active)
 {
-    if (!device_exists(device))
-        return STATUS_INVALID_DEVICE;
     return GIVE(flags, device_settings[device].flags) | GIVE(is_active, primary_is_active(device));
 }
 
 Status reset_primary(int device)
 {
+    if (!device_exists(device))
+        return STATUS_INVALID_DEVICE;
     this_call.device = device;
-    return device_exists(device) ? device_reset(&this_call) : STATUS_INVALID_DEVICE;
+    return device_reset(&this_call);
+}
+
+/* Memory belongs to the device, so it goes only with the last of the device's contexts. What the
+ * program still holds when it exits has leaked, whoever then ends them. */
+static Status reset_if_unused(int device)
+{
+    return is_exiting || made_contexts[device] > 0 || primary_is_active(device)
+               ? STATUS_OK
+               : reset_primary(device);
+}
+
+Status release_primary(int device)
+{
+    if (!device_exists(device))
+        return STATUS_INVALID_DEVICE;
+    if (primary_users[device] == 0)
+        return STATUS_OK;
+    primary_users[device]--;
+    return reset_if_unused(device);
 }
 
 Status push_context(Handle context)
@@ -105,7 +106,7 @@ Status push_context(Handle context)
         return call_unsupported(&this_call, "contexts nested so deep");
     /* The runtime's context is beneath, and must come back. */
     if (depth == 0 && runtime_devices != 0 &&
-        retain_primary((Handle *)pushed, current_device) == STATUS_OK)
+        get_primary((Handle *)pushed, current_device) == STATUS_OK)
         depth++;
     pushed[depth++] = context;
     current_device = ((Context *)context)->device;
@@ -122,7 +123,7 @@ Status get_context(Handle *context)
     Context *top = top_context();
     if (top && top->device == current_device)
         return GIVE(context, top);
-    return runtime_devices != 0 ? retain_primary(context, current_device) : GIVE(context, NULL);
+    return runtime_devices != 0 ? get_primary(context, current_device) : GIVE(context, NULL);
 }
 
 Status pop_context(Handle *context)
@@ -155,19 +156,6 @@ Status create_context(Handle *context, unsigned flags, int device)
     return push_context(*context);
 }
 
-Status create_context_v3(Handle *context, void *affinities, int count, unsigned flags, int device)
-{
-    (void)affinities, (void)count;
-    return create_context(context, flags, device);
-}
-
-Status create_context_v4(Handle *context, void *options, unsigned flags, int device)
-{
-    (void)options;
-    return create_context(context, flags, device);
-}
-
-/* Memory belongs to the device, so it goes only with the last of the device's contexts. */
 Status destroy_context(Handle handle)
 {
     const Context *context = handle_find(HANDLE_CONTEXT, handle);
@@ -177,8 +165,8 @@ Status destroy_context(Handle handle)
     if (context == top_context())
         (void)pop_context(NULL);
     handle_free(HANDLE_CONTEXT, handle);
-    return --made_contexts[device] == 0 && !primary_is_active(device) ? reset_primary(device)
-                                                                      : STATUS_OK;
+    made_contexts[device]--;
+    return reset_if_unused(device);
 }
 
 Status get_context_device(int *device, Handle handle)
@@ -189,17 +177,6 @@ Status get_context_device(int *device, Handle handle)
     return context ? GIVE(device, context->device) : CUDA_ERROR_INVALID_CONTEXT;
 }
 
-Status get_context_version(Handle context, unsigned *version)
-{
-    (void)context;
-    return GIVE(version, CONTEXT_API_VERSION);
-}
-
-Status get_context_flags(unsigned *flags)
-{
-    return GIVE(flags, device_settings[current_device].flags);
-}
-
 Status get_stream_context(Handle handle, Handle *context, Handle *green_context)
 {
     const Stream *stream = stream_find(&this_call, handle);
@@ -207,7 +184,7 @@ Status get_stream_context(Handle handle, Handle *context, Handle *green_context)
     if (!stream)
         return STATUS_INVALID_HANDLE;
     return stream->device == current_device ? get_context(context)
-                                            : retain_primary(context, stream->device);
+                                            : get_primary(context, stream->device);
 }
 
 Status enable_peer(Handle handle, unsigned flags)
@@ -215,4 +192,11 @@ Status enable_peer(Handle handle, unsigned flags)
     const Context *context = handle_find(HANDLE_CONTEXT, handle);
     return context ? device_enable_peer(&this_call, context->device, flags)
                    : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+Status wait_for_context(Handle handle)
+{
+    const Status error = handle ? get_context_device(&this_call.device, handle) : STATUS_OK;
+    this_call.record.device = (uint32_t)this_call.device;
+    return error != STATUS_OK ? error : wait_for_device(&this_call);
 }

@@ -91,15 +91,12 @@ Status unload_module(Handle handle)
     return STATUS_OK;
 }
 
-Status same_handle(Handle *result, Handle handle)
-{
-    return handle ? GIVE(result, handle) : STATUS_INVALID_HANDLE;
-}
-
 Status get_function(const void **function, Handle handle, const char *name)
 {
+    if (!name)
+        return kernel_find(handle) ? GIVE(function, handle) : STATUS_INVALID_HANDLE;
     Module *module = handle_find(HANDLE_MODULE, handle);
-    if (!module || !name)
+    if (!module)
         return STATUS_INVALID_HANDLE;
     const Symbol *symbol = find_symbol(module, name);
     if (!symbol && !(symbol = add_symbol(module, name, strlen(name), 0)))
@@ -129,13 +126,12 @@ Status get_global(void **address, size_t *bytes, Handle handle, const char *name
     return STATUS_OK;
 }
 
-Status create_link(unsigned count, void *options, void *values, Handle *link)
+Status create_link(Handle *link)
 {
-    (void)count, (void)options, (void)values;
     return GIVE(link, handle_new(HANDLE_MODULE, sizeof(Module)));
 }
 
-Status add_to_link(Handle handle, int type, const char *data, size_t bytes)
+Status add_to_link(Handle handle, CUjitInputType type, const char *data, size_t bytes)
 {
     Module *link = handle_find(HANDLE_MODULE, handle);
     if (!link || !data)
@@ -151,9 +147,4 @@ Status complete_link(Handle link, void **image, size_t *bytes)
 {
     (void)GIVE(bytes, sizeof(Module));
     return handle_find(HANDLE_MODULE, link) ? GIVE(image, link) : STATUS_INVALID_HANDLE;
-}
-
-Status get_loading_mode(int *mode)
-{
-    return GIVE(mode, CU_MODULE_LAZY_LOADING);
 }

@@ -10,8 +10,8 @@ enum {
     NEWEST_FORM = 4,
 };
 
-/* Any form that is not listed is older than CUDA 12, or takes the same arguments as the one before.
- */
+/* Any form that is not listed is older than CUDA 11.4, or takes the same arguments as the one
+ * before. */
 static const struct {
     const char *name;
     int since;
@@ -22,8 +22,12 @@ static const struct {
     {"cuCtxSynchronize_v2", 13000},
     {"cuGetProcAddress_v2", 12000},
     {"cuGraphAddDependencies_v2", 12030},
+    {"cuGraphAddKernelNode_v2", 12000},
     {"cuGraphAddNode_v2", 12030},
+    {"cuGraphExecKernelNodeSetParams_v2", 12000},
+    {"cuGraphExecUpdate_v2", 12000},
     {"cuGraphGetEdges_v2", 12030},
+    {"cuGraphKernelNodeSetParams_v2", 12000},
     {"cuGraphRemoveDependencies_v2", 12030},
     {"cuMemAdvise_v2", 12020},
     {"cuMemPrefetchAsync_v2", 12020},

@@ -17,6 +17,7 @@ _Thread_local const EntryPoint *this_entry;
 _Thread_local const void *this_caller;
 _Thread_local int current_device;
 _Atomic unsigned runtime_devices;
+_Atomic bool is_exiting;
 static _Thread_local int saved_errno;
 static _Thread_local const uintptr_t *given_words;
 
@@ -41,6 +42,7 @@ static void describe_run(void)
 /* A thread that is inside a call at the exit keeps the lock, and must not hang the program. */
 static void finish(void)
 {
+    is_exiting = true;
     if (state_try_lock()) {
         results_finish();
         state_unlock();
@@ -86,12 +88,9 @@ static CallKind kind_of(EntryPoint *entry)
 
 void entry_set_name(EntryPoint *entry, const char *symbol)
 {
-    snprintf(entry->name, sizeof entry->name, "%s", symbol);
-    char *suffix = strrchr(entry->name, '_');
-    entry->per_thread_stream =
-        suffix && (strcmp(suffix, "_ptsz") == 0 || strcmp(suffix, "_ptds") == 0);
-    if (entry->per_thread_stream)
-        *suffix = '\0';
+    const FunctionName name = table_parse_name(symbol);
+    snprintf(entry->name, sizeof entry->name, "%s", name.row);
+    entry->per_thread_stream = name.per_thread_stream;
 }
 
 uintptr_t call_word(unsigned position)
@@ -109,9 +108,15 @@ Status refuse_call(void)
     return call_unsupported(&this_call, NULL);
 }
 
-Status switch_profiler(void)
+Status start_profiler(void)
 {
-    recorder_profiler_api(strstr(this_call.name, "Start") != NULL);
+    recorder_profiler_api(true);
+    return STATUS_OK;
+}
+
+Status stop_profiler(void)
+{
+    recorder_profiler_api(false);
     return STATUS_OK;
 }
 

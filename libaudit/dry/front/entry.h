@@ -57,6 +57,8 @@ extern _Thread_local int current_device;
 extern _Atomic unsigned
     runtime_devices; /* This has a bit for each device that a runtime has used. */
 
+extern _Atomic bool is_exiting;
+
 /* Takes a symbol's name, which may end with _ptsz or _ptds. */
 void entry_set_name(EntryPoint *entry, const char *symbol);
 
@@ -66,7 +68,8 @@ uintptr_t call_word(unsigned position);
 /* These stand-ins serve any API. */
 Status accept_call(void);
 Status refuse_call(void);
-Status switch_profiler(void);
+Status start_profiler(void);
+Status stop_profiler(void);
 
 /* The stand-in runs only if call_begin returns STATUS_OK. call_end follows either way, and returns
  * the result that it is given. */

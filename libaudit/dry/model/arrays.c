@@ -172,3 +172,9 @@ Status mipmap_get_level(Handle *array, const void *handle, unsigned level)
         return STATUS_INVALID_HANDLE;
     return level < mipmap->count ? GIVE(array, mipmap->levels[level]) : STATUS_INVALID_VALUE;
 }
+
+Status array_create_view(unsigned long long *object, bool is_of_array, const void *array)
+{
+    static unsigned long long last;
+    return is_of_array && !array_find(array) ? STATUS_INVALID_HANDLE : GIVE(object, ++last);
+}

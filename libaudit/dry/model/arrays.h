@@ -26,4 +26,7 @@ Status mipmap_allocate(Call *call, Handle *handle, ArrayFormat format, Extent ex
 Status mipmap_free(Call *call, Handle handle);
 Status mipmap_get_level(Handle *array, const void *handle, unsigned level);
 
+/* Only kernels look inside a texture or surface, so it is just a number. */
+Status array_create_view(unsigned long long *object, bool is_of_array, const void *array);
+
 #endif

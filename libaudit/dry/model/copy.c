@@ -146,7 +146,8 @@ Operation fill_describe(Fill fill)
 {
     Operation operation = {.type = OPERATION_FILL, .fill = fill};
     Region to;
-    if (!is_empty(fill.extent) && locate(fill.to, fill.extent, true, &to) != STATUS_OK)
+    if ((fill.value_bytes != 1 && fill.value_bytes != 2 && fill.value_bytes != 4) ||
+        (!is_empty(fill.extent) && locate(fill.to, fill.extent, true, &to) != STATUS_OK))
         operation.error = STATUS_INVALID_VALUE;
     return operation;
 }

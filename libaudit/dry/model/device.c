@@ -85,6 +85,8 @@ Status device_reset(Call *call)
     content_forget();
     memory_reset_device(call->device);
     device_settings[call->device] = (DeviceSettings){0};
+    call->record.kind = KIND_RESET;
+    call->record.device = (uint32_t)call->device;
     call_write(call, &call->record);
     return STATUS_OK;
 }

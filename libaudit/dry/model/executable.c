@@ -16,7 +16,7 @@ typedef struct {
     Graph *graph;
 } Executable;
 
-Graph *executable_graph(Handle handle)
+static Graph *executable_graph(Handle handle)
 {
     const Executable *executable = handle_find(HANDLE_EXECUTABLE, handle);
     return executable ? executable->graph : NULL;
@@ -25,6 +25,15 @@ Graph *executable_graph(Handle handle)
 Node *node_in_executable(Handle executable, Node *original)
 {
     return node_in_clone(executable_graph(executable), original);
+}
+
+Status executable_enable_node(Handle executable, Node *original, bool is_enabled)
+{
+    Node *node = node_in_executable(executable, original);
+    if (!node)
+        return STATUS_INVALID_VALUE;
+    node->is_disabled = !is_enabled;
+    return STATUS_OK;
 }
 
 Status executable_create(const Call *call, Handle *result, Handle handle, unsigned long long flags)
@@ -71,8 +80,12 @@ static unsigned compare_shapes(const NodeList *old, const NodeList *new)
     return SAME_SHAPE;
 }
 
-Status executable_update(Graph *old, const Graph *new, unsigned *outcome)
+Status executable_update(Handle executable, Handle graph, unsigned *outcome)
 {
+    const Graph *old = executable_graph(executable);
+    const Graph *new = graph_find(graph);
+    if (!old || !new || !outcome)
+        return STATUS_INVALID_VALUE;
     *outcome = compare_shapes(&old->all, &new->all);
     Status error = *outcome == SAME_SHAPE ? STATUS_OK : STATUS_GRAPH_UPDATE_FAILED;
     for (size_t i = 0; i < old->all.count && error == STATUS_OK; i++) {

@@ -8,11 +8,11 @@ Status executable_create(const Call *call, Handle *result, Handle handle, unsign
 Status executable_destroy(Handle handle);
 Status executable_launch(Call *call, Handle executable, Handle handle);
 
-/* These return NULL for a bad handle. */
-Graph *executable_graph(Handle handle);
+/* Returns NULL for a bad handle. */
 Node *node_in_executable(Handle executable, Node *original);
+Status executable_enable_node(Handle executable, Node *original, bool is_enabled);
 
-/* Gives an executable's graph the operations of `new`. `outcome` says how their shapes differ. */
-Status executable_update(Graph *old, const Graph *new, unsigned *outcome);
+/* Gives an executable the operations of a graph. `outcome` says how their shapes differ. */
+Status executable_update(Handle executable, Handle graph, unsigned *outcome);
 
 #endif

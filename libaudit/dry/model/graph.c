@@ -121,6 +121,28 @@ static Node *new_node(Graph *graph, Operation operation)
     return node;
 }
 
+Operation node_describe_host(void (*function)(void *), void *argument)
+{
+    if (!function)
+        return invalid_operation(STATUS_INVALID_VALUE);
+    return (Operation){.type = OPERATION_HOST_CALL,
+                       .host = {.function = function, .argument = argument}};
+}
+
+Operation node_describe_event(OperationType type, Handle event)
+{
+    if (!handle_find(HANDLE_EVENT, event))
+        return invalid_operation(STATUS_INVALID_VALUE);
+    return (Operation){.type = type, .event = event};
+}
+
+Operation node_describe_child(Handle graph)
+{
+    if (!graph_find(graph))
+        return invalid_operation(STATUS_INVALID_VALUE);
+    return (Operation){.type = OPERATION_GRAPH, .child = graph};
+}
+
 Status graph_add(Call *call, Node **result, Handle handle, Node *const *after, size_t count,
                  Operation operation)
 {

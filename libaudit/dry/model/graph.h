@@ -52,6 +52,11 @@ Status graph_create(Handle *handle, unsigned flags);
 Status graph_destroy_handle(Handle handle);
 Status node_destroy(Node *handle);
 
+/* These describe the nodes that no call on a stream makes. */
+Operation node_describe_host(void (*function)(void *), void *argument);
+Operation node_describe_event(OperationType type, Handle event);
+Operation node_describe_child(Handle graph);
+
 Status graph_add(Call *call, Node **result, Handle handle, Node *const *after, size_t count,
                  Operation operation);
 

@@ -15,7 +15,7 @@ void kernel_register(const void *function, const char *name)
         return;
     free(kernel->name); /* A library that has been closed may have had this address. */
     /* The name is copied: a template's stub outlives any one library that registers it. */
-    *kernel = (Kernel){kernel->key, function, strdup(name), 0, DEFAULT_SHARED_BYTES};
+    *kernel = (Kernel){kernel->key, function, strdup(name), 0, DEFAULT_SHARED_BYTES, {0}};
     if (!kernel->name)
         key_map_remove(&kernels, kernel->key);
 }

@@ -16,6 +16,7 @@ typedef struct {
     char *name;
     uint32_t name_id;
     int max_dynamic_shared_bytes;
+    uint32_t block[3]; /* The oldest form of launch names no block, and has this one. */
 } Kernel;
 
 void kernel_register(const void *function, const char *name);

@@ -45,10 +45,17 @@ uint64_t memory_free_bytes(int device)
     return used_bytes[device] < usable_bytes ? usable_bytes - used_bytes[device] : 0;
 }
 
+void memory_add_use(MemoryKind kind, int device, int64_t bytes)
+{
+    if (fills_device(kind))
+        used_bytes[device] += (uint64_t)bytes;
+}
+
 void memory_set_dormant(Allocation *allocation, bool is_dormant)
 {
-    if (allocation->is_dormant != is_dormant && fills_device(allocation->kind))
-        used_bytes[allocation->device] += is_dormant ? -allocation->bytes : allocation->bytes;
+    const int64_t bytes = (int64_t)allocation->bytes;
+    if (allocation->is_dormant != is_dormant)
+        memory_add_use(allocation->kind, allocation->device, is_dormant ? -bytes : bytes);
     allocation->is_dormant = is_dormant;
 }
 
@@ -105,8 +112,7 @@ Allocation *memory_allocate(const Call *call, MemoryKind kind, Owner owner, int 
         munmap(start, bytes);
         return NULL;
     }
-    if (fills_device(kind))
-        used_bytes[device] += bytes;
+    memory_add_use(kind, device, (int64_t)bytes);
     /* A variable's initial value is in the device code, which we do not read. */
     known_bytes_note_write(&allocation->known, start, bytes, !is_variable(owner));
     return allocation;
@@ -131,7 +137,7 @@ static void reset_within(int device, KeyRange range)
         range.first = each->addresses.last + 1;
         if (each->device == device && is_variable(each->owner))
             known_bytes_note_write(&each->known, each->start, each->bytes, false);
-        else if (each->device == device)
+        else if (each->device == device && each->owner != OWNER_RESERVATION)
             memory_release(each);
         if (is_last)
             return;

@@ -7,12 +7,13 @@
 #include "recorder/key_map.h"
 
 typedef enum {
-    OWNER_PROGRAM,  /* The program allocated it, and frees it with the matching call. */
-    OWNER_HOST,     /* These are the program's own pages, which it registered. */
-    OWNER_VARIABLE, /* It is a __device__ or __managed__ variable. */
-    OWNER_CONSTANT, /* It is a __constant__ variable, which no kernel can write. */
-    OWNER_GRAPH,    /* A graph allocates it, at the same address in every replay. */
-    OWNER_MIPMAP,   /* It is one level of a mipmap. */
+    OWNER_PROGRAM,     /* The program allocated it, and frees it with the matching call. */
+    OWNER_HOST,        /* These are the program's own pages, which it registered. */
+    OWNER_VARIABLE,    /* It is a __device__ or __managed__ variable. */
+    OWNER_CONSTANT,    /* It is a __constant__ variable, which no kernel can write. */
+    OWNER_GRAPH,       /* A graph allocates it, at the same address in every replay. */
+    OWNER_MIPMAP,      /* It is one level of a mipmap. */
+    OWNER_RESERVATION, /* These are addresses that physical memory is mapped to. */
 } Owner;
 
 /* The bits in each channel of an array's element, and the kind of number that they hold. */
@@ -54,6 +55,7 @@ bool memory_holds(const Allocation *allocation, const void *start, size_t bytes)
 bool memory_is_on_device(const Allocation *allocation);
 
 uint64_t memory_free_bytes(int device);
+void memory_add_use(MemoryKind kind, int device, int64_t bytes);
 void memory_set_dormant(Allocation *allocation, bool is_dormant);
 void memory_share_with_host(Allocation *allocation);
 bool memory_any_is_host_shared(void);

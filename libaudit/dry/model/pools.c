@@ -3,7 +3,7 @@
 #include "profile.h"
 #include "recorder/content.h"
 
-static Pool *default_pools[MAX_DEVICES];
+static Pool *default_pools[MAX_DEVICES][MEMORY_END];
 static Handle chosen_pools[MAX_DEVICES];
 
 Pool *pool_new(int device, MemoryKind kind)
@@ -26,13 +26,18 @@ static void change_use(Handle handle, uint64_t added, uint64_t removed)
         values[POOL_USED_HIGH] = values[POOL_RESERVED_HIGH] = used;
 }
 
+Pool *pool_default(int device, MemoryKind kind)
+{
+    Pool **slot = &default_pools[device][kind];
+    return *slot ? *slot : (*slot = pool_new(device, kind));
+}
+
 Status pool_get_default(Handle *handle, int device)
 {
     if (!device_exists(device))
         return STATUS_INVALID_DEVICE;
-    if (!default_pools[device])
-        default_pools[device] = pool_new(device, MEMORY_POOLED);
-    return default_pools[device] ? GIVE(handle, default_pools[device]) : STATUS_OUT_OF_MEMORY;
+    Pool *pool = pool_default(device, MEMORY_POOLED);
+    return pool ? GIVE(handle, pool) : STATUS_OUT_OF_MEMORY;
 }
 
 Status pool_get_current(Handle *handle, int device)
@@ -54,7 +59,7 @@ Status pool_set_current(int device, Handle handle)
 Status pool_destroy(Handle handle)
 {
     Pool *pool = handle_find(HANDLE_POOL, handle);
-    if (!pool || pool == default_pools[pool->device])
+    if (!pool || pool == default_pools[pool->device][pool->kind])
         return STATUS_INVALID_VALUE;
     handle_free(HANDLE_POOL, pool);
     return STATUS_OK;

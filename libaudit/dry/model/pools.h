@@ -20,8 +20,9 @@ typedef struct {
     uint64_t attributes[POOL_USED_HIGH + 1];
 } Pool;
 
-/* Returns NULL if memory runs out. */
+/* These two return NULL if memory runs out. */
 Pool *pool_new(int device, MemoryKind kind);
+Pool *pool_default(int device, MemoryKind kind);
 Status pool_destroy(Handle handle);
 Status pool_get_default(Handle *handle, int device);
 Status pool_get_current(Handle *handle, int device);

@@ -1,7 +1,5 @@
-/* Device, managed, pinned and pooled memory. */
+/* The runtime's own forms of an allocation, and of a question about a pointer. */
 #include "dry/model/allocations.h"
-#include "dry/model/pools.h"
-#include "dry/model/profile.h"
 #include "stand_ins.h"
 
 cudaError_t dry_cudaMalloc3D(struct cudaPitchedPtr *result, struct cudaExtent extent)
@@ -31,20 +29,4 @@ cudaError_t dry_cudaPointerGetAttributes(struct cudaPointerAttributes *attribute
     attributes->devicePointer = allocation ? (void *)pointer : NULL;
     attributes->hostPointer = attributes->type == cudaMemoryTypeDevice ? NULL : (void *)pointer;
     return cudaSuccess;
-}
-
-#define ALLOCATION_TYPE_MANAGED 2 /* CUDA 12 has no name for this value. */
-
-cudaError_t dry_cudaMemPoolCreate(cudaMemPool_t *handle, const struct cudaMemPoolProps *wanted)
-{
-    if (!handle || !wanted)
-        return cudaErrorInvalidValue;
-    bool is_on_device = wanted->location.type == cudaMemLocationTypeDevice;
-    if (is_on_device && !device_exists(wanted->location.id))
-        return cudaErrorInvalidValue;
-    MemoryKind kind = (int)wanted->allocType == ALLOCATION_TYPE_MANAGED ? MEMORY_MANAGED
-                      : is_on_device                                    ? MEMORY_POOLED
-                                                                        : MEMORY_PINNED;
-    *handle = (cudaMemPool_t)pool_new(is_on_device ? wanted->location.id : current_device, kind);
-    return *handle ? cudaSuccess : cudaErrorMemoryAllocation;
 }

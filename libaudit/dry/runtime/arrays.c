@@ -68,16 +68,13 @@ STAND_IN(dry_cudaGetChannelDesc,
                 : cudaErrorInvalidValue,
          struct cudaChannelFormatDesc *format, cudaArray_const_t handle)
 
-/* Only kernels look inside a texture or surface, so it is just a number. */
 cudaError_t dry_cudaCreateSurfaceObject(cudaSurfaceObject_t *object,
                                         const struct cudaResourceDesc *resource)
 {
-    static cudaSurfaceObject_t last;
     if (!resource)
         return cudaErrorInvalidValue;
-    if (resource->resType == cudaResourceTypeArray && !array_find(resource->res.array.array))
-        return cudaErrorInvalidResourceHandle;
-    return GIVE(object, ++last);
+    return array_create_view(object, resource->resType == cudaResourceTypeArray,
+                             resource->res.array.array);
 }
 
 cudaError_t dry_cudaCreateTextureObject(cudaTextureObject_t *object,

@@ -13,7 +13,7 @@ static Operation describe_kernel(const struct cudaKernelNodeParams *given)
 
 static Operation describe_memset(const struct cudaMemsetParams *given)
 {
-    if (!given || (given->elementSize != 1 && given->elementSize != 2 && given->elementSize != 4))
+    if (!given)
         return invalid_operation(cudaErrorInvalidValue);
     return fill_describe((Fill){{given->dst, given->pitch, 0},
                                 {given->width * given->elementSize, given->height, 1},
@@ -23,24 +23,7 @@ static Operation describe_memset(const struct cudaMemsetParams *given)
 
 static Operation describe_host(const struct cudaHostNodeParams *given)
 {
-    if (!given || !given->fn)
-        return invalid_operation(cudaErrorInvalidValue);
-    return (Operation){.type = OPERATION_HOST_CALL,
-                       .host = {.function = given->fn, .argument = given->userData}};
-}
-
-static Operation describe_event(OperationType type, cudaEvent_t event)
-{
-    if (!handle_find(HANDLE_EVENT, event))
-        return invalid_operation(cudaErrorInvalidValue);
-    return (Operation){.type = type, .event = event};
-}
-
-static Operation describe_child(cudaGraph_t handle)
-{
-    if (!graph_find(handle))
-        return invalid_operation(cudaErrorInvalidValue);
-    return (Operation){.type = OPERATION_GRAPH, .child = graph_find(handle)};
+    return node_describe_host(given ? given->fn : NULL, given ? given->userData : NULL);
 }
 
 /* The three calls of a NODE_CALLS row, which end in the same parameters. */
@@ -78,21 +61,21 @@ NODE_STAND_INS(MemsetNode, MemsetNodeSetParams, describe_memset(given),
 NODE_STAND_INS(HostNode, HostNodeSetParams, describe_host(given),
                const struct cudaHostNodeParams *given)
 NODE_STAND_INS(EventRecordNode, EventRecordNodeSetEvent,
-               describe_event(OPERATION_RECORD_EVENT, event), cudaEvent_t event)
-NODE_STAND_INS(EventWaitNode, EventWaitNodeSetEvent, describe_event(OPERATION_WAIT_EVENT, event),
-               cudaEvent_t event)
+               node_describe_event(OPERATION_RECORD_EVENT, event), cudaEvent_t event)
+NODE_STAND_INS(EventWaitNode, EventWaitNodeSetEvent,
+               node_describe_event(OPERATION_WAIT_EVENT, event), cudaEvent_t event)
 
 STAND_IN(dry_cudaGraphAddEmptyNode,
          graph_add(&this_call, node, graph, after, count, (Operation){.type = OPERATION_EMPTY}),
          cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count)
 
 STAND_IN(dry_cudaGraphAddChildGraphNode,
-         graph_add(&this_call, node, graph, after, count, describe_child(child)),
+         graph_add(&this_call, node, graph, after, count, node_describe_child(child)),
          cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after, size_t count,
          cudaGraph_t child)
 
 STAND_IN(dry_cudaGraphExecChildGraphNodeSetParams,
-         node_change(node_in_executable(executable, node), describe_child(child)),
+         node_change(node_in_executable(executable, node), node_describe_child(child)),
          cudaGraphExec_t executable, cudaGraphNode_t node, cudaGraph_t child)
 
 cudaError_t dry_cudaGraphAddMemAllocNode(cudaGraphNode_t *node, cudaGraph_t graph,
@@ -127,15 +110,15 @@ static Operation describe_any(struct cudaGraphNodeParams *given)
             given->memset.dst, given->memset.pitch, given->memset.value, given->memset.elementSize,
             given->memset.width, given->memset.height});
     case cudaGraphNodeTypeHost:
-        return describe_host(&(struct cudaHostNodeParams){given->host.fn, given->host.userData});
+        return node_describe_host(given->host.fn, given->host.userData);
     case cudaGraphNodeTypeGraph:
-        return describe_child(given->graph.graph);
+        return node_describe_child(given->graph.graph);
     case cudaGraphNodeTypeEmpty:
         return (Operation){.type = OPERATION_EMPTY};
     case cudaGraphNodeTypeWaitEvent:
-        return describe_event(OPERATION_WAIT_EVENT, given->eventWait.event);
+        return node_describe_event(OPERATION_WAIT_EVENT, given->eventWait.event);
     case cudaGraphNodeTypeEventRecord:
-        return describe_event(OPERATION_RECORD_EVENT, given->eventRecord.event);
+        return node_describe_event(OPERATION_RECORD_EVENT, given->eventRecord.event);
     case cudaGraphNodeTypeMemAlloc:
         return pool_describe_allocation(&this_call, &given->alloc.dptr, MEMORY_POOLED, OWNER_GRAPH,
                                         given->alloc.poolProps.location.id, given->alloc.bytesize);

@@ -25,15 +25,8 @@ cudaError_t dry_cudaGraphInstantiateWithParams(cudaGraphExec_t *result, cudaGrap
     return error;
 }
 
-cudaError_t dry_cudaGraphNodeSetEnabled(cudaGraphExec_t executable, cudaGraphNode_t original,
-                                        unsigned is_enabled)
-{
-    Node *node = node_in_executable(executable, original);
-    if (!node)
-        return cudaErrorInvalidValue;
-    node->is_disabled = !is_enabled;
-    return cudaSuccess;
-}
+STAND_IN(dry_cudaGraphNodeSetEnabled, executable_enable_node(executable, original, is_enabled != 0),
+         cudaGraphExec_t executable, cudaGraphNode_t original, unsigned is_enabled)
 
 cudaError_t dry_cudaGraphNodeGetEnabled(cudaGraphExec_t executable, cudaGraphNode_t original,
                                         unsigned *is_enabled)
@@ -45,8 +38,8 @@ cudaError_t dry_cudaGraphNodeGetEnabled(cudaGraphExec_t executable, cudaGraphNod
 cudaError_t dry_cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph,
                                     cudaGraphExecUpdateResultInfo *outcome)
 {
-    if (!outcome || !executable_graph(executable) || !graph_find(graph))
+    if (!outcome)
         return cudaErrorInvalidValue;
     *outcome = (cudaGraphExecUpdateResultInfo){0};
-    return executable_update(executable_graph(executable), graph_find(graph), &outcome->result);
+    return executable_update(executable, graph, &outcome->result);
 }

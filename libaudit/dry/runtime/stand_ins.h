@@ -56,6 +56,17 @@ cudaError_t get_kernel_name(const char **name, const void *function);
 cudaError_t set_kernel_attribute(const void *function, enum cudaFuncAttribute attribute, int value,
                                  int device);
 
+cudaError_t prefetch_to_device(const void *start, size_t bytes, int device, cudaStream_t stream);
+cudaError_t prefetch_to_location(const void *start, size_t bytes, struct cudaMemLocation to,
+                                 unsigned flags, cudaStream_t stream);
+cudaError_t prefetch_batch(void *const *starts, const size_t *sizes, size_t count,
+                           const struct cudaMemLocation *locations, const size_t *first_indexes,
+                           size_t location_count, unsigned long long flags, cudaStream_t stream);
+cudaError_t get_default_pool(cudaMemPool_t *pool, const struct cudaMemLocation *location,
+                             enum cudaMemAllocationType type);
+cudaError_t get_current_pool(cudaMemPool_t *pool, const struct cudaMemLocation *location,
+                             enum cudaMemAllocationType type);
+
 cudaError_t copy_batch(void *const *to, const void *const *from, const size_t *sizes, size_t count,
                        const void *attributes, const size_t *attribute_indexes,
                        size_t attribute_count, size_t *failed_index, cudaStream_t stream);

@@ -2,7 +2,6 @@
 
 #include "dry/front/attributes.h"
 #include "dry/front/driver_lookup.h"
-#include "dry/front/prefetch.h"
 #include "dry/model/allocations.h"
 #include "dry/model/arrays.h"
 #include "dry/model/device.h"
