@@ -390,7 +390,8 @@ typedef struct {
     X(CAVEAT_RESULTS_DIFFER, "results-differ", false)             \
     X(CAVEAT_MAY_HAVE_COLLAPSED, "may-have-collapsed", false)     \
     X(CAVEAT_LIBRARY_WORK, "library-work", false)                 \
-    X(CAVEAT_OTHER_PROFILER, "other-profiler", false)
+    X(CAVEAT_OTHER_PROFILER, "other-profiler", false)             \
+    X(CAVEAT_SAMPLED, "sampled", false)
 
 #define CAVEAT_CONSTANT(constant, name, blocking) constant,
 typedef enum {

@@ -33,8 +33,24 @@ Analysis *analysis_begin(RunContext *run, int64_t process_id)
     return analysis;
 }
 
+static void tell_of_incidental_call(Analysis *analysis, Event *event)
+{
+    for (size_t i = 0; i < PASS_COUNT; i++) {
+        if (passes[i]->takes_incidental_calls && passes[i]->prepare != NULL)
+            passes[i]->prepare(analysis->states[i], event);
+    }
+    for (size_t i = 0; i < PASS_COUNT && !(event->flags & CALL_OUTSIDE_WINDOW); i++) {
+        if (passes[i]->takes_incidental_calls)
+            passes[i]->observe(analysis->states[i], event);
+    }
+}
+
 void analysis_event(Analysis *analysis, Event *event)
 {
+    if (event_is_incidental(event)) {
+        tell_of_incidental_call(analysis, event);
+        return;
+    }
     TELL_PASSES(analysis, prepare, event);
     if (event->flags & CALL_OUTSIDE_WINDOW)
         return;
@@ -51,8 +67,9 @@ void analysis_note(Analysis *analysis, const Note *note)
     TELL_PASSES(analysis, note, note);
 }
 
-void analysis_finish(Analysis *analysis, bool complete)
+void analysis_finish(Analysis *analysis, bool complete, bool counts_only)
 {
+    analysis->context.counts_only = counts_only;
     analysis->context.complete = complete;
     for (size_t i = 0; i < PASS_COUNT; i++) {
         if (passes[i]->finish != NULL)

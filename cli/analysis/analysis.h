@@ -12,6 +12,6 @@ void analysis_retime(Analysis *analysis, const Event *event);
 void analysis_note(Analysis *analysis, const Note *note);
 
 /* Writes the results and frees the analysis. */
-void analysis_finish(Analysis *analysis, bool complete);
+void analysis_finish(Analysis *analysis, bool complete, bool counts_only);
 
 #endif

@@ -6,6 +6,8 @@
 #include "record.h"
 #include "timing/times.h"
 
+#include <stddef.h>
+
 /* Ids are the capture's, and 0 is none. Texts are interned: they live as long as the import and
  * can be compared by pointer. */
 typedef struct {
@@ -25,6 +27,8 @@ typedef struct {
     uint64_t time_ns; /* It was called at this time, which a dry run knows too. */
     Interval host;
     Interval device;
+    bool is_estimated;     /* Nothing timed it, and `device` is the estimator's. */
+    Interval unknown_work; /* It waited for work that has no estimate, which must have run then. */
 
     uint64_t destination; /* This is also the address of a memset, allocation or free. */
     uint64_t source;
@@ -35,6 +39,7 @@ typedef struct {
     bool is_managed;  /* A copy's device side is managed memory. The buffers pass sets this. */
     bool is_whole;    /* A copy within the device is of one whole allocation to another. */
 
+    const char *kernel; /* This is a launch's symbol. */
     int64_t shape_id;
     bool declared;
     Precision precision;
@@ -45,6 +50,13 @@ typedef struct {
     /* This is set before passes observe the event. Events of one tally share it. */
     TallyTimes *tally;
 } Event;
+
+/* Says whether this is a call that was recorded only because it took long. How many of those there
+ * are changes from run to run, so only their time counts. */
+static inline bool event_is_incidental(const Event *event)
+{
+    return event->kind == KIND_OTHER && event->error == NULL;
+}
 
 /* A note is a record that is not a call, in its place among the calls. */
 typedef struct {
@@ -59,7 +71,6 @@ typedef struct {
         MigrationRecord migration;
         CountersRecord counters;
         OverheadRecord overhead;
-        TracingRecord tracing;
     };
 } Note;
 

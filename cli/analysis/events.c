@@ -28,7 +28,8 @@ static void observe(void *state, const Event *event)
         INT_FIELD("count", event->count), INT_FIELD("bytes", measure_from_unsigned(event->bytes)),
         INT_FIELD("address", known(event->kind == KIND_D2H ? event->source : event->destination)),
         INT_FIELD("start_ns", start_ns), INT_FIELD("host_ns", interval_length_ns(event->host)),
-        INT_FIELD("device_delay_ns", delay_ns), INT_FIELD("device_ns", device_ns));
+        INT_FIELD("device_delay_ns", delay_ns), INT_FIELD("device_ns", device_ns),
+        INT_FIELD("estimated", known(event->is_estimated)));
 }
 
 #define COUNTER_FIELD(constant, column) REAL_FIELD(#column, note->counters.values[constant]),
@@ -42,4 +43,5 @@ static void keep_counters(void *state, const Note *note)
     }
 }
 
-const Pass events_pass = {.begin = begin, .observe = observe, .note = keep_counters};
+const Pass events_pass = {
+    .takes_incidental_calls = true, .begin = begin, .observe = observe, .note = keep_counters};

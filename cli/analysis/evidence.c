@@ -8,7 +8,6 @@
 
 enum {
     MOST_BUSY_STREAMS = 16,
-    CLOCK_ERROR_NS = 20000, /* The host's and the device's times agree to within this. */
 };
 
 typedef struct {
@@ -58,9 +57,9 @@ static bool may_await_older_event(const Evidence *evidence, const Event *wait)
 {
     if (wait->flags & CALL_LEAVES_WORK)
         return true;
+    const bool is_unknown = wait->host.end_ns != 0 && evidence->work_ends_ns == 0;
     return wait->stream == 0 && wait->api != NULL && strstr(wait->api, "Event") != NULL &&
-           (evidence->context->run->counts_only ||
-            evidence->work_ends_ns > wait->host.end_ns + CLOCK_ERROR_NS);
+           (is_unknown || evidence->work_ends_ns > wait->host.end_ns + CLOCK_ERROR_NS);
 }
 
 static void follow_waits(Evidence *evidence, const Event *event, TallyFacts *facts)

@@ -1,5 +1,6 @@
 #include "analysis/join.h"
 
+#include "analysis/estimator.h"
 #include "base/kinds.h"
 
 #include <string.h>
@@ -47,9 +48,18 @@ typedef struct {
     Entry *slots[INDEX_SLOTS];
 } Index;
 
+/* The calls up to some point had ended by this time, and had no higher correlation id. */
+typedef struct {
+    uint64_t end_ns;
+    uint32_t correlation;
+} CallMark;
+
 struct Join {
     Analysis *analysis;
-    bool windowed;
+    Estimator *estimator;
+    bool windowed; /* A record with no call may belong to a call outside the window. */
+    bool calls_describe_work;
+    CallMark latest, at_untimed_call;
     uint64_t first_call_ns; /* The first call inside the window came then. */
     GQueue waiting, overdue, early;
     size_t waiting_nodes;
@@ -59,11 +69,13 @@ struct Join {
     JoinLosses losses;
 };
 
-Join *join_new(Analysis *analysis, bool windowed)
+Join *join_new(Analysis *analysis, const RunContext *run, bool calls_describe_work)
 {
     Join *join = g_new0(Join, 1);
     join->analysis = analysis;
-    join->windowed = windowed;
+    join->estimator = estimator_new(analysis, run->started_ns);
+    join->windowed = run->windowed;
+    join->calls_describe_work = calls_describe_work;
     join->nodes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return join;
 }
@@ -144,7 +156,7 @@ static void emit_unexplained(Join *join, Event *work)
         return;
     if (work->kind != KIND_H2H)
         join->losses.records_without_call += work->count;
-    analysis_event(join->analysis, work);
+    estimator_event(join->estimator, work);
 }
 
 /* A node belongs to the line that captured or added it, and failing that to the graph's launch. */
@@ -158,22 +170,29 @@ static void emit_node(Join *join, Event *work, uint32_t node, const Event *launc
     }
     Event event =
         origin != NULL ? *origin : (Event){.api = launch->api, .stack_id = launch->stack_id};
+    const bool keeps_own =
+        join->calls_describe_work && origin != NULL && origin->kind == work->kind;
+    join->losses.other_directions += join->calls_describe_work && origin != NULL && !keeps_own &&
+                                     call_kind_is_copy(work->kind) && origin->kind != KIND_COPY;
     event.kind = work->kind;
     event.flags = work->flags | (event.flags & (CALL_STRIDED | CALL_HANDED_PINNED)) |
                   (launch != NULL ? launch->flags & CALL_STREAM_FLAGS : 0);
-    event.memory = work->memory;
+    event.memory = keeps_own && event.memory != MEMORY_UNKNOWN ? event.memory : work->memory;
     event.device_id = work->device_id;
-    event.stream = work->stream;
+    event.stream = join->calls_describe_work && launch != NULL && launch->stream != 0
+                       ? launch->stream
+                       : work->stream;
     event.count = work->count;
     event.bytes = work->bytes;
     event.shape_id = work->shape_id;
+    event.kernel = work->kernel;
     event.device = work->device;
     event.host = (Interval){0, 0};
     event.content = 0;
     event.thread = launch != NULL ? launch->thread : 0;
     event.on_worker = launch != NULL && launch->on_worker;
     event.time_ns = launch != NULL ? launch->time_ns : work->time_ns;
-    analysis_event(join->analysis, &event);
+    estimator_event(join->estimator, &event);
 }
 
 static void give_up_on(Join *join, Entry *call)
@@ -181,8 +200,10 @@ static void give_up_on(Join *join, Entry *call)
     bool awaited = (call->event.flags & CALL_AWAITS_ACTIVITY) && call->event.kind != KIND_H2H;
     if (awaited && (!call->answered || call_kind_is_copy(call->event.kind)))
         join->losses.calls_without_record++;
+    else if (awaited && call->missing_bytes > 0 && join->calls_describe_work)
+        join->losses.other_sizes++;
     if (call->state == ENTRY_HELD_BACK)
-        analysis_event(join->analysis, &call->event);
+        estimator_event(join->estimator, &call->event);
     unlist(&join->calls, call);
     recycle(join, call);
 }
@@ -193,7 +214,7 @@ static void release_first(Join *join)
     Event *event = &entry->event;
     entry->state = ENTRY_COUNTED;
     if (entry->is_note) {
-        analysis_note(join->analysis, &entry->note);
+        estimator_note(join->estimator, &entry->note);
     } else if (event->flags & CALL_DEFINES_NODE) {
         g_hash_table_insert(join->nodes, GUINT_TO_POINTER(entry->correlation),
                             g_memdup2(event, sizeof *event));
@@ -201,7 +222,7 @@ static void release_first(Join *join)
         entry->state = ENTRY_HELD_BACK; /* It cannot be counted without a direction. */
     } else {
         entry->counted_with_time = event->device.end_ns != 0;
-        analysis_event(join->analysis, event);
+        estimator_event(join->estimator, event);
     }
     for (; entry->replayed.length > 0; join->waiting_nodes--) {
         Entry *node = pop(&entry->replayed);
@@ -235,7 +256,7 @@ static void widen(Interval *interval, Interval part)
 }
 
 /* Moves to the call as much of the record as it lacks, with that share of the record's time. */
-static void take_share(Entry *call, Event *work)
+static void take_share(Join *join, Entry *call, Event *work)
 {
     Event *event = &call->event;
     Interval share = work->device;
@@ -250,15 +271,21 @@ static void take_share(Entry *call, Event *work)
     call->missing_bytes -= bytes;
     call->answered = true;
     widen(&event->device, share);
+    const bool keeps_own = join->calls_describe_work && event->kind == work->kind;
+    join->losses.other_directions +=
+        join->calls_describe_work && !keeps_own && event->kind != KIND_COPY;
     if (call->state == ENTRY_COUNTED)
         return;
     event->kind = work->kind;
     event->device_id = work->device_id;
-    event->stream = work->stream;
-    if (work->memory != MEMORY_UNKNOWN)
+    if (!join->calls_describe_work || event->stream == 0)
+        event->stream = work->stream;
+    if (work->memory != MEMORY_UNKNOWN && (!keeps_own || event->memory == MEMORY_UNKNOWN))
         event->memory = work->memory;
-    if (work->shape_id != 0)
+    if (work->shape_id != 0 && (!keeps_own || event->kernel == NULL)) {
         event->shape_id = work->shape_id;
+        event->kernel = work->kernel;
+    }
 }
 
 static void complete(Join *join, Entry *call)
@@ -267,7 +294,7 @@ static void complete(Join *join, Entry *call)
     if (call->state == ENTRY_WAITING)
         return;
     if (call->state == ENTRY_HELD_BACK)
-        analysis_event(join->analysis, &call->event);
+        estimator_event(join->estimator, &call->event);
     else if (!call->counted_with_time)
         analysis_retime(join->analysis, &call->event);
     g_queue_unlink(&join->overdue, &call->link);
@@ -311,7 +338,7 @@ static bool deliver(Join *join, Event *work, uint32_t correlation, uint32_t node
             }
             if (!suits(call, work, exactly))
                 continue;
-            take_share(call, work);
+            take_share(join, call, work);
             if (call->missing_bytes == 0)
                 complete(join, call);
             if (work->bytes == 0)
@@ -348,8 +375,40 @@ static void deliver_early(Join *join, uint32_t correlation)
     }
 }
 
+static void give_up_on_all_calls(Join *join)
+{
+    while (join->waiting.length > 0)
+        release_first(join);
+    while (join->overdue.length > 0)
+        give_up_on(join, pop(&join->overdue));
+}
+
+/* Ids start again once CUPTI has been taken out, by when it has handed over all its records. A call
+ * that overlaps an untimed one may still be of the earlier stretch. */
+static void follow_stretches(Join *join, const Event *call, uint32_t correlation)
+{
+    const CallMark before = join->at_untimed_call;
+    const bool is_timed = (call->flags & CALL_AWAITS_ACTIVITY) != 0;
+    if (is_timed && correlation <= before.correlation && call->host.start_ns > before.end_ns) {
+        give_up_on_all_calls(join);
+        while (join->early.length > 0 &&
+               ((const Entry *)join->early.head->data)->event.time_ns < before.end_ns)
+            give_up_on_oldest_early(join);
+        join->latest.correlation = join->at_untimed_call.correlation = 0;
+    }
+    join->latest.end_ns = MAX(join->latest.end_ns, call->host.end_ns);
+    if (is_timed)
+        join->latest.correlation = MAX(join->latest.correlation, correlation);
+    if (!(call->flags & CALL_UNTIMED))
+        return;
+    join->at_untimed_call = join->latest;
+    join->losses.untimed_calls += call->error == NULL;
+    join->losses.no_directions += call->kind == KIND_COPY && call->error == NULL;
+}
+
 void join_call(Join *join, const Event *call, uint32_t correlation)
 {
+    follow_stretches(join, call, correlation);
     Entry *entry = new_entry(join, correlation);
     entry->event = *call;
     entry->missing_bytes = call->bytes;
@@ -358,7 +417,8 @@ void join_call(Join *join, const Event *call, uint32_t correlation)
     g_queue_push_tail_link(&join->waiting, &entry->link);
     bool ran = call->error == NULL && !(call->flags & CALL_DEFINES_NODE);
     /* A graph that ran on a device may give records even where none was promised. */
-    bool launched_graph = call->kind == KIND_GRAPH_LAUNCH && call->host.end_ns != 0;
+    bool launched_graph =
+        call->kind == KIND_GRAPH_LAUNCH && call->host.end_ns != 0 && !(call->flags & CALL_UNTIMED);
     if (ran && (launched_graph || (call->flags & CALL_AWAITS_ACTIVITY))) {
         list(&join->calls, entry);
         if (join->early.length > 0)
@@ -372,6 +432,8 @@ void join_activity(Join *join, const Event *work, uint32_t correlation, uint32_t
     Event rest = *work;
     if (work->device.end_ns == 0)
         join->losses.untimed_records++;
+    else
+        join->losses.timed_records++;
     if (!deliver(join, &rest, correlation, node)) {
         Entry *record = new_entry(join, correlation);
         record->event = rest;
@@ -395,15 +457,13 @@ void join_note(Join *join, const Note *note)
 
 JoinLosses join_finish(Join *join)
 {
-    while (join->waiting.length > 0)
-        release_first(join);
-    while (join->overdue.length > 0)
-        give_up_on(join, pop(&join->overdue));
+    give_up_on_all_calls(join);
     while (join->early.length > 0)
         give_up_on_oldest_early(join);
     while (join->spare != NULL)
         g_free(new_entry(join, 0));
     JoinLosses losses = join->losses;
+    losses.not_estimated = estimator_finish(join->estimator);
     g_hash_table_unref(join->nodes);
     g_free(join);
     return losses;

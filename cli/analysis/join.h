@@ -12,12 +12,17 @@ typedef struct {
     Measure calls_without_record;
     Measure records_without_call;
     Measure untimed_records;
+    Measure other_directions, other_sizes; /* These records contradict their calls. */
+    Measure no_directions; /* These untimed copies do not say which way they went. */
+    Measure timed_records, untimed_calls;
+    Measure not_estimated;
 } JoinLosses;
 
 typedef struct Join Join;
 
-/* With `windowed`, a record with no call belongs to a call outside the window, and is left out. */
-Join *join_new(Analysis *analysis, bool windowed);
+/* With `calls_describe_work`, as from spool 4 on, a record adds only what its call does not say. So
+ * timed and untimed calls give the same events. */
+Join *join_new(Analysis *analysis, const RunContext *run, bool calls_describe_work);
 
 void join_call(Join *join, const Event *call, uint32_t correlation);
 

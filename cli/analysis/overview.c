@@ -51,8 +51,9 @@ static void observe(void *state, const Event *event)
     if (grid->cells == NULL)
         *grid = time_grid_new(CELLS_PER_LANE, interval.start_ns);
     uint64_t length_ns = interval.end_ns - interval.start_ns;
-    time_grid_add(grid, &(TimeCell){interval.start_ns, interval.end_ns, length_ns, event->count,
-                                    event->bytes, length_ns, event->tally->id});
+    time_grid_add(grid,
+                  &(TimeCell){interval.start_ns, interval.end_ns, length_ns, event->count,
+                              event->bytes, length_ns, event->tally->id, event->is_estimated});
 }
 
 static void store_grid(const RunContext *run, const TimeGrid *grid)
@@ -66,7 +67,8 @@ static void store_grid(const RunContext *run, const TimeGrid *grid)
                      INT_FIELD("length_ns", measure_from_unsigned(cell->end_ns - cell->start_ns)),
                      INT_FIELD("busy_ns", measure_from_unsigned(cell->busy_ns)),
                      INT_FIELD("count", measure_from_unsigned(cell->count)),
-                     INT_FIELD("bytes", measure_from_unsigned(cell->bytes)));
+                     INT_FIELD("bytes", measure_from_unsigned(cell->bytes)),
+                     INT_FIELD("estimated", cell->is_estimated));
     }
 }
 

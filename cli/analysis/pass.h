@@ -13,7 +13,7 @@ typedef struct {
     Store *store;
     uint64_t started_ns;
     bool windowed;    /* Only part of the run was recorded, so nothing can be called a leak. */
-    bool counts_only; /* Calls have their times, but what the device was doing is not known. */
+    bool counts_only; /* The run was asked to time nothing. */
     int64_t events_seen;
     int64_t events_stored;
     int64_t max_events;
@@ -31,6 +31,9 @@ typedef struct {
     RunContext *run;
     int64_t process_id;
     IdTable loops; /* MainLoop by device. The steps pass fills it as it finishes. */
+    /* Calls have their times, but what the device was doing is not known. This is known at
+     * `finish`. */
+    bool counts_only;
     /* The process ended normally with everything recorded. This is known at `finish`. */
     bool complete;
 } PassContext;
@@ -53,6 +56,7 @@ static inline bool run_may_store_event(RunContext *run)
 
 /* Only `begin` is required. */
 typedef struct {
+    bool takes_incidental_calls; /* See event_is_incidental. */
     /* The context outlives the state. */
     void *(*begin)(PassContext *context);
     /* Fills in what the call did not know, such as a free's size. It runs for all passes before any

@@ -16,14 +16,14 @@ typedef struct {
     TallyKey key;
     Measure count, bytes, min_bytes, max_bytes, rows;
     uint64_t first_ns, last_ns;
-    Measure host_ns, device_ns, timed_count, timed_bytes;
+    Measure host_ns, device_ns, timed_count, timed_bytes, estimated_count;
     Measure counted, declared;
     double declared_flops, declared_bytes, live_bytes;
     Precision precision;
 } TallyRow;
 
 typedef struct {
-    RunContext *run;
+    PassContext *context;
     IdTable first_by_stack; /* Most stacks have only this one tally. */
     GHashTable *by_key;     /* The other tallies are here. */
     GPtrArray *rows;
@@ -49,7 +49,7 @@ static inline gboolean equal_keys(const void *left, const void *right)
 static void *begin(PassContext *context)
 {
     Tallies *tallies = g_new(Tallies, 1);
-    *tallies = (Tallies){context->run, id_table_new(NULL), g_hash_table_new(hash_key, equal_keys),
+    *tallies = (Tallies){context, id_table_new(NULL), g_hash_table_new(hash_key, equal_keys),
                          g_ptr_array_new_with_free_func(g_free)};
     return tallies;
 }
@@ -74,7 +74,7 @@ static void find_tally(void *state, Event *event)
                         : g_hash_table_lookup(tallies->by_key, &key);
     if (row == NULL) {
         row = g_new(TallyRow, 1);
-        *row = (TallyRow){.times.id = store_next_id(tallies->run->store, "tallies"),
+        *row = (TallyRow){.times.id = store_next_id(tallies->context->run->store, "tallies"),
                           .key = key,
                           .min_bytes = INT64_MAX,
                           .rows = NOT_MEASURED,
@@ -98,6 +98,7 @@ static void add_device_time(G_GNUC_UNUSED void *state, const Event *event)
         return;
     row->device_ns = measure_add(row->device_ns, device_ns);
     row->timed_count += event->count;
+    row->estimated_count += event->is_estimated;
     row->timed_bytes = measure_add(row->timed_bytes, measure_from_unsigned(event->bytes));
 }
 
@@ -128,11 +129,12 @@ static void observe(void *state, const Event *event)
     }
 }
 
-static void write_row(const RunContext *run, const TallyRow *row)
+static void write_row(const PassContext *context, const TallyRow *row)
 {
+    const RunContext *run = context->run;
     const TallyKey *key = &row->key;
     bool timed = is_measured(row->host_ns) || is_measured(row->device_ns);
-    bool exposable = timed && !run->counts_only && key->kind != KIND_LAUNCH;
+    bool exposable = timed && !context->counts_only && key->kind != KIND_LAUNCH;
     STORE_INSERT(run->store, "tallies", INT_FIELD("id", row->times.id),
                  INT_FIELD("device_id", key->device_id), ID_FIELD("stack_id", key->stack_id),
                  ID_FIELD("shape_id", key->shape_id), TEXT_FIELD("kind", call_kind_name(key->kind)),
@@ -149,6 +151,7 @@ static void write_row(const RunContext *run, const TallyRow *row)
                  INT_FIELD("host_ns", row->host_ns), INT_FIELD("device_ns", row->device_ns),
                  INT_FIELD("timed_count", row->timed_count),
                  INT_FIELD("timed_bytes", row->timed_bytes),
+                 INT_FIELD("estimated_count", row->estimated_count),
                  INT_FIELD("exposed_ns", exposable ? row->times.exposed_ns : NOT_MEASURED),
                  INT_FIELD("idle_after_ns", exposable ? row->times.idle_after_ns : NOT_MEASURED),
                  INT_FIELD("regained_ns", exposable ? row->times.regained_ns : NOT_MEASURED),
@@ -166,14 +169,15 @@ static void finish(void *state)
 {
     Tallies *tallies = state;
     for (guint i = 0; i < tallies->rows->len; i++)
-        write_row(tallies->run, tallies->rows->pdata[i]);
+        write_row(tallies->context, tallies->rows->pdata[i]);
     id_table_clear(&tallies->first_by_stack);
     g_hash_table_unref(tallies->by_key);
     g_ptr_array_unref(tallies->rows);
     g_free(tallies);
 }
 
-const Pass tallies_pass = {.begin = begin,
+const Pass tallies_pass = {.takes_incidental_calls = true,
+                           .begin = begin,
                            .prepare = find_tally,
                            .observe = observe,
                            .retime = add_device_time,

@@ -16,7 +16,6 @@ typedef struct {
 typedef struct {
     PassContext *context;
     GArray *devices;
-    Measure callbacks_ns, calls; /* Our callbacks took this long over this many calls. */
     int64_t pauses_stored;
 } Timeline;
 
@@ -27,11 +26,6 @@ static void *begin(PassContext *context)
     return timeline;
 }
 
-static Measure callback_cost_ns(const Timeline *timeline)
-{
-    return timeline->callbacks_ns / MAX(timeline->calls, 1);
-}
-
 static DeviceTimeline *device_of(Timeline *timeline, int64_t device_id)
 {
     for (guint i = 0; i < timeline->devices->len; i++) {
@@ -39,7 +33,6 @@ static DeviceTimeline *device_of(Timeline *timeline, int64_t device_id)
             return &g_array_index(timeline->devices, DeviceTimeline, i);
     }
     DeviceTimeline device = {device_id, sweep_new(), 0};
-    sweep_set_callback_cost(device.sweep, callback_cost_ns(timeline));
     g_array_append_val(timeline->devices, device);
     return &g_array_index(timeline->devices, DeviceTimeline, timeline->devices->len - 1);
 }
@@ -50,12 +43,6 @@ static void add_event(Timeline *timeline, const Event *event, Interval host)
                    &(TimedCall){event->kind, event->memory, (event->flags & CALL_ASYNC) != 0,
                                 (event->flags & CALL_COUNTED) != 0, host, event->device,
                                 event->tally});
-}
-
-static void observe(void *state, const Event *event)
-{
-    if (event->error == NULL)
-        add_event(state, event, event->host);
 }
 
 static void retime(void *state, const Event *event)
@@ -74,6 +61,14 @@ static void add_pause(Timeline *timeline, const DeviceTimeline *device, Interval
                      INT_FIELD("kind", kind),
                      INT_FIELD("start_ns", run_moment_ns(run, interval.start_ns)),
                      INT_FIELD("length_ns", interval_length_ns(interval)));
+}
+
+static void observe(void *state, const Event *event)
+{
+    if (event->error == NULL)
+        add_event(state, event, event->host);
+    if (event->unknown_work.end_ns != 0)
+        add_pause(state, device_of(state, event->device_id), event->unknown_work, PAUSE_WORK);
 }
 
 static void add_migration(Timeline *timeline, const Note *note)
@@ -97,17 +92,10 @@ static void take_note(void *state, const Note *note)
                        measure_from_real(note->counters.values[COUNTER_DURATION_NS]));
     } else if (note->type == RECORD_MIGRATION) {
         add_migration(timeline, note);
-    } else if (note->type == RECORD_TRACING) {
-        measure_add_to(&timeline->callbacks_ns, measure_from_unsigned(note->tracing.time_ns));
-        measure_add_to(&timeline->calls, measure_from_unsigned(note->tracing.calls));
-    }
-    for (guint i = 0; i < timeline->devices->len; i++) {
-        const DeviceTimeline *device = &g_array_index(timeline->devices, DeviceTimeline, i);
-        if (note->type == RECORD_TRACING)
-            sweep_set_callback_cost(device->sweep, callback_cost_ns(timeline));
-        else if (note->type == RECORD_OVERHEAD)
-            add_pause(timeline, device, (Interval){note->overhead.start_ns, note->overhead.end_ns},
-                      PAUSE_LEFT_OUT);
+    } else if (note->type == RECORD_OVERHEAD) {
+        for (guint i = 0; i < timeline->devices->len; i++)
+            add_pause(timeline, &g_array_index(timeline->devices, DeviceTimeline, i),
+                      (Interval){note->overhead.start_ns, note->overhead.end_ns}, PAUSE_LEFT_OUT);
     }
 }
 
@@ -115,7 +103,7 @@ static void write_phases(const RunContext *run, int64_t device_id, const MainLoo
                          const SweepTotals *totals)
 {
     for (PhaseKind phase = 0; phase < (loop->steps > 0 ? PHASE_END : PHASE_LOOP); phase++) {
-        const DividedTime none = {NOT_MEASURED, NOT_MEASURED, NOT_MEASURED, NOT_MEASURED};
+        const DividedTime none = {NOT_MEASURED, NOT_MEASURED, NOT_MEASURED};
         const DividedTime *time = totals->has_work ? &totals->phases[phase] : &none;
         const Measure steps[] = {loop->slow_steps, loop->steps, 0};
         Interval span = totals->has_work ? totals->spans[phase] : (Interval){0, 0};
@@ -126,7 +114,7 @@ static void write_phases(const RunContext *run, int64_t device_id, const MainLoo
                       span.end_ns != 0 ? run_moment_ns(run, span.start_ns) : NOT_MEASURED),
             INT_FIELD("wall_ns", interval_length_ns(span)), INT_FIELD("kernel_ns", time->kernel_ns),
             INT_FIELD("transfer_ns", time->transfer_ns), INT_FIELD("idle_ns", time->idle_ns),
-            INT_FIELD("tracing_ns", time->tracing_ns));
+            INT_FIELD("tracing_ns", totals->has_work ? 0 : NOT_MEASURED));
     }
 }
 
@@ -141,7 +129,7 @@ static void write_gaps(Store *store, int64_t device_id, const GArray *gaps)
             INT_FIELD("count", gap->count), INT_FIELD("idle_ns", gap->idle_ns),
             INT_FIELD("longest_ns", gap->longest_ns), INT_FIELD("in_calls_ns", gap->in_calls_ns),
             INT_FIELD("on_device_ns", gap->on_device_ns),
-            INT_FIELD("launching_ns", gap->launching_ns), INT_FIELD("tracing_ns", gap->tracing_ns));
+            INT_FIELD("launching_ns", gap->launching_ns), INT_FIELD("tracing_ns", 0));
     }
 }
 
@@ -157,14 +145,13 @@ static void write_device(const Timeline *timeline, const DeviceTimeline *device)
     if (!totals.has_work)
         return;
     write_gaps(run->store, device->device_id, gaps);
-    STORE_INSERT(run->store, "timelines", INT_FIELD("device_id", device->device_id),
-                 INT_FIELD("kernel_ns", measure_add(totals.whole.kernel_ns, device->counted_ns)),
-                 INT_FIELD("transfer_ns", totals.whole.transfer_ns),
-                 INT_FIELD("idle_ns", totals.whole.idle_ns),
-                 INT_FIELD("on_device_ns", totals.on_device_ns),
-                 INT_FIELD("overhead_ns", MAX(0, totals.left_out_ns - device->counted_ns)),
-                 INT_FIELD("migration_ns", totals.migration_ns),
-                 INT_FIELD("callback_ns", callback_cost_ns(timeline)));
+    STORE_INSERT(
+        run->store, "timelines", INT_FIELD("device_id", device->device_id),
+        INT_FIELD("kernel_ns", measure_add(totals.whole.kernel_ns, device->counted_ns)),
+        INT_FIELD("transfer_ns", totals.whole.transfer_ns),
+        INT_FIELD("idle_ns", totals.whole.idle_ns), INT_FIELD("on_device_ns", totals.on_device_ns),
+        INT_FIELD("overhead_ns", MAX(0, totals.left_out_ns - device->counted_ns)),
+        INT_FIELD("migration_ns", totals.migration_ns), INT_FIELD("callback_ns", NOT_MEASURED));
 }
 
 static void finish(void *state)
@@ -176,5 +163,9 @@ static void finish(void *state)
     g_free(timeline);
 }
 
-const Pass timeline_pass = {
-    .begin = begin, .observe = observe, .retime = retime, .note = take_note, .finish = finish};
+const Pass timeline_pass = {.takes_incidental_calls = true,
+                            .begin = begin,
+                            .observe = observe,
+                            .retime = retime,
+                            .note = take_note,
+                            .finish = finish};

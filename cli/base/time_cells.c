@@ -18,6 +18,7 @@ static void merge(TimeCell *cell, const TimeCell *added)
     cell->busy_ns += added->busy_ns;
     cell->count += added->count;
     cell->bytes += added->bytes;
+    cell->is_estimated |= added->is_estimated;
     if (added->longest_ns > cell->longest_ns) {
         cell->longest_ns = added->longest_ns;
         cell->tally_id = added->tally_id;

@@ -8,6 +8,7 @@
 
 #include "record.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* A timeline draws a device in these rows. */
@@ -43,7 +44,8 @@ typedef struct {
     uint64_t busy_ns; /* This is the sum of the events' lengths. */
     uint64_t count, bytes;
     uint64_t longest_ns;
-    int64_t tally_id; /* This is the longest event's tally. */
+    int64_t tally_id;  /* This is the longest event's tally. */
+    bool is_estimated; /* Some of the events were not timed. */
 } TimeCell;
 
 typedef struct {

@@ -1,4 +1,5 @@
 #include "render/diff.h"
+#include "base/units.h"
 #include "commands/input.h"
 #include "commands/options.h"
 #include "commands/output.h"
@@ -42,11 +43,14 @@ static bool split_sides(char **operands, GPtrArray *before, GPtrArray *after, GE
 }
 
 /* CSV has no place for a caveat. */
-static void warn_if_untrusted(const Report *report, const char *side)
+static void warn_of_caveats(const Report *report, const char *side)
 {
     if (!report->trusted)
         fprintf(stderr, "audit: the %s capture cannot be trusted (%s); `audit report` says why\n",
                 side, ((const Caveat *)report->caveats->pdata[0])->kind);
+    if (report->sampled)
+        fprintf(stderr, "audit: the %s capture's times are scaled up from %s of its calls\n", side,
+                show_share(report->timed_share).text);
 }
 
 static int run(char **operands, GError **error)
@@ -65,8 +69,8 @@ static int run(char **operands, GError **error)
     if (output == NULL)
         return EXIT_USAGE;
     if (writers[format] == diff_write_csv) {
-        warn_if_untrusted(before, "old");
-        warn_if_untrusted(after, "new");
+        warn_of_caveats(before, "old");
+        warn_of_caveats(after, "new");
     }
     g_autoptr(Paths) paths = input_paths();
     bool written =

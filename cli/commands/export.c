@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "base/units.h"
 #include "commands/input.h"
 #include "commands/options.h"
 #include "commands/output.h"
@@ -49,6 +50,10 @@ static void warn(const Report *report, int format, Weight weight)
     }
     if (!report->timed && format == FORMAT_PERFETTO)
         fputs("audit: the GPU was not timed, so the trace has calls but no device times\n", stderr);
+    if (report->sampled && (format == FORMAT_PERFETTO || weight == WEIGHT_TIME))
+        fprintf(stderr,
+                "audit: %s of the calls were timed, and the GPU's other times are estimates\n",
+                show_share(report->timed_share).text);
     if (report->estimated && weight == WEIGHT_TIME)
         fputs("audit: this is a dry run, so the times are estimates\n", stderr);
 }
@@ -63,8 +68,8 @@ static int run(char **operands, GError **error)
     if (output == NULL)
         return EXIT_USAGE;
     if (weight == WEIGHT_TIME && !report->timed && !report->estimated)
-        return USAGE_ERROR(error, "--weight time needs the GPU's times, which --counts-only does "
-                                  "not record; weigh by bytes or count");
+        return USAGE_ERROR(error, "--weight time needs the GPU's times, and this run was "
+                                  "only counted; weigh by bytes or count");
     warn(report, format, (Weight)weight);
     if (format == FORMAT_FOLDED)
         folded_write(output_stream(output), report, (Weight)weight);

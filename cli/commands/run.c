@@ -132,10 +132,12 @@ static bool prepare(Recording *recording, char **command, GError **error)
     recording->alarms = alarms_new(recording->spool, recording->store);
     environment_set(&recording->environment, ENV_ALARM, alarms_setting(recording->alarms));
     if (recording->environment.other_profiler != NULL) {
-        store_caveat(recording->store, CAVEAT_CUPTI_UNAVAILABLE, 0, 0,
-                     "CUDA_INJECTION64_PATH already names %s, and CUDA loads only one such tool; "
-                     "unset it, or run outside that profiler",
-                     recording->environment.other_profiler);
+        environment_set(&recording->environment, ENV_COUNTS_ONLY, "1");
+        store_caveat(
+            recording->store, CAVEAT_COUNTS_ONLY, 0, 0,
+            "CUDA_INJECTION64_PATH names %s, and CUPTI serves one tool at a time, so the GPU "
+            "was not timed, and that tool may have taken the NVTX ranges; for those, unset it",
+            recording->environment.other_profiler);
     }
     return true;
 }

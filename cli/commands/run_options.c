@@ -11,10 +11,11 @@
 #include <unistd.h>
 
 #define CONTENT_CHOICES "some|all|none"
+#define TIME_CHOICES "sample|all"
 
 static struct {
     char *output, *spool_folder, *device, *devices, *loop_cap, *counted_launches, *content, *cupti;
-    char *delay, *duration, *max_events, *results, *save_results, *result_bytes;
+    char *time, *delay, *duration, *max_events, *results, *save_results, *result_bytes;
     gboolean dry, pytest, counts_only, counters, profiler_api, keep_spool, quiet;
 } given;
 
@@ -42,8 +43,11 @@ const GOptionEntry run_option_entries[] = {
     VALUE("devices", 0, devices, "N", "How many of them there are (default: 1)"),
     VALUE("loop-cap", 0, loop_cap, "N",
           "End a dry run once one place has read back a result this often (default: 100,000)"),
+    VALUE(
+        "time", 0, time, TIME_CHOICES,
+        "Which calls to time on the GPU; counts and bytes are exact either way (default: sample)"),
     FLAG("counts-only", 0, counts_only,
-         "Count on a GPU without timing it: cheaper, and enough for a gate"),
+         "Count on a GPU without timing it: needs no CUPTI, and is enough for a gate"),
     FLAG("counters", 0, counters,
          "Measure each kernel's FLOPs and memory traffic, by replaying its first launch"),
     VALUE("counted-launches", 0, counted_launches, "N",
@@ -130,6 +134,9 @@ static bool check_mode(GError **error)
         return fail(error, "--counts-only counts on a GPU, and --dry-run with none; choose one");
     if (given.counts_only && (given.counters || given.counted_launches != NULL))
         return fail(error, "--counters measures kernels, and --counts-only does not; choose one");
+    if (given.time != NULL && (given.counts_only || given.dry))
+        return fail(error, "--time says which calls to time, and %s times none; choose one",
+                    given.dry ? "--dry-run" : "--counts-only");
     if (given.cupti != NULL && access(given.cupti, R_OK) != 0)
         return fail(error, "cannot read %s; give --cupti the path of a libcupti.so", given.cupti);
     return true;
@@ -193,6 +200,7 @@ bool run_options_read(RunOptions *options, GError **error)
            parse_time("--duration", given.duration, &options->duration_ns, error) &&
            (options->duration_ns != 0 ||
             fail(error, "--duration 0 would record nothing; leave it out to record to the end")) &&
+           (given.time == NULL || parse_choice("--time", given.time, TIME_CHOICES, error) >= 0) &&
            (given.content == NULL ||
             parse_choice("--content", given.content, CONTENT_CHOICES, error) >= 0);
 }
@@ -205,6 +213,8 @@ void run_options_export(Environment *environment)
                                                          : NULL;
     environment_set(environment, ENV_CONTENT, g_strcmp0(content, "some") != 0 ? content : NULL);
     environment_set(environment, ENV_COUNTS_ONLY, given.counts_only ? "1" : NULL);
+    bool times_all = given.time != NULL && g_ascii_strcasecmp(given.time, "all") == 0;
+    environment_set(environment, ENV_TIME_ALL, times_all ? "1" : NULL);
     environment_set(environment, ENV_COUNTERS, counted);
     environment_set(environment, ENV_DRY_DEVICE, device_name);
     environment_set(environment, ENV_DRY_DEVICES, given.devices);

@@ -1,6 +1,5 @@
 #include "findings/draft.h"
 #include "report/site_parts.h"
-#include "timing/sweep.h"
 
 enum {
     MOST_LINES = 6,
@@ -166,21 +165,6 @@ static void add_time(Measure *sum_ns, Measure time_ns, double share)
         *sum_ns = measure_add(*sum_ns, measure_from_real((double)time_ns * share));
 }
 
-/* Returns what the calls would cost unprofiled. An upper bound keeps the time that was seen. */
-static Measure untraced_cost_ns(const Draft *draft, const Calls *calls)
-{
-    const Tally *tally = calls->tally;
-    if (draft->finding.saving_is_upper_bound || !call_kind_is_copy(tally->kind) ||
-        tally->in_graph || !is_measured(tally->exposed_ns))
-        return calls_cost_ns(calls);
-    bool blocks = !tally->is_async || (tally->kind == KIND_D2H && tally->memory == MEMORY_PAGEABLE);
-    double tracing_ns = (double)tally->count * (double)tracing_inside_call_ns(tally->kind, blocks);
-    /* Only the calls that no kernel hid have any cost to take it from. */
-    double exposed_share = fmin(measure_ratio(tally->exposed_ns, tally->host_ns), 1);
-    return tally->exposed_ns -
-           measure_from_real(fmin(tracing_ns * exposed_share, (double)tally->exposed_ns / 2));
-}
-
 static Measure regained_idle_ns(const Draft *draft, const Tally *tally)
 {
     if (!is_measured(tally->idle_after_ns) || draft->frees_the_host)
@@ -223,7 +207,7 @@ static void settle(Draft *draft, bool timed)
         if (i > 0 && claim[-1].calls == calls && claim->kind != CLAIM_PART)
             continue;
         double fresh = take(&calls->claimed_calls, claim);
-        Measure cost_ns = untraced_cost_ns(draft, calls);
+        Measure cost_ns = calls_cost_ns(calls);
         if (is_measured(cost_ns))
             measure_add_to(&cost_ns, calls->staging_ns);
         add_time(&saving_ns, cost_ns, fresh);

@@ -2,10 +2,10 @@
 
 #include "attribution/owners.h"
 #include "attribution/packages.h"
-#include "attribution/runtime.h"
 #include "attribution/site.h"
 #include "attribution/via.h"
 #include "base/names.h"
+#include "import/runtime_frames.h"
 #include "symbols/source_lines.h"
 #include "symbols/tail_calls.h"
 

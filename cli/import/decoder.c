@@ -1,16 +1,17 @@
 #include "import/decoder.h"
 
-#include "attribution/runtime.h"
 #include "base/id_table.h"
 #include "base/kinds.h"
 #include "import/devices.h"
+#include "import/runtime_frames.h"
 #include "store/caveats.h"
 
 #include <string.h>
 
 enum {
     MOST_DEVICES = 256,
-    USES_REMEMBERED = 4
+    USES_REMEMBERED = 4,
+    FIRST_WRAPPED_SPOOL = 4, /* From here on, calls are described without CUPTI. */
 };
 
 /* No copy or kernel lasts a month, and no device's clock is a day from its call's. */
@@ -59,16 +60,17 @@ struct Decoder {
     DecodedProcess result;
 };
 
-Decoder *decoder_new(RunContext *run, Catalog *catalog, int64_t process_id, bool simulated)
+Decoder *decoder_new(RunContext *run, Catalog *catalog, int64_t process_id,
+                     const SpoolProcess *process)
 {
     Decoder *decoder = g_new(Decoder, 1);
     Analysis *analysis = analysis_begin(run, process_id);
     *decoder = (Decoder){.run = run,
                          .catalog = catalog,
                          .process_id = process_id,
-                         .simulated = simulated,
+                         .simulated = process->mode == MODE_DRY,
                          .analysis = analysis,
-                         .join = join_new(analysis, run->windowed),
+                         .join = join_new(analysis, run, process->version >= FIRST_WRAPPED_SPOOL),
                          .strings = id_table_new(NULL),
                          .modules = id_table_new(NULL),
                          .stacks = id_table_new(g_free),
@@ -287,6 +289,7 @@ static void take_call(Decoder *decoder, const void *record)
                    .stack_id = stack.id,
                    .is_tuning = stack.is_tuning,
                    .on_worker = stack.on_worker,
+                   .kernel = kernel,
                    .device_id = device_id_of(decoder, call->device),
                    .thread = call->thread,
                    .stream = call->stream,
@@ -295,10 +298,17 @@ static void take_call(Decoder *decoder, const void *record)
                    .time_ns = decoder->latest_call_ns,
                    .host = interval_of(decoder, call->start_ns, call->end_ns)};
     add_detail(decoder, call, &event);
+    /* A node makes no call of its own, whether or not it is timed. */
+    if ((call->flags & CALL_UNTIMED) && (call->flags & CALL_FROM_GRAPH)) {
+        event.flags |= CALL_ASYNC;
+        event.host = (Interval){0, 0};
+        event.content = 0;
+    }
     if (!in_range(decoder, event.memory < MEMORY_END &&
                                (event.error != NULL || event.bytes < LARGEST_BYTES)))
         return;
-    decoder->result.saw_work |= !(call->flags & (CALL_OUTSIDE_WINDOW | CALL_DEFINES_NODE));
+    decoder->result.saw_work |=
+        !(call->flags & (CALL_OUTSIDE_WINDOW | CALL_DEFINES_NODE)) && !event_is_incidental(&event);
     if (decoder->listener != NULL && decoder->listener->take_call != NULL) {
         const CallEvent made = {decoder->process_id, event.stack_id,
                                 catalog_stack_with_id(decoder->catalog, event.stack_id),
@@ -326,6 +336,7 @@ static void take_activity(Decoder *decoder, const void *record)
                   .bytes = is_kernel ? 0 : activity->bytes,
                   .time_ns = device.end_ns != 0 ? device.start_ns : decoder->latest_call_ns,
                   .device = device,
+                  .kernel = is_kernel ? text_of(decoder, activity->shape.kernel) : NULL,
                   .shape_id = is_kernel ? shape_id_of(decoder, &activity->shape) : 0};
     if (decoder->fault != NULL)
         return;
@@ -399,6 +410,10 @@ static void take_note(Decoder *decoder, const void *record)
         join_note(decoder->join, &note);
 }
 
+static void skip(G_GNUC_UNUSED Decoder *decoder, G_GNUC_UNUSED const void *record)
+{
+}
+
 static const struct {
     void (*take)(Decoder *decoder, const void *record);
     size_t bytes;
@@ -417,7 +432,7 @@ static const struct {
     [RECORD_MIGRATION] = {take_note, sizeof(MigrationRecord), 56},
     [RECORD_COUNTERS] = {take_note, sizeof(CountersRecord), 120},
     [RECORD_OVERHEAD] = {take_note, sizeof(OverheadRecord), 24},
-    [RECORD_TRACING] = {take_note, sizeof(TracingRecord), 24},
+    [RECORD_TRACING] = {skip, 24, 24},
     [RECORD_RESULT] = {take_result, sizeof(ResultRecord), 48},
 };
 
@@ -442,7 +457,9 @@ DecodedProcess decoder_finish(Decoder *decoder, bool complete)
 {
     DecodedProcess result = decoder->result;
     result.losses = join_finish(decoder->join);
-    analysis_finish(decoder->analysis, complete);
+    result.counts_only = decoder->run->counts_only ||
+                         (result.losses.untimed_calls > 0 && result.losses.timed_records == 0);
+    analysis_finish(decoder->analysis, complete, result.counts_only);
     for (uint32_t ordinal = 0; ordinal < MOST_DEVICES; ordinal++) {
         if (decoder->devices[ordinal] != NULL && decoder->devices[ordinal]->id != 0)
             store_device(decoder->run->store, decoder->process_id, ordinal,

@@ -10,12 +10,14 @@ typedef struct Decoder Decoder;
 
 typedef struct {
     JoinLosses losses;
+    bool counts_only;         /* Its work ran on a GPU, and none of it was timed. */
     bool saw_work;            /* There was a call or a device record inside the window. */
     bool has_blocking_caveat; /* The process has a blocking caveat of its own. */
 } DecodedProcess;
 
-/* With `simulated`, the calls' times are left out, since no real runtime took them. */
-Decoder *decoder_new(RunContext *run, Catalog *catalog, int64_t process_id, bool simulated);
+/* A dry run's calls lose their times, since no real runtime took them. */
+Decoder *decoder_new(RunContext *run, Catalog *catalog, int64_t process_id,
+                     const SpoolProcess *process);
 
 /* Both must outlive the decoder. */
 void decoder_hand_results_to(Decoder *decoder, const ResultListener *listener, const char *command);

@@ -248,6 +248,8 @@ bool import_finish(Import *import, ImportProgress progress)
     for (guint i = 0; i < import->processes->len; i++) {
         const ProcessImport *process = import->processes->pdata[i];
         outcome.saw_work |= process->result.saw_work;
+        outcome.has_timed_process |= process->result.losses.timed_records > 0;
+        outcome.has_untimed_process |= process->result.counts_only;
         outcome.explained |= process->result.has_blocking_caveat;
     }
     if (import->manifest->has_results && import->listener.take == NULL)

@@ -38,8 +38,7 @@ bool process_import_step(ProcessImport *process)
     if (process->reader == NULL) {
         process->id = store_next_id(process->run->store, "processes");
         process->reader = spool_reader_new(process->folder);
-        process->decoder =
-            decoder_new(process->run, process->catalog, process->id, description.mode == MODE_DRY);
+        process->decoder = decoder_new(process->run, process->catalog, process->id, &description);
         decoder_hand_results_to(process->decoder, process->listener, process->description.command);
     }
     if (process->discards)
@@ -123,12 +122,47 @@ static void explain_losses(const ProcessImport *process, bool ended_early)
             show_count(losses->calls_without_record).text, plural(losses->calls_without_record),
             name, process->description.source);
     }
-    if (losses->records_without_call > 0) {
+    /* What only the device's records show is missed wherever there are none. */
+    const bool is_sampled = losses->untimed_calls > 0;
+    if (losses->records_without_call > 0 && is_sampled) {
+        store_caveat(
+            store, CAVEAT_RECORDS_LOST, process->id, 0,
+            "%s operation%s on the device matched no call of %s, so any like them were missed "
+            "while the GPU was not being timed; --time all counts them all",
+            show_count(losses->records_without_call).text, plural(losses->records_without_call),
+            name);
+    } else if (losses->records_without_call > 0) {
         store_caveat(store, CAVEAT_UNATTRIBUTED, process->id, 0,
                      "%s operation%s on the device matched no call of %s; the totals include them, "
                      "under \"(no call seen)\"",
                      show_count(losses->records_without_call).text,
                      plural(losses->records_without_call), name);
+    }
+    if (losses->other_directions > 0) {
+        store_caveat(store, is_sampled ? CAVEAT_RECORDS_LOST : CAVEAT_UNATTRIBUTED, process->id, 0,
+                     "%s of the copies of %s went another way on the device than their calls "
+                     "said. Copies that are not timed count as their calls say, so record this "
+                     "program with --time all",
+                     show_count(losses->other_directions).text, name);
+    }
+    if (losses->no_directions > 0) {
+        store_caveat(store, CAVEAT_RECORDS_LOST, process->id, 0,
+                     "%s of the copies of %s are in no total, since their calls do not say which "
+                     "way they went; record this program with --time all",
+                     show_count(losses->no_directions).text, name);
+    }
+    if (losses->other_sizes > 0) {
+        store_caveat(store, CAVEAT_UNATTRIBUTED, process->id, 0,
+                     "%s of the memsets of %s set fewer bytes on the device than their calls asked "
+                     "for, and count as requested",
+                     show_count(losses->other_sizes).text, name);
+    }
+    if (losses->not_estimated > 0 && !process->result.counts_only) {
+        store_caveat(store, CAVEAT_UNTIMED, process->id, 0,
+                     "nothing like %s of the calls of %s was timed, so they have no time on the "
+                     "GPU. The verdict has only the time that the host waited for them; --time all "
+                     "times every call",
+                     show_count(losses->not_estimated).text, name);
     }
     if (losses->untimed_records > 0 && !process->run->counts_only) {
         store_caveat(

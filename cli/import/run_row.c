@@ -73,11 +73,12 @@ static void explain_window(Store *store, const Manifest *manifest)
 void store_run(const RunContext *run, const Manifest *manifest, const RunOutcome *outcome)
 {
     Store *store = run->store;
+    const bool timed = !manifest->dry && !manifest->counts_only &&
+                       (outcome->has_timed_process || !outcome->has_untimed_process);
     STORE_INSERT(
         store, "runs", INT_FIELD("id", store_next_id(store, "runs")),
         TEXT_FIELD("audit_version", AUDIT_VERSION),
-        TEXT_FIELD("mode", manifest->dry ? "dry" : "gpu"),
-        INT_FIELD("timed", !manifest->dry && !manifest->counts_only),
+        TEXT_FIELD("mode", manifest->dry ? "dry" : "gpu"), INT_FIELD("timed", timed),
         TEXT_FIELD("directory", manifest->directory), TEXT_FIELD("host", manifest->host),
         INT_FIELD("rank", manifest->rank), INT_FIELD("world_size", manifest->world_size),
         INT_FIELD("has_results", manifest->has_results), TEXT_FIELD("job", manifest->job),
@@ -92,6 +93,10 @@ void store_run(const RunContext *run, const Manifest *manifest, const RunOutcome
 
     if (!outcome->saw_work && !outcome->explained)
         explain_no_work(store, manifest, outcome);
+    if (timed && outcome->has_untimed_process)
+        store_caveat(store, CAVEAT_UNTIMED, 0, 0,
+                     "some processes were counted but not timed: counts and bytes include them, "
+                     "times and the verdict do not");
     explain_ending(store, manifest);
     if (run->windowed)
         explain_window(store, manifest);

@@ -122,10 +122,10 @@ bool environment_prepare(Environment *environment, const Manifest *manifest, con
                                     ? g_strconcat(folder, "/" NVML_LIBRARY ":", library, NULL)
                                     : g_strdup(library);
     add_preload(environment, preloads);
-    if (environment->other_profiler == NULL) {
+    if (environment->other_profiler == NULL)
         environment_set(environment, "CUDA_INJECTION64_PATH", manifest->dry ? NULL : library);
+    if (environment->other_profiler == NULL || g_getenv("NVTX_INJECTION64_PATH") == NULL)
         environment_set(environment, "NVTX_INJECTION64_PATH", library);
-    }
     if (g_getenv(ENV_KOKKOS_OLD_TOOL) == NULL &&
         (g_getenv(ENV_KOKKOS_TOOL) == NULL || is_ours(g_getenv(ENV_KOKKOS_TOOL))))
         environment_set(environment, ENV_KOKKOS_TOOL, library);

@@ -72,7 +72,8 @@ static bool write_csv(FILE *out, const Report *report, const RenderOptions *opti
     Table table = view_table(options->by != NULL ? options->by : &site_view, report,
                              rows_to_show(options, 0));
     csv_write(out, &table,
-              json_pack("{sssb}", "mode", report->summary.mode, "trusted", report->trusted));
+              json_pack("{sssbso}", "mode", report->summary.mode, "trusted", report->trusted,
+                        "timed_share", json_figure(report->timed_share)));
     /* A table has no place for these, and one with no rows would look like a clean run. */
     Page aside = page_text(stderr);
     page_blocking_caveats(&aside, report);

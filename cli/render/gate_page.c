@@ -176,6 +176,7 @@ static void page_gate_notes(Page *page, const Gate *gate)
     for (guint i = 0; i < gate->report->caveats->len; i++) {
         const Caveat *caveat = gate->report->caveats->pdata[i];
         if (!caveat->blocking && strcmp(caveat->kind, caveat_kind_name(CAVEAT_DRY_RUN)) != 0 &&
+            strcmp(caveat->kind, caveat_kind_name(CAVEAT_SAMPLED)) != 0 &&
             strcmp(caveat->kind, caveat_kind_name(CAVEAT_COUNTS_ONLY)) != 0)
             page_say(page, 0, TONE_WARNING, "note:", "%s: %s", caveat->kind, caveat->message);
     }

@@ -121,6 +121,7 @@ static json_t *run_json(const Report *report)
     SET_INT(object, run, wall_ns);
     SET_INT(object, run, started_unix_ns);
     SET_FLAG(object, run, windowed);
+    set(object, "timed_share", json_figure(report->timed_share));
     set(object, "range", json_text(report->options.range));
     set(object, "processes", json_integer(report->active_processes->len));
     set(object, "devices", devices_json(report));

@@ -24,7 +24,7 @@ typedef struct {
 
 /* What all the events of a tally share, as JSON. */
 typedef struct {
-    char *call_name, *work_name, *arguments;
+    char *call_name, *work_name, *estimate_name, *arguments;
 } TallyTexts;
 
 typedef struct {
@@ -134,7 +134,10 @@ static const TallyTexts *texts_of(Trace *trace, const Tally *tally)
                                          shape->block[1], shape->block[2]));
     }
     texts->call_name = encode(json_text(tally->api != NULL ? tally->api : title));
-    texts->work_name = encode(json_text(shape != NULL ? title : call_kind_label(tally->kind)));
+    const char *work = shape != NULL ? title : call_kind_label(tally->kind);
+    g_autofree char *estimate = g_strconcat(work, " (estimated)", NULL);
+    texts->work_name = encode(json_text(work));
+    texts->estimate_name = encode(json_text(estimate));
     texts->arguments = encode(arguments);
     return texts;
 }
@@ -196,9 +199,11 @@ static void write_event(Trace *trace, const StoredEvent *event)
         close_slice(trace, event, "call", ran ? "flow_out" : NULL);
     }
     if (ran) {
-        write_slice(trace, free_row(trace, event), texts->work_name, event->device_start_ns,
-                    event->device_ns);
-        close_slice(trace, event, "device", called ? "flow_in" : NULL);
+        write_slice(trace, free_row(trace, event),
+                    event->is_estimated ? texts->estimate_name : texts->work_name,
+                    event->device_start_ns, event->device_ns);
+        close_slice(trace, event, event->is_estimated ? "estimated" : "device",
+                    called ? "flow_in" : NULL);
     }
 }
 
@@ -240,6 +245,7 @@ bool perfetto_write(FILE *out, const Report *report, GError **error)
     for (guint i = 0; i < report->tallies->len; i++) {
         g_free(texts[i].call_name);
         g_free(texts[i].work_name);
+        g_free(texts[i].estimate_name);
         g_free(texts[i].arguments);
     }
     return capture_check(report->capture, error);

@@ -35,7 +35,7 @@ void page_verdict_headline(Page *page, const Report *report)
     if (verdict->basis == NULL) {
         page_say(page, 0, TONE_WARNING, "NO VERDICT", "  %s",
                  report->simulated               ? "a dry run cannot tell for this program"
-                 : !report->timed                ? "--counts-only does not time the GPU"
+                 : !report->timed                ? "the GPU was counted but not timed"
                  : report->range_untimed != NULL ? report->range_untimed
                                                  : "no copy or kernel was timed");
         return;

@@ -81,7 +81,7 @@ json_t *phases_json(const Report *report)
                        {"kernel_ns", phase->time.kernel_ns},
                        {"transfer_ns", phase->time.transfer_ns},
                        {"idle_ns", phase->time.idle_ns},
-                       {"tracing_ns", phase->time.tracing_ns},
+                       {"tracing_ns", phase->tracing_ns},
                        {"bus_copies", phase->bus_copies},
                        {"bus_bytes", phase->bus_bytes},
                        {"launches", phase->launches},

@@ -22,6 +22,7 @@ static const Column columns[] = {
     {"each_bytes", "EACH", CELL_BYTES, AT(each_bytes), 3},
     {"bytes", "TOTAL", CELL_BYTES, AT(bytes), 0},
     {"time_ns", "TIME", CELL_NS, AT(time_ns), 2},
+    {NULL, "IN CALLS", CELL_NS, AT(in_calls_ns), 1},
     {"estimated_ns", "EST. TIME", CELL_NS, AT(estimated_ns), 2},
     {NULL, "LOST", CELL_NS, AT(lost_ns), 6},
     {"gb_per_s", "GB/s", CELL_REAL, AT(gb_per_s), 5},

@@ -47,6 +47,15 @@ void report_add_caveat(Report *report, CaveatKind kind, const Frame *frame, cons
         report_text(report, "%s", message));
 }
 
+bool report_has_caveat(const Report *report, CaveatKind kind)
+{
+    for (guint i = 0; i < report->caveats->len; i++) {
+        if (strcmp(((const Caveat *)report->caveats->pdata[i])->kind, caveat_kind_name(kind)) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void load_stored(Report *report)
 {
     g_autoptr(Cursor) row = cursor_open(report->capture, "caveats");
@@ -160,13 +169,16 @@ static int blocking_first(const void *a, const void *b)
 /* PyTorch's profiler waits for the device as it stops, so a stack shows that it ran. */
 static void check_other_profiler(Report *report)
 {
-    for (guint i = 0; !report->simulated && i < report->tallies->len; i++) {
+    for (guint i = 0; report->timed && i < report->tallies->len; i++) {
         const Tally *tally = report->tallies->pdata[i];
         if (tally->via != NULL && tally->via->file != NULL &&
             g_str_has_suffix(tally->via->file, "torch/autograd/profiler.py")) {
-            report_add_caveat(report, CAVEAT_OTHER_PROFILER, tally->frame,
-                              "torch.profiler ran here and got no device events, since CUPTI "
-                              "serves one tool at a time; run it without audit");
+            report_add_caveat(
+                report, CAVEAT_OTHER_PROFILER, tally->frame,
+                report_text(report,
+                            "torch.profiler ran here and %s no device events, since "
+                            "CUPTI serves one tool at a time; use --counts-only beside it",
+                            report->sampled ? "may have got" : "got"));
             return;
         }
     }
@@ -179,12 +191,21 @@ void caveats_build(Report *report)
         report_add_caveat(report, CAVEAT_DRY_RUN, NULL,
                           "no kernel ran, so the program's computed results mean nothing, and any "
                           "time is an estimate");
-    } else if (!report->timed) {
+    } else if (report->sampled) {
+        report_add_caveat(
+            report, CAVEAT_SAMPLED, NULL,
+            report_text(report,
+                        "times on the GPU are estimates, scaled up from the %s of "
+                        "calls that were timed. Counts, bytes and the host's times are "
+                        "exact. --time all times every call, and slows the program more",
+                        show_share(report->timed_share).text));
+    }
+    load_stored(report);
+    /* A stored one says why the GPU could not be timed. */
+    if (!report->simulated && !report->timed && !report_has_caveat(report, CAVEAT_COUNTS_ONLY))
         report_add_caveat(report, CAVEAT_COUNTS_ONLY, NULL,
                           "the GPU was not timed, so there is no verdict and findings give no "
                           "saving; for those, record without --counts-only");
-    }
-    load_stored(report);
     if (!report->recorded && report->trusted)
         report_add_caveat(report, CAVEAT_NO_CUDA, NULL,
                           "the capture holds no CUDA calls; record the program again");

@@ -87,7 +87,7 @@ typedef struct {
     Measure strided_rows;
     Measure count, bytes, min_bytes, max_bytes, first_ns, last_ns;
     Measure host_ns, device_ns, timed_count, timed_bytes, exposed_ns, idle_after_ns;
-    Measure regained_ns, steps, loop_count;
+    Measure regained_ns, steps, loop_count, estimated_count;
     Measure counted, declared;
     double declared_flops, declared_bytes, live_bytes;
     Precision precision;
@@ -138,8 +138,9 @@ struct Site {
     Measure bytes, each_bytes, min_bytes, max_bytes; /* Launches and waits have no bytes. */
     Measure time_ns; /* Copies, memsets and launches are timed on the device, others in the call. */
     Measure host_ns, exposed_ns, idle_after_ns, estimated_ns, first_ns;
-    Measure lost_ns;   /* This is exposed_ns, or for a wait the idle time after it. */
-    Measure tuning_ns; /* An autotuner lost this part of lost_ns. */
+    Measure lost_ns;     /* This is exposed_ns, or for a wait the idle time after it. */
+    Measure in_calls_ns; /* This is host_ns, where the GPU ran and was not timed. */
+    Measure tuning_ns;   /* An autotuner lost this part of lost_ns. */
     double gb_per_s;
     guint rank;              /* This is its place in Report.sites. */
     GPtrArray *tallies;      /* Tally */
@@ -169,7 +170,8 @@ typedef struct {
     const char *assumption; /* An estimate rests on this. */
     bool avoidable;         /* findings_build sets this. */
     Measure kernel_ns, transfer_ns, idle_ns, on_device_ns;
-    /* `bound` leaves out these two parts of idle_ns. An older capture has neither. */
+    /* `bound` leaves out these two parts of idle_ns. A capture of version 1 has neither, and only
+     * one of version 2 has tracing_ns above 0. */
     Measure one_off_idle_ns, tracing_ns;
     Measure migration_ns;                                /* This is a part of transfer_ns. */
     double free_kernels_speedup, free_transfers_speedup; /* Amdahl's ceilings for the whole run */
@@ -192,7 +194,7 @@ typedef struct {
     Measure steps, devices;
     Measure start_ns, wall_ns; /* The start is the earliest, counted from that of its own run. */
     DividedTime time;
-    Measure one_off_idle_ns;                        /* This is a part of its idle time. */
+    Measure one_off_idle_ns, tracing_ns;            /* These are parts of its idle time. */
     Measure bus_copies, bus_bytes, launches, syncs; /* Only the loop has these. */
 } Phase;
 
@@ -203,7 +205,7 @@ static inline Measure phase_untraced_ns(const Phase *phase)
     return measure_add(
         measure_add(time->kernel_ns, time->transfer_ns),
         is_measured(time->idle_ns)
-            ? MAX(time->idle_ns - measure_or_zero(time->tracing_ns) - phase->one_off_idle_ns, 0)
+            ? MAX(time->idle_ns - measure_or_zero(phase->tracing_ns) - phase->one_off_idle_ns, 0)
             : NOT_MEASURED);
 }
 
@@ -248,7 +250,9 @@ struct Report {
     bool simulated; /* The device was imagined, so no kernel ran and results mean nothing. */
     bool timed;     /* The device measured its copies and kernels. */
     bool estimated; /* A device profile's estimates stand in for those times. */
-    bool recorded;  /* If no process attached, this is false and no total is measured. */
+    bool sampled;   /* Only some were timed, and the times of the rest are estimated from those. */
+    double timed_share; /* The device measured this share of the whole run's work. */
+    bool recorded;      /* If no process attached, this is false and no total is measured. */
     bool trusted;
     Measure spool_version; /* This is the oldest of any process. */
     bool lost_lines;    /* A module of the user's may have had lines, but they could not be read. */
@@ -302,5 +306,6 @@ static inline void *report_row(const GPtrArray *rows, Measure id)
 const DeclaredWork *declared_work_for(const ReportOptions *options, const Kernel *kernel);
 
 void report_add_caveat(Report *report, CaveatKind kind, const Frame *frame, const char *message);
+bool report_has_caveat(const Report *report, CaveatKind kind);
 
 #endif

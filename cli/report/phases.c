@@ -22,7 +22,8 @@ static Phase *phase_of(Report *report, PhaseKind kind)
                      .name = phase_name(kind),
                      .start_ns = NOT_MEASURED,
                      .wall_ns = NOT_MEASURED,
-                     .time = {NOT_MEASURED, NOT_MEASURED, NOT_MEASURED, NOT_MEASURED},
+                     .time = {NOT_MEASURED, NOT_MEASURED, NOT_MEASURED},
+                     .tracing_ns = NOT_MEASURED,
                      .bus_copies = NOT_MEASURED,
                      .bus_bytes = NOT_MEASURED,
                      .launches = NOT_MEASURED,
@@ -33,7 +34,7 @@ static Phase *phase_of(Report *report, PhaseKind kind)
     return phase;
 }
 
-void phases_add(Report *report, PhaseKind kind, Measure steps, Interval span, DividedTime time)
+Phase *phases_add(Report *report, PhaseKind kind, Measure steps, Interval span, DividedTime time)
 {
     Phase *phase = phase_of(report, kind);
     phase->steps = MAX(phase->steps, steps);
@@ -45,7 +46,8 @@ void phases_add(Report *report, PhaseKind kind, Measure steps, Interval span, Di
     measure_add_to(&phase->time.kernel_ns, time.kernel_ns);
     measure_add_to(&phase->time.transfer_ns, time.transfer_ns);
     measure_add_to(&phase->time.idle_ns, time.idle_ns);
-    measure_add_to(&phase->time.tracing_ns, time.tracing_ns);
+    measure_add_to(&phase->tracing_ns, is_measured(time.idle_ns) ? 0 : NOT_MEASURED);
+    return phase;
 }
 
 #define INT(name) .name = cursor_int(row, #name)
@@ -79,8 +81,10 @@ void phases_load(Report *report)
         Interval span = {0, 0};
         if (is_measured(start_ns) && is_measured(wall_ns))
             span = (Interval){(uint64_t)start_ns, (uint64_t)measure_add(start_ns, wall_ns)};
-        phases_add(report, phase_named(cursor_text(row, "name")), cursor_int(row, "steps"), span,
-                   (DividedTime){INT(kernel_ns), INT(transfer_ns), INT(idle_ns), INT(tracing_ns)});
+        Phase *phase =
+            phases_add(report, phase_named(cursor_text(row, "name")), cursor_int(row, "steps"),
+                       span, (DividedTime){INT(kernel_ns), INT(transfer_ns), INT(idle_ns)});
+        measure_add_to(&phase->tracing_ns, cursor_int(row, "tracing_ns"));
     }
     load_gaps(report);
 }

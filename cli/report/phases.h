@@ -6,7 +6,7 @@
 #include "timing/gap_table.h"
 
 /* Adds one device's part of a phase. */
-void phases_add(Report *report, PhaseKind kind, Measure steps, Interval span, DividedTime time);
+Phase *phases_add(Report *report, PhaseKind kind, Measure steps, Interval span, DividedTime time);
 
 /* Groups an array of GapSum by lines, into Report.gaps. */
 void gaps_build(Report *report, const GArray *sums);

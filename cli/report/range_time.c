@@ -147,13 +147,8 @@ static void read_pauses(Replay *replay)
         if (is_inside(on->occurrences, pause.time.start_ns, NOT_MEASURED))
             g_array_append_val(on->pauses, pause);
     }
-    g_autoptr(Cursor) timeline = cursor_open(report->capture, "timelines");
-    while (cursor_next(timeline)) {
-        DeviceReplay *on =
-            device_replay(replay, report_row(report->devices, cursor_int(timeline, "device_id")));
-        sweep_set_callback_cost(on->sweep, measure_or_zero(cursor_int(timeline, "callback_ns")));
-        g_array_sort(on->pauses, earlier_first);
-    }
+    for (guint i = 0; i < report->devices->len; i++)
+        g_array_sort(device_replay(replay, report->devices->pdata[i])->pauses, earlier_first);
 }
 
 static void add_pauses_until(DeviceReplay *on, uint64_t time_ns)
@@ -174,7 +169,7 @@ static void add_event(Replay *replay, const StoredEvent *event)
     add_pauses_until(on, (uint64_t)event->start_ns);
     if (tally->error != NULL)
         return;
-    if (tally->count == 0 ||
+    if ((tally->count == 0 && tally->kind != KIND_OTHER) ||
         !is_inside(on->occurrences, (uint64_t)event->start_ns + 1, event->thread)) {
         sweep_add_pause(on->sweep, device, PAUSE_LEFT_OUT);
         return;

@@ -216,6 +216,7 @@ static bool load_tallies(Report *report, GError **error)
                          INT(device_ns),
                          INT(timed_count),
                          INT(timed_bytes),
+                         INT(estimated_count),
                          INT(exposed_ns),
                          INT(idle_after_ns),
                          INT(regained_ns),
@@ -229,7 +230,7 @@ static bool load_tallies(Report *report, GError **error)
                          .estimated_ns = NOT_MEASURED};
         if ((tally->kind == KIND_LAUNCH) != (tally->shape != NULL) ||
             tally->declared > tally->count || tally->counted > tally->count ||
-            tally->timed_count > tally->count)
+            tally->timed_count > tally->count || tally->estimated_count > tally->timed_count)
             return fail(error,
                         "a capture is damaged (its totals contradict each other); record it again");
         g_ptr_array_add(report->tallies, tally);
@@ -272,6 +273,23 @@ static bool summarise_runs(Report *report, GError **error)
     return true;
 }
 
+static void summarise_tallies(Report *report)
+{
+    Measure work = 0, timed = 0;
+    bool has_estimates = false;
+    for (guint i = 0; i < report->tallies->len; i++) {
+        const Tally *tally = report->tallies->pdata[i];
+        report->recorded |= tally->kind != KIND_OTHER || tally->error != NULL;
+        if (tally->kind > KIND_LAUNCH || tally->error != NULL)
+            continue;
+        measure_add_to(&work, tally->count - tally->counted);
+        measure_add_to(&timed, tally->timed_count - measure_or_zero(tally->estimated_count));
+        has_estimates |= tally->estimated_count > 0;
+    }
+    report->timed_share = measure_ratio(timed, work);
+    report->sampled = has_estimates && report->timed;
+}
+
 bool rows_build(Report *report, GError **error)
 {
     load_runs(report);
@@ -280,8 +298,8 @@ bool rows_build(Report *report, GError **error)
     load_frames(report);
     load_stacks(report);
     load_shapes(report);
-    if (!load_tallies(report, error))
+    if (!load_tallies(report, error) || !summarise_runs(report, error))
         return false;
-    report->recorded = report->tallies->len > 0;
-    return summarise_runs(report, error);
+    summarise_tallies(report);
+    return true;
 }

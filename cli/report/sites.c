@@ -122,7 +122,7 @@ static void add_sizes(Site *site, const Tally *tally)
     site->each_bytes = site->bytes / site->count;
 }
 
-static void add_up(Site *site)
+static void add_up(const Report *report, Site *site)
 {
     bool on_device = site->kind <= KIND_LAUNCH;
     Measure timed_bytes = 0, most_calls = 0;
@@ -150,6 +150,7 @@ static void add_up(Site *site)
         site->tuning_ns = measure_add(site->tuning_ns, tally->is_tuning ? lost_ns : 0);
         site->estimated_ns = measure_add(site->estimated_ns, tally->estimated_ns);
     }
+    site->in_calls_ns = report->timed ? NOT_MEASURED : site->host_ns;
     site->gb_per_s = site->kind <= KIND_MEMSET ? measure_ratio(timed_bytes, site->time_ns) : NAN;
 }
 
@@ -192,7 +193,7 @@ GPtrArray *site_parts(Report *report, const GPtrArray *tallies, PartKind kind)
         g_ptr_array_add(part->tallies, tally);
     }
     for (guint i = 0; i < parts->len; i++)
-        add_up(parts->pdata[i]);
+        add_up(report, parts->pdata[i]);
     g_ptr_array_sort(parts, costlier_first);
     return parts;
 }
@@ -217,7 +218,7 @@ void sites_build(Report *report)
     }
     for (guint i = 0; i < report->sites->len; i++) {
         Site *site = report->sites->pdata[i];
-        add_up(site);
+        add_up(report, site);
         find_callers(report, site);
         site->askers = site_parts(report, site->tallies, PART_ASKER);
         site->via = site_parts(report, site->tallies, PART_VIA);

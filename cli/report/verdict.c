@@ -4,8 +4,6 @@
 #include "report/phases.h"
 #include "report/stages.h"
 
-#include <string.h>
-
 static void add_estimate(Report *report, Process *process, Measure kernel_ns, Measure transfer_ns)
 {
     Verdict *verdict = &report->verdict;
@@ -13,15 +11,6 @@ static void add_estimate(Report *report, Process *process, Measure kernel_ns, Me
     verdict->transfer_ns = measure_add(verdict->transfer_ns, transfer_ns);
     process->kernel_ns = measure_add(process->kernel_ns, kernel_ns);
     process->transfer_ns = measure_add(process->transfer_ns, transfer_ns);
-}
-
-static bool has_caveat(const Report *report, CaveatKind kind)
-{
-    for (guint i = 0; i < report->caveats->len; i++) {
-        if (strcmp(((const Caveat *)report->caveats->pdata[i])->kind, caveat_kind_name(kind)) == 0)
-            return true;
-    }
-    return false;
 }
 
 static Shown gb_per_s(Measure bytes_per_s)
@@ -73,7 +62,7 @@ static void measure_range(Report *report)
 void verdict_build(Report *report)
 {
     Verdict *verdict = &report->verdict;
-    if (report->estimated && !has_caveat(report, CAVEAT_UNSUPPORTED_CALL))
+    if (report->estimated && !report_has_caveat(report, CAVEAT_UNSUPPORTED_CALL))
         estimate(report);
     else if (report->timed && report->options.range == NULL)
         device_time_measure(report);
@@ -81,6 +70,8 @@ void verdict_build(Report *report)
         measure_range(report);
     if (verdict->basis == NULL)
         return;
+    if (report->sampled)
+        verdict->basis = "estimated";
     phases_set_aside_idle_time(report);
     Measure busiest_ns = MAX(verdict->kernel_ns, verdict->transfer_ns);
     verdict->bound = verdict_counted_idle_ns(verdict) > busiest_ns ? "host"

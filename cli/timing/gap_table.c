@@ -76,13 +76,11 @@ void gap_table_add(GapTable *table, const GapSum *gap, uint64_t number)
     measure_add_to(&sum->in_calls_ns, gap->in_calls_ns);
     measure_add_to(&sum->on_device_ns, gap->on_device_ns);
     measure_add_to(&sum->launching_ns, gap->launching_ns);
-    measure_add_to(&sum->tracing_ns, gap->tracing_ns);
 }
 
 static GapSum part_of(GapSum sum, PhaseKind phase, Measure count)
 {
-    Measure *const times[] = {&sum.idle_ns, &sum.in_calls_ns, &sum.on_device_ns, &sum.launching_ns,
-                              &sum.tracing_ns};
+    Measure *const times[] = {&sum.idle_ns, &sum.in_calls_ns, &sum.on_device_ns, &sum.launching_ns};
     for (size_t i = 0; count < sum.count && i < G_N_ELEMENTS(times); i++)
         *times[i] = measure_from_real((double)*times[i] * measure_ratio(count, sum.count));
     sum.longest_ns = MIN(sum.longest_ns, sum.idle_ns);

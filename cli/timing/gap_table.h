@@ -12,7 +12,8 @@ typedef struct {
     int64_t after, before, inside;
     PhaseKind phase;
     Measure count, idle_ns, longest_ns;
-    Measure in_calls_ns, on_device_ns, launching_ns, tracing_ns;
+    Measure in_calls_ns, on_device_ns, launching_ns;
+    Measure tracing_ns; /* Only a capture of version 2 has any. */
 } GapSum;
 
 typedef struct GapTable GapTable;

@@ -11,11 +11,6 @@ enum {
     MOST_ACTIVE = 512,
     LONGEST_LAUNCH_NS = 100000, /* A launch that takes longer is loading its kernel. */
     SHORT_GAP_NS = 100000,      /* A shorter gap is only the way from one call to the next. */
-    MOST_DEBT_NS = 100000,
-    /* docs/performance.md says how these three are measured. */
-    TRACED_QUEUEING_NS = 700,
-    TRACED_BLOCKING_COPY_NS = 2400,
-    TRACED_CALL_NS = 300,
 };
 
 /* A moment belongs to the first of these that is going on. From SWEEP_ON_DEVICE on it is idle. */
@@ -42,7 +37,6 @@ typedef struct {
     uint64_t start_ns, end_ns;
     TallyTimes *tally;
     uint16_t kind, flags;
-    uint32_t traced_ns; /* One item of each call has what CUPTI added to that call. */
 } SweepItem;
 
 /* Without a wait the host gets ahead by the time that it was blocked, and no more. So that is the
@@ -70,20 +64,11 @@ struct Sweep {
     uint64_t gap_count, gap_start_ns;
     Measure longest_inside_ns, gap_regained_ns;
 
-    Measure callback_ns, tracing_ns;
-    Measure debt_ns; /* Tracing has delayed the host by this much, and no gap has shown it yet. */
     SweepItem open_wait;
     Measure open_wait_exposed_ns;
     Credit credit;
     bool launched_since_wait;
 };
-
-Measure tracing_inside_call_ns(CallKind kind, bool blocks)
-{
-    if (call_kind_is_copy(kind) && blocks)
-        return TRACED_BLOCKING_COPY_NS;
-    return kind <= KIND_LAUNCH ? TRACED_QUEUEING_NS : TRACED_CALL_NS;
-}
 
 Sweep *sweep_new(void)
 {
@@ -97,11 +82,6 @@ Sweep *sweep_new(void)
     return sweep;
 }
 
-void sweep_set_callback_cost(Sweep *sweep, Measure each_ns)
-{
-    sweep->callback_ns = CLAMP(each_ns, 0, MOST_DEBT_NS);
-}
-
 static Measure sum_of(const Measure *ns, SweepKind first, SweepKind last)
 {
     Measure sum = 0;
@@ -113,11 +93,11 @@ static Measure sum_of(const Measure *ns, SweepKind first, SweepKind last)
 static TimeMark mark_now(const Sweep *sweep)
 {
     const Measure *ns = sweep->ns;
-    return (TimeMark){
-        sweep->now_ns,
-        sweep->gap_count,
-        {ns[SWEEP_KERNEL], measure_add(ns[SWEEP_STALL], sum_of(ns, SWEEP_BUS, SWEEP_MIGRATION)),
-         measure_add(ns[SWEEP_ON_DEVICE], sum_of(ns, SWEEP_CALL, SWEEP_NONE)), sweep->tracing_ns}};
+    return (TimeMark){sweep->now_ns,
+                      sweep->gap_count,
+                      {ns[SWEEP_KERNEL],
+                       measure_add(ns[SWEEP_STALL], sum_of(ns, SWEEP_BUS, SWEEP_MIGRATION)),
+                       measure_add(ns[SWEEP_ON_DEVICE], sum_of(ns, SWEEP_CALL, SWEEP_NONE))}};
 }
 
 /* Waits in a row are one wait, and only removing the last lets the host go on. */
@@ -131,7 +111,6 @@ static void end_open_wait(Sweep *sweep)
         (Credit){wait->tally, measure_add(MAX(blocked_ns, 0),
                                           sweep->launched_since_wait ? 0 : sweep->credit.ns)};
     sweep->launched_since_wait = false;
-    sweep->debt_ns = sweep->callback_ns + (wait->kind == SWEEP_WAIT ? wait->traced_ns : 0);
     sweep->open_wait.tally = NULL;
 }
 
@@ -140,14 +119,10 @@ static void close_gap(Sweep *sweep, const TallyTimes *before)
     GapSum *gap = &sweep->gap;
     Measure rest_ns = gap->idle_ns - gap->in_calls_ns - gap->on_device_ns;
     gap->before = before != NULL ? before->id : 0;
-    gap->tracing_ns = MIN(sweep->debt_ns, rest_ns);
-    gap->launching_ns = rest_ns < SHORT_GAP_NS ? rest_ns - gap->tracing_ns : 0;
-    sweep->debt_ns -= gap->tracing_ns;
-    sweep->tracing_ns += gap->tracing_ns;
+    gap->launching_ns = rest_ns < SHORT_GAP_NS ? rest_ns : 0;
     if (sweep->credit.tally != NULL) {
         Measure regained_ns =
-            CLAMP(gap->idle_ns - gap->on_device_ns - gap->tracing_ns - sweep->gap_regained_ns, 0,
-                  sweep->credit.ns);
+            CLAMP(gap->idle_ns - gap->on_device_ns - sweep->gap_regained_ns, 0, sweep->credit.ns);
         sweep->credit.ns -= regained_ns;
         measure_add_to(&sweep->credit.tally->regained_ns, regained_ns);
     }
@@ -221,9 +196,8 @@ static void give_slice(Sweep *sweep, const SweepItem *holder, bool device_works,
     }
     if (device_works) {
         memcpy(sweep->ns_at_last_work, sweep->ns, sizeof sweep->ns);
-        sweep->at_last_work = (TimeMark){sweep->now_ns + (uint64_t)length_ns,
-                                         sweep->gap_count,
-                                         {.tracing_ns = sweep->tracing_ns}};
+        sweep->at_last_work =
+            (TimeMark){sweep->now_ns + (uint64_t)length_ns, sweep->gap_count, {0}};
     }
     /* Idle time is the wait's only once: as idle_after_ns, never also as exposed_ns. */
     if (kind < SWEEP_WAIT && holder->tally != NULL)
@@ -295,11 +269,6 @@ static void start_item(Sweep *sweep, const SweepItem *item)
         sweep->open_wait = *item;
         sweep->open_wait_exposed_ns = 0;
     }
-    /* A wait's cost comes as it ends, and what CUPTI adds to a copy is inside the copy's time. */
-    if (item->traced_ns > 0 && item->kind != SWEEP_WAIT)
-        sweep->debt_ns =
-            MIN(MOST_DEBT_NS, sweep->debt_ns + sweep->callback_ns +
-                                  (item->kind != SWEEP_COPY_CALL ? item->traced_ns : 0));
     if (item->end_ns <= sweep->now_ns)
         return;
     if (sweep->active->len < MOST_ACTIVE) {
@@ -349,13 +318,11 @@ static void sweep_earliest(Sweep *sweep, guint count)
     g_array_remove_range(sweep->waiting, 0, count);
 }
 
-static void add(Sweep *sweep, Interval interval, SweepKind kind, unsigned flags, TallyTimes *tally,
-                Measure traced_ns)
+static void add(Sweep *sweep, Interval interval, SweepKind kind, unsigned flags, TallyTimes *tally)
 {
     if (interval.end_ns == 0)
         return;
-    SweepItem item = {interval.start_ns, interval.end_ns, tally,
-                      (uint16_t)kind,    (uint16_t)flags, (uint32_t)traced_ns};
+    SweepItem item = {interval.start_ns, interval.end_ns, tally, (uint16_t)kind, (uint16_t)flags};
     g_array_append_val(sweep->waiting, item);
     if (sweep->waiting->len == MOST_WAITING)
         sweep_earliest(sweep, MOST_WAITING / 2);
@@ -366,43 +333,39 @@ void sweep_add_call(Sweep *sweep, const TimedCall *call)
     CallKind kind = call->kind;
     TallyTimes *tally = call->tally;
     bool blocks = kind == KIND_D2H && (!call->is_async || call->memory == MEMORY_PAGEABLE);
-    Measure traced_ns =
-        call->host.end_ns != 0 ? tracing_inside_call_ns(kind, blocks || !call->is_async) : 0;
     if (call->is_counted)
-        add(sweep, call->host, SWEEP_LEFT_OUT, SWEEP_DEVICE_WORK, NULL, 0);
+        add(sweep, call->host, SWEEP_LEFT_OUT, SWEEP_DEVICE_WORK, NULL);
     else if (kind == KIND_SYNC)
-        add(sweep, call->host, SWEEP_WAIT, SWEEP_BLOCKS, tally, traced_ns);
-    else if (kind == KIND_ALLOC || kind == KIND_FREE || kind == KIND_SLOW)
-        add(sweep, call->host, SWEEP_CALL, 0, tally, traced_ns);
+        add(sweep, call->host, SWEEP_WAIT, SWEEP_BLOCKS, tally);
+    else if (kind == KIND_ALLOC || kind == KIND_FREE || kind == KIND_SLOW || kind == KIND_OTHER)
+        add(sweep, call->host, SWEEP_CALL, 0, tally);
     else if (call_kind_is_copy(kind) && kind != KIND_H2H)
-        add(sweep, call->host, SWEEP_COPY_CALL, blocks ? SWEEP_BLOCKS : 0, tally, traced_ns);
+        add(sweep, call->host, SWEEP_COPY_CALL, blocks ? SWEEP_BLOCKS : 0, tally);
     else if (interval_length_ns(call->host) > LONGEST_LAUNCH_NS && kind != KIND_H2H &&
              kind != KIND_RESET)
-        add(sweep, call->host, SWEEP_CALL, 0, tally, 0);
+        add(sweep, call->host, SWEEP_CALL, 0, tally);
 
     if (kind == KIND_LAUNCH)
-        add(sweep, call->device, SWEEP_KERNEL, SWEEP_DEVICE_WORK, tally, traced_ns);
+        add(sweep, call->device, SWEEP_KERNEL, SWEEP_DEVICE_WORK, tally);
     else if (call_kind_crosses_bus(kind) || kind == KIND_PEER)
-        add(sweep, call->device, SWEEP_BUS, SWEEP_DEVICE_WORK, tally, 0);
+        add(sweep, call->device, SWEEP_BUS, SWEEP_DEVICE_WORK, tally);
     else if (kind == KIND_D2D)
-        add(sweep, call->device, SWEEP_ON_DEVICE, SWEEP_DEVICE_WORK, tally, 0);
+        add(sweep, call->device, SWEEP_ON_DEVICE, SWEEP_DEVICE_WORK, tally);
     else if (kind == KIND_MEMSET)
-        add(sweep, call->device, SWEEP_ON_DEVICE, 0, tally, traced_ns);
+        add(sweep, call->device, SWEEP_ON_DEVICE, 0, tally);
 }
 
 void sweep_add_pause(Sweep *sweep, Interval interval, PauseKind kind)
 {
-    static const SweepKind kinds[] = {SWEEP_LEFT_OUT, SWEEP_MIGRATION, SWEEP_STALL};
-    add(sweep, interval, kinds[kind], 0, NULL, 0);
+    static const SweepKind kinds[] = {SWEEP_LEFT_OUT, SWEEP_MIGRATION, SWEEP_STALL, SWEEP_KERNEL};
+    add(sweep, interval, kinds[kind], kind == PAUSE_WORK ? SWEEP_DEVICE_WORK : 0, NULL);
 }
 
 static DividedTime time_between(const TimeMark *from, const TimeMark *to)
 {
     const DividedTime *a = &from->totals, *b = &to->totals;
-    Measure idle_ns = MAX(b->idle_ns - a->idle_ns, 0);
     return (DividedTime){MAX(b->kernel_ns - a->kernel_ns, 0),
-                         MAX(b->transfer_ns - a->transfer_ns, 0), idle_ns,
-                         CLAMP(b->tracing_ns - a->tracing_ns, 0, idle_ns)};
+                         MAX(b->transfer_ns - a->transfer_ns, 0), MAX(b->idle_ns - a->idle_ns, 0)};
 }
 
 /* Goes back to the end of the last device work, and cuts the time up to there at the loop's ends.
@@ -412,7 +375,6 @@ static void divide(Sweep *sweep, Interval loop, SweepTotals *totals)
     memcpy(sweep->ns, sweep->ns_at_last_work, sizeof sweep->ns);
     sweep->now_ns = sweep->at_last_work.time_ns;
     sweep->gap_count = sweep->at_last_work.gaps;
-    sweep->tracing_ns = sweep->at_last_work.totals.tracing_ns;
     TimeMark end = mark_now(sweep);
     GArray *marks = sweep->log.marks;
     while (marks->len > 0 && g_array_index(marks, TimeMark, marks->len - 1).time_ns >= end.time_ns)

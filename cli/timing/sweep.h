@@ -23,6 +23,7 @@ typedef enum {
     PAUSE_LEFT_OUT,  /* It counts for nothing, unless the device works meanwhile. */
     PAUSE_MIGRATION, /* Managed memory moves, or the host waits for it to. */
     PAUSE_STALL,     /* A kernel that is running waits for managed memory. */
+    PAUSE_WORK,      /* The host waits for untimed work, of which nothing more is known. */
     PAUSE_END
 } PauseKind;
 
@@ -42,13 +43,7 @@ Sweep *sweep_new(void);
 void sweep_add_call(Sweep *sweep, const TimedCall *call);
 void sweep_add_pause(Sweep *sweep, Interval interval, PauseKind kind);
 
-/* Says what the profiler's own callbacks have been measured to add to a call. */
-void sweep_set_callback_cost(Sweep *sweep, Measure each_ns);
-
 /* Frees the sweep. An unmeasured `loop` leaves all the time in set-up. */
 SweepTotals sweep_finish(Sweep *sweep, Interval loop);
-
-/* Returns what CUPTI is taken to add inside a call, which cannot be measured while it records. */
-Measure tracing_inside_call_ns(CallKind kind, bool blocks);
 
 #endif

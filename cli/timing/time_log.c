@@ -51,6 +51,5 @@ TimeMark time_log_at(const TimeLog *log, uint64_t time_ns)
                       a->gaps + (uint64_t)((double)(b->gaps - a->gaps) * share),
                       {between(a->totals.kernel_ns, b->totals.kernel_ns, share),
                        between(a->totals.transfer_ns, b->totals.transfer_ns, share),
-                       between(a->totals.idle_ns, b->totals.idle_ns, share),
-                       between(a->totals.tracing_ns, b->totals.tracing_ns, share)}};
+                       between(a->totals.idle_ns, b->totals.idle_ns, share)}};
 }

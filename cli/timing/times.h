@@ -4,6 +4,10 @@
 
 #include "base/measure.h"
 
+enum {
+    CLOCK_ERROR_NS = 20000 /* The host's and the device's times agree to within this. */
+};
+
 /* Times are nanoseconds on one clock. Both are 0 when not measured, as always in a dry run. */
 typedef struct {
     uint64_t start_ns;
@@ -38,7 +42,6 @@ static inline const char *phase_name(PhaseKind phase)
 
 typedef struct {
     Measure kernel_ns, transfer_ns, idle_ns;
-    Measure tracing_ns; /* This estimated part of idle_ns would go if nothing were recorded. */
 } DividedTime;
 
 /* Of `count` things evenly spread from position `first` to `last`, says how many come before

@@ -41,7 +41,6 @@ def test_the_shim_needs_only_the_c_library():
         (fake.environment(cupti_subscribe_error=15), PATTERNS["stub-library"]),
         (fake.environment(cupti_subscribe_error=35), "CAP_SYS_ADMIN"),
         (fake.environment(cupti_version=17), PATTERNS["cupti-too-old"]),
-        ({**fake.environment(), "CUDA_INJECTION64_PATH": "/other/tool.so"}, "/other/tool.so"),
         ({**fake.environment(), "AUDIT_CUPTI": "/hidden/libcupti.so"}, "/hidden/libcupti.so"),
         ({**fake.environment(), "AUDIT_CUPTI": str(fake.DRIVER)}, "cuptiGetVersion"),
         ({**fake.environment(cuda_version=11080), **SEARCH}, PATTERNS["driver-too-old"]),

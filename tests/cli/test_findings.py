@@ -142,9 +142,8 @@ def test_copies_cost_only_what_is_not_hidden_behind_compute(kernel_ns, exposed_n
     assert savings == ([pytest.approx((steps - 1) * exposed_ns, abs=1)] if exposed_ns else [])
 
 
-@pytest.mark.parametrize(("host_ns", "tracing_ns"), [(4000, 2000), (20_000, 2400)])
-def test_the_cost_of_tracing_is_not_promised_as_a_saving(host_ns, tracing_ns):
-    spool, copies = Spool(), 1000
+def test_joining_tiny_copies_saves_the_time_in_all_their_calls_but_one():
+    spool, copies, host_ns = Spool(), 1000, 4000
     process = spool.process()
     for at in range(0, copies * 30_000, 30_000):
         process.copy(
@@ -158,7 +157,7 @@ def test_the_cost_of_tracing_is_not_promised_as_a_saving(host_ns, tracing_ns):
             stack=[("a.py", 1, "f")],
         )
     [finding] = found(spool.report(), "tiny-copies")
-    assert finding["saving_ns"] == pytest.approx((copies - 1) * (host_ns - tracing_ns), rel=1e-3)
+    assert finding["saving_ns"] == pytest.approx((copies - 1) * host_ns, rel=1e-3)
 
 
 def run_script(source, package=".", status=0, launcher=(), **settings):

@@ -182,18 +182,6 @@ def test_phases_stay_exact_in_a_run_longer_than_the_sweep_can_hold():
     assert loop["idle_ns"] == pytest.approx(140 * MS, rel=1e-3)
 
 
-def test_the_cost_of_recording_is_no_part_of_the_verdict():
-    run = Run()
-    run.process.record("tracing", struct.pack("<QQ", 100 * 3300, 100))
-    for _ in range(101):
-        run.kernel(1, 3 * US)
-        run.rest(5 * US)
-    run.phases()
-    verdict = run.result["verdict"]
-    assert (verdict["idle_ns"], verdict["bound"]) == (500 * US, "kernel")
-    assert verdict["tracing_ns"] == pytest.approx(100 * (3300 + 700), rel=0.02)
-
-
 @pytest.mark.parametrize(("kernel_ms", "host_ms"), [(1, 9), (9, 1)])
 def test_removing_a_wait_saves_the_shorter_of_the_wait_and_the_idle_time(kernel_ms, host_ms):
     run = Run()

@@ -88,6 +88,7 @@ def test_a_file_with_no_symbols_has_its_site_at_the_programs_own_address(program
     result = spool.report()
     [site] = result["sites"]
     assert site["offset"] == program.download()[-1]
+    assert site["api"] == "cudaMemcpy"
     assert ("binary-changed" in caveat_kinds(result)) == rebuilt
 
 

@@ -40,7 +40,7 @@ AWAITS, ASYNC, DEFINES_NODE, FROM_GRAPH, STRIDED, OUTSIDE_WINDOW, COUNTED = (
     1 << bit for bit in range(7)
 )
 ON_LEGACY, ON_BLOCKING, ON_NON_BLOCKING = (1 << bit for bit in range(7, 10))
-HANDED_PINNED = 1 << 11
+HANDED_PINNED, UNTIMED = 1 << 11, 1 << 12
 UNDER_RUNTIME = 1 << 3  # This describes a stack.
 HASHED, CONSTANT, STAND_IN = 1, 2, 8  # These describe a copy's content.
 MAIN = [("/src/main.py", 1, "main")]
@@ -117,7 +117,7 @@ class Process:
         correlation=None,
     ):
         """The call alone. Returns its correlation id."""
-        correlation = correlation or next(self.correlations)
+        correlation = 0 if flags & UNTIMED else correlation or next(self.correlations)
         stack = self.stack(stack, stack_flags)
         ids = (correlation, self.string(api or kind), self.string(error), stack)
         times = (START_NS + at, START_NS + at + host_ns)
@@ -151,7 +151,11 @@ class Process:
         )
 
     def _with_activity(self, kind, size, call, device_at, flags, **activity):
-        runs = not self.dry and not call.get("error") and not flags & (DEFINES_NODE | COUNTED)
+        runs = (
+            not self.dry
+            and not call.get("error")
+            and not flags & (DEFINES_NODE | COUNTED | UNTIMED)
+        )
         correlation = self.call(kind, size, flags=flags | AWAITS * runs, **call)
         if runs:
             at = call.get("at", 0) if device_at is None else device_at

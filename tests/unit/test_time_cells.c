@@ -7,8 +7,8 @@
 
 static void add(TimeGrid *grid, uint64_t start_ns, uint64_t length_ns, int64_t tally_id)
 {
-    time_grid_add(
-        grid, &(TimeCell){start_ns, start_ns + length_ns, length_ns, 1, 8, length_ns, tally_id});
+    time_grid_add(grid, &(TimeCell){start_ns, start_ns + length_ns, length_ns, 1, 8, length_ns,
+                                    tally_id, false});
 }
 
 static void a_long_run_keeps_its_totals_and_half_of_its_cells(void **state)

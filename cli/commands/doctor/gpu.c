@@ -125,7 +125,8 @@ static void say_what_was_recorded(Doctor *doctor, const Report *report)
     for (guint i = 0; i < report->caveats->len; i++) {
         const Caveat *caveat = report->caveats->pdata[i];
         CaveatKind kind = caveat_kind_named(caveat->kind);
-        bool of_cupti = kind == CAVEAT_CUPTI_UNAVAILABLE || kind == CAVEAT_CUPTI_UNTESTED;
+        bool of_cupti = kind == CAVEAT_CUPTI_UNAVAILABLE || kind == CAVEAT_CUPTI_UNTESTED ||
+                        kind == CAVEAT_COUNTS_ONLY;
         cupti_works &= !of_cupti;
         if (kind != CAVEAT_NO_DEBUG_INFO) /* the probe's own does not matter */
             doctor_say(doctor, caveat->blocking ? HEALTH_PROBLEM : HEALTH_WARNING,
@@ -138,11 +139,11 @@ static void say_what_was_recorded(Doctor *doctor, const Report *report)
         return;
     const Totals *totals = &report->totals;
     bool exact = is_one_probe_copy(totals->h2d) && is_one_probe_copy(totals->d2h);
-    doctor_say(doctor, exact ? HEALTH_OK : HEALTH_PROBLEM, "capture",
-               exact ? NULL : "Set " ENV_CUPTI " to a libcupti at least as new as this GPU.",
-               "a test sent %s each way; %s up and %s down were recorded",
-               show_bytes(PROBE_BYTES).text, show_bytes(totals->h2d.bytes).text,
-               show_bytes(totals->d2h.bytes).text);
+    doctor_say(
+        doctor, exact ? HEALTH_OK : HEALTH_PROBLEM, "capture",
+        exact ? NULL : "See whether LD_PRELOAD or a wrapper around the driver hides its calls.",
+        "a test sent %s each way; %s up and %s down were recorded", show_bytes(PROBE_BYTES).text,
+        show_bytes(totals->h2d.bytes).text, show_bytes(totals->d2h.bytes).text);
 }
 
 void check_recording(Doctor *doctor)

@@ -97,9 +97,10 @@ void check_other_profilers(Doctor *doctor)
         const char *value = g_getenv(profilers[i].variable);
         if (value == NULL || *value == '\0')
             continue;
-        doctor_say(doctor, HEALTH_WARNING, "profilers",
-                   "A process can have one profiler. Run audit outside the other, or unset that.",
-                   "%s is set to %s, as by %s", profilers[i].variable, value, profilers[i].tool);
+        doctor_say(
+            doctor, HEALTH_WARNING, "profilers",
+            "Beside another profiler audit counts, but cannot time the GPU. For times, unset that.",
+            "%s is set to %s, as by %s", profilers[i].variable, value, profilers[i].tool);
         return;
     }
     doctor_say(doctor, HEALTH_OK, "profilers", NULL, "no other is set up in this environment");

@@ -2,10 +2,6 @@
 
 #include <string.h>
 
-enum {
-    TRACING_NS = 500 /* The driver's two callbacks fall inside the time of each call. */
-};
-
 /* What a library does to make or destroy a handle is one slow call, under the name that was called.
  */
 static const char *name_of(const Tally *tally)
@@ -27,9 +23,30 @@ static bool is_warm_up(const Report *report, const Calls *calls)
            calls->facts[FACT_ROUND].count < report->loop->steps / 4;
 }
 
-static bool is_query(const char *name)
+static const char *advice_for(const char *name)
 {
-    return strstr(name, "Get") != NULL;
+    /* The first row whose pattern matches the name counts. */
+    static const struct {
+        const char *pattern, *advice;
+    } rows[] = {
+        {"Get", "Ask once, before the loop, and keep the answer, if it cannot change in a way that "
+                "matters."},
+        {"Trim",
+         "Each step gives the pool's memory back, and the next must get it again. Trim once, "
+         "after the loop, or only when memory runs short."},
+        {"^cuMem(Create|SetAccess|Release|Address)",
+         "Each step maps or unmaps device memory. Keep it mapped from one step to the next. A "
+         "framework does this when its pool shrinks and grows, so do not empty its cache in the "
+         "loop, as torch.cuda.empty_cache() does."},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        if (g_regex_match_simple(rows[i].pattern, name, 0, 0))
+            return rows[i].advice;
+    }
+    return "If each step makes it with the same arguments, make it once before the loop and "
+           "destroy it afterwards. If not, update it, or keep one for each case. "
+           "Destroying a library's handle also waits for the GPU, so if the host relied on "
+           "that, add a wait.";
 }
 
 static void raise_finding(RuleContext *context, const CallGroup *group)
@@ -50,8 +67,7 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
         if (is_measured(calls->tally->host_ns))
             measure_add_to(&draft->extra_ns,
                            MAX(0, calls->tally->host_ns -
-                                      calls->tally->host_ns / calls->facts[FACT_ROUND].count -
-                                      calls->tally->count * TRACING_NS));
+                                      calls->tally->host_ns / calls->facts[FACT_ROUND].count));
     }
     draft->most_ns = verdict_counted_idle_ns(&report->verdict);
     draft->finding.evidence =
@@ -59,14 +75,7 @@ static void raise_finding(RuleContext *context, const CallGroup *group)
             ? report_text(report, "It moves no data of yours, and held the host for %s in all.",
                           show_ns(host_ns).text)
             : "It moves no data of yours. Its time can be measured only on a device.";
-    draft->finding.advice =
-        is_query(name)
-            ? "Ask once, before the loop, and keep the answer, if it cannot change in a way that "
-              "matters."
-            : "If each step makes it with the same arguments, make it once before the loop and "
-              "destroy it afterwards. If not, update it, or keep one for each case. "
-              "Destroying a library's handle also waits for the GPU, so if the host relied on "
-              "that, add a wait.";
+    draft->finding.advice = advice_for(name);
 }
 
 static void find(RuleContext *context)
@@ -98,10 +107,9 @@ const Rule slow_call_rule = {
     .summary = "A query, or the making of a stream, event, handle or plan, on every step",
     .explanation =
         "On each of at least four steps, a line asks for the device's properties or free memory, "
-        "or "
-        "makes or destroys a stream, event, texture, module, graph, or a library's handle or plan. "
-        "The "
-        "allocations and waits inside a library's call belong to this finding, and to no other. "
+        "maps device memory or trims a pool, or makes or destroys a stream, event, texture, "
+        "module, graph, or a library's handle or plan. The allocations and waits inside a "
+        "library's call belong to this finding, and to no other. "
         "A framework's own calls count only if they come on a quarter of the loop's steps or "
         "more.\n\n"
         "The saving is the time in those calls, up to the GPU's recurring idle time. It is too "

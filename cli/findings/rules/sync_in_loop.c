@@ -68,6 +68,6 @@ const Rule sync_in_loop_rule = {
         "that "
         "much of the GPU's idle time after it. A dry run gives "
         "none. A wait for an event or a stream while newer work goes on is how buffers take turns, "
-        "and does not count. With --counts-only, no wait for an event counts.",
+        "and does not count. Where the GPU was not timed, no wait for an event counts.",
     .find = find,
 };

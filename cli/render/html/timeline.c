@@ -1,17 +1,21 @@
 /* The timeline's section and its data, which has a limit on its size. */
 #include "render/html/html.h"
 
+#include "base/units.h"
 #include "render/html/chart_names.h"
 #include "render/stacks.h"
 #include "report/memory.h"
 #include "report/timeline/events.h"
 #include "report/timeline/tracks.h"
 
+/* A label may end with one of these. timeline.js knows the last. */
+static const char *const remarks[] = {"", ", replayed for counters", ", estimated"};
+
 /* What the timeline's tracks refer to by number. */
 typedef struct {
     const Report *report;
     Names names;
-    size_t *places; /* of each tally's plain and replayed name, plus 1; 0 until it is drawn */
+    size_t *places; /* of each tally's name with each remark, plus 1; 0 until it is drawn */
     GString *lists; /* of spans, as JSON arrays */
     json_int_t list_count;
 } Drawing;
@@ -19,12 +23,12 @@ typedef struct {
 static size_t label_place(Drawing *drawing, const TimeCell *cell)
 {
     const Tally *tally = report_row(drawing->report->tallies, cell->tally_id);
-    const bool is_replayed = tally->counted > 0 && cell->busy_ns == 0;
-    size_t *place = &drawing->places[2 * cell->tally_id + is_replayed];
+    const size_t remark = cell->is_estimated ? 2 : tally->counted > 0 && cell->busy_ns == 0;
+    size_t *place = &drawing->places[G_N_ELEMENTS(remarks) * (size_t)cell->tally_id + remark];
     if (*place == 0) {
         g_autofree char *title = tally_title(tally);
-        g_autofree char *label = g_strconcat(title, is_replayed ? ", replayed for counters" : "",
-                                             "  ·  ", tally->frame->place, NULL);
+        g_autofree char *label =
+            g_strconcat(title, remarks[remark], "  ·  ", tally->frame->place, NULL);
         *place = name_place(&drawing->names, label) + 1;
     }
     return *place - 1;
@@ -136,7 +140,8 @@ bool html_timeline(Html *html, const Report *report, GError **error)
     g_autoptr(Tracks) tracks = tracks_read(report, error);
     if (tracks == NULL || tracks->tracks->len == 0)
         return tracks != NULL;
-    g_autofree size_t *places = g_new0(size_t, 2 * ((size_t)report->tallies->len + 1));
+    g_autofree size_t *places =
+        g_new0(size_t, G_N_ELEMENTS(remarks) * ((size_t)report->tallies->len + 1));
     g_autoptr(GString) lists = g_string_new(NULL);
     Drawing drawing = {report, names_new(), places, lists, 0};
     json_t *list = json_array();
@@ -155,6 +160,10 @@ bool html_timeline(Html *html, const Report *report, GError **error)
                  : "Where events are too close to tell apart, height is the share of the "
                    "time that was busy.",
              report->options.range != NULL ? " This is the whole run, not only the range." : "");
+    if (report->sampled)
+        page_say(page, 0, TONE_FAINT, NULL,
+                 "Pale marks were not timed: they are estimated from the %s of calls that were.",
+                 show_share(report->timed_share).text);
     if (tracks->devices_left_out > 0) {
         page_say(page, 0, TONE_FAINT, NULL,
                  "These are the %u busiest devices; `audit export` has the other %u too.",

@@ -11,7 +11,8 @@ function unpackSpans(numbers, fields) {
   for (let i = 0, start = 0; i < numbers.length; i += fields) {
     const [step, length, bytes, label, count = 1, busy = length] = numbers.slice(i, i + fields);
     start += step;
-    spans.push({ start, end: start + length, bytes, label, count, busy });
+    const estimated = DATA.timeline.labels[label].includes(", estimated  ·  ");
+    spans.push({ start, end: start + length, bytes, label, count, busy, estimated });
   }
   return spans.sort((a, b) => a.start - b.start);
 }
@@ -267,6 +268,7 @@ class Timeline extends TimeChart {
   // not look like one long one.
   paintLane(pen, colour, row, top, height) {
     const busy = new Float32Array(this.width + 1).fill(-1);
+    const pale = new Uint8Array(this.width + 1);
     const spans = this.visibleSpans(row);
     const edges = (span) => {
       const ends = [span.start, span.end].map((time) => clamp(this.xOf(time), this.left, this.width));
@@ -279,6 +281,7 @@ class Timeline extends TimeChart {
     for (const span of spans) {
       const [from, to] = edges(span);
       const density = span.end > span.start ? span.busy / (span.end - span.start) : 0;
+      if (span.estimated) pale.fill(1, Math.max(Math.floor(from - spread), 0), Math.ceil(to + spread) + 1);
       if (to - from < spread) {
         const middle = (from + to) / 2;
         for (let x = Math.ceil(middle - spread); x < middle + spread; x++) {
@@ -293,18 +296,19 @@ class Timeline extends TimeChart {
     pen.fillStyle = colour(row.hue);
     pen.globalAlpha = 0.08;
     pen.fillRect(this.left, top, this.width, height);
-    pen.globalAlpha = 1;
     busy.forEach((share, x) => {
       const tall = DATA.timeline.timed ? clamp(share * height, 2, height) : height;
+      pen.globalAlpha = pale[x] ? 0.45 : 1;
       if (share >= 0) pen.fillRect(x, top + height - tall, 1, tall);
     });
+    pen.globalAlpha = 1;
     for (const span of spans) {
       const [from, to] = edges(span);
       if (span.count === 1 && to - from > 5) {
         pen.fillStyle = colour("card");
         pen.fillRect(Math.floor(to), top, 1, height);
         const text = shorten(DATA.timeline.labels[span.label], Math.floor((to - from - 8) / 7.5));
-        pen.fillStyle = row.hue === "h2d" || row.hue === "host" ? "#000" : colour("card");
+        pen.fillStyle = span.estimated ? colour("ink") : row.hue === "h2d" || row.hue === "host" ? "#000" : colour("card");
         if (to - from > 48) pen.fillText(text, from + 4, top + height / 2 + 1, to - from - 8);
       }
       if (span === this.chosen) {

@@ -40,6 +40,7 @@ bool stored_event_next(const Clock *clock, Cursor *events, StoredEvent *event)
         .host_ns = stored_length_ns(cursor_int(events, "host_ns")),
         .device_start_ns = NOT_MEASURED,
         .device_ns = stored_length_ns(cursor_int(events, "device_ns")),
+        .is_estimated = cursor_int(events, "estimated") > 0,
     };
     if (is_measured(event->device_ns)) {
         start_ns = measure_add(start_ns, cursor_int(events, "device_delay_ns"));

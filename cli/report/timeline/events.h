@@ -9,6 +9,7 @@ typedef struct {
     Measure thread, stream, count, bytes;
     Measure start_ns, host_ns;
     Measure device_start_ns, device_ns; /* Both are measured, or neither. */
+    bool is_estimated;                  /* Those two are estimates. */
 } StoredEvent;
 
 typedef struct {

@@ -97,6 +97,7 @@ static void read_summaries(const Clock *clock, Tracks *tracks)
         TimeCell cell = cell_from(tally, start_ns, stored_length_ns(cursor_int(row, "length_ns")),
                                   cursor_int(row, "busy_ns"), cursor_int(row, "count"),
                                   cursor_int(row, "bytes"));
+        cell.is_estimated = cursor_int(row, "estimated") > 0;
         TimeGrid *grid = &track->summaries[lane_of(tally->kind)];
         if (grid->cells == NULL) {
             *grid = time_grid_new(MOST_SUMMARY_CELLS / (LANE_END - 1) / tracks->tracks->len,
@@ -120,6 +121,7 @@ static void read_singles(const Clock *clock, Tracks *tracks)
         Measure length_ns = lane_is_on_host(lane) ? event.host_ns : event.device_ns;
         TimeCell cell = cell_from(event.tally, on_device ? event.device_start_ns : event.start_ns,
                                   length_ns, length_ns, event.count, event.bytes);
+        cell.is_estimated = event.is_estimated;
         g_array_append_val(track->singles[lane], cell);
         track->singles_until_ns = MAX(track->singles_until_ns, event.start_ns);
     }

@@ -82,7 +82,7 @@ CREATE TABLE timelines (
     on_device_ns INTEGER NOT NULL, -- This part of idle_ns went on memsets and copies on the device.
     overhead_ns INTEGER NOT NULL, -- This is audit's own time, which is in none of the others.
     migration_ns INTEGER, -- since 2: the part of transfer_ns that managed memory took.
-    callback_ns INTEGER -- since 2: what audit's callbacks added to a call, on average.
+    callback_ns INTEGER -- since 2: what audit's callbacks added to a call. It is NULL from 3 on.
 ) STRICT;
 
 CREATE TABLE modules (
@@ -185,6 +185,7 @@ CREATE TABLE tallies (
     device_ns INTEGER,
     timed_count INTEGER NOT NULL, -- This many events are in device_ns.
     timed_bytes INTEGER NOT NULL,
+    estimated_count INTEGER, -- since 3: this many of timed_count have only an estimated time.
     exposed_ns INTEGER, -- This was spent while no kernel ran. No moment is in two tallies.
     idle_after_ns INTEGER, -- The device was idle this long from these waits to its next kernel.
     regained_ns INTEGER, -- since 2: the idle time that is predicted to go if these waits do.
@@ -209,7 +210,8 @@ CREATE TABLE events (
     start_ns INTEGER NOT NULL,
     host_ns INTEGER,
     device_delay_ns INTEGER, -- The work began on the device this long after start_ns.
-    device_ns INTEGER
+    device_ns INTEGER,
+    estimated INTEGER -- since 3: it is 1 if the last two are estimates, and otherwise NULL.
 ) STRICT;
 
 CREATE TABLE caveats (

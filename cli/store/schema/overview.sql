@@ -8,5 +8,6 @@ CREATE TABLE overview_events (
     length_ns INTEGER NOT NULL, -- It runs from the first start to the last end, or is 0 if untimed.
     busy_ns INTEGER NOT NULL, -- This sums the events' lengths.
     count INTEGER NOT NULL,
-    bytes INTEGER NOT NULL
+    bytes INTEGER NOT NULL,
+    estimated INTEGER -- since 3: whether the times of any of the events are estimates.
 ) STRICT;

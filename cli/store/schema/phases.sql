@@ -11,7 +11,7 @@ CREATE TABLE phases ( -- since 2
     kernel_ns INTEGER,
     transfer_ns INTEGER,
     idle_ns INTEGER,
-    tracing_ns INTEGER -- This estimated part of idle_ns is the cost of recording.
+    tracing_ns INTEGER -- Version 2 took this part of idle_ns for the cost of recording.
 ) STRICT;
 
 -- A device's idle time between two calls. One pair of calls has a row for each size of gap.

@@ -42,7 +42,10 @@ GROUP BY k.symbol, s.grid_x, s.grid_y, s.grid_z, s.block_x, s.block_y, s.block_z
 CREATE VIEW v_events AS
 SELECT t.total_id, t.process_id, e.thread, t.device, e.stream, t.stack_id, t.kind, t.api, t.error,
        t.memory, t.kernel, t.function, t.file, t.line, e.count, e.bytes, e.address, e.start_ns,
-       e.host_ns, e.start_ns + e.device_delay_ns AS device_start_ns, e.device_ns
+       e.host_ns, iif(e.estimated, NULL, e.start_ns + e.device_delay_ns) AS device_start_ns,
+       iif(e.estimated, NULL, e.device_ns) AS device_ns,
+       iif(e.estimated, e.start_ns + e.device_delay_ns, NULL) AS estimated_start_ns,
+       iif(e.estimated, e.device_ns, NULL) AS estimated_ns
 FROM events AS e JOIN v_totals AS t ON t.total_id = e.tally_id;
 
 CREATE VIEW v_caveats AS

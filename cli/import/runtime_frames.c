@@ -1,4 +1,4 @@
-#include "attribution/runtime.h"
+#include "import/runtime_frames.h"
 
 #include <glib.h>
 #include <string.h>
@@ -71,6 +71,19 @@ char *runtime_written_name(const char *symbol)
 
 const char *runtime_name_for(const char *driver_function)
 {
+    static const struct {
+        const char *driver, *runtime;
+    } rows[] = {
+#define CALL(name, runtime, ...) {#name, #runtime},
+#include "calls/calls.def"
+#undef CALL
+    };
+    const size_t length = strlen(driver_function);
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        if (strcspn(rows[i].driver, "_") == length &&
+            strncmp(rows[i].driver, driver_function, length) == 0)
+            return rows[i].runtime;
+    }
     return driver_function;
 }
 

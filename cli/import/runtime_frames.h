@@ -1,7 +1,7 @@
 /* Finds the CUDA runtime's entry point in a stack that starts at the driver's caller, and names the
  * call as its user wrote it. */
-#ifndef AUDIT_RUNTIME_H
-#define AUDIT_RUNTIME_H
+#ifndef AUDIT_RUNTIME_FRAMES_H
+#define AUDIT_RUNTIME_FRAMES_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,0 +1,254 @@
+#include "analysis/timings.h"
+
+#include "analysis/queues.h"
+
+#include <string.h>
+
+enum {
+    REMEMBERED_SAMPLES = 512,
+    LATENCY_BOUND_BYTES = 1 << 16, /* A smaller copy takes about as long as one of this size. */
+    QUEUED_NS = 10000, /* Work is queued if its stream is busy this long after its call. */
+    SIZE_CLASSES = 64,
+};
+
+static const double LEAST_SPREAD = 0.02; /* Clocks alone move a length by this share. */
+static const double NEARLY_ALWAYS = 0.9;
+
+typedef struct {
+    double value;
+    uint32_t count;
+} Mean;
+
+struct Timing {
+    Mean length, spread, bytes;
+    Mean lead, gap, tail;
+    Mean holds;    /* This is the share of calls that lasted until the work was done. */
+    Timing *wider; /* This covers more work, and stands in until this one has samples. */
+};
+
+/* From the narrowest to the widest. */
+typedef enum {
+    SCOPE_STACK,
+    SCOPE_SIZE, /* One kernel and shape, or one size of copy, on any line. */
+    SCOPE_KERNEL,
+} Scope;
+
+typedef struct {
+    Queue queue;
+    double graph_start_ns, graph_end_ns; /* This is its latest graph launch. */
+    bool has_node;
+} MeasuredQueue;
+
+struct Timings {
+    uint64_t started_ns;
+    IdTable by_key;
+    Queues queues;
+};
+
+Timings *timings_new(uint64_t started_ns)
+{
+    Timings *timings = g_new(Timings, 1);
+    *timings = (Timings){started_ns, id_table_new(g_free), queues_new(sizeof(MeasuredQueue))};
+    return timings;
+}
+
+void timings_free(Timings *timings)
+{
+    id_table_clear(&timings->by_key);
+    queues_clear(&timings->queues);
+    g_free(timings);
+}
+
+/* A first time is slow, so the second sample replaces the first. Old ones fade. */
+static void add_sample(Mean *mean, double sample)
+{
+    double weight = 1.0 / MAX(mean->count, 1);
+    mean->value += (sample - mean->value) * weight;
+    mean->count += mean->count < REMEMBERED_SAMPLES;
+}
+
+static uint64_t mix(uint64_t key, uint64_t part)
+{
+    key = (key ^ part) * 0x9e3779b97f4a7c15U;
+    return key ^ (key >> 29);
+}
+
+static int64_t key_of(const Event *event, Scope scope, unsigned size_class)
+{
+    uint64_t sort = (uint64_t)event->device_id << 32 | size_class << 16 | event->kind << 8 |
+                    event->memory << 4 | (event->flags & CALL_STRIDED ? 4U : 0U) | scope;
+    uint64_t key = mix(mix(0, sort), scope == SCOPE_STACK ? (uint64_t)event->stack_id : 0);
+    return (int64_t)mix(key, scope == SCOPE_KERNEL ? (uintptr_t)event->kernel
+                                                   : (uint64_t)event->shape_id);
+}
+
+static unsigned size_class_of(const Event *event)
+{
+    return g_bit_storage(MAX(event->bytes, LATENCY_BOUND_BYTES));
+}
+
+static Timing *timing_of(Timings *timings, const Event *event, Scope scope)
+{
+    const int64_t key = key_of(event, scope, size_class_of(event));
+    Timing *timing = id_table_get(&timings->by_key, key);
+    if (timing != NULL)
+        return timing;
+    timing = id_table_obtain(&timings->by_key, key, sizeof *timing);
+    if (scope < (event->kind == KIND_LAUNCH ? SCOPE_KERNEL : SCOPE_SIZE))
+        timing->wider = timing_of(timings, event, scope + 1);
+    return timing;
+}
+
+static double scaled_bytes(const Event *event)
+{
+    return (double)MAX(event->bytes, LATENCY_BOUND_BYTES);
+}
+
+static bool always_holds_call(const Event *event)
+{
+    const bool is_plain = !(event->flags & CALL_ASYNC);
+    if (event->kind == KIND_SYNC)
+        return event->api == NULL || strstr(event->api, "Event") == NULL;
+    if (event->flags & CALL_FROM_GRAPH)
+        return false;
+    return event->kind == KIND_D2H
+               ? is_plain || event->memory == MEMORY_PAGEABLE
+               : event->kind == KIND_H2D && is_plain && event->memory == MEMORY_PINNED;
+}
+
+static void learn_length(Timing *timing, const Event *event, double length_ns)
+{
+    if (timing->length.count > 1)
+        add_sample(&timing->spread, fabs(length_ns - timing->length.value * scaled_bytes(event) /
+                                                         timing->bytes.value));
+    add_sample(&timing->length, length_ns);
+    add_sample(&timing->bytes, scaled_bytes(event));
+}
+
+static void learn_work(Timings *timings, const Event *event, const Call *call)
+{
+    const double start_ns = time_since_ns(timings->started_ns, event->device.start_ns),
+                 end_ns = time_since_ns(timings->started_ns, event->device.end_ns);
+    const GPtrArray *ahead = queues_ahead_of(&timings->queues, event);
+    Queue *own = ahead->pdata[0];
+    const double free_ns = queues_last_free(ahead)->free_ns;
+    /* A large pageable upload returns when all but its last piece has crossed. */
+    const bool holds =
+        always_holds_call(event) ||
+        (call_kind_crosses_bus(event->kind) && !(event->flags & CALL_FROM_GRAPH) &&
+         end_ns - start_ns > CLOCK_ERROR_NS && (start_ns + end_ns) / 2 < call->end_ns);
+    const double called_ns = holds ? call->start_ns : call->end_ns;
+    const bool was_queued = call->follows_node || free_ns > called_ns + QUEUED_NS;
+    for (Timing *timing = call->timing; timing != NULL; timing = timing->wider) {
+        learn_length(timing, event, end_ns - start_ns);
+        add_sample(&timing->holds, holds);
+        if (holds)
+            add_sample(&timing->tail, call->end_ns - end_ns);
+        if (!own->is_uncertain && was_queued)
+            add_sample(&timing->gap, MAX(start_ns - free_ns, start_ns - end_ns));
+        else if (!own->is_uncertain && holds == (timing->holds.value > NEARLY_ALWAYS))
+            add_sample(&timing->lead, start_ns - called_ns);
+    }
+    own->free_ns = MAX(own->free_ns, end_ns);
+    own->is_uncertain = false;
+}
+
+/* Nothing says which work an event follows, or whether a free waits. The times show both. */
+static void learn_wait(Timings *timings, const Event *event, const Call *call)
+{
+    const GPtrArray *ahead = queues_ahead_of(&timings->queues, event);
+    if (ahead->len > 0 && !queues_are_uncertain(ahead)) {
+        const double free_ns = queues_last_free(ahead)->free_ns;
+        const bool drained = free_ns < call->end_ns + CLOCK_ERROR_NS;
+        for (Timing *timing = call->timing; timing != NULL; timing = timing->wider) {
+            add_sample(&timing->holds, drained);
+            if (drained && free_ns > call->start_ns)
+                add_sample(&timing->tail, call->end_ns - free_ns);
+        }
+    } else if (always_holds_call(event)) {
+        for (guint i = 0; i < ahead->len; i++)
+            ((Queue *)ahead->pdata[i])->is_uncertain = false;
+    }
+}
+
+Call timings_take(Timings *timings, const Event *event)
+{
+    const uint64_t end_ns = event->host.end_ns != 0 ? event->host.end_ns : event->time_ns;
+    Call call = {.start_ns = time_since_ns(timings->started_ns, event->time_ns),
+                 .end_ns = time_since_ns(timings->started_ns, end_ns)};
+    const bool is_work = event->kind <= KIND_LAUNCH;
+    if (event->error != NULL || event->stack_id == 0 || (event->flags & CALL_OUTSIDE_WINDOW))
+        return call;
+    if (event->kind == KIND_GRAPH_LAUNCH || (event->flags & CALL_FROM_GRAPH)) {
+        MeasuredQueue *queue = (MeasuredQueue *)queues_for(&timings->queues, event);
+        if (event->kind == KIND_GRAPH_LAUNCH)
+            *queue = (MeasuredQueue){queue->queue, call.start_ns, call.end_ns, false};
+        else if (queue->graph_end_ns > 0)
+            call = (Call){NULL, queue->graph_start_ns, queue->graph_end_ns, queue->has_node};
+        queue->has_node |= is_work;
+    }
+    if (is_work || event->kind == KIND_SYNC ||
+        (event->kind == KIND_FREE && !(event->flags & CALL_ASYNC)))
+        call.timing = timing_of(timings, event, SCOPE_STACK);
+    if (is_work && event->device.end_ns != 0)
+        learn_work(timings, event, &call);
+    else if (is_work)
+        queues_for(&timings->queues, event)->is_uncertain = true;
+    else if (call.timing != NULL)
+        learn_wait(timings, event, &call);
+    return call;
+}
+
+bool timings_know_exactly(const Call *call)
+{
+    return call->timing->length.count > 1;
+}
+
+static const Timing *nearest_size(Timings *timings, const Event *event)
+{
+    const unsigned own = size_class_of(event);
+    for (unsigned step = 0; event->kind != KIND_LAUNCH && step < 2 * SIZE_CLASSES; step++) {
+        const unsigned other = step % 2 == 0 ? own + step / 2 : own - step / 2 - 1;
+        const Timing *timing =
+            other < SIZE_CLASSES ? id_table_get(&timings->by_key, key_of(event, SCOPE_SIZE, other))
+                                 : NULL;
+        if (timing != NULL && timing->length.count > 0)
+            return timing;
+    }
+    return NULL;
+}
+
+static double first_known(const Timing *timing, size_t offset)
+{
+    for (; timing != NULL; timing = timing->wider) {
+        const Mean *mean = (const Mean *)(const void *)((const char *)timing + offset);
+        if (mean->count > 0)
+            return mean->value;
+    }
+    return 0;
+}
+
+#define FIRST_KNOWN(timing, member) first_known(timing, offsetof(Timing, member))
+
+Expectation timings_expect(Timings *timings, const Event *event, const Call *call)
+{
+    const Timing *own = call->timing, *like = own;
+    Expectation expected = {.holds_call =
+                                always_holds_call(event) || own->holds.value > NEARLY_ALWAYS,
+                            .gap_ns = FIRST_KNOWN(own, gap),
+                            .tail_ns = FIRST_KNOWN(own, tail)};
+    if (event->kind > KIND_LAUNCH)
+        return expected;
+    expected.ready_ns = MAX((expected.holds_call ? call->start_ns : call->end_ns) + own->lead.value,
+                            call->start_ns);
+    while (like != NULL && like->length.count == 0)
+        like = like->wider;
+    if (like == NULL && (like = nearest_size(timings, event)) == NULL)
+        return expected;
+    expected.is_known = true;
+    expected.length_ns = like->length.value * scaled_bytes(event) / like->bytes.value;
+    expected.spread_ns = like == own && own->spread.count > 0
+                             ? MAX(own->spread.value, expected.length_ns * LEAST_SPREAD)
+                             : expected.length_ns / 2;
+    return expected;
+}
