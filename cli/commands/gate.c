@@ -4,6 +4,7 @@
 #include "commands/input.h"
 #include "commands/options.h"
 #include "commands/output.h"
+#include "gate/update.h"
 
 #include <errno.h>
 #include <string.h>
@@ -15,11 +16,13 @@ static GateWriter *const writers[] = {gate_write_text, gate_write_json, gate_wri
                                       gate_write_github, gate_write_junit};
 
 static char *format_option, *output_option;
-static gboolean update_option, any_mode_option;
+static gboolean update_option, widen_option, any_mode_option;
 
 static const GOptionEntry options[] = {
     {"update", 0, 0, G_OPTION_ARG_NONE, &update_option, "Write the baseline from this capture",
      NULL},
+    {"widen", 0, 0, G_OPTION_ARG_NONE, &widen_option,
+     "With --update, merge this run into the baseline", NULL},
     {"any-mode", 0, 0, G_OPTION_ARG_NONE, &any_mode_option,
      "Use a dry run's baseline for a run on a GPU, or the reverse", NULL},
     {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format_option, "How to write the result", FORMATS},
@@ -69,18 +72,21 @@ static bool check_mode(const Baseline *baseline, const Gate *gate, GError **erro
     static const char *const modes[] = {"a run on a GPU", "a dry run"};
     /* Saved results keep a dry run on the path that the GPU took. */
     const bool follows_gpu = gate->report->summary.has_results > 0;
-    return baseline->dry == gate->report->simulated || follows_gpu || any_mode_option ||
+    return baseline->whole->dry == gate->report->simulated || follows_gpu || any_mode_option ||
            fail(error,
                 "%s is from %s, and this capture is from %s; keep a baseline for each, give the "
                 "dry run --results, or "
                 "add --any-mode",
-                gate->budget->baseline, modes[baseline->dry], modes[gate->report->simulated]);
+                gate->budget->baseline, modes[baseline->whole->dry],
+                modes[gate->report->simulated]);
 }
 
 /* Leaves `baseline` NULL where --update starts afresh. */
 static bool load_baseline(const Budget *budget, Baseline **baseline, GError **error)
 {
     const char *path = budget->baseline;
+    if (widen_option && !update_option)
+        return fail(error, "--widen changes the baseline; add --update");
     if (path == NULL)
         return !update_option || fail(error, "--update writes a baseline; name it with --baseline");
     if (*path == '\0' || strcmp(path, "-") == 0)
@@ -92,26 +98,25 @@ static bool load_baseline(const Budget *budget, Baseline **baseline, GError **er
                     path);
     g_autoptr(GError) problem = NULL;
     *baseline = baseline_read(path, &problem);
-    if (*baseline != NULL)
-        return check_scope(*baseline, budget, error);
-    if (!update_option)
+    if (*baseline == NULL && !update_option)
         return fail(error, "%s", problem->message);
-    return baseline_may_replace(path) ||
-           fail(error,
-                "will not replace %s: it is not a baseline that this audit can read; choose "
-                "another name, or remove it first",
-                path);
+    if (*baseline == NULL && !baseline_salvage(path, widen_option, baseline, error))
+        return false;
+    return *baseline == NULL || check_scope(*baseline, budget, error);
 }
 
 static bool write_baseline(Gate *gate, GError **error)
 {
     const char *path = gate->budget->baseline;
+    g_autofree char *text = baseline_text(path, &gate->observed, error);
+    if (text == NULL)
+        return false;
     g_autofree char *folder = g_path_get_dirname(path);
     g_mkdir_with_parents(folder, 0777);
     g_autoptr(Output) output = output_open(path, error);
     if (output == NULL)
         return false;
-    baseline_write(output_stream(output), &gate->observed);
+    fputs(text, output_stream(output));
     gate->written = path;
     return output_commit(output, error);
 }
@@ -161,7 +166,7 @@ static int run(char **operands, GError **error)
         return USAGE_ERROR(error, "will not write the result over %s; choose another name",
                            output_option);
     Edition edition = budget->baseline == NULL ? EDITION_NEWEST
-                      : baseline != NULL && baseline->version < 2 && !update_option
+                      : baseline != NULL && baseline->whole->version < 2 && !update_option
                           ? EDITION_FIRST
                           : EDITION_STABLE;
     g_autoptr(Report) report = input_report_as((const char *const *)operands, edition, error);
@@ -172,6 +177,7 @@ static int run(char **operands, GError **error)
                  .budget = budget,
                  .settings_path = settings->path,
                  .paths = paths,
+                 .widens = widen_option,
                  .update_command = command};
     if (output == NULL || !judge(&gate, baseline, error))
         return EXIT_USAGE;
@@ -184,9 +190,9 @@ const Command gate_command = {
     .summary = "Fail if a capture is over its budget, and name the line",
     .operands = "[FILE...]",
     .description =
-        "Holds a capture to limits on its totals, to a baseline with an allowance for each site, "
-        "and "
-        "to the rules that you name. A value equal to its limit passes, and time is never gated. "
+        "Holds a capture to limits on its totals, to a baseline with an allowance for each site "
+        "and total, and to the rules that you name. A value equal to its limit passes. The result "
+        "names whatever is not held, such as time. "
         "Options override audit.yml, which also holds waivers.\n\n"
         "A SIZE is a number of bytes, or has a unit: MB is 10^6 and MiB is 2^20.\n\n"
         "Exits 0 within budget, 1 over it, 2 for wrong usage or unreadable input, and 3 for a "

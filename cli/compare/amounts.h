@@ -4,11 +4,14 @@
 
 #include "base/measure.h"
 
+#include <glib.h>
+
 typedef struct {
     Measure count, bytes; /* These are of the calls that succeeded. */
     /* A baseline of format 1 has none of the rest. */
     Measure failed, rows;
     Measure on_streams; /* This many of the calls went to a stream other than the legacy default. */
+    Measure pageable;   /* Since format 3: this many of the bytes were in pageable memory. */
 } CallAmounts;
 
 static inline void call_amounts_add(CallAmounts *sum, const CallAmounts *more)
@@ -18,6 +21,18 @@ static inline void call_amounts_add(CallAmounts *sum, const CallAmounts *more)
     measure_add_to(&sum->failed, more->failed);
     measure_add_to(&sum->rows, more->rows);
     measure_add_to(&sum->on_streams, more->on_streams);
+    measure_add_to(&sum->pageable, more->pageable);
+}
+
+/* Raises each figure to the other's. Bytes that are not held stay so. */
+static inline void call_amounts_raise(CallAmounts *most, const CallAmounts *other)
+{
+    most->count = MAX(most->count, other->count);
+    most->bytes = is_measured(most->bytes) ? MAX(most->bytes, other->bytes) : most->bytes;
+    most->failed = MAX(most->failed, other->failed);
+    most->rows = MAX(most->rows, other->rows);
+    most->on_streams = MAX(most->on_streams, other->on_streams);
+    most->pageable = MAX(most->pageable, other->pageable);
 }
 
 static inline bool call_amounts_have_same_size(const CallAmounts *a, const CallAmounts *b)
@@ -28,7 +43,7 @@ static inline bool call_amounts_have_same_size(const CallAmounts *a, const CallA
 static inline bool call_amounts_equal(const CallAmounts *a, const CallAmounts *b)
 {
     return call_amounts_have_same_size(a, b) && a->failed == b->failed && a->rows == b->rows &&
-           a->on_streams == b->on_streams;
+           a->on_streams == b->on_streams && a->pageable == b->pageable;
 }
 
 #endif

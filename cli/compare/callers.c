@@ -41,6 +41,20 @@ char *caller_key_text(const CallerKey *key, guint sources)
     return g_string_free(text, FALSE);
 }
 
+static int by_lines(const void *left, const void *right)
+{
+    const CallerKey *a = *(CallerKey *const *)left, *b = *(CallerKey *const *)right;
+    int order = 0;
+    for (guint i = 0; order == 0 && i < MOST_CALLER_LINES; i++)
+        order = g_strcmp0(a->lines[i], b->lines[i]);
+    return order;
+}
+
+void callers_sort(GPtrArray *callers)
+{
+    g_ptr_array_sort(callers, by_lines);
+}
+
 /* Where two callers must be, to be paired. */
 typedef enum {
     SAME_LINES,
@@ -90,9 +104,10 @@ static char *identity_of(const Round *round, const SiteKey *site, const CallerKe
         held = caller->amounts;
     else if (round->agreement == SAME_SIZE)
         held = (CallAmounts){.count = caller->amounts.count, .bytes = caller->amounts.bytes};
-    return g_strdup_printf("%d %p %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %s",
-                           site->kind, round->place != SAME_KIND ? (const void *)site : NULL,
-                           held.count, held.bytes, held.failed, held.rows, held.on_streams, text);
+    return g_strdup_printf(
+        "%d %p %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %s",
+        site->kind, round->place != SAME_KIND ? (const void *)site : NULL, held.count, held.bytes,
+        held.failed, held.rows, held.on_streams, held.pageable, text);
 }
 
 /* Returns a table from identities to Groups, which have only their older side so far. */
@@ -196,9 +211,18 @@ static void pair_round(const Round *round, const GPtrArray *before, const GPtrAr
     }
 }
 
+static void unpair(const GPtrArray *keys)
+{
+    for (guint i = 0; i < keys->len; i++) {
+        const GPtrArray *callers = ((const SiteKey *)keys->pdata[i])->callers;
+        for (guint j = 0; j < callers->len; j++)
+            ((CallerKey *)callers->pdata[j])->is_paired = false;
+    }
+}
+
 /* Text is trusted before figures, so a caller that is still there keeps its own allowance and
  * cannot take over another's. */
-void callers_match(const GPtrArray *before, const GPtrArray *after)
+void callers_match(const GPtrArray *before, const GPtrArray *after, bool across_sites)
 {
     static const Round rounds[] = {
         {.place = SAME_LINES},
@@ -213,7 +237,11 @@ void callers_match(const GPtrArray *before, const GPtrArray *after)
         {.place = SAME_KIND, .agreement = SAME_SIZE},
         {.place = SAME_SITE, .agreement = SAME_SUM},
     };
+    unpair(before);
+    unpair(after);
     for (size_t i = 0; i < G_N_ELEMENTS(rounds); i++) {
+        if (rounds[i].place == SAME_KIND && !across_sites)
+            continue;
         /* Callers of one size may differ in rows or streams, so the exact pairs are made first. */
         Round exact = rounds[i];
         exact.agreement = SAME_AMOUNTS;

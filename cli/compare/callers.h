@@ -33,7 +33,11 @@ CallerKey caller_key_of(Report *owner, const Tally *tally);
  * caller frees it. */
 char *caller_key_text(const CallerKey *key, guint sources);
 
-/* Pairs the callers of two lists of SiteKey that keys_match has paired. */
-void callers_match(const GPtrArray *before, const GPtrArray *after);
+/* Sorts by their lines, since threads may reach a site in any order. */
+void callers_sort(GPtrArray *callers);
+
+/* Pairs the callers of two lists of SiteKey that keys_match has paired. With `across_sites`, a
+ * caller may have moved to another site of its kind. */
+void callers_match(const GPtrArray *before, const GPtrArray *after, bool across_sites);
 
 #endif

@@ -320,6 +320,7 @@ static GPtrArray *group_by_function(const GPtrArray *keys)
         }
         SiteKey *key = keys->pdata[i];
         key->names = line_names_of(key->source);
+        key->partner = NULL;
         key->function_unpaired = true;
         g_ptr_array_add(group, key);
     }

@@ -18,7 +18,8 @@ struct SiteKey {
     const char *function;
     const char *source;
     CallAmounts amounts;
-    GPtrArray *callers; /* CallerKey */
+    Measure count_span, bytes_span; /* Merged runs were up to this far below `amounts`. */
+    GPtrArray *callers;             /* CallerKey */
 
     const Site *site; /* NULL in a baseline */
 
@@ -27,6 +28,16 @@ struct SiteKey {
     LineNames names;
     bool function_unpaired;
 };
+
+static inline Measure site_key_least_count(const SiteKey *key)
+{
+    return key->amounts.count - key->count_span;
+}
+
+static inline Measure site_key_least_bytes(const SiteKey *key)
+{
+    return measure_or_zero(key->amounts.bytes) - key->bytes_span;
+}
 
 /* The report owns the key, and `paths` owns the key's `file`. */
 SiteKey *site_key_new(Report *owner, const Site *site, Paths *paths);

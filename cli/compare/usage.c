@@ -81,13 +81,15 @@ GPtrArray *units_build(Report *report, const Range *range, Measure skip, Per per
     return units;
 }
 
-GPtrArray *units_by_process(Report *report, const GArray *uses)
+GPtrArray *units_by_process(Report *report, const GArray *uses, GHashTable *apart)
 {
     GPtrArray *units = report_array(report);
     g_autoptr(GHashTable) unit_of = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < uses->len; i++) {
         const TallyUse *use = &g_array_index(uses, TallyUse, i);
         Process *process = use->tally->device->process;
+        if (apart != NULL && !g_hash_table_contains(apart, process))
+            process = NULL;
         if (!g_hash_table_contains(unit_of, process))
             g_hash_table_insert(unit_of, process, unit_new(report, units, process));
         unit_add(g_hash_table_lookup(unit_of, process), use->tally, use->count, use->bytes,

@@ -33,8 +33,9 @@ typedef struct {
  * A NULL `range` means the whole run. */
 GPtrArray *units_build(Report *report, const Range *range, Measure skip, Per per);
 
-/* Returns a BudgetUnit for each process that has some of the TallyUses. */
-GPtrArray *units_by_process(Report *report, const GArray *uses);
+/* Returns a BudgetUnit for each process that has some of the TallyUses. If the set `apart` is not
+ * NULL, the processes outside it share one unit. */
+GPtrArray *units_by_process(Report *report, const GArray *uses, GHashTable *apart);
 
 Measure site_use_figure(const SiteUse *use, FigureId figure);
 

@@ -14,6 +14,7 @@ typedef struct {
     const char *summary;     /* One line, with no full stop, says what the rule fires on. */
     const char *explanation; /* Blank lines separate its paragraphs of plain text. */
     bool needs_device;       /* The rule cannot fire in a dry run. */
+    int since_spool;         /* Nor can it in what an older format recorded. */
     void (*find)(RuleContext *context);
 } Rule;
 

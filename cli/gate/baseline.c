@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/json_io.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define VERSION_KEY BASELINE_VERSION_KEY
@@ -23,9 +24,58 @@ static const struct {
     {"source", offsetof(SiteKey, source)},
 };
 
-bool baseline_has_allowance(CallKind kind)
+static int by_function(const void *a, const void *b)
 {
-    return (kind >= KIND_H2D && kind <= KIND_PEER) || kind == KIND_SYNC || kind == KIND_ALLOC;
+    return strcmp(((const Launcher *)a)->function, ((const Launcher *)b)->function);
+}
+
+void launchers_sort(GArray *launchers)
+{
+    g_array_sort(launchers, by_function);
+    Launcher *all = (Launcher *)launchers->data;
+    guint kept = 0;
+    for (guint i = 0; i < launchers->len; i++) {
+        if (kept > 0 && by_function(&all[kept - 1], &all[i]) == 0)
+            measure_add_to(&all[kept - 1].launches, all[i].launches);
+        else
+            all[kept++] = all[i];
+    }
+    g_array_set_size(launchers, kept);
+}
+
+Launcher *launcher_find(const GArray *launchers, guint sorted, const char *function)
+{
+    return sorted > 0 ? bsearch(&(Launcher){.function = function}, launchers->data, sorted,
+                                sizeof(Launcher), by_function)
+                      : NULL;
+}
+
+bool baseline_holds_bytes(Measure version, CallKind kind)
+{
+    return call_kind_is_copy(kind) ||
+           (version >= 3 && (kind == KIND_ALLOC || kind == KIND_MEMSET || kind == KIND_PREFETCH));
+}
+
+/* Lists own nothing, so that one baseline's keys can join another's. */
+static void *block_new(Baseline *baseline, size_t size)
+{
+    g_ptr_array_add(baseline->blocks, g_malloc0(size));
+    return baseline->blocks->pdata[baseline->blocks->len - 1];
+}
+
+static GPtrArray *list_new(Baseline *baseline)
+{
+    g_ptr_array_add(baseline->lists, g_ptr_array_new());
+    return baseline->lists->pdata[baseline->lists->len - 1];
+}
+
+static Allowances *allowances_new(Baseline *baseline)
+{
+    Allowances *allowances = block_new(baseline, sizeof *allowances);
+    allowances->keys = list_new(baseline);
+    allowances->launchers = g_array_new(FALSE, FALSE, sizeof(Launcher));
+    g_ptr_array_add(baseline->arrays, allowances->launchers);
+    return allowances;
 }
 
 static bool check_keys(json_t *object, const char *const *keys, GError **error)
@@ -50,14 +100,35 @@ static bool read_text(Baseline *baseline, const json_t *object, const char *key,
            fail(error, "\"%s\" is not a string" REWRITE, key);
 }
 
+static Measure whole_number(const json_t *value)
+{
+    double real = json_is_real(value) ? json_real_value(value) : NAN;
+    return json_is_integer(value) ? json_integer_value(value)
+           : real == floor(real)  ? measure_from_real(real)
+                                  : NOT_MEASURED;
+}
+
 static bool read_count(const json_t *object, const char *key, Measure *count, GError **error)
 {
-    const json_t *value = json_object_get(object, key);
-    double real = json_is_real(value) ? json_real_value(value) : NAN;
-    *count = json_is_integer(value) ? json_integer_value(value)
-             : real == floor(real)  ? measure_from_real(real)
-                                    : NOT_MEASURED;
+    *count = whole_number(json_object_get(object, key));
     return *count >= 0 || fail(error, "\"%s\" is not a whole number of 0 or more" REWRITE, key);
+}
+
+/* It is a number, or a list of the least and the most. */
+static bool read_allowance(const json_t *object, const char *key, Allowance *allowance,
+                           GError **error)
+{
+    const json_t *pair = json_object_get(object, key);
+    if (!json_is_array(pair)) {
+        const bool is_sound = read_count(object, key, &allowance->most, error);
+        allowance->least = allowance->most;
+        return is_sound;
+    }
+    *allowance =
+        (Allowance){whole_number(json_array_get(pair, 0)), whole_number(json_array_get(pair, 1))};
+    return (json_array_size(pair) == 2 && allowance->least >= 0 &&
+            allowance->least <= allowance->most) ||
+           fail(error, "\"%s\" is not a range such as [15, 16]" REWRITE, key);
 }
 
 static int read_choice(const json_t *object, const char *key, const char *const *choices,
@@ -73,24 +144,29 @@ static bool read_optional(const json_t *object, const char *key, Measure *count,
     return json_object_get(object, key) == NULL || read_count(object, key, count, error);
 }
 
-static bool read_amounts(const json_t *object, CallKind kind, CallAmounts *amounts, GError **error)
+/* Sets the key's amounts and spans. */
+static bool read_amounts(const json_t *object, bool has_bytes, SiteKey *key, GError **error)
 {
-    amounts->bytes = NOT_MEASURED;
-    if (!call_kind_is_copy(kind) && json_object_get(object, "bytes") != NULL)
-        return fail(error, "only a copy has an allowance on \"bytes\"; remove it, and limit memory "
-                           "with --max-peak-bytes");
-    return read_count(object, "count", &amounts->count, error) &&
-           (!call_kind_is_copy(kind) || read_count(object, "bytes", &amounts->bytes, error)) &&
-           read_optional(object, "failed", &amounts->failed, error) &&
-           read_optional(object, "rows", &amounts->rows, error) &&
-           read_optional(object, "on_streams", &amounts->on_streams, error);
+    Allowance count, bytes = {NOT_MEASURED, NOT_MEASURED};
+    if (!has_bytes && json_object_get(object, "bytes") != NULL)
+        return fail(error, "this site has no allowance on \"bytes\" in this format; remove it");
+    if (!read_allowance(object, "count", &count, error) ||
+        (has_bytes && !read_allowance(object, "bytes", &bytes, error)))
+        return false;
+    key->amounts = (CallAmounts){.count = count.most, .bytes = bytes.most};
+    key->count_span = count.most - count.least;
+    key->bytes_span = has_bytes ? bytes.most - bytes.least : 0;
+    return read_optional(object, "failed", &key->amounts.failed, error) &&
+           read_optional(object, "rows", &key->amounts.rows, error) &&
+           read_optional(object, "on_streams", &key->amounts.on_streams, error) &&
+           read_optional(object, "pageable", &key->amounts.pageable, error);
 }
 
 static bool read_caller(Baseline *baseline, SiteKey *key, json_t *object, GError **error)
 {
-    static const char *const keys[] = {"from", "count",      "bytes", "failed",
-                                       "rows", "on_streams", NULL};
-    CallerKey *caller = g_new0(CallerKey, 1);
+    static const char *const keys[] = {"from", "count",      "bytes",    "failed",
+                                       "rows", "on_streams", "pageable", NULL};
+    CallerKey *caller = block_new(baseline, sizeof *caller);
     g_ptr_array_add(key->callers, caller);
     const json_t *lines = json_object_get(object, "from");
     if (!check_keys(object, keys, error))
@@ -102,9 +178,12 @@ static bool read_caller(Baseline *baseline, SiteKey *key, json_t *object, GError
             caller->lines[caller->line_count++] =
                 g_string_chunk_insert_const(baseline->texts, line);
     }
-    return sound
-               ? read_amounts(object, key->kind, &caller->amounts, error)
-               : fail(error, "\"from\" is not a list of up to %d lines" REWRITE, MOST_CALLER_LINES);
+    if (!sound)
+        return fail(error, "\"from\" is not a list of up to %d lines" REWRITE, MOST_CALLER_LINES);
+    SiteKey read = {0};
+    sound = read_amounts(object, is_measured(key->amounts.bytes), &read, error);
+    caller->amounts = read.amounts;
+    return sound;
 }
 
 static bool read_callers(Baseline *baseline, SiteKey *key, const json_t *callers, GError **error)
@@ -116,29 +195,23 @@ static bool read_callers(Baseline *baseline, SiteKey *key, const json_t *callers
             return false;
     }
     if (key->callers->len == 0 && (key->amounts.count > 0 || key->amounts.failed > 0))
-        g_ptr_array_add(key->callers, g_new0(CallerKey, 1));
+        g_ptr_array_add(key->callers, block_new(baseline, sizeof(CallerKey)));
     /* A site's allowance may have been edited by hand, and a lone caller follows it. */
     if (key->callers->len == 1)
         ((CallerKey *)key->callers->pdata[0])->amounts = key->amounts;
     return true;
 }
 
-static void free_key(void *key)
+static bool read_site(Baseline *baseline, Allowances *owner, json_t *site, GError **error)
 {
-    g_ptr_array_unref(((SiteKey *)key)->callers);
-    g_free(key);
-}
-
-static bool read_site(Baseline *baseline, GPtrArray *list, json_t *site, GError **error)
-{
-    static const char *const keys[] = {"file", "module",     "function", "source",
-                                       "kind", "count",      "bytes",    "failed",
-                                       "rows", "on_streams", "callers",  NULL};
-    static const char *const kinds[] = {"h2d",   "d2h",    "d2d",    "peer", "sync",
-                                        "alloc", "memset", "launch", "free", NULL};
-    SiteKey *key = g_new0(SiteKey, 1);
-    key->callers = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(list, key);
+    static const char *const keys[] = {"file",     "module",  "function", "source", "kind",
+                                       "count",    "bytes",   "failed",   "rows",   "on_streams",
+                                       "pageable", "callers", NULL};
+    static const char *const kinds[] = {"h2d",    "d2h",    "d2d",  "peer",     "sync", "alloc",
+                                        "memset", "launch", "free", "prefetch", "slow", NULL};
+    SiteKey *key = block_new(baseline, sizeof *key);
+    key->callers = list_new(baseline);
+    g_ptr_array_add(owner->keys, key);
     int kind = check_keys(site, keys, error) ? read_choice(site, "kind", kinds, error) : -1;
     if (kind < 0)
         return false;
@@ -151,28 +224,104 @@ static bool read_site(Baseline *baseline, GPtrArray *list, json_t *site, GError 
     g_autofree char *function = function_without_ordinals(key->function);
     key->function =
         function != NULL ? g_string_chunk_insert_const(baseline->texts, function) : NULL;
-    return read_amounts(site, key->kind, &key->amounts, error) &&
+    return read_amounts(site, baseline_holds_bytes(owner->version, key->kind), key, error) &&
            read_callers(baseline, key, json_object_get(site, "callers"), error);
 }
 
-static bool read_sites(Baseline *baseline, GPtrArray *keys, const json_t *sites, GError **error)
+static bool read_sites(Baseline *baseline, Allowances *owner, const json_t *sites, GError **error)
 {
     if (!json_is_array(sites))
         return fail(error, "it has no list of \"sites\"" REWRITE);
     for (size_t i = 0; i < json_array_size(sites); i++) {
-        if (!read_site(baseline, keys, json_array_get(sites, i), error)) {
+        if (!read_site(baseline, owner, json_array_get(sites, i), error)) {
             g_prefix_error(error, "site %zu: ", i + 1);
             return false;
         }
     }
-    keys_sort(keys);
+    keys_sort(owner->keys);
     return true;
 }
 
-static void free_test(void *test)
+static bool read_totals(Allowances *owner, json_t *totals, GError **error)
 {
-    g_ptr_array_unref(((BaselineTest *)test)->keys);
-    g_free(test);
+    const char *names[COUNTED_END + 1] = {NULL}, **next = names;
+    for (CountedId id = 0; id < COUNTED_END; id++) {
+        if (counted_has_total(id))
+            *next++ = counted[id].name;
+    }
+    if (totals != NULL && !check_keys(totals, names, error)) {
+        g_prefix_error(error, "totals: ");
+        return false;
+    }
+    for (void *at = json_object_iter(totals); at != NULL; at = json_object_iter_next(totals, at)) {
+        const char *name = json_object_iter_key(at);
+        if (!read_allowance(totals, name, &owner->totals[counted_named(name)], error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_launchers(Baseline *baseline, Allowances *owner, json_t *object, GError **error)
+{
+    if (object != NULL && !json_is_object(object))
+        return fail(error, "\"launches_in\" is not an object" REWRITE);
+    for (void *at = json_object_iter(object); at != NULL; at = json_object_iter_next(object, at)) {
+        Launcher launcher = {
+            .function = g_string_chunk_insert_const(baseline->texts, json_object_iter_key(at))};
+        if (!read_count(object, launcher.function, &launcher.launches, error))
+            return false;
+        g_array_append_val(owner->launchers, launcher);
+    }
+    launchers_sort(owner->launchers);
+    return true;
+}
+
+static bool read_figures(Baseline *baseline, Allowances *owner, const json_t *object,
+                         GError **error)
+{
+    return read_totals(owner, json_object_get(object, "totals"), error) &&
+           read_launchers(baseline, owner, json_object_get(object, "launches_in"), error) &&
+           read_sites(baseline, owner, json_object_get(object, "sites"), error);
+}
+
+/* Reads what the figures were taken from. */
+static bool read_origin(Allowances *owner, const json_t *object, GError **error)
+{
+    if (!read_count(object, VERSION_KEY, &owner->version, error))
+        return false;
+    if (owner->version > BASELINE_VERSION)
+        return fail(error,
+                    "it is format %" G_GINT64_FORMAT ", and this audit reads up to %d; "
+                    "upgrade audit",
+                    owner->version, BASELINE_VERSION);
+    const int mode = read_choice(object, "mode", modes, error);
+    if (mode < 0)
+        return false;
+    owner->dry = mode == 1;
+    owner->unmeasured = 0;
+    const json_t *names = json_object_get(object, "not_measured");
+    bool sound = names == NULL || json_is_array(names);
+    for (size_t i = 0; sound && i < json_array_size(names); i++) {
+        const CountedId id = counted_named(json_string_value(json_array_get(names, i)));
+        sound = id != COUNTED_END;
+        owner->unmeasured |= counted_bit(id);
+    }
+    return sound || fail(error, "\"not_measured\" is not a list of figures' names" REWRITE);
+}
+
+static bool read_test(Baseline *baseline, Allowances *test, json_t *value, GError **error)
+{
+    static const char *const keys[] = {VERSION_KEY, "mode",        "not_measured", "pytest_id",
+                                       "totals",    "launches_in", "sites",        NULL};
+    test->version = baseline->whole->version;
+    test->dry = baseline->whole->dry;
+    test->unmeasured = baseline->whole->unmeasured;
+    if (test->version < 3)
+        return read_sites(baseline, test, value, error);
+    return check_keys(value, keys, error) &&
+           (json_object_get(value, VERSION_KEY) == NULL || read_origin(test, value, error)) &&
+           read_text(baseline, value, "pytest_id", &test->pytest_id, error) &&
+           read_figures(baseline, test, value, error);
 }
 
 static bool read_tests(Baseline *baseline, json_t *tests, GError **error)
@@ -180,11 +329,10 @@ static bool read_tests(Baseline *baseline, json_t *tests, GError **error)
     if (!json_is_object(tests))
         return fail(error, "it has no \"tests\"" REWRITE);
     for (void *at = json_object_iter(tests); at != NULL; at = json_object_iter_next(tests, at)) {
-        BaselineTest *test = g_new(BaselineTest, 1);
-        *test = (BaselineTest){g_string_chunk_insert(baseline->texts, json_object_iter_key(at)),
-                               g_ptr_array_new_with_free_func(free_key)};
+        Allowances *test = allowances_new(baseline);
+        test->name = g_string_chunk_insert(baseline->texts, json_object_iter_key(at));
         g_ptr_array_add(baseline->tests, test);
-        if (!read_sites(baseline, test->keys, json_object_iter_value(at), error)) {
+        if (!read_test(baseline, test, json_object_iter_value(at), error)) {
             g_prefix_error(error, "test %s: ", test->name);
             return false;
         }
@@ -194,22 +342,16 @@ static bool read_tests(Baseline *baseline, json_t *tests, GError **error)
 
 static bool read_header(Baseline *baseline, json_t *root, GError **error)
 {
-    static const char *const keys[] = {VERSION_KEY, "mode",  "range", "skip",
-                                       "per",       "sites", "tests", NULL};
+    static const char *const keys[] = {VERSION_KEY, "mode",   "not_measured", "range", "skip",
+                                       "per",       "totals", "launches_in",  "sites", "tests",
+                                       NULL};
     if (json_object_get(root, VERSION_KEY) == NULL)
         return fail(error, "it is not a baseline; give a file that --update wrote");
-    if (!read_count(root, VERSION_KEY, &baseline->version, error))
+    if (!read_origin(baseline->whole, root, error) || !check_keys(root, keys, error))
         return false;
-    if (baseline->version > BASELINE_VERSION)
-        return fail(error,
-                    "it is format %" G_GINT64_FORMAT ", and this audit reads up to %d; "
-                    "upgrade audit",
-                    baseline->version, BASELINE_VERSION);
-    int mode = check_keys(root, keys, error) ? read_choice(root, "mode", modes, error) : -1;
     int per = json_object_get(root, "per") != NULL ? read_choice(root, "per", per_names, error) : 0;
-    if (mode < 0 || per < 0)
+    if (per < 0)
         return false;
-    baseline->dry = mode == 1;
     baseline->scope.per = (Per)per;
     return read_text(baseline, root, "range", &baseline->scope.range, error) &&
            read_optional(root, "skip", &baseline->scope.skip, error);
@@ -221,7 +363,7 @@ static bool read_root(Baseline *baseline, json_t *root, GError **error)
         return false;
     return baseline->scope.per == PER_TEST
                ? read_tests(baseline, json_object_get(root, "tests"), error)
-               : read_sites(baseline, baseline->keys, json_object_get(root, "sites"), error);
+               : read_figures(baseline, baseline->whole, root, error);
 }
 
 static json_t *parse_json(const char *text, GError **error)
@@ -230,7 +372,7 @@ static json_t *parse_json(const char *text, GError **error)
     json_t *root = NULL;
     if (text[strspn(text, " \t\r\n")] == '\0')
         fail(error, "it is empty; write it with --update");
-    else if (strstr(text, "\n<<<<<<< ") != NULL)
+    else if (file_conflict_line(text) > 0)
         fail(error, "it holds a merge conflict; write it again with --update");
     else if (json_is_too_dense(text))
         fail(error, "it has too many sites; check that it is the right file");
@@ -246,8 +388,11 @@ Baseline *baseline_parse(const char *path, const char *bytes, size_t length, GEr
     if (text == NULL)
         return NULL;
     g_autoptr(Baseline) baseline = g_new0(Baseline, 1);
-    baseline->keys = g_ptr_array_new_with_free_func(free_key);
-    baseline->tests = g_ptr_array_new_with_free_func(free_test);
+    baseline->blocks = g_ptr_array_new_with_free_func(g_free);
+    baseline->lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    baseline->arrays = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    baseline->whole = allowances_new(baseline);
+    baseline->tests = list_new(baseline);
     baseline->texts = g_string_chunk_new(1 << 12);
     g_autoptr(json_t) root = parse_json(text, error);
     if (root != NULL && read_root(baseline, root, error))
@@ -264,21 +409,12 @@ Baseline *baseline_read(const char *path, GError **error)
 
 void baseline_free(Baseline *baseline)
 {
-    g_ptr_array_unref(baseline->keys);
-    g_ptr_array_unref(baseline->tests);
-    g_string_chunk_free(baseline->texts);
-    g_free(baseline);
-}
-
-bool baseline_may_replace(const char *path)
-{
-    g_autoptr(GString) bytes = file_read(path, BASELINE_MAX_BYTES, NULL);
-    if (bytes == NULL || bytes->str[strspn(bytes->str, " \t\r\n")] == '\0')
-        return bytes != NULL && strlen(bytes->str) == bytes->len;
-    /* The pattern is anchored, so that a file that merely quotes the key is not a baseline. */
-    g_autoptr(GRegex) header =
-        g_regex_new("\\A(\xef\xbb\xbf)?\\s*\\{\\s*(<{7}.*\\s*)?\"" VERSION_KEY
-                    "\": *[1-" G_STRINGIFY(BASELINE_VERSION) "]\\b",
-                    G_REGEX_RAW, 0, NULL);
-    return g_regex_match(header, bytes->str, 0, NULL);
+    for (Baseline *next; baseline != NULL; baseline = next) {
+        next = baseline->merged;
+        g_ptr_array_unref(baseline->blocks);
+        g_ptr_array_unref(baseline->lists);
+        g_ptr_array_unref(baseline->arrays);
+        g_string_chunk_free(baseline->texts);
+        g_free(baseline);
+    }
 }

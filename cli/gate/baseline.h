@@ -1,43 +1,67 @@
-/* The baseline file: an allowance for each site. docs/gate.md describes the format. */
+/* The baseline file: allowances for sites and totals. docs/gate.md describes the format. */
 #ifndef AUDIT_BASELINE_H
 #define AUDIT_BASELINE_H
 
 #include "compare/callers.h"
 #include "gate/budget.h"
+#include "gate/counted.h"
 
 #include <stdio.h>
 
 #define BASELINE_VERSION_KEY "audit_baseline"
-#define BASELINE_VERSION 2
+#define BASELINE_VERSION 3
 #define BASELINE_MAX_BYTES (64U << 20)
 
+/* The two differ once --widen has merged runs that differ. */
 typedef struct {
-    const char *name;
-    GPtrArray *keys; /* SiteKey, in the order of keys_sort */
-} BaselineTest;
+    Measure least, most;
+} Allowance;
 
+/* Launches are held in total. These say which function a rise is in. */
 typedef struct {
+    const char *function;
+    Measure launches;
+} Launcher;
+
+/* Sorts by function, and adds up those of one function. */
+void launchers_sort(GArray *launchers);
+
+/* Searches the first `sorted` of them. Returns NULL if none is for the function. */
+Launcher *launcher_find(const GArray *launchers, guint sorted, const char *function);
+
+/* What a run or a test may do. Tests that --update only carried over keep their own format, mode
+ * and unmeasured entries. */
+typedef struct {
+    const char *name;      /* a test's, or NULL */
+    const char *pytest_id; /* This finds a test whose parameter differs on each run, or is NULL. */
     Measure version;
     bool dry;
-    Scope scope;
-    GPtrArray *keys;     /* SiteKey, in the order of keys_sort. With PER_TEST there are none. */
-    GPtrArray *tests;    /* BaselineTest, with PER_TEST */
-    GStringChunk *texts; /* holds the keys' texts if the baseline was parsed */
-} Baseline;
+    CountedSet unmeasured;
+    GPtrArray *keys; /* SiteKey, in the order of keys_sort */
+    Allowance totals[COUNTED_END];
+    GArray *launchers; /* Launcher, in the order of launchers_sort */
+} Allowances;
 
-/* Copies, waits and allocations have allowances. Launches, memsets and frees are listed only for
- * their failures and their streams. */
-bool baseline_has_allowance(CallKind kind);
+typedef struct Baseline Baseline;
+struct Baseline {
+    Scope scope;
+    Allowances *whole; /* With PER_TEST it has no figures. */
+    GPtrArray *tests;  /* Allowances, with PER_TEST */
+
+    /* A baseline that was parsed owns these. */
+    GStringChunk *texts;
+    GPtrArray *blocks, *lists, *arrays;
+    Baseline *merged; /* It borrows from this other side of a conflict. */
+};
+
+/* Whether a site of this kind has an allowance on bytes in this format. */
+bool baseline_holds_bytes(Measure version, CallKind kind);
 
 /* Parses bytes in memory. `path` only names the file in errors. */
 Baseline *baseline_parse(const char *path, const char *bytes, size_t length, GError **error);
 Baseline *baseline_read(const char *path, GError **error);
 void baseline_free(Baseline *baseline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Baseline, baseline_free)
-
-/* Whether --update may overwrite a file that does not parse: it must be empty, or start as a
- * baseline does. */
-bool baseline_may_replace(const char *path);
 
 void baseline_write(FILE *out, const Baseline *baseline);
 

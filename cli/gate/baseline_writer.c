@@ -1,6 +1,7 @@
-/* Each site and each caller takes one line, so that a change to one is a change to a line. */
+/* Each total, site and caller takes one line, so that a change to one is a change to a line. */
 #include "base/json_io.h"
 #include "gate/baseline.h"
+#include "gate/widen.h"
 
 static void write_string(FILE *out, const char *text)
 {
@@ -26,11 +27,24 @@ static void write_optional(FILE *out, const char *key, Measure value)
         fprintf(out, ", \"%s\": %" G_GINT64_FORMAT, key, value);
 }
 
-static void write_amounts(FILE *out, const CallAmounts *amounts)
+static void write_allowance(FILE *out, const char *key, Measure most, Measure span)
 {
-    fprintf(out, "\"count\": %" G_GINT64_FORMAT, amounts->count);
-    if (is_measured(amounts->bytes))
-        fprintf(out, ", \"bytes\": %" G_GINT64_FORMAT, amounts->bytes);
+    write_string(out, key);
+    if (span > 0)
+        fprintf(out, ": [%" G_GINT64_FORMAT ", %" G_GINT64_FORMAT "]", most - span, most);
+    else
+        fprintf(out, ": %" G_GINT64_FORMAT, most);
+}
+
+static void write_amounts(FILE *out, const CallAmounts *amounts, Measure count_span,
+                          Measure bytes_span)
+{
+    write_allowance(out, "count", amounts->count, count_span);
+    if (is_measured(amounts->bytes)) {
+        fputs(", ", out);
+        write_allowance(out, "bytes", amounts->bytes, bytes_span);
+    }
+    write_optional(out, "pageable", amounts->pageable);
     write_optional(out, "failed", amounts->failed);
     write_optional(out, "rows", amounts->rows);
     write_optional(out, "on_streams", amounts->on_streams);
@@ -50,7 +64,7 @@ static void write_callers(FILE *out, const GPtrArray *callers, int indent)
             write_string(out, caller->lines[line]);
         }
         fputs("], ", out);
-        write_amounts(out, &caller->amounts);
+        write_amounts(out, &caller->amounts, 0, 0);
         fputc('}', out);
     }
     fputc(']', out);
@@ -67,22 +81,72 @@ static void write_sites(FILE *out, const GPtrArray *keys, int indent)
         write_text(out, "function", key->function, ", ");
         write_text(out, "source", key->source, ", ");
         write_text(out, "kind", call_kind_name(key->kind), ", ");
-        write_amounts(out, &key->amounts);
+        write_amounts(out, &key->amounts, key->count_span, key->bytes_span);
         write_callers(out, key->callers, indent + 4);
         fputc('}', out);
     }
     fprintf(out, "%s%*s]", keys->len > 0 ? "\n" : "", keys->len > 0 ? indent : 0, "");
 }
 
-static void write_tests(FILE *out, const GPtrArray *tests)
+/* Starts a member of an object, and the object too if this is its first. */
+static void start_member(FILE *out, const char *object, bool is_first, int indent)
+{
+    if (is_first)
+        fprintf(out, "\"%s\": {", object);
+    fprintf(out, "%s\n%*s", is_first ? "" : ",", indent + 2, "");
+}
+
+static void write_figures(FILE *out, const Allowances *allowances, int indent)
+{
+    guint written = 0;
+    for (CountedId id = 0; id < COUNTED_END; id++) {
+        const Allowance *total = &allowances->totals[id];
+        if (total->most == 0)
+            continue;
+        start_member(out, "totals", written++ == 0, indent);
+        write_allowance(out, counted[id].name, total->most, total->most - total->least);
+    }
+    if (written > 0)
+        fprintf(out, "},\n%*s", indent, "");
+    for (guint i = 0; i < allowances->launchers->len; i++) {
+        const Launcher *launcher = &g_array_index(allowances->launchers, Launcher, i);
+        start_member(out, "launches_in", i == 0, indent);
+        write_allowance(out, launcher->function, launcher->launches, 0);
+    }
+    if (allowances->launchers->len > 0)
+        fprintf(out, "},\n%*s", indent, "");
+    fputs("\"sites\": ", out);
+    write_sites(out, allowances->keys, indent);
+}
+
+static void write_origin(FILE *out, const Allowances *allowances, const char *separator)
+{
+    fprintf(out, "\"" BASELINE_VERSION_KEY "\": %" G_GINT64_FORMAT "%s", allowances->version,
+            separator);
+    write_text(out, "mode", allowances->dry ? "dry" : "gpu", separator);
+    guint written = 0;
+    for (CountedId id = 0; id < COUNTED_END; id++) {
+        if (counted_in(allowances->unmeasured, id))
+            fprintf(out, "%s\"%s\"", written++ == 0 ? "\"not_measured\": [" : ", ",
+                    counted[id].name);
+    }
+    if (written > 0)
+        fprintf(out, "]%s", separator);
+}
+
+static void write_tests(FILE *out, const Baseline *baseline)
 {
     fputs("\"tests\": {", out);
-    for (guint i = 0; i < tests->len; i++) {
-        const BaselineTest *test = tests->pdata[i];
+    for (guint i = 0; i < baseline->tests->len; i++) {
+        const Allowances *test = baseline->tests->pdata[i];
         fputs(i > 0 ? ",\n    " : "\n    ", out);
         write_string(out, test->name);
-        fputs(": ", out);
-        write_sites(out, test->keys, 4);
+        fputs(": {\n      ", out);
+        if (!allowances_are_alike(test, baseline->whole))
+            write_origin(out, test, ",\n      ");
+        write_text(out, "pytest_id", test->pytest_id, ",\n      ");
+        write_figures(out, test, 6);
+        fputc('}', out);
     }
     fputs("\n  }", out);
 }
@@ -90,17 +154,15 @@ static void write_tests(FILE *out, const GPtrArray *tests)
 void baseline_write(FILE *out, const Baseline *baseline)
 {
     const Scope *scope = &baseline->scope;
-    fprintf(out, "{\n  \"" BASELINE_VERSION_KEY "\": %d,\n  ", BASELINE_VERSION);
-    write_text(out, "mode", baseline->dry ? "dry" : "gpu", ",\n  ");
+    fputs("{\n  ", out);
+    write_origin(out, baseline->whole, ",\n  ");
     write_text(out, "range", scope->range, ",\n  ");
     if (scope->skip > 0)
         fprintf(out, "\"skip\": %" G_GINT64_FORMAT ",\n  ", scope->skip);
     write_text(out, "per", scope->per != PER_RUN ? per_names[scope->per] : NULL, ",\n  ");
-    if (scope->per == PER_TEST) {
-        write_tests(out, baseline->tests);
-    } else {
-        fputs("\"sites\": ", out);
-        write_sites(out, baseline->keys, 2);
-    }
+    if (scope->per == PER_TEST)
+        write_tests(out, baseline);
+    else
+        write_figures(out, baseline->whole, 2);
     fputs("\n}\n", out);
 }

@@ -1,6 +1,7 @@
 #include "gate/check_rules.h"
 
 #include "findings/findings.h"
+#include "gate/not_held.h"
 #include "store/facts.h"
 
 #include <string.h>
@@ -54,7 +55,7 @@ static bool content_was_checked(const Report *report)
     return report->totals.h2d.count == 0;
 }
 
-static bool check_not_found(Gate *gate, const char *rule, GError **error)
+static bool check_not_found(Gate *gate, const char *rule, int since_spool, GError **error)
 {
     Report *report = gate->report;
     if (g_strv_contains(content_rules, rule) && !content_was_checked(report))
@@ -62,6 +63,14 @@ static bool check_not_found(Gate *gate, const char *rule, GError **error)
                     "cannot gate on %s: no upload's content was checked; record with "
                     "--content all, or leave the rule out",
                     rule);
+    if (report->spool_version < since_spool) {
+        Check *check = gate_add(
+            gate, "rule", STATUS_UNTRUSTED, rule,
+            report_text(report, "%s: not measured by the audit that recorded this capture", rule));
+        check->advice =
+            report_text(report, "Record it again: %s", record_command(gate, report->simulated));
+        return true;
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(needed_figures); i++) {
         FigureId figure = needed_figures[i].figure;
         if (strcmp(needed_figures[i].rule, rule) != 0 ||
@@ -96,7 +105,8 @@ bool gate_check_rules(Gate *gate, GError **error)
                     check_finding(gate, finding->parts->pdata[j], waiver);
             }
         }
-        if (gated && !found && gate->saw_work && !check_not_found(gate, (*rule)->name, error))
+        if (gated && !found && gate->saw_work &&
+            !check_not_found(gate, (*rule)->name, (*rule)->since_spool, error))
             return false;
     }
     return true;

@@ -1,8 +1,6 @@
 #include "gate/check_sites.h"
 
-#include "base/quantity.h"
 #include "base/units.h"
-#include "gate/observed.h"
 
 #include <string.h>
 
@@ -20,16 +18,7 @@ typedef struct {
 
 static bool exceeds(const Gate *gate, Measure value, Measure allowance)
 {
-    return is_measured(value) && value > allowance &&
-           value - allowance > quantity_scale(allowance, gate->budget->tolerance_ppm, 1000000);
-}
-
-static const char *function_text(Report *report, const SiteKey *key)
-{
-    const char *file = key->file != NULL ? key->file : key->module;
-    if (key->function != NULL && file != NULL)
-        return report_text(report, "%s (%s)", key->function, file);
-    return key->function != NULL ? key->function : file != NULL ? file : "an unknown place";
+    return is_measured(value) && value > gate_tolerate(gate, measure_or_zero(allowance));
 }
 
 static const Frame *frame_of_key(Report *report, const SiteKey *key)
@@ -47,10 +36,10 @@ static Check *add_site(Gate *gate, Status status, const SiteKey *before, const S
 {
     const SiteKey *key = after != NULL ? after : before;
     const char *name = report_text(gate->report, "%s in %s%s%s", call_kind_name(key->kind),
-                                   function_text(gate->report, key), key->source ? ": " : "",
+                                   key_function_text(gate->report, key), key->source ? ": " : "",
                                    key->source ? key->source : "");
     Check *check = gate_add(gate, "site", status, name, NULL);
-    Measure no_bytes = call_kind_is_copy(key->kind) ? 0 : NOT_MEASURED;
+    Measure no_bytes = is_measured(key->amounts.bytes) ? 0 : NOT_MEASURED;
     check->count = after != NULL ? after->amounts.count : 0;
     check->bytes = after != NULL ? after->amounts.bytes : no_bytes;
     if (before != NULL) {
@@ -87,7 +76,7 @@ static void describe(Gate *gate, Check *check, const SiteKey *key, const char *c
     const char *figures_now = check->count > 0 ? report_text(report, ": %s", now) : "";
     check->message =
         report_text(report, "%s in %s %s%s%s; the baseline has %s", call_kind_label(key->kind),
-                    function_text(report, key), change, figures_now, scope, was);
+                    key_function_text(report, key), change, figures_now, scope, was);
 }
 
 static const Spread *spread_of_site(Gate *gate, const GPtrArray *processes, const Check *check)
@@ -130,6 +119,12 @@ static bool took_over_neighbour(const GPtrArray *gone, const SiteKey *key)
     return false;
 }
 
+static bool is_a_longer_loop(const CallAmounts *old, const CallAmounts *now)
+{
+    return is_a_few_more_turns(old->count, now->count) &&
+           measure_or_zero(now->bytes) / now->count <= measure_or_zero(old->bytes) / old->count;
+}
+
 static const char *advice_for(const Comparison *comparison, guint index, Status status)
 {
     Gate *gate = comparison->gate;
@@ -147,14 +142,16 @@ static const char *advice_for(const Comparison *comparison, guint index, Status 
     if (status == STATUS_FAIL && key->site->callers->len > 1 && gate_is_format_1(gate))
         return "This baseline is of format 1. Once --update has written it again, each caller has "
                "an allowance.";
+    if (status == STATUS_FAIL && old != NULL && is_a_longer_loop(&old->amounts, &key->amounts))
+        return gate_widening_advice(gate);
     return NULL;
 }
 
 static bool is_over(const Gate *gate, CallKind kind, const CallAmounts *now,
                     const CallAmounts *allowance)
 {
-    return baseline_has_allowance(kind) && (exceeds(gate, now->count, allowance->count) ||
-                                            exceeds(gate, now->bytes, allowance->bytes));
+    return gate_holds_sites_of(gate, kind) && (exceeds(gate, now->count, allowance->count) ||
+                                               exceeds(gate, now->bytes, allowance->bytes));
 }
 
 /* Returns what has gone wrong that count and bytes do not show, or NULL. `tally` is one of those
@@ -174,6 +171,9 @@ static const char *hidden_fault(Gate *gate, const Tally *tally, const CallAmount
         !exceeds(gate, now->count, old->count))
         return report_text(report, "is cut into more rows, %s in place of %s",
                            show_count(now->rows).text, show_count(MAX(old->rows, old->count)).text);
+    if (exceeds(gate, now->pageable, old->pageable) && !exceeds(gate, now->bytes, old->bytes))
+        return report_text(report, "has %s in pageable memory, in place of %s",
+                           show_bytes(now->pageable).text, show_bytes(old->pageable).text);
     if (tally->stream_kind != STREAM_KIND_UNKNOWN && now->on_streams < old->on_streams &&
         now->count - now->on_streams > old->count - old->on_streams)
         return "has moved onto the default stream, where other streams wait for it";
@@ -254,6 +254,8 @@ static void blame_caller(Gate *gate, const SiteKey *key, const CallerKey *caller
                              caller->is_paired ? "grew for its caller %s" : "has a new caller, %s",
                              name);
     describe(gate, check, key, change);
+    if (is_a_longer_loop(old, &caller->amounts))
+        check->advice = gate_widening_advice(gate);
 }
 
 /* A site that is wholly new, or has the one caller that it had, is best shown as a whole. A new
@@ -318,15 +320,21 @@ static void check_site(const Comparison *comparison, guint index)
         return;
     const char *change = site_fault(gate, key);
     Status status = change != NULL ? STATUS_FAIL : STATUS_PASS;
-    if (change == NULL && (!baseline_has_allowance(key->kind) || (now->count == 0 && old == NULL)))
+    if (change == NULL &&
+        (!gate_holds_sites_of(gate, key->kind) || (now->count == 0 && old == NULL)))
         return;
     if (change == NULL && (old == NULL || is_over(gate, key->kind, now, &old->amounts))) {
         change = "has only moved";
     } else if (change == NULL) {
         bool larger = now->count > old->amounts.count || now->bytes > old->amounts.bytes;
-        bool shrunk = !larger && !call_amounts_have_same_size(now, &old->amounts);
+        bool same = call_amounts_have_same_size(now, &old->amounts);
+        bool shrunk = !larger && (now->count < site_key_least_count(old) ||
+                                  measure_or_zero(now->bytes) < site_key_least_bytes(old));
         status = shrunk ? STATUS_SHRUNK : STATUS_PASS;
-        change = shrunk ? "shrank" : larger ? "grew within the tolerance" : "is unchanged";
+        change = shrunk   ? "shrank"
+                 : larger ? "grew within the tolerance"
+                 : same   ? "is unchanged"
+                          : "is within its range";
     }
     Check *check = add_site(gate, status, old, key);
     describe(gate, check, key, change);
@@ -401,13 +409,13 @@ void gate_compare_sites(Gate *gate, GPtrArray *before, GPtrArray *after)
 {
     keys_match(before, after, false);
     if (!gate_is_format_1(gate))
-        callers_match(before, after);
+        callers_match(before, after, true);
     g_autoptr(GPtrArray) gone = g_ptr_array_new();
     g_autoptr(GHashTable) known_lines = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < before->len; i++) {
         SiteKey *old = before->pdata[i];
-        if (old->partner == NULL && baseline_has_allowance(old->kind) && old->amounts.count > 0 &&
-            !has_moved(old))
+        if (old->partner == NULL && gate_holds_sites_of(gate, old->kind) &&
+            site_key_least_count(old) > 0 && !has_moved(old))
             g_ptr_array_add(gone, old);
         for (guint j = 0; j < old->callers->len; j++)
             add_lines(known_lines, old->callers->pdata[j]);
@@ -429,27 +437,16 @@ void gate_sort_by_growth(Gate *gate)
     g_ptr_array_sort(gate->checks, compare_growth);
 }
 
-void gate_check_sites(Gate *gate, const Range *range)
+void gate_show_spreads(Gate *gate, const Range *range, guint first_check)
 {
     Report *report = gate->report;
-    const Scope *scope = &gate->budget->limits.scope;
-    if (gate->budget->baseline == NULL)
-        return;
-    GPtrArray *observed = observe_sites(gate, units_build(report, range, scope->skip, scope->per),
-                                        gate->baseline != NULL ? gate->baseline->keys : NULL);
-    gate->observed.keys = observed;
-    if (gate->baseline == NULL || !gate->saw_work)
-        return;
-    guint first_check = gate->checks->len;
-    gate_compare_sites(gate, gate->baseline->keys, observed);
     const GPtrArray *processes = NULL;
     for (guint i = first_check; i < gate->checks->len && report->active_processes->len > 1; i++) {
         Check *check = gate->checks->pdata[i];
-        if (check->status != STATUS_FAIL)
+        if (check->status != STATUS_FAIL || strcmp(check->type, "site") != 0)
             continue;
         if (processes == NULL)
-            processes = units_build(report, range, scope->skip, PER_PROCESS);
+            processes = units_build(report, range, gate->budget->limits.scope.skip, PER_PROCESS);
         check->spread = spread_of_site(gate, processes, check);
     }
-    gate_sort_by_growth(gate);
 }

@@ -4,10 +4,12 @@
 
 #include "gate/checks.h"
 
-void gate_check_sites(Gate *gate, const Range *range);
-
-/* These are its parts, which a budget for each test uses too. Both lists hold SiteKeys. */
+/* Both lists hold SiteKeys. */
 void gate_compare_sites(Gate *gate, GPtrArray *before, GPtrArray *after);
+
+/* Says of each site that failed, from this check on, how it varies between processes. */
+void gate_show_spreads(Gate *gate, const Range *range, guint first_check);
+
 void gate_sort_by_growth(Gate *gate);
 
 #endif

@@ -1,31 +1,245 @@
 #include "gate/check_tests.h"
 
+#include "gate/check_baseline.h"
 #include "gate/check_limits.h"
 #include "gate/check_sites.h"
-#include "gate/observed.h"
+#include "gate/check_totals.h"
+#include "gate/not_held.h"
+#include "gate/test_names.h"
 
 #include <string.h>
 
-/* The plugin for pytest writes the first two. */
-#define FIXTURE_PREFIX "fixture::"
-#define SKIPPED_PREFIX "skipped::"
-#define OUTSIDE_PREFIX "outside::"
+/* A test, a shared fixture, or the calls of a file that no test covers. */
+typedef struct {
+    const char *name, *pytest_id;
+    GPtrArray *ranges; /* Range. Each attempt has one, if it made a call. */
+    GArray *uses;      /* TallyUse: a file's calls, or NULL */
+
+    const Allowances *old; /* NULL if the baseline lacks it */
+    GPtrArray *units;      /* BudgetUnit */
+    Allowances *now;
+} Test;
 
 typedef struct {
     Gate *gate;
-    GHashTable *old_tests; /* name -> BaselineTest */
-    GHashTable *checked;   /* names */
-    TallyUse *unclaimed;   /* For each tally, by id, these are the calls of no test so far. */
+    GPtrArray *tests;    /* Test */
+    GHashTable *by_name; /* Test */
+    GHashTable *runners; /* These Processes ran pytest itself. */
+    TallyUse *unclaimed; /* For each tally, by id, these are the calls of no test so far. */
+    bool any_is_known;   /* The baseline has at least one of the tests that ran. */
 } Suite;
 
-static GHashTable *tests_by_name(const Baseline *baseline)
+static Test *test_named(Suite *suite, const char *name)
 {
-    GHashTable *tests = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; baseline != NULL && i < baseline->tests->len; i++) {
-        BaselineTest *test = baseline->tests->pdata[i];
-        g_hash_table_insert(tests, (void *)test->name, test);
+    Test *test = g_hash_table_lookup(suite->by_name, name);
+    if (test == NULL) {
+        Report *report = suite->gate->report;
+        test = REPORT_NEW(report, Test);
+        *test = (Test){.name = name, .pytest_id = name, .ranges = report_array(report)};
+        g_hash_table_insert(suite->by_name, (void *)name, test);
+        g_ptr_array_add(suite->tests, test);
     }
-    return tests;
+    return test;
+}
+
+static Measure less(Measure whole, Measure part)
+{
+    return is_measured(whole) ? MAX(whole - measure_or_zero(part), 0) : whole;
+}
+
+static void claim(Suite *suite, const Range *range)
+{
+    for (guint i = 0; i < range->spans->len; i++) {
+        const RangeSpan *span = range->spans->pdata[i];
+        for (guint j = 0; j < span->tallies->len; j++) {
+            const RangeTally *part = span->tallies->pdata[j];
+            TallyUse *left = &suite->unclaimed[part->tally->id - 1];
+            left->count = less(left->count, part->count);
+            left->bytes = less(left->bytes, part->bytes);
+            left->strided_rows = less(left->strided_rows, part->strided_rows);
+        }
+    }
+}
+
+static bool has_calls(const Range *range)
+{
+    for (guint i = 0; range != NULL && i < range->spans->len; i++) {
+        if (((const RangeSpan *)range->spans->pdata[i])->tallies->len > 0)
+            return true;
+    }
+    return false;
+}
+
+/* A skipped test's calls have a name apart, so that --update keeps the test's own allowances. */
+static void add_attempt(Suite *suite, Cursor *row, GHashTable *ranges, GHashTable *claimed)
+{
+    const char *name = cursor_text(row, "name"), *range_name = cursor_text(row, "range_name");
+    const bool skipped = g_str_has_prefix(name, SKIPPED_PREFIX);
+    if (range_name == NULL)
+        range_name = name + (skipped ? strlen(SKIPPED_PREFIX) : 0);
+    Range *range = g_hash_table_lookup(ranges, range_name);
+    if (skipped && !has_calls(range))
+        return;
+    Test *test = test_named(suite, name);
+    if (cursor_text(row, "pytest_id") != NULL)
+        test->pytest_id = cursor_text(row, "pytest_id");
+    if (range != NULL && !g_ptr_array_find(test->ranges, range, NULL))
+        g_ptr_array_add(test->ranges, range);
+    if (range != NULL && g_hash_table_add(claimed, range))
+        claim(suite, range);
+}
+
+static bool list_tests(Suite *suite, GError **error)
+{
+    Report *report = suite->gate->report;
+    g_autoptr(GHashTable) ranges = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) claimed = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < report->ranges->len; i++) {
+        Range *range = report->ranges->pdata[i];
+        if (range->name == NULL)
+            return fail(
+                error, "some ranges were not followed, so a test's calls may be missing; end every "
+                       "range, and leave step numbers out of names");
+        g_hash_table_insert(ranges, (void *)range->name, range);
+    }
+    g_autoptr(Cursor) row = cursor_open(report->capture, "tests");
+    while (cursor_next(row))
+        add_attempt(suite, row, ranges, claimed);
+    return capture_count(report->capture, "tests") > 0 || !suite->gate->saw_work ||
+           fail(error, "the capture has no tests; record it with `audit run --pytest pytest ...`");
+}
+
+static const char *outside_name(Gate *gate, const Frame *frame)
+{
+    const char *file = paths_portable(gate->paths, frame->file);
+    g_autofree char *module = g_path_get_basename(frame->module != NULL ? frame->module : "?");
+    return report_text(gate->report, OUTSIDE_PREFIX "%s", file != NULL ? file : module);
+}
+
+/* These calls are an import's or a subprocess's. Each file has a budget of its own, so that a run
+ * of fewer tests leaves the others' alone. */
+static void list_files(Suite *suite)
+{
+    Report *report = suite->gate->report;
+    for (guint i = 0; i < report->tallies->len; i++) {
+        const TallyUse *use = &suite->unclaimed[i];
+        if (use->count == 0 || use->tally->site == NULL)
+            continue;
+        Test *test = test_named(suite, outside_name(suite->gate, use->tally->frame));
+        if (test->uses == NULL)
+            test->uses = report_own(report, g_array_new(FALSE, FALSE, sizeof *use),
+                                    (GDestroyNotify)g_array_unref);
+        g_array_append_vals(test->uses, use, 1);
+    }
+}
+
+static void list_runners(Suite *suite)
+{
+    const Report *report = suite->gate->report;
+    g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
+    g_autoptr(Cursor) row = cursor_open(report->capture, "test_runners");
+    while (cursor_next(row))
+        g_hash_table_add(pids, GSIZE_TO_POINTER(cursor_int(row, "pid")));
+    for (guint i = 0; i < report->processes->len; i++) {
+        Process *process = report->processes->pdata[i];
+        if (g_hash_table_contains(pids, GSIZE_TO_POINTER(process->pid)))
+            g_hash_table_add(suite->runners, process);
+    }
+}
+
+/* Each of pytest's workers imports the same files and makes the same shared fixtures, so those are
+ * held one by one. The processes that tests start add up. */
+static GPtrArray *units_of(const Suite *suite, const Test *test)
+{
+    Gate *gate = suite->gate;
+    const bool adds_up = gate->budget->baseline == NULL
+                             ? g_hash_table_size(suite->runners) > 0
+                             : counted_in(gate_terms(gate, test->old).held, COUNTED_SUBPROCESSES);
+    if (test->uses != NULL)
+        return units_by_process(gate->report, test->uses, adds_up ? suite->runners : NULL);
+    GPtrArray *units = report_array(gate->report);
+    const Per per = g_str_has_prefix(test->name, FIXTURE_PREFIX) ? PER_OCCURRENCE : PER_PROCESS;
+    for (guint i = 0; i < test->ranges->len; i++)
+        g_ptr_array_extend(units, units_build(gate->report, test->ranges->pdata[i], 0, per), NULL,
+                           NULL);
+    return units;
+}
+
+static const Allowances *allowances_of(const TestIndex *index, const char *name, const char *id)
+{
+    const Allowances *old = test_index_find(index, name, id);
+    old = old != NULL ? old : test_index_guess(index, name);
+    return old != NULL ? old : test_index_guess(index, id);
+}
+
+static void observe_tests(Suite *suite)
+{
+    Gate *gate = suite->gate;
+    g_autoptr(TestIndex) index = test_index_new(gate->baseline, suite->by_name);
+    for (guint i = 0; i < suite->tests->len; i++) {
+        Test *test = suite->tests->pdata[i];
+        test->old = allowances_of(index, test->name, test->pytest_id);
+        /* A test that stops early may do what it does when it runs to its end. */
+        if (test->old == NULL && g_str_has_prefix(test->name, SKIPPED_PREFIX) &&
+            g_str_has_prefix(test->pytest_id, SKIPPED_PREFIX) && gate->baseline != NULL &&
+            gate->baseline->whole->version >= counted[COUNTED_NEW_TESTS].since_baseline)
+            test->old = allowances_of(index, test->name + strlen(SKIPPED_PREFIX),
+                                      test->pytest_id + strlen(SKIPPED_PREFIX));
+        suite->any_is_known |= test->old != NULL && test->uses == NULL &&
+                               !g_str_has_prefix(test->name, FIXTURE_PREFIX);
+        if (test->old == NULL && test->uses != NULL && gate->baseline != NULL)
+            test->old = gate->baseline->whole; /* It allows nothing. */
+        test->units = units_of(suite, test);
+        test->now = gate_observe(gate, test->units, test->old);
+        test->now->name = test->name;
+    }
+}
+
+/* Returns the most that one process adds to a total, counting each test once. */
+static Measure busiest_process(const Suite *suite, CountedId id)
+{
+    const guint count = suite->gate->report->processes->len + 1;
+    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+    g_autofree Measure *sums = g_new0(Measure, count), *in_test = g_new0(Measure, count);
+    for (guint i = 1; i < count; i++)
+        g_hash_table_insert(places, suite->gate->report->processes->pdata[i - 1],
+                            GUINT_TO_POINTER(i));
+    Measure most = 0;
+    for (guint i = 0; i < suite->tests->len; i++) {
+        const Test *test = suite->tests->pdata[i];
+        if (test->now->totals[id].most == 0)
+            continue;
+        for (guint j = 0; j < test->units->len; j++) {
+            const BudgetUnit *unit = test->units->pdata[j];
+            const guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, unit->process));
+            const Measure amount = unit_total(suite->gate, unit, id);
+            in_test[place] = MAX(in_test[place], amount);
+        }
+        for (guint place = 0; place < count; place++) {
+            measure_add_to(&sums[place], in_test[place]);
+            most = MAX(most, sums[place]);
+            in_test[place] = 0;
+        }
+    }
+    return most;
+}
+
+/* A library sets itself up in whichever test comes first. So a test may have more of such a total
+ * than it had, as long as no process has more than the whole baseline. */
+static CountedSet totals_that_only_moved(const Suite *suite)
+{
+    const Baseline *baseline = suite->gate->baseline;
+    CountedSet moved = 0;
+    for (CountedId id = 0; baseline != NULL && id < COUNTED_END; id++) {
+        if (!(counted[id].traits & ON_FIRST_USE))
+            continue;
+        Measure allowed = 0;
+        for (guint i = 0; i < baseline->tests->len; i++)
+            measure_add_to(&allowed,
+                           ((const Allowances *)baseline->tests->pdata[i])->totals[id].most);
+        moved |= busiest_process(suite, id) <= allowed ? counted_bit(id) : 0;
+    }
+    return moved;
 }
 
 /* Keeps the failures from `first` on, and stands one check in for the rest. */
@@ -51,108 +265,79 @@ static void sum_up(Gate *gate, guint first, const char *name, bool is_new)
             ->test = name;
 }
 
-/* `old` holds the SiteKeys that are allowed, or is NULL for a test that the baseline lacks. */
-static void check_units(Suite *suite, const char *name, const GPtrArray *units, GPtrArray *old)
+/* One failure, at the costliest site, says all that there is to say of a test that is new. */
+static void fail_if_it_works(Gate *gate, const Test *test)
 {
-    Gate *gate = suite->gate;
-    GPtrArray *observed = observe_sites(gate, units, old);
-    guint first = gate->checks->len;
-    if (old != NULL)
-        gate_compare_sites(gate, old, observed);
-    if (units->len > 0)
-        gate_check_unit_limits(gate, &gate->budget->limits, units);
-    if (gate->baseline != NULL || limits_any(&gate->budget->limits))
-        sum_up(gate, first, name, gate->baseline != NULL && old == NULL);
-    BaselineTest *test = REPORT_NEW(gate->report, BaselineTest);
-    *test = (BaselineTest){name, observed};
-    g_ptr_array_add(gate->observed.tests, test);
-    g_hash_table_add(suite->checked, (void *)name);
-}
-
-static GPtrArray *allowances_of(const Suite *suite, const char *name)
-{
-    const BaselineTest *test = g_hash_table_lookup(suite->old_tests, name);
-    return test != NULL ? test->keys : NULL;
-}
-
-static Measure less(Measure whole, Measure part)
-{
-    return is_measured(whole) ? MAX(whole - measure_or_zero(part), 0) : whole;
-}
-
-static void claim(Suite *suite, const Range *range)
-{
-    for (guint i = 0; i < range->spans->len; i++) {
-        const RangeSpan *span = range->spans->pdata[i];
-        for (guint j = 0; j < span->tallies->len; j++) {
-            const RangeTally *part = span->tallies->pdata[j];
-            TallyUse *left = &suite->unclaimed[part->tally->id - 1];
-            left->count = less(left->count, part->count);
-            left->bytes = less(left->bytes, part->bytes);
-            left->strided_rows = less(left->strided_rows, part->strided_rows);
+    const TallyUse *costliest = NULL;
+    for (guint i = 0; i < test->units->len; i++) {
+        const GArray *uses = ((const BudgetUnit *)test->units->pdata[i])->tallies;
+        for (guint j = 0; j < uses->len; j++) {
+            const TallyUse *use = &g_array_index(uses, TallyUse, j);
+            const Site *site = use->tally->site;
+            /* A garbage collector may free an earlier test's memory in any test. */
+            if (site->kind != KIND_FREE && counted[counted_of(use->tally)].holding != HOLD_NEVER &&
+                !g_hash_table_contains(gate->waived, site) &&
+                (costliest == NULL || site->rank < costliest->tally->site->rank))
+                costliest = use;
         }
     }
+    if (costliest == NULL)
+        return;
+    Check *check = gate_add(gate, "test", STATUS_FAIL, test->name,
+                            "it uses CUDA, and the baseline has no entry for it");
+    gate_set_place(gate, check, &costliest->tally->site->frame);
 }
 
-static bool has_calls(const GPtrArray *units)
-{
-    for (guint i = 0; i < units->len; i++) {
-        if (((const BudgetUnit *)units->pdata[i])->tallies->len > 0)
-            return true;
-    }
-    return false;
-}
-
-/* A skipped test's calls have a budget apart, so that --update keeps the test's own. */
-static void check_test(Suite *suite, const char *name, GHashTable *ranges)
-{
-    Report *report = suite->gate->report;
-    bool skipped = g_str_has_prefix(name, SKIPPED_PREFIX);
-    const char *range_name = name + (skipped ? strlen(SKIPPED_PREFIX) : 0);
-    const Range *range = g_hash_table_lookup(ranges, range_name);
-    /* Each worker makes a shared fixture for itself, as often as the order of its tests needs. */
-    Per per = g_str_has_prefix(name, FIXTURE_PREFIX) ? PER_OCCURRENCE : PER_PROCESS;
-    GPtrArray *units = range != NULL ? units_build(report, range, 0, per) : report_array(report);
-    if (range != NULL)
-        claim(suite, range);
-    if (!skipped || has_calls(units))
-        check_units(suite, name, units, allowances_of(suite, name));
-}
-
-static const char *outside_name(Gate *gate, const Frame *frame)
-{
-    const char *file = paths_portable(gate->paths, frame->file);
-    g_autofree char *module = g_path_get_basename(frame->module != NULL ? frame->module : "?");
-    return report_text(gate->report, OUTSIDE_PREFIX "%s", file != NULL ? file : module);
-}
-
-/* These calls are an import's or a subprocess's. Each file has a budget of its own, so that a run
- * of fewer tests leaves the others' alone, and one that the baseline lacks is allowed nothing. */
-static void check_unclaimed(Suite *suite)
+static void check_tests(const Suite *suite)
 {
     Gate *gate = suite->gate;
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    g_autoptr(GHashTable) uses_of =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref);
-    for (guint i = 0; i < gate->report->tallies->len; i++) {
-        const TallyUse *use = &suite->unclaimed[i];
-        if (use->count == 0 || use->tally->site == NULL)
-            continue;
-        const char *name = outside_name(gate, use->tally->frame);
-        if (!g_hash_table_contains(uses_of, name)) {
-            g_hash_table_insert(uses_of, (void *)name, g_array_new(FALSE, FALSE, sizeof *use));
-            g_ptr_array_add(names, (void *)name);
-        }
-        g_array_append_vals(g_hash_table_lookup(uses_of, name), use, 1);
+    const CountedSet moved = totals_that_only_moved(suite);
+    /* An older baseline lets a new test pass, but one that knows none of them holds nothing. */
+    const bool holds_new =
+        gate->baseline != NULL &&
+        (counted_in(gate_terms(gate, gate->baseline->whole).held, COUNTED_NEW_TESTS) ||
+         !suite->any_is_known);
+    for (guint i = 0; i < suite->tests->len; i++) {
+        const Test *test = suite->tests->pdata[i];
+        const guint first = gate->checks->len;
+        if (test->old != NULL)
+            gate_compare(gate, test->units, test->old, test->now, moved);
+        else if (holds_new)
+            fail_if_it_works(gate, test);
+        if (test->units->len > 0)
+            gate_check_unit_limits(gate, &gate->budget->limits, test->units);
+        if (gate->baseline != NULL || limits_any(&gate->budget->limits))
+            sum_up(gate, first, test->name, gate->baseline != NULL && test->old == NULL);
     }
-    for (guint i = 0; i < names->len; i++) {
-        const char *name = names->pdata[i];
-        GPtrArray *units = units_by_process(gate->report, g_hash_table_lookup(uses_of, name));
-        GPtrArray *old = allowances_of(suite, name);
-        if (old == NULL && gate->baseline != NULL)
-            old = report_array(gate->report);
-        check_units(suite, name, units, old);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp((*(Allowances *const *)a)->name, (*(Allowances *const *)b)->name);
+}
+
+/* Running fewer tests must not lose the others' allowances. */
+static bool gather_allowances(const Suite *suite, GError **error)
+{
+    Gate *gate = suite->gate;
+    g_autoptr(TestIndex) index = test_index_new(gate->replaced, suite->by_name);
+    g_autoptr(GHashTable) renewed = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < suite->tests->len; i++) {
+        const Test *test = suite->tests->pdata[i];
+        const Allowances *old = test_index_find(index, test->name, test->pytest_id);
+        if (strchr(test->name, '#') != NULL && strcmp(test->name, test->pytest_id) != 0)
+            test->now->pytest_id = test->pytest_id;
+        if (!gate_widen(gate, test->now, old, error))
+            return false;
+        g_hash_table_add(renewed, (void *)old);
+        g_ptr_array_add(gate->observed.tests, test->now);
     }
+    for (guint i = 0; gate->replaced != NULL && i < gate->replaced->tests->len; i++) {
+        if (!g_hash_table_contains(renewed, gate->replaced->tests->pdata[i]))
+            g_ptr_array_add(gate->observed.tests, gate->replaced->tests->pdata[i]);
+    }
+    g_ptr_array_sort(gate->observed.tests, by_name);
+    return true;
 }
 
 static TallyUse *whole_tallies(const Report *report)
@@ -165,45 +350,18 @@ static TallyUse *whole_tallies(const Report *report)
     return uses;
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp((*(BaselineTest *const *)a)->name, (*(BaselineTest *const *)b)->name);
-}
-
 bool gate_check_tests(Gate *gate, GError **error)
 {
-    Report *report = gate->report;
-    g_autoptr(GHashTable) ranges = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < report->ranges->len; i++) {
-        Range *range = report->ranges->pdata[i];
-        if (range->name == NULL)
-            return fail(
-                error, "some ranges were not followed, so a test's calls may be missing; end every "
-                       "range, and leave step numbers out of names");
-        g_hash_table_insert(ranges, (void *)range->name, range);
-    }
-    g_autoptr(GHashTable) old_tests = tests_by_name(gate->baseline);
-    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) checked = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autofree TallyUse *unclaimed = whole_tallies(report);
-    Suite suite = {gate, old_tests, checked, unclaimed};
-    g_autoptr(Cursor) row = cursor_open(report->capture, "tests");
-    while (cursor_next(row)) {
-        const char *name = cursor_text(row, "name");
-        if (g_hash_table_add(listed, (void *)name))
-            check_test(&suite, name, ranges);
-    }
-    if (g_hash_table_size(listed) == 0 && gate->saw_work)
-        return fail(error,
-                    "the capture has no tests; record it with `audit run --pytest pytest ...`");
-    check_unclaimed(&suite);
-    /* Running fewer tests must not lose the others' allowances. */
-    for (guint i = 0; gate->replaced != NULL && i < gate->replaced->tests->len; i++) {
-        BaselineTest *test = gate->replaced->tests->pdata[i];
-        if (!g_hash_table_contains(checked, test->name))
-            g_ptr_array_add(gate->observed.tests, test);
-    }
-    g_ptr_array_sort(gate->observed.tests, by_name);
+    g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) runners = g_hash_table_new(NULL, NULL);
+    g_autofree TallyUse *unclaimed = whole_tallies(gate->report);
+    Suite suite = {gate, report_array(gate->report), named, runners, unclaimed, false};
+    if (!list_tests(&suite, error))
+        return false;
+    list_files(&suite);
+    list_runners(&suite);
+    observe_tests(&suite);
+    check_tests(&suite);
     gate_sort_by_growth(gate);
-    return true;
+    return gather_allowances(&suite, error);
 }

@@ -1,8 +1,13 @@
 #include "gate/checks.h"
 
+#include "base/quantity.h"
 #include "base/units.h"
 
 #include <string.h>
+
+enum {
+    SHORTEST_LOOP = 5
+};
 
 const char *const status_names[STATUS_END] = {"pass",   "shrunk",   "new",  "unused",
                                               "waived", "accepted", "fail", "untrusted"};
@@ -15,6 +20,32 @@ Check *gate_add(Gate *gate, const char *type, Status status, const char *name, c
     check->baseline_count = check->baseline_bytes = NOT_MEASURED;
     g_ptr_array_add(gate->checks, check);
     return check;
+}
+
+Measure gate_tolerate(const Gate *gate, Measure allowance)
+{
+    return measure_add(allowance, quantity_scale(allowance, gate->budget->tolerance_ppm, 1000000));
+}
+
+bool is_a_few_more_turns(Measure before, Measure after)
+{
+    return before >= SHORTEST_LOOP && after > before && after - before <= MAX(2, before / 10);
+}
+
+const char *gate_widening_advice(const Gate *gate)
+{
+    return report_text(gate->report,
+                       "A slightly longer loop would explain this. If its length varies from run "
+                       "to run, merge several runs into the baseline with `%s --widen`.",
+                       gate->update_command);
+}
+
+const char *key_function_text(Report *report, const SiteKey *key)
+{
+    const char *file = key->file != NULL ? key->file : key->module;
+    if (key->function != NULL && file != NULL)
+        return report_text(report, "%s (%s)", key->function, file);
+    return key->function != NULL ? key->function : file != NULL ? file : "an unknown place";
 }
 
 bool frame_has_real_file(const Frame *frame)
@@ -34,14 +65,18 @@ void gate_set_place(Gate *gate, Check *check, const Frame *frame)
 
 const char *use_text(Report *report, CallKind kind, Measure count, Measure bytes)
 {
-    if (call_kind_is_copy(kind))
-        return report_text(report, "%s %s, %s", show_count(count).text,
-                           count == 1 ? "copy" : "copies", show_bytes(bytes).text);
-    return report_text(report, "%s %s%s", show_count(count).text,
-                       kind == KIND_SYNC    ? "sync"
-                       : kind == KIND_ALLOC ? "allocation"
-                                            : "call",
-                       plural(count));
+    static const char *const nouns[KIND_END][2] = {[KIND_MEMSET] = {"memset", "memsets"},
+                                                   [KIND_LAUNCH] = {"launch", "launches"},
+                                                   [KIND_SYNC] = {"sync", "syncs"},
+                                                   [KIND_ALLOC] = {"allocation", "allocations"},
+                                                   [KIND_PREFETCH] = {"prefetch", "prefetches"}};
+    const char *noun = call_kind_is_copy(kind)  ? (count == 1 ? "copy" : "copies")
+                       : nouns[kind][0] != NULL ? nouns[kind][count != 1]
+                                                : (count == 1 ? "call" : "calls");
+    if (baseline_holds_bytes(BASELINE_VERSION, kind) && is_measured(bytes))
+        return report_text(report, "%s %s, %s", show_count(count).text, noun,
+                           show_bytes(bytes).text);
+    return report_text(report, "%s %s", show_count(count).text, noun);
 }
 
 Check *gate_add_unmeasured(Gate *gate, const char *type, const char *name, const char *message,

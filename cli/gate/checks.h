@@ -10,7 +10,7 @@
 typedef enum {
     STATUS_PASS,
     STATUS_SHRUNK, /* a site that is below its allowance, or gone */
-    STATUS_NEW,    /* a test that the baseline lacks */
+    STATUS_NEW,    /* a test that the baseline lacks, and that need not fail for it */
     STATUS_UNUSED, /* a waiver that covers nothing */
     STATUS_WAIVED,
     STATUS_ACCEPTED,
@@ -22,7 +22,7 @@ typedef enum {
 extern const char *const status_names[STATUS_END];
 
 typedef struct {
-    const char *type; /* "caveat", "limit", "site", "rule", "waiver" or "test" */
+    const char *type; /* "caveat", "limit", "site", "total", "rule", "waiver" or "test" */
     Status status;
     const char *name; /* stays the same from run to run */
     const char *test; /* the test that it is about, or NULL */
@@ -39,9 +39,38 @@ typedef struct {
     GPtrArray *uses;          /* SiteUse: the sites that add most to an exceeded limit; or NULL */
     const Spread *spread;
 
-    Measure value, limit;                                 /* set in a check of a limit */
+    Measure value, limit;                                 /* set in a check of a limit or total */
     Measure count, bytes, baseline_count, baseline_bytes; /* set in a check of a site */
 } Check;
+
+/* Why an entry of the list in counted.h is not held. */
+typedef enum {
+    CAUSE_NONE,
+    CAUSE_VARIES,
+    CAUSE_NO_BASELINE,
+    CAUSE_SCOPE,
+    CAUSE_OTHER_MODE,
+    CAUSE_DRY_CAPTURE,
+    CAUSE_OLD_CAPTURE,
+    CAUSE_PARTIAL_CAPTURE,
+    CAUSE_OLD_BASELINE,
+    CAUSE_END,
+    CAUSE_FIRST_UNMEASURED = CAUSE_DRY_CAPTURE
+} Cause;
+
+/* The entries that are not held for one cause. */
+typedef struct {
+    CountedSet entries;
+    bool is_unmeasured;
+    const char *reason;
+    const char *command; /* This mends it, or is NULL. */
+} NotHeld;
+
+/* What one set of allowances can be held to. */
+typedef struct {
+    Measure version;
+    CountedSet held;
+} Terms;
 
 typedef struct {
     Report *report;
@@ -50,6 +79,7 @@ typedef struct {
     Paths *paths;
     const Baseline *baseline;   /* or NULL */
     const Baseline *replaced;   /* the baseline that --update replaces, or NULL */
+    bool widens;                /* whether this run is merged into `replaced` */
     const char *update_command; /* the command that would accept the changed sites */
     const char *written;        /* the baseline that --update wrote, or NULL */
 
@@ -61,12 +91,45 @@ typedef struct {
     Baseline observed;  /* what --update would write */
     GHashTable *waived; /* Site -> Waiver */
     GHashTable *waivers_used;
+    GPtrArray *not_held; /* NotHeld, those that can be mended first */
+
+    Terms terms; /* those of the run or test that is being observed or compared */
+    Cause capture_causes[COUNTED_END], causes[COUNTED_END];
+    GHashTable *launcher_names; /* Site -> text */
 } Gate;
 
 static inline bool gate_is_format_1(const Gate *gate)
 {
-    return gate->baseline != NULL && gate->baseline->version < 2;
+    return gate->terms.version < 2;
 }
+
+static inline bool gate_holds(const Gate *gate, CountedId id)
+{
+    return counted_in(gate->terms.held, id);
+}
+
+/* Whether sites of this kind have an allowance on their count. */
+static inline bool gate_holds_sites_of(const Gate *gate, CallKind kind)
+{
+    const CountedId id = counted_of_kind(kind);
+    return counted[id].holding == HOLD_BY_SITE && gate_holds(gate, id);
+}
+
+/* Whether the tally lies in the scope, as the baseline understood that. */
+static inline bool gate_takes_in(const Gate *gate, const Tally *tally)
+{
+    return !tally->by_worker || gate_holds(gate, COUNTED_WORKER_THREADS);
+}
+
+/* Returns the allowance with --tolerance added. */
+Measure gate_tolerate(const Gate *gate, Measure allowance);
+
+/* Whether a count rose by so little that its loop may just have run a little longer. */
+bool is_a_few_more_turns(Measure before, Measure after);
+const char *gate_widening_advice(const Gate *gate);
+
+/* Returns a phrase such as "advance (src/solver.c)". */
+const char *key_function_text(Report *report, const SiteKey *key);
 
 Check *gate_add(Gate *gate, const char *type, Status status, const char *name, const char *message);
 

@@ -1,15 +1,16 @@
 #include "gate/gate.h"
 
 #include "base/units.h"
+#include "gate/check_baseline.h"
 #include "gate/check_limits.h"
 #include "gate/check_rules.h"
-#include "gate/check_sites.h"
 #include "gate/check_tests.h"
+#include "gate/not_held.h"
 
 static bool covers_site(const Waiver *waiver, const void *subject)
 {
     const Site *site = subject;
-    return waiver->rule == NULL && waiver->caveat == NULL && baseline_has_allowance(site->kind) &&
+    return waiver->rule == NULL && waiver->caveat == NULL && site->kind != KIND_FREE &&
            waiver_covers_site(waiver, site);
 }
 
@@ -120,12 +121,12 @@ static bool check_budgets(Gate *gate, GError **error)
     const Range *range;
     if (!find_scope(gate, &gate->budget->limits.scope, &range, error))
         return false;
-    gate->observed = (Baseline){.dry = gate->report->simulated,
-                                .scope = gate->budget->limits.scope,
-                                .keys = report_array(gate->report),
+    gate->observed = (Baseline){.scope = gate->budget->limits.scope,
+                                .whole = gate_no_allowances(gate),
                                 .tests = report_array(gate->report)};
     if (gate->budget->limits.scope.per != PER_TEST) {
-        gate_check_sites(gate, range);
+        if (!gate_check_baseline(gate, range, error))
+            return false;
         gate_check_limits(gate, &gate->budget->limits, range);
     } else if (!gate_check_tests(gate, error)) {
         return false;
@@ -156,12 +157,15 @@ bool gate_judge(Gate *gate, GError **error)
     gate->checks = report_array(gate->report);
     gate->waived = table_new(gate->report);
     gate->waivers_used = table_new(gate->report);
+    gate->launcher_names = table_new(gate->report);
+    gate_survey_capture(gate);
     check_caveats(gate);
     waive_sites(gate);
     if (!check_budgets(gate, error) || !gate_check_rules(gate, error))
         return false;
     check_waivers(gate);
     note_failed_calls(gate);
+    gate_list_not_held(gate);
 
     g_ptr_array_sort(gate->checks, compare_statuses);
     for (guint i = 0; i < gate->checks->len; i++) {

@@ -4,8 +4,8 @@
 
 #include "gate/checks.h"
 
-/* Returns each site's largest figures in any one of the BudgetUnits, as SiteKeys in the order of
- * keys_sort. The report owns them. `before` holds the baseline's SiteKeys, or is NULL. */
-GPtrArray *observe_sites(Gate *gate, const GPtrArray *units, const GPtrArray *before);
+/* Fills `keys` with each site's largest figures in any one of the BudgetUnits, as SiteKeys in the
+ * order of keys_sort. The report owns them. `before` holds the baseline's SiteKeys, or is NULL. */
+void observe_sites(Gate *gate, const GPtrArray *units, const GPtrArray *before, GPtrArray *keys);
 
 #endif

@@ -19,6 +19,16 @@ char *gate_summary(const Gate *gate);
  * it. */
 char *check_text(const Gate *gate, const Check *check);
 
+/* "not held" or "not measured". */
+static inline const char *not_held_label(const NotHeld *group)
+{
+    return group->is_unmeasured ? "not measured" : "not held";
+}
+
+/* The text that follows that label: the entries and the reason. The caller frees it.
+ */
+char *not_held_text(const NotHeld *group, bool with_command);
+
 /* Whether the check makes the gate fail. */
 static inline bool check_is_fatal(const Gate *gate, const Check *check)
 {

@@ -77,6 +77,35 @@ static const Column check_columns[] = {
     DATUM(baseline_count, CELL_INT), DATUM(baseline_bytes, CELL_INT), DATUM(test, CELL_TEXT),
 };
 
+static json_t *held_json(const Gate *gate)
+{
+    json_t *names = json_array();
+    for (CountedId id = 0; id < COUNTED_END; id++) {
+        if (gate->causes[id] == CAUSE_NONE)
+            json_array_append_new(names, json_string(counted[id].name));
+    }
+    return names;
+}
+
+static json_t *not_held_json(const Gate *gate)
+{
+    json_t *entries = json_array();
+    for (guint i = 0; i < gate->not_held->len; i++) {
+        const NotHeld *group = gate->not_held->pdata[i];
+        for (CountedId id = 0; id < COUNTED_END; id++) {
+            const Counted *entry = &counted[id];
+            if (counted_in(group->entries, id))
+                json_array_append_new(
+                    entries,
+                    json_pack("{s:s, s:s, s:b, s:s, s:o}", "name", entry->name, "description",
+                              entry->description, "not_measured", group->is_unmeasured, "reason",
+                              entry->why_not != NULL ? entry->why_not : group->reason, "command",
+                              json_text(group->command)));
+        }
+    }
+    return entries;
+}
+
 void gate_write_json(FILE *out, const Gate *gate)
 {
     static const TableLayout layout = {TABLE_COLUMNS(check_columns),
@@ -91,6 +120,8 @@ void gate_write_json(FILE *out, const Gate *gate)
                              caveats_json(gate->report), "settings", json_text(gate->settings_path),
                              "baseline", json_text(gate->budget->baseline), "update_command",
                              json_text(gate->update_command)));
+    stream_members(
+        &stream, json_pack("{s:o, s:o}", "held", held_json(gate), "not_held", not_held_json(gate)));
     table_stream(&stream, "checks", &(Table){&layout, gate->checks, 0});
     stream_end_object(&stream);
 }
@@ -138,6 +169,11 @@ void gate_write_github(FILE *out, const Gate *gate)
     if (left_out > 0)
         fprintf(out, "audit gate: %u more have no annotation; --format json lists them all\n",
                 left_out);
+    for (guint i = 0; i < gate->not_held->len; i++) {
+        g_autofree char *text = not_held_text(gate->not_held->pdata[i], true);
+        g_autofree char *line = text_printable(text);
+        fprintf(out, "audit gate: %s: %s\n", not_held_label(gate->not_held->pdata[i]), line);
+    }
     g_autofree char *summary = gate_summary(gate);
     g_autofree char *printable = text_printable(summary);
     fprintf(out, "audit gate: %s %s\n", gate_outcome(gate), printable);
@@ -243,5 +279,12 @@ void gate_write_junit(FILE *out, const Gate *gate)
     g_autoptr(GHashTable) name_counts = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < cases->len; i++)
         write_case(out, gate, cases->pdata[i], name_counts);
-    fputs("  </testsuite>\n</testsuites>\n", out);
+    fputs("    <system-out>", out);
+    for (guint i = 0; i < gate->not_held->len; i++) {
+        g_autofree char *text = not_held_text(gate->not_held->pdata[i], true);
+        fprintf(out, "%s: ", not_held_label(gate->not_held->pdata[i]));
+        write_xml(out, text);
+        fputs("&#10;", out);
+    }
+    fputs("</system-out>\n  </testsuite>\n</testsuites>\n", out);
 }

@@ -31,7 +31,8 @@ const char *gate_outcome(const Gate *gate)
 
 static bool is_site(const Check *check)
 {
-    return strcmp(check->type, "site") == 0 || strcmp(check->type, "test") == 0;
+    return strcmp(check->type, "site") == 0 || strcmp(check->type, "total") == 0 ||
+           strcmp(check->type, "test") == 0;
 }
 
 static Measure count_sites(const Gate *gate, Status status)
@@ -60,7 +61,7 @@ char *gate_summary(const Gate *gate)
     else if (judged > 0 || gate->written == NULL)
         g_string_printf(text, "%s check%s within budget", show_count(judged).text, plural(judged));
     bool per_test = gate->observed.scope.per == PER_TEST;
-    guint written = (per_test ? gate->observed.tests : gate->observed.keys)->len;
+    guint written = (per_test ? gate->observed.tests : gate->observed.whole->keys)->len;
     if (gate->written != NULL)
         g_string_append_printf(text, "%swrote %s %s%s to %s", text->len > 0 ? "; " : "",
                                show_count(written).text, per_test ? "test" : "site",
@@ -169,6 +170,19 @@ static void page_checks(Page *page, const Gate *gate, Status status)
                  show_count(left_out).text);
 }
 
+char *not_held_text(const NotHeld *group, bool with_command)
+{
+    GString *text = g_string_new(NULL);
+    for (CountedId id = 0; id < COUNTED_END; id++) {
+        if (counted_in(group->entries, id))
+            g_string_append_printf(text, "%s%s", text->len > 0 ? ", " : "", counted[id].name);
+    }
+    g_string_append_printf(text, ". %s%s", group->reason, group->command != NULL ? ":" : ".");
+    if (with_command && group->command != NULL)
+        g_string_append_printf(text, " %s", group->command);
+    return g_string_free(text, FALSE);
+}
+
 /* What the result rests on, and what it leaves out. */
 static void page_gate_notes(Page *page, const Gate *gate)
 {
@@ -179,6 +193,14 @@ static void page_gate_notes(Page *page, const Gate *gate)
             strcmp(caveat->kind, caveat_kind_name(CAVEAT_SAMPLED)) != 0 &&
             strcmp(caveat->kind, caveat_kind_name(CAVEAT_COUNTS_ONLY)) != 0)
             page_say(page, 0, TONE_WARNING, "note:", "%s: %s", caveat->kind, caveat->message);
+    }
+    for (guint i = 0; i < gate->not_held->len; i++) {
+        const NotHeld *group = gate->not_held->pdata[i];
+        g_autofree char *lead = g_strconcat(not_held_label(group), ":", NULL);
+        g_autofree char *text = not_held_text(group, false);
+        page_say(page, 0, group->is_unmeasured ? TONE_WARNING : TONE_FAINT, lead, "%s", text);
+        if (group->command != NULL)
+            page_code(page, DETAIL_INDENT, NULL, group->command);
     }
     if (gate->settings_path != NULL)
         page_say(page, 0, TONE_FAINT, NULL, "Settings are from %s%s.", gate->settings_path,

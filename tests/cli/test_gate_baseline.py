@@ -39,32 +39,32 @@ class TestDry(gating.Claims):
 
     def test_moved_and_reworded_lines_pass_after_an_optimised_rebuild_elsewhere(self, solver):
         capture = solver.record("another checkout", *HARMLESS_EDITS, flags=("-g", "-O2"))
-        assert statuses(gate(capture, "--baseline", solver.baseline)) == ["pass"] * 6
+        assert statuses(gate(capture, "--baseline", solver.baseline)) == ["pass"] * 7
         diff = json.loads(audit("diff", solver.capture, capture, "--format", "json").stdout)
         assert diff["sites"] == diff["kernels"] == []
 
     def test_every_format_is_still_read_and_the_newest_is_written(self, solver):
         for fixture in (FIXTURES / "baseline-1.json", FIXTURES / "baseline-2.json"):
             assert statuses(gate(solver.capture, "--baseline", fixture)) == ["pass"] * 6
-        assert solver.baseline.read_text() == fixture.read_text()
+        assert solver.baseline.read_text() == (FIXTURES / "baseline-3.json").read_text()
 
     def test_root_names_files_from_there_and_still_matches(self, solver):
         root = "--root", solver.capture.parent / "src"
         gate(solver.capture, *BASELINE, "--update", *root)
         sites = json.loads(Path("baseline.json").read_text())["sites"]
         assert {site["file"] for site in sites} == {"solver.c"}
-        assert statuses(gate(solver.capture, *BASELINE)) == ["pass"] * 6
+        assert statuses(gate(solver.capture, *BASELINE)) == ["pass"] * 7
 
     @pytest.mark.parametrize("flags", [(), ("-Xlinker", "--strip-debug", "-O2")])
     def test_it_works_without_debug_information(self, solver, flags):
         gate(solver.record("old", flags=flags), *BASELINE, "--update")
         moved = solver.record("new", *HARMLESS_EDITS, flags=flags)
-        assert statuses(gate(moved, *BASELINE)) == ["pass"] * 6
+        assert statuses(gate(moved, *BASELINE)) == ["pass"] * 7
         planted, _ = solver.plant("planted", "4-byte upload", flags=flags)
         [failure] = checks(gate(planted, *BASELINE, status=OVER), "fail")
         assert (failure["line"], failure["bytes"], failure["baseline_count"]) == (None, 4, None)
         assert failure["function"] == ("main" if flags else "set_up")
-        assert statuses(gate(moved, "--baseline", solver.baseline)) == ["pass"] * 6
+        assert statuses(gate(moved, "--baseline", solver.baseline)) == ["pass"] * 7
 
     def test_one_copy_cannot_grow_into_what_its_neighbour_gave_up(self, solver):
         swapped = FIELD_UP.replace("sizeof field", "sizeof weights") + "    for (int i = 2; i--;)\n"
@@ -164,7 +164,7 @@ def test_update_mends_a_conflict_but_replaces_no_other_file():
 
     shutil.copy("audit.db", "capture.db")
     Path("package.json").write_text('{"name": "mine"}')
-    Path("newer.json").write_text(good.replace('baseline": 2', 'baseline": 22'))
+    Path("newer.json").write_text(good.replace('baseline": 3', 'baseline": 33'))
     for name in ("capture.db", "package.json", "newer.json"):
         before = Path(name).read_bytes()
         assert "will not replace" in refusal("--baseline", name, "--update")
@@ -184,12 +184,15 @@ DAMAGE = {
     "it is empty": "",
     "line 5 is not valid JSON": GOOD[:100],
     "not a baseline": "[1, 2]",
-    "format 3, and this audit reads up to 2": '{"audit_baseline": 3, "new": 1}',
+    "format 4, and this audit reads up to 3": '{"audit_baseline": 4, "new": 1}',
     'site 1: "count" is not a whole number': GOOD.replace('"count": 1', '"count": -1'),
     '"bytes" is not a whole number': GOOD.replace("32000", '"32 kB"'),
     "did you mean 'bytes'": GOOD.replace('"bytes"', '"byte"'),
     "unknown kind 'wait'": GOOD.replace('"sync"', '"wait"'),
-    "only a copy has an allowance": GOOD.replace('"alloc",', '"alloc", "bytes": 1,'),
+    'no allowance on "bytes"': GOOD.replace('"alloc",', '"alloc", "bytes": 1,'),
+    "is not a range": GOOD.replace('"count": 1', '"count": [2, 1]'),
+    "did you mean 'launches'": GOOD.replace('"sites"', '"totals": {"launchs": 1}, "sites"'),
+    "figures' names": GOOD.replace('"sites"', '"not_measured": [1], "sites"'),
     "unknown mode": GOOD.replace('"mode": "dry",', ""),
     "depth": "[" * 100_000,
     "too many sites": "[" + "[]," * 700_000 + "[]]",

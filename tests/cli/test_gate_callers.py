@@ -1,6 +1,5 @@
 """What a baseline sees beyond a site's own count and bytes, and what it must let pass."""
 
-import json
 import random
 import shutil
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import MIB, audit, caveat_kinds, report
 from support.building import DOWN, UP, build, line, run
-from support.gating import OVER, UNTRUSTED, USAGE, act, checks, gate
+from support.gating import OVER, UNTRUSTED, USAGE, act, as_format, checks, gate
 from support.spool import START_NS, Spool
 
 BASELINE = ("--baseline", "b.json")
@@ -173,16 +172,14 @@ def test_a_baseline_of_format_1_still_holds_only_the_sum():
     build(HELPER)
     run(100, 0)
     update()
-    old = json.loads(Path("b.json").read_text())
-    sites = [{key: site[key] for key in site if key != "callers"} for site in old["sites"]]
-    Path("b.json").write_text(json.dumps({**old, "audit_baseline": 1, "sites": sites}))
+    as_format(1)
     run(1, 90)
     gate(*BASELINE)
     run(100, 1)
     assert [failure["line"] for failure in failures()] == [line("void upload")]
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_call_that_fails_is_no_gain(version):
     build(f"""
         #include <stdlib.h>
@@ -192,9 +189,8 @@ def test_a_call_that_fails_is_no_gain(version):
         }}""")
     run(1000)
     update()
-    Path("b.json").write_text(
-        Path("b.json").read_text().replace('baseline": 2', f'baseline": {version}')
-    )
+    if version < 3:
+        as_format(version)
     run(2000)
     assert [failure["line"] for failure in failures()] == [line("cudaMemcpy")]
     assert "failed-calls" in {each["kind"] for each in gate("--max-copies", 10)["caveats"]}
@@ -206,8 +202,14 @@ def test_a_call_that_fails_is_no_gain(version):
     ("before", "after"),
     [
         (["up-in-rows 4"], ["up-in-rows 1024"]),
-        (["stream blocking", "up-on-stream 64"], ["up-on-stream 64"]),
-        (["stream non-blocking", "fill-on-stream 64"], ["fill-on-stream 64"]),
+        (
+            ["stream blocking", "up-on-stream 64"],
+            ["stream blocking", "stream legacy", "up-on-stream 64"],
+        ),
+        (
+            ["stream non-blocking", "fill-on-stream 64"],
+            ["stream non-blocking", "stream legacy", "fill-on-stream 64"],
+        ),
     ],
 )
 def test_more_rows_or_a_move_to_the_default_stream_fails_and_the_reverse_passes(before, after):
@@ -257,7 +259,7 @@ def test_github_gets_the_ten_worst_and_a_count_of_the_rest():
     run()
     lines = audit("gate", *BASELINE, "-f", "github", status=OVER).stdout.splitlines()
     assert [f", h, {25 - i}," in each for i, each in enumerate(lines[:10])] == [True] * 10
-    assert len(lines) == 12 and " 15 " in lines[10]
+    assert " 15 " in lines[10] and not any(each.startswith("::") for each in lines[10:])
 
 
 def test_a_pattern_that_matches_nothing_is_named_and_templates_need_no_arguments():

@@ -44,11 +44,11 @@ def junit(*options, status):
 def test_an_annotation_is_one_line_on_the_guilty_line():
     regress()
     options = *BASELINE, "--format", "github", "--root", ROOT
-    [annotation, summary] = audit("gate", *options, status=OVER).stdout.splitlines()
+    [annotation, *notes, summary] = audit("gate", *options, status=OVER).stdout.splitlines()
     line = line_of(PUPPET, "cudaDeviceSynchronize")
     assert annotation.startswith(f"::error file={PUPPET},line={line},title=audit gate%3A fail::")
     assert "2 syncs" in annotation and "%0A" in annotation and "--update" in annotation
-    assert "FAIL" in summary
+    assert "FAIL" in summary and all(note.startswith("audit gate: not ") for note in notes)
     assert audit("gate", *options, "--warn-only").stdout.startswith("::warning file=")
 
 

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 from support import ROOT, audit, fake
-from support.gating import OVER, USAGE, act, checks, gate
+from support.gating import OVER, USAGE, act, as_format, checks, gate
 from support.spool import Spool
 
 PER_TEST = ("--baseline", "b.json", "--per", "test")
@@ -47,10 +47,9 @@ def test_child():
     subprocess.run([sys.executable, "-B", "child.py"], check=True)
 
 def test_skips():
+    gpu.download(BLOCK, 32 if "large" in MORE else 16)
     if "skip" in MORE:
-        gpu.download(BLOCK, 32)
         pytest.skip()
-    gpu.download(BLOCK, 16)
 
 @pytest.mark.xdist_group("together")
 @pytest.mark.parametrize("text", ["short", "a" * 70_000], ids=str)
@@ -79,6 +78,10 @@ def record(*arguments, more="", suite=SUITE):
     )
 
 
+def copied(test):
+    return sum(site["bytes"] for site in test["sites"] if site["kind"] in ("h2d", "d2h"))
+
+
 @pytest.fixture
 def baseline():
     record()
@@ -87,8 +90,7 @@ def baseline():
 
 
 def test_a_shared_fixture_has_its_own_budget_so_any_choice_of_tests_passes(baseline):
-    copied = {name: sum(site.get("bytes", 0) for site in sites) for name, sites in baseline.items()}
-    assert copied == {
+    assert {name: copied(test) for name, test in baseline.items()} == {
         "fixture::test_a.py::block": 2 * 4096,
         "test_a.py::test_quiet": 0,
         "test_a.py::test_read[16]": 16,
@@ -117,9 +119,14 @@ def test_a_failure_names_the_test_and_the_line(baseline, more, test):
     assert sorted(outcomes) == [(name, name.endswith(test)) for name in baseline]
 
 
-def test_a_new_test_is_listed_and_held_to_the_limits(baseline):
-    record("-k", "read", more="new")
-    assert [each["test"] for each in checks(gate(*PER_TEST), "new")] == ["test_a.py::test_read[32]"]
+def test_a_new_test_fails_if_it_uses_cuda_and_is_held_to_the_limits(baseline):
+    record(more="new", suite=SUITE + "def test_idle(): pass")
+    result = gate(*PER_TEST, status=OVER)
+    assert [each["test"] for each in checks(result, "new")] == ["test_a.py::test_idle"]
+    [failure] = checks(result, "fail")
+    assert failure["test"] == "test_a.py::test_read[32]" and "download" in failure["source"]
+    as_format(2)
+    assert len(checks(gate(*PER_TEST), "new")) == 2
     failures = checks(gate(*PER_TEST, "--max-d2h-bytes", 16, status=OVER), "fail")
     assert "test_a.py::test_read[32]" in {each["test"] for each in failures}
 
@@ -133,7 +140,11 @@ def stray_baseline():
 
 @pytest.mark.parametrize(("more", "file"), [("import", "test_a.py"), ("child", "child.py")])
 def test_calls_outside_every_test_are_charged_to_their_file(stray_baseline, more, file):
-    assert [site["count"] for site in stray_baseline[f"outside::{file}"]] == [1]
+    assert [
+        site["count"]
+        for site in stray_baseline[f"outside::{file}"]["sites"]
+        if site["kind"] == "alloc"
+    ] == [1]
     record(more=more, suite=STRAY)
     for options in (PER_TEST, ("--per", "test", "--max-bytes", 4095)):
         failures = checks(gate(*options, status=OVER), "fail")
@@ -151,10 +162,12 @@ def test_a_file_that_had_no_calls_outside_the_tests_is_allowed_none(baseline):
 def test_skipping_or_leaving_out_tests_passes_and_keeps_every_allowance(stray_baseline):
     record("-k", "skips", more="skip", suite=STRAY)
     skipped = "skipped::test_a.py::test_skips"
-    assert [each["test"] for each in checks(gate(*PER_TEST), "new")] == [skipped]
+    gate(*PER_TEST)
+    record("-k", "skips", more="skip large", suite=STRAY)
+    assert [each["test"] for each in checks(gate(*PER_TEST, status=OVER), "fail")] == [skipped]
     gate(*PER_TEST, "--update")
     tests = json.loads(Path("b.json").read_text())["tests"]
-    assert sum(site.get("bytes", 0) for site in tests.pop(skipped)) == 32
+    assert copied(tests.pop(skipped)) == 32
     assert tests == stray_baseline
 
 

@@ -1,5 +1,6 @@
 """The right line, under wrappers, packages, generated code and awkward builds."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -188,7 +189,7 @@ def test_a_thread_with_no_python_gets_an_inferred_line_that_no_baseline_keeps():
     ) == 20
     assert max(waits, key=lambda site: site["count"])["line"] == 4
     gate("--baseline", "b.json", "--update")
-    assert "t.py" not in Path("b.json").read_text()
+    assert not any("file" in site for site in json.loads(Path("b.json").read_text())["sites"])
 
 
 def test_a_member_names_its_buffer_and_a_trip_is_named_for_its_download():

@@ -12,6 +12,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     expect_result_or_error(baseline != NULL, error);
     if (baseline == NULL)
         return 0;
+    /* Only the newest format is ever written, though it may carry tests of an older one. */
+    if (baseline->scope.per == PER_TEST)
+        baseline->whole->version = BASELINE_VERSION;
     char *text = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);
@@ -19,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fclose(out);
     g_autoptr(Baseline) again = baseline_parse("rewritten", text, length, &error);
     g_assert_no_error(error);
-    g_assert(again->keys->len == baseline->keys->len);
+    g_assert(again->whole->keys->len == baseline->whole->keys->len);
     free(text);
     return 0;
 }

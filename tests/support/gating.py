@@ -42,7 +42,7 @@ PLANTS = {
     "sync": ((FIELD_DOWN, FIELD_DOWN, SYNC, ""), ("sync", "finish", 1, None, None)),
     "allocation in a loop": (
         (LAUNCH, LAUNCH, SCRATCH, "    cudaFree(scratch);\n"),
-        ("alloc", "advance", STEPS, None, None),
+        ("alloc", "advance", STEPS, STEPS * 256, None),
     ),
 }
 
@@ -54,6 +54,28 @@ def gate(*arguments, status=0):
 
 def checks(result, status):
     return [check for check in result["checks"] if check["status"] == status]
+
+
+def as_format(version, path="b.json"):
+    """Rewrites a baseline of copies, waits and allocations as an earlier release had it."""
+
+    def cut(row, kind):
+        gone = {"pageable", "bytes" * (kind == "alloc"), "callers" * (version == 1)}
+        if "callers" in row:
+            row["callers"] = [cut(caller, kind) for caller in row["callers"]]
+        return {key: value for key, value in row.items() if key not in gone}
+
+    def sites(part):
+        kinds = "h2d", "d2h", "d2d", "peer", "sync", "alloc"
+        return [cut(site, site["kind"]) for site in part["sites"] if site["kind"] in kinds]
+
+    new = json.loads(Path(path).read_text())
+    old = {key: new[key] for key in ("mode", "range", "skip", "per") if key in new}
+    if "tests" in new:
+        old["tests"] = {name: sites(test) for name, test in new["tests"].items()}
+    else:
+        old["sites"] = sites(new)
+    Path(path).write_text(json.dumps({"audit_baseline": version, **old}))
 
 
 def refusal(*arguments, command="gate"):
@@ -147,7 +169,7 @@ class Claims:
 
         with ThreadPoolExecutor(5) as pool:
             results = list(pool.map(rerun, range(20)))
-        assert results == [(["pass"] * 6, solver.baseline.read_text())] * 20
+        assert results == [(["pass"] * 7, solver.baseline.read_text())] * 20
 
     def test_a_tally_knows_its_sort_of_stream_and_its_strided_rows(self):
         lines = ["up 1", "up-in-rows 64", "up-in-rows 8"]

@@ -88,5 +88,6 @@ const Rule default_stream_rule = {
         "The saving assumes that uploads, downloads and kernels then run side by side, as far as "
         "the "
         "number of streams allows. A dry run gives none.",
+    .since_spool = SPOOL_WITH_STREAMS,
     .find = find,
 };

@@ -57,5 +57,6 @@ const Rule device_copy_rule = {
         "same, and must stay.\n\n"
         "The saving is the time of the copies, and a microsecond for each that the stream loses "
         "between two pieces of work.",
+    .since_spool = SPOOL_WITH_STREAMS,
     .find = find,
 };

@@ -47,5 +47,6 @@ const Rule repeated_download_rule = {
         "to it, in between. Such downloads make up a quarter or more of the line's bytes. Managed "
         "memory, and memory that a kernel on another stream may still be writing, do not count.\n\n"
         "The saving is the time of the later downloads.",
+    .since_spool = SPOOL_WITH_STREAMS,
     .find = find,
 };

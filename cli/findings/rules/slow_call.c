@@ -114,5 +114,6 @@ const Rule slow_call_rule = {
         "more.\n\n"
         "The saving is the time in those calls, up to the GPU's recurring idle time. It is too "
         "high where kernels would have hidden most of the calls. A dry run gives none.",
+    .since_spool = SPOOL_WITH_STREAMS,
     .find = find,
 };

@@ -81,5 +81,6 @@ const Rule strided_copy_rule = {
                    "have taken twice as long as a flat one would.\n\n"
                    "The saving is its time, less that of a flat copy and a small kernel. A dry run "
                    "gives none.",
+    .since_spool = SPOOL_WITH_STREAMS,
     .find = find,
 };

@@ -1,0 +1,137 @@
+#include "gate/not_held.h"
+
+#include "base/text.h"
+
+static bool applies(const Counted *entry, const Scope *scope)
+{
+    return !((entry->traits & ONLY_IN_RANGE) && scope->range == NULL) &&
+           !((entry->traits & ONLY_IN_TESTS) && scope->per != PER_TEST);
+}
+
+static bool fits(const Counted *entry, const Scope *scope)
+{
+    const bool per_test = scope->per == PER_TEST;
+    return !((entry->traits & NEEDS_WHOLE_PROCESS) && (per_test || scope->range != NULL)) &&
+           !((entry->traits & NEEDS_FIXED_ORDER) && per_test) &&
+           !((entry->traits & NEEDS_SUM) && scope->per != PER_RUN);
+}
+
+static bool misses_migrations(const Report *report)
+{
+    for (guint i = 0; i < report->tallies->len; i++) {
+        const Tally *tally = report->tallies->pdata[i];
+        if (tally->kind == KIND_ALLOC && tally->memory == MEMORY_MANAGED && tally->error == NULL &&
+            !is_measured(tally->device->process->totals.migrated_h2d_bytes))
+            return true;
+    }
+    return false;
+}
+
+static Cause cause_in_capture(const Gate *gate, CountedId id)
+{
+    const Counted *entry = &counted[id];
+    const Report *report = gate->report;
+    const Scope *scope = &gate->budget->limits.scope;
+    if (entry->holding == HOLD_NEVER)
+        return CAUSE_VARIES;
+    if (!applies(entry, scope))
+        return CAUSE_NONE;
+    if (gate->budget->baseline == NULL)
+        return CAUSE_NO_BASELINE;
+    if (!fits(entry, scope))
+        return CAUSE_SCOPE;
+    if (report->simulated && (entry->traits & NEEDS_GPU))
+        return CAUSE_DRY_CAPTURE;
+    if (report->spool_version < entry->since_spool)
+        return CAUSE_OLD_CAPTURE;
+    if (id == COUNTED_MIGRATED_BYTES && misses_migrations(report))
+        return report->simulated ? CAUSE_DRY_CAPTURE : CAUSE_PARTIAL_CAPTURE;
+    return id == COUNTED_LEAKED_BYTES && !is_measured(report->totals.leaked_bytes)
+               ? CAUSE_PARTIAL_CAPTURE
+               : CAUSE_NONE;
+}
+
+static Cause cause_in_baseline(const Gate *gate, CountedId id, const Allowances *old)
+{
+    const Counted *entry = &counted[id];
+    if (old == NULL || !applies(entry, &gate->budget->limits.scope))
+        return CAUSE_NONE;
+    if (old->version < entry->since_baseline || counted_in(old->unmeasured, id))
+        return CAUSE_OLD_BASELINE;
+    return (entry->traits & (NEEDS_GPU | NEEDS_SAME_MODE)) && old->dry != gate->report->simulated
+               ? CAUSE_OTHER_MODE
+               : CAUSE_NONE;
+}
+
+void gate_survey_capture(Gate *gate)
+{
+    for (CountedId id = 0; id < COUNTED_END; id++)
+        gate->causes[id] = gate->capture_causes[id] = cause_in_capture(gate, id);
+}
+
+CountedSet unmeasured_entries(const Gate *gate)
+{
+    CountedSet set = 0;
+    for (CountedId id = 0; id < COUNTED_END; id++)
+        set |= gate->capture_causes[id] >= CAUSE_FIRST_UNMEASURED ? counted_bit(id) : 0;
+    return set;
+}
+
+Terms gate_terms(Gate *gate, const Allowances *old)
+{
+    Terms terms = {.version = old != NULL ? old->version : BASELINE_VERSION};
+    for (CountedId id = 0; id < COUNTED_END; id++) {
+        Cause cause = gate->capture_causes[id];
+        cause = cause != CAUSE_NONE ? cause : cause_in_baseline(gate, id, old);
+        if (cause == CAUSE_NONE)
+            terms.held |= counted_bit(id);
+        else
+            gate->causes[id] = cause;
+    }
+    return terms;
+}
+
+const char *record_command(const Gate *gate, bool dry)
+{
+    Report *report = gate->report;
+    g_autofree char *program =
+        text_shell_command((const char *const *)report->summary.command->pdata);
+    return report_text(report, "audit run %s%s%s", dry ? "--dry-run " : "",
+                       gate->budget->limits.scope.per == PER_TEST ? "--pytest " : "", program);
+}
+
+static void explain(const Gate *gate, NotHeld *group, Cause cause)
+{
+    static const char *const reasons[CAUSE_END] = {
+        [CAUSE_VARIES] = "These vary between runs",
+        [CAUSE_NO_BASELINE] = "With no baseline, only the limits and rules hold any of these",
+        [CAUSE_SCOPE] = "A baseline with this --range or --per cannot hold these",
+        [CAUSE_OTHER_MODE] = "A dry run and a GPU count these differently",
+        [CAUSE_DRY_CAPTURE] = "Only a run on a GPU shows these",
+        [CAUSE_OLD_CAPTURE] = "An older audit made this capture; record it again",
+        [CAUSE_PARTIAL_CAPTURE] =
+            "The capture's caveats say why it lacks these; record a whole run",
+        [CAUSE_OLD_BASELINE] = "The baseline lacks these; write it again in the mode that it has",
+    };
+    group->reason = reasons[cause];
+    group->is_unmeasured = cause >= CAUSE_FIRST_UNMEASURED;
+    if (cause == CAUSE_OLD_BASELINE)
+        group->command = gate->update_command;
+    else if (group->is_unmeasured)
+        group->command =
+            record_command(gate, gate->report->simulated && cause != CAUSE_DRY_CAPTURE);
+}
+
+void gate_list_not_held(Gate *gate)
+{
+    gate->not_held = report_array(gate->report);
+    for (Cause cause = CAUSE_END; --cause > CAUSE_NONE;) {
+        NotHeld *group = REPORT_NEW(gate->report, NotHeld);
+        for (CountedId id = 0; id < COUNTED_END; id++)
+            group->entries |= gate->causes[id] == cause ? counted_bit(id) : 0;
+        if (group->entries == 0)
+            continue;
+        explain(gate, group, cause);
+        g_ptr_array_add(gate->not_held, group);
+    }
+}

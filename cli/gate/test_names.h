@@ -1,0 +1,26 @@
+/* Finds a test's allowances in a baseline, even if the two name it a little differently. */
+#ifndef AUDIT_TEST_NAMES_H
+#define AUDIT_TEST_NAMES_H
+
+#include "gate/baseline.h"
+
+/* The plugin for pytest writes the first two. */
+#define FIXTURE_PREFIX "fixture::"
+#define SKIPPED_PREFIX "skipped::"
+#define OUTSIDE_PREFIX "outside::"
+
+typedef struct TestIndex TestIndex;
+
+/* `baseline` may be NULL. `ran` has the names in this run as its keys: their allowances go to no
+ * other test. Both must outlive the index. */
+TestIndex *test_index_new(const Baseline *baseline, GHashTable *ran);
+void test_index_free(TestIndex *index);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TestIndex, test_index_free)
+
+/* Finds it by its name, or else by pytest's id, which a baseline of format 2 has for a name. */
+const Allowances *test_index_find(const TestIndex *index, const char *name, const char *pytest_id);
+
+/* Finds the only test whose name differs in no more than the folder that its path starts from. */
+const Allowances *test_index_guess(const TestIndex *index, const char *name);
+
+#endif
