@@ -15,6 +15,7 @@
 
 /* A read this small may be a flag, a count or a residual, so the dry run doubts it by itself. */
 #define STEERING_BYTES 4096
+#define DEFAULT_RESULT_BYTES (64 << 10)
 
 enum {
     REPLY_PENDING,
@@ -34,12 +35,19 @@ static inline bool device_saves_managed_blocks(const SavedDevice *device)
 
 #define SAVE_MANAGED_REMEDY "save them on a GPU that has concurrent managed access"
 
-/* The answers of one place in the program, in order. Each is a uint32_t length and then its bytes.
- */
+/* Its bytes follow it, with no alignment. */
+typedef struct {
+    uint32_t length;
+    uint32_t turn; /* This counts its thread's answers of its kind, from 1. */
+} AnswerEntry;
+
+/* The answers of one thread at one place in the program, in order. */
 typedef struct {
     uint64_t next, end; /* These are offsets in the file. */
     uint64_t used;
-    uint64_t missed; /* This many calls needed an answer after the last was used. */
+    uint64_t missed;  /* This many calls needed an answer after the last was used. */
+    uint32_t sibling; /* This leads round the other threads' queues at the same place. */
+    uint32_t claims;  /* This grows when another call takes the queue over. */
 } AnswerQueue;
 
 typedef struct {
@@ -47,7 +55,6 @@ typedef struct {
     _Atomic uint32_t is_closed; /* No question will be answered any more. */
     uint32_t has_device;
     uint64_t largest_bytes; /* No larger download or block was saved. */
-    _Atomic uint64_t unanswered_launches;
     SavedDevice device;
     _Atomic uint32_t replies[ANSWER_TICKETS];
     AnswerQueue queues[];

@@ -534,6 +534,10 @@ typedef struct {
     uint32_t kind;      /* The dry run wants answers of this ResultKind. */
     uint32_t ticket;    /* It waits at this one of the AnswerTable's replies. */
     uint32_t is_needed; /* 1 if the dry run cannot work the answer out for itself */
+    uint32_t thread;
+    uint64_t address; /* A download reads from here. */
+    /* The thread's latest answer of this kind had this turn, or 0, and came from this place. */
+    uint32_t last_turn, last_place;
 } Question;
 
 #define SAVED_ATTRIBUTES 256

@@ -42,8 +42,11 @@ typedef struct {
     const char *file;
     Measure line;
     const char *source;
-    const char
-        *statement; /* This is `source` with the rest of its statement. Only an import has it. */
+    /* Only an import has these: `source` with the rest of its statement, the line where that
+     * starts, and where the file was found. */
+    const char *statement;
+    Measure statement_line;
+    const char *source_path;
     const char *module; /* This is a path, or NULL in a script's frame. */
     Measure offset;
     bool inferred; /* The Python thread stood here while another thread made the call. */

@@ -184,6 +184,7 @@ bool run_options_read(RunOptions *options, GError **error)
                             .save_results = given.save_results,
                             .result_bytes = DEFAULT_RESULT_BYTES,
                             .dry = given.dry,
+                            .pytest = given.pytest,
                             .counts_only = given.counts_only,
                             .quiet = given.quiet,
                             .keep_spool = given.keep_spool,

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *output, *spool_folder, *results, *save_results;
-    bool dry, counts_only, quiet, keep_spool, profiler_api;
+    bool dry, pytest, counts_only, quiet, keep_spool, profiler_api;
     Measure delay_ns, duration_ns, max_events, result_bytes;
 } RunOptions;
 

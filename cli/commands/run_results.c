@@ -11,13 +11,13 @@ bool run_results_prepare(RunResults *results, const RunOptions *options, const M
     g_autofree char *largest = NULL;
     if (options->save_results != NULL) {
         g_autofree char *path = rank_capture_path(options->save_results, manifest->rank);
-        if ((results->saver =
-                 saver_new(path, spool, manifest->command, options->result_bytes, error)) == NULL)
+        if ((results->saver = saver_new(path, spool, manifest->command, options->result_bytes,
+                                        options->pytest, error)) == NULL)
             return false;
         largest = g_strdup_printf("%" PRId64, options->result_bytes);
     } else if (options->results != NULL) {
         g_autofree char *path = rank_capture_path(options->results, manifest->rank);
-        if ((results->replay = replay_new(path, spool, error)) == NULL)
+        if ((results->replay = replay_new(path, spool, options->pytest, error)) == NULL)
             return false;
     }
     environment_set(environment, ENV_SAVE_BYTES, largest);

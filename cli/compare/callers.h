@@ -1,10 +1,11 @@
-/* The ways in which a site is reached, and their pairing between two builds. One caller's growth
- * must not be paid for by another's fall, and a caller that was only renamed, moved or wrapped is
- * no growth. */
+/* The ways in which a site is reached. Each has figures of its own, so that one caller's growth is
+ * not paid for by another's fall. */
 #ifndef AUDIT_CALLERS_H
 #define AUDIT_CALLERS_H
 
-#include "compare/match.h"
+#include "compare/amounts.h"
+#include "lines/code_line.h"
+#include "report/model.h"
 
 enum {
     MOST_CALLER_LINES = 8
@@ -19,9 +20,9 @@ typedef struct {
     CallAmounts amounts;
     const Tally *tally; /* This is one of those behind it, or NULL in a baseline. */
 
-    /* callers_match sets the rest. */
+    /* keys_match sets the rest. */
     bool is_paired;
-    bool has_moved; /* It reached another site in the older side. */
+    bool has_moved; /* It reaches another site in the other side. */
     /* It had this much in the older side, and nothing if it is not paired. */
     CallAmounts allowance;
 } CallerKey;
@@ -29,15 +30,13 @@ typedef struct {
 /* Returns the tally's key, with no figures. The report owns its texts. */
 CallerKey caller_key_of(Report *owner, const Tally *tally);
 
-/* Returns its functions without blanks, the first `sources` of them with their source text. The
- * caller frees it. */
-char *caller_key_text(const CallerKey *key, guint sources);
+/* Returns its lines without blanks. The caller frees it. */
+char *caller_key_text(const CallerKey *key);
 
 /* Sorts by their lines, since threads may reach a site in any order. */
 void callers_sort(GPtrArray *callers);
 
-/* Pairs the callers of two lists of SiteKey that keys_match has paired. With `across_sites`, a
- * caller may have moved to another site of its kind. */
-void callers_match(const GPtrArray *before, const GPtrArray *after, bool across_sites);
+/* Takes one of a key's lines. The caller frees the result's function. */
+CodeLine caller_line_split(const char *line);
 
 #endif

@@ -120,8 +120,22 @@ static GPtrArray *keys_of(const Report *report, Report *owner, Paths *paths)
     GPtrArray *keys = report_array(owner);
     for (guint i = 0; i < report->sites->len; i++) {
         const Site *site = report->sites->pdata[i];
-        if (site->count > 0)
-            g_ptr_array_add(keys, site_key_new(owner, site, paths));
+        if (site->count == 0)
+            continue;
+        SiteKey *key = site_key_new(owner, site, paths);
+        key->callers = report_array(owner);
+        for (guint j = 0; j < site->tallies->len; j++) {
+            const Tally *tally = site->tallies->pdata[j];
+            if (tally->error != NULL)
+                continue;
+            CallerKey *caller = REPORT_NEW(owner, CallerKey);
+            *caller = caller_key_of(owner, tally);
+            caller->amounts =
+                (CallAmounts){.count = tally->count,
+                              .bytes = is_measured(site->bytes) ? tally->bytes : NOT_MEASURED};
+            g_ptr_array_add(key->callers, caller);
+        }
+        g_ptr_array_add(keys, key);
     }
     keys_sort(keys);
     return keys;
@@ -134,13 +148,19 @@ static bool is_beyond_noise(Delta time_ns, double share)
            MAX(TIME_NOISE_NS, share * (double)MIN(time_ns.before, time_ns.after));
 }
 
-static void compare_site(Diff *diff, Report *owner, const Site *before, const Site *after)
+/* `had` is what the older side had of these calls, wherever they were. */
+static void compare_site(Diff *diff, Report *owner, const Site *before, const Site *after,
+                         CallAmounts had)
 {
     g_assert(before != NULL || after != NULL);
-    Change *change = change_new(
-        owner, delta_at(before, after, offsetof(Site, count)),
-        delta_at(before, after, offsetof(Site, bytes)),
-        diff->times_compared ? delta_at(before, after, offsetof(Site, time_ns)) : NO_DELTA);
+    Delta count = delta_at(before, after, offsetof(Site, count));
+    Delta bytes = delta_at(before, after, offsetof(Site, bytes));
+    /* Time is known for a site, and not for the callers that came or left. */
+    const bool is_timed = diff->times_compared && had.count == count.before;
+    Change *change =
+        change_new(owner, delta_of(had.count, count.after),
+                   is_measured(bytes.before) ? delta_of(had.bytes, bytes.after) : bytes,
+                   is_timed ? delta_at(before, after, offsetof(Site, time_ns)) : NO_DELTA);
     change->site = after != NULL ? after : before;
     change->frame = change->site->frame;
     change->kind_name = change->site->kind_name;
@@ -151,22 +171,23 @@ static void compare_site(Diff *diff, Report *owner, const Site *before, const Si
     if (strcmp(change->status, "same") == 0 && call_kind_is_copy(change->site->kind) &&
         is_beyond_noise(change->time_ns, COPY_NOISE_SHARE))
         change->status = trend(change->time_ns.change, 0);
-    add_if_changed(diff->sites, change, before != NULL, after != NULL);
+    add_if_changed(diff->sites, change, had.count > 0, after != NULL);
 }
 
 static void compare_sites(Diff *diff, Report *owner, Paths *paths)
 {
     GPtrArray *before = keys_of(diff->before, owner, paths);
     GPtrArray *after = keys_of(diff->after, owner, paths);
-    keys_match(before, after, true);
+    keys_match(before, after, MATCH_WITH_MOVES);
     for (guint i = 0; i < after->len; i++) {
         const SiteKey *key = after->pdata[i];
-        compare_site(diff, owner, key->partner != NULL ? key->partner->site : NULL, key->site);
+        compare_site(diff, owner, key->partner != NULL ? key->partner->site : NULL, key->site,
+                     key->allowance);
     }
     for (guint i = 0; i < before->len; i++) {
         const SiteKey *key = before->pdata[i];
-        if (key->partner == NULL)
-            compare_site(diff, owner, key->site, NULL);
+        if (key->partner == NULL && key->allowance.count > 0)
+            compare_site(diff, owner, key->site, NULL, key->allowance);
     }
 }
 

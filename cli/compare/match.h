@@ -1,12 +1,9 @@
-/* Pairs the sites of two builds of a program: by kind, function and file, then by source text or
- * order. Line numbers only put one side's sites in order, and are never compared between sides. */
+/* Pairs the sites of two builds of a program, and the callers of those sites. */
 #ifndef AUDIT_MATCH_H
 #define AUDIT_MATCH_H
 
 #include "base/paths.h"
-#include "compare/amounts.h"
-#include "compare/line_names.h"
-#include "report/model.h"
+#include "compare/callers.h"
 
 typedef struct SiteKey SiteKey;
 
@@ -23,10 +20,14 @@ struct SiteKey {
 
     const Site *site; /* NULL in a baseline */
 
+    bool may_be_hidden; /* See LineKey. */
+
     /* keys_match sets the rest. */
     SiteKey *partner; /* the same site on the other side, or NULL */
-    LineNames names;
-    bool function_unpaired;
+    /* In the newer side, this is what the older had of the site's calls, since a caller that moves
+     * takes its figures along. In the older side, it is the part that has not moved. */
+    CallAmounts allowance;
+    const SiteKey *origin; /* Some of its calls were in this other function or file, or NULL. */
 };
 
 static inline Measure site_key_least_count(const SiteKey *key)
@@ -42,16 +43,17 @@ static inline Measure site_key_least_bytes(const SiteKey *key)
 /* The report owns the key, and `paths` owns the key's `file`. */
 SiteKey *site_key_new(Report *owner, const Site *site, Paths *paths);
 
-/* Returns the name without the numbers that a compiler gives to lambdas and outlined regions, since
- * adding one renames those after it. The caller frees it. */
-char *function_without_ordinals(const char *function);
-
 /* Sorts by file and function, and within a function in the order of the code. */
 void keys_sort(GPtrArray *keys);
 
-/* Sets each key's partner. Both sides must be in the order of keys_sort. With `across_files`, a
- * function that left one file is paired with one of the same name that appeared in another. */
-void keys_match(GPtrArray *before, GPtrArray *after, bool across_files);
+typedef enum {
+    MATCH_SITES_ONLY,
+    MATCH_IN_PLACE, /* No site leaves its function, and no caller its site. */
+    MATCH_WITH_MOVES
+} Matching;
+
+/* Both sides must be in the order of keys_sort. */
+void keys_match(const GPtrArray *before, const GPtrArray *after, Matching matching);
 
 /* Whether nothing but their order tells two sites of one side apart. */
 bool keys_look_alike(const SiteKey *a, const SiteKey *b);

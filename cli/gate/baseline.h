@@ -2,7 +2,7 @@
 #ifndef AUDIT_BASELINE_H
 #define AUDIT_BASELINE_H
 
-#include "compare/callers.h"
+#include "compare/match.h"
 #include "gate/budget.h"
 #include "gate/counted.h"
 

@@ -43,8 +43,8 @@ static Check *add_site(Gate *gate, Status status, const SiteKey *before, const S
     check->count = after != NULL ? after->amounts.count : 0;
     check->bytes = after != NULL ? after->amounts.bytes : no_bytes;
     if (before != NULL) {
-        check->baseline_count = before->amounts.count;
-        check->baseline_bytes = before->amounts.bytes;
+        check->baseline_count = before->allowance.count;
+        check->baseline_bytes = before->allowance.bytes;
     }
     if (after != NULL) {
         check->site = after->site;
@@ -289,22 +289,10 @@ static bool check_callers(const Comparison *comparison, const SiteKey *key)
     return at_fault->len > 0;
 }
 
-/* Callers that come from other sites bring their allowances with them. */
-static CallAmounts allowance_of_site(const SiteKey *key)
-{
-    CallAmounts allowance = key->partner != NULL ? key->partner->amounts : (CallAmounts){0};
-    for (guint i = 0; i < key->callers->len; i++) {
-        const CallerKey *caller = key->callers->pdata[i];
-        if (caller->has_moved)
-            call_amounts_add(&allowance, &caller->allowance);
-    }
-    return allowance;
-}
-
 /* Returns what is wrong with the site as a whole, or NULL. */
 static const char *site_fault(Gate *gate, const SiteKey *key)
 {
-    const CallAmounts allowance = allowance_of_site(key);
+    const CallAmounts allowance = key->allowance;
     const char *fault = hidden_fault(gate, key->site->tallies->pdata[0], &key->amounts, &allowance);
     if (fault != NULL || !is_over(gate, key->kind, &key->amounts, &allowance))
         return fault;
@@ -323,20 +311,30 @@ static void check_site(const Comparison *comparison, guint index)
     if (change == NULL &&
         (!gate_holds_sites_of(gate, key->kind) || (now->count == 0 && old == NULL)))
         return;
-    if (change == NULL && (old == NULL || is_over(gate, key->kind, now, &old->amounts))) {
-        change = "has only moved";
-    } else if (change == NULL) {
-        bool larger = now->count > old->amounts.count || now->bytes > old->amounts.bytes;
-        bool same = call_amounts_have_same_size(now, &old->amounts);
-        bool shrunk = !larger && (now->count < site_key_least_count(old) ||
-                                  measure_or_zero(now->bytes) < site_key_least_bytes(old));
+    if (change == NULL) {
+        const CallAmounts *had = &key->allowance;
+        bool larger = now->count > had->count || now->bytes > had->bytes;
+        bool same = call_amounts_have_same_size(now, had);
+        bool shrunk =
+            !larger && (now->count < had->count - (old != NULL ? old->count_span : 0) ||
+                        measure_or_zero(now->bytes) <
+                            measure_or_zero(had->bytes) - (old != NULL ? old->bytes_span : 0));
         status = shrunk ? STATUS_SHRUNK : STATUS_PASS;
         change = shrunk   ? "shrank"
                  : larger ? "grew within the tolerance"
                  : same   ? "is unchanged"
                           : "is within its range";
     }
+    const bool is_move = status == STATUS_PASS && key->origin != NULL;
+    if (is_move)
+        change = report_text(gate->report, "has moved from %s",
+                             key_function_text(gate->report, key->origin));
     Check *check = add_site(gate, status, old, key);
+    check->has_moved = is_move;
+    if (old != NULL || key->allowance.count > 0) {
+        check->baseline_count = key->allowance.count;
+        check->baseline_bytes = key->allowance.bytes;
+    }
     describe(gate, check, key, change);
     check->advice = advice_for(comparison, index, status);
     if (key->callers->len == 1 && key->site->callers->len > 1 && key->file != NULL)
@@ -400,22 +398,21 @@ static void excuse_lost_lines(const Comparison *comparison, guint first_check)
                              cause));
 }
 
-static bool has_moved(const SiteKey *old)
-{
-    return old->callers->len > 0 && count_paired_callers(old) == old->callers->len;
-}
-
 void gate_compare_sites(Gate *gate, GPtrArray *before, GPtrArray *after)
 {
-    keys_match(before, after, false);
-    if (!gate_is_format_1(gate))
-        callers_match(before, after, true);
+    for (guint i = 0; i < before->len; i++) {
+        SiteKey *old = before->pdata[i];
+        /* A dry run sizes a library's workspace at 0 bytes. */
+        old->may_be_hidden =
+            old->kind == KIND_ALLOC && gate->report->simulated && !gate->baseline->whole->dry;
+    }
+    keys_match(before, after, gate_is_format_1(gate) ? MATCH_SITES_ONLY : MATCH_WITH_MOVES);
     g_autoptr(GPtrArray) gone = g_ptr_array_new();
     g_autoptr(GHashTable) known_lines = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < before->len; i++) {
         SiteKey *old = before->pdata[i];
         if (old->partner == NULL && gate_holds_sites_of(gate, old->kind) &&
-            site_key_least_count(old) > 0 && !has_moved(old))
+            old->allowance.count > old->count_span)
             g_ptr_array_add(gone, old);
         for (guint j = 0; j < old->callers->len; j++)
             add_lines(known_lines, old->callers->pdata[j]);

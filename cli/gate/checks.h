@@ -38,6 +38,7 @@ typedef struct {
     const BudgetUnit *unit;   /* where `uses` are from */
     GPtrArray *uses;          /* SiteUse: the sites that add most to an exceeded limit; or NULL */
     const Spread *spread;
+    bool has_moved; /* It passes as work that the baseline has in another function or file. */
 
     Measure value, limit;                                 /* set in a check of a limit or total */
     Measure count, bytes, baseline_count, baseline_bytes; /* set in a check of a site */

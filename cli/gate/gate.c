@@ -7,6 +7,8 @@
 #include "gate/check_tests.h"
 #include "gate/not_held.h"
 
+#include <string.h>
+
 static bool covers_site(const Waiver *waiver, const void *subject)
 {
     const Site *site = subject;
@@ -92,6 +94,29 @@ static void note_failed_calls(Gate *gate)
                         show_count(failed).text, plural(failed), failed == 1 ? "s" : ""));
 }
 
+/* A read that a commit adds has no saved value. If its site fails, that is the answer to give. */
+static void drop_doubts_of_failed_sites(Gate *gate)
+{
+    g_autoptr(GHashTable) failed = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; gate->report->summary.has_results > 0 && i < gate->checks->len; i++) {
+        Check *check = gate->checks->pdata[i];
+        if (check->status == STATUS_FAIL && check->site != NULL && strcmp(check->type, "site") == 0)
+            g_hash_table_insert(failed, (void *)check->site->frame.place, check);
+    }
+    for (guint i = gate->checks->len; i-- > 0;) {
+        const Check *doubt = gate->checks->pdata[i];
+        Check *failure = doubt->status == STATUS_UNTRUSTED && doubt->frame != NULL &&
+                                 caveat_kind_named(doubt->name) == CAVEAT_RESULT_DEPENDENT
+                             ? g_hash_table_lookup(failed, doubt->frame->place)
+                             : NULL;
+        if (failure == NULL)
+            continue;
+        failure->advice = "The saved results have no value for it. To keep it, save them again on "
+                          "a GPU, and update the baseline there.";
+        g_ptr_array_remove_index(gate->checks, i);
+    }
+}
+
 static void check_waivers(Gate *gate)
 {
     for (guint i = 0; gate->saw_work && i < gate->budget->waivers->len; i++) {
@@ -163,6 +188,7 @@ bool gate_judge(Gate *gate, GError **error)
     waive_sites(gate);
     if (!check_budgets(gate, error) || !gate_check_rules(gate, error))
         return false;
+    drop_doubts_of_failed_sites(gate);
     check_waivers(gate);
     note_failed_calls(gate);
     gate_list_not_held(gate);

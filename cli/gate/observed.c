@@ -54,7 +54,7 @@ static CallerKey *caller_of(Observer *observer, SiteKey *key, const Tally *tally
     if (caller != NULL)
         return caller;
     CallerKey made = caller_key_of(report, tally);
-    g_autofree char *text = caller_key_text(&made, MOST_CALLER_LINES);
+    g_autofree char *text = caller_key_text(&made);
     g_autofree char *identity = g_strdup_printf("%p %s", (void *)key, text);
     if ((caller = g_hash_table_lookup(observer->by_text, identity)) == NULL) {
         made.amounts.bytes = no_bytes(observer, key->kind);

@@ -37,8 +37,7 @@ static void widen_callers(SiteKey *key)
  * only one side has is always kept. */
 static void widen_sites(GPtrArray *keys, GPtrArray *others)
 {
-    keys_match(others, keys, false);
-    callers_match(others, keys, false);
+    keys_match(others, keys, MATCH_IN_PLACE);
     for (guint i = 0; i < keys->len; i++) {
         SiteKey *key = keys->pdata[i];
         widen_site(key, key->partner);

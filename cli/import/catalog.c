@@ -253,9 +253,14 @@ static void store_frame(Catalog *catalog, StoredFrame *stored, const FrameKey *k
     frame->owner = frame_owner(frame, NULL);
     g_autofree char *source = source_of(catalog, frame, key);
     frame->source = source != NULL ? catalog_text(catalog, source) : NULL;
-    g_autofree char *statement =
-        source != NULL ? source_lines_statement(catalog->sources, frame->file, frame->line) : NULL;
-    frame->statement = statement != NULL ? catalog_text(catalog, statement) : NULL;
+    if (source != NULL) {
+        SourceStatement statement =
+            source_lines_statement(catalog->sources, frame->file, frame->line);
+        frame->statement = statement.text != NULL ? catalog_text(catalog, statement.text) : NULL;
+        frame->statement_line = statement.line;
+        frame->source_path = statement.path;
+        g_free(statement.text);
+    }
     stored->id = store_next_id(catalog->store, "frames");
     STORE_INSERT(catalog->store, "frames", INT_FIELD("id", stored->id),
                  ID_FIELD("module_id", key->module != NULL ? key->module->id : 0),

@@ -55,7 +55,8 @@ struct Decoder {
     uint64_t latest_call_ns;
     const ResultListener *listener;
     const char *command;
-    unsigned tests_begun;
+    const char *test; /* This is the name of the test or fixture that is running, or NULL. */
+    uint64_t test_range;
     const char *fault;
     DecodedProcess result;
 };
@@ -271,6 +272,16 @@ static void add_detail(Decoder *decoder, const CallRecord *call, Event *event)
     }
 }
 
+static Origin origin_of(const Decoder *decoder, int64_t stack_id, StackUse use)
+{
+    return (Origin){.process_id = decoder->process_id,
+                    .stack_id = stack_id,
+                    .stack = catalog_stack_with_id(decoder->catalog, stack_id),
+                    .api = use.api,
+                    .kernel = use.kernel,
+                    .test = decoder->test};
+}
+
 static void take_call(Decoder *decoder, const void *record)
 {
     const CallRecord *call = record;
@@ -278,8 +289,8 @@ static void take_call(Decoder *decoder, const void *record)
         return;
     const char *kernel =
         call->kind == KIND_LAUNCH ? text_of(decoder, call->launch.shape.kernel) : NULL;
-    const UsedStack stack =
-        use_stack(decoder, call->stack, (StackUse){text_of(decoder, call->api), kernel});
+    const StackUse use = {text_of(decoder, call->api), kernel};
+    const UsedStack stack = use_stack(decoder, call->stack, use);
     if (call->start_ns != 0 && call->start_ns <= INT64_MAX)
         decoder->latest_call_ns = call->start_ns;
     Event event = {.kind = call->kind == KIND_SLOW && stack.is_unasked ? KIND_OTHER : call->kind,
@@ -310,9 +321,7 @@ static void take_call(Decoder *decoder, const void *record)
     decoder->result.saw_work |=
         !(call->flags & (CALL_OUTSIDE_WINDOW | CALL_DEFINES_NODE)) && !event_is_incidental(&event);
     if (decoder->listener != NULL && decoder->listener->take_call != NULL) {
-        const CallEvent made = {decoder->process_id, event.stack_id,
-                                catalog_stack_with_id(decoder->catalog, event.stack_id),
-                                decoder->tests_begun, call};
+        const CallEvent made = {origin_of(decoder, event.stack_id, use), call};
         decoder->listener->take_call(decoder->listener->self, &made);
     }
     join_call(decoder->join, &event, call->correlation);
@@ -364,8 +373,7 @@ static void take_result(Decoder *decoder, const void *record)
         return;
     const StackUse use = {text_of(decoder, result->api), text_of(decoder, result->kernel)};
     const int64_t stack_id = use_stack(decoder, result->stack, use).id;
-    const ResultEvent event = {decoder->process_id, stack_id, decoder->command,
-                               catalog_stack_with_id(decoder->catalog, stack_id), result};
+    const ResultEvent event = {origin_of(decoder, stack_id, use), decoder->command, result};
     decoder->listener->take(decoder->listener->self, &event);
 }
 
@@ -374,8 +382,12 @@ static void complete_note(Decoder *decoder, Note *note)
     if (note->type == RECORD_RANGE) {
         in_range(decoder, note->range.action >= RANGE_PUSH && note->range.action <= RANGE_END);
         note->text = text_or(decoder, note->range.name, "");
-        decoder->tests_begun +=
-            note->range.action == RANGE_START && strstr(note->text, "::") != NULL;
+        if (note->range.action == RANGE_START && strstr(note->text, "::") != NULL) {
+            decoder->test = note->text;
+            decoder->test_range = note->range.id;
+        } else if (note->range.action == RANGE_END && note->range.id == decoder->test_range) {
+            decoder->test = NULL;
+        }
     } else if (note->type == RECORD_LABEL) {
         note->text = text_or(decoder, note->label.label, "");
     } else if (note->type == RECORD_MIGRATION) {

@@ -1,10 +1,13 @@
 #include "import/import.h"
 
+#include "answer_table.h"
 #include "import/process_import.h"
 #include "import/run_row.h"
 #include "import/tests.h"
 #include "launch/disk_reserve.h"
 #include "launch/spool_folder.h"
+#include "results/path.h"
+#include "results/trace.h"
 #include "store/caveats.h"
 
 #include <errno.h>
@@ -22,6 +25,7 @@ struct Import {
     RunContext run;
     Catalog *catalog;
     ResultListener listener;
+    Trace *trace; /* Only a dry run with no saved results has this. */
     GPtrArray *processes;
     GHashTable *folders_seen;
     Measure followed_ns;     /* What is known of the processes is no older than this. */
@@ -56,6 +60,10 @@ Import *import_new(const char *spool, const Manifest *manifest, Store *store, bo
         .floor_bytes = floor_bytes,
         .pid_namespace = own_pid_namespace(),
     };
+    if (manifest->dry && !manifest->has_results) {
+        import->trace = trace_new(false, STEERING_BYTES);
+        import->listener = trace_listener(import->trace);
+    }
     return import;
 }
 
@@ -63,6 +71,7 @@ void import_free(Import *import)
 {
     g_ptr_array_unref(import->processes);
     g_hash_table_unref(import->folders_seen);
+    trace_free(import->trace);
     catalog_free(import->catalog);
     g_free(import->spool);
     g_free(import);
@@ -75,7 +84,8 @@ void import_use_handed_files(Import *import, Alarms *alarms)
 
 void import_hand_results_to(Import *import, ResultListener listener)
 {
-    import->listener = listener;
+    if (listener.take != NULL)
+        import->listener = listener;
 }
 
 static void cap_events_if_short_of_disk(Import *import)
@@ -256,6 +266,10 @@ bool import_finish(Import *import, ImportProgress progress)
         store_caveat(
             import->run.store, CAVEAT_RESULTS_STALE, 0, 0,
             "a spool does not say whether the saved results were used up; repeat the dry run");
+    if (import->trace != NULL) {
+        g_autoptr(GPtrArray) path = trace_path(import->trace);
+        path_doubt_loops(path, import->run.store);
+    }
     store_tests(import->run.store, import->spool);
     store_run(&import->run, import->manifest, &outcome);
     return true;

@@ -153,7 +153,8 @@ static void page_checks(Page *page, const Gate *gate, Status status)
     Measure shown = 0, left_out = 0;
     for (guint i = 0; i < gate->checks->len; i++) {
         const Check *check = gate->checks->pdata[i];
-        if (check->status != status || (status == STATUS_PASS && is_site(check)))
+        if (check->status != status ||
+            (status == STATUS_PASS && is_site(check) && !check->has_moved))
             continue;
         if (shown == CHECKS_SHOWN && status != STATUS_ACCEPTED) {
             left_out++;

@@ -1,22 +1,10 @@
 #include "results/places.h"
 
 #include "attribution/site.h"
-#include "base/file.h"
+#include "attribution/via.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-#define LARGEST_SOURCE_BYTES (64U << 20)
-
-static char *without_spaces(const char *text)
-{
-    GString *kept = g_string_new(NULL);
-    for (; *text != '\0'; text++) {
-        if (!g_ascii_isspace(*text))
-            g_string_append_c(kept, *text);
-    }
-    return g_string_free(kept, FALSE);
-}
 
 static const char *interned(const char *text)
 {
@@ -32,22 +20,19 @@ const char *lineage_text(uint64_t lineage)
 
 GBytes *process_key(const ResultEvent *event)
 {
-    const uint64_t identity[] = {(uint64_t)event->process_id, event->record->process_lineage};
+    const uint64_t identity[] = {(uint64_t)event->origin.process_id,
+                                 event->record->process_lineage};
     return g_bytes_new(identity, sizeof identity);
 }
 
-static void add_line(ResultPlace *place, const Frame *frame)
+static void add_line(GArray *lines, const Frame *frame)
 {
     g_autofree char *file = frame->file != NULL ? g_path_get_basename(frame->file) : NULL;
-    g_autofree char *text = without_spaces(frame->statement != NULL ? frame->statement : "");
-    g_autofree char *line_text = without_spaces(frame->source != NULL ? frame->source : "");
-    PlaceLine line = {interned(frame->function),
-                      interned(file),
-                      interned(text),
-                      measure_or_zero(frame->line),
-                      g_intern_string(frame->file),
-                      interned(line_text)};
-    g_array_append_val(place->lines, line);
+    g_autofree char *function = function_without_ordinals(frame->function);
+    PlaceLine line = {
+        .code = {interned(function), interned(file), interned(frame->statement), frame},
+        .line = measure_or_zero(frame->line)};
+    g_array_append_val(lines, line);
 }
 
 /* How pytest was started, as a script or as a worker of xdist, is no part of a test. */
@@ -62,37 +47,70 @@ static guint depth_below_pytest(const Stack *stack)
     return stack->frames->len;
 }
 
-ResultPlace *place_of_stack(const Stack *stack)
+GArray *lines_of_stack(const Stack *stack)
 {
-    ResultPlace *place = g_new(ResultPlace, 1);
-    *place = (ResultPlace){.kind = RESULT_READ,
-                           .thread = lineage_text(0),
-                           .lines = g_array_new(FALSE, FALSE, sizeof(PlaceLine))};
+    GArray *lines = g_array_new(FALSE, FALSE, sizeof(PlaceLine));
     const guint depth = stack != NULL ? depth_below_pytest(stack) : 0;
-    place->is_librarys =
-        depth > 0 && stack_innermost_framework(stack, stack_site_depth(stack)) == FRAMEWORK_VENDOR;
     for (guint i = 0; i < depth; i++) {
         const Frame *frame = stack->frames->pdata[i];
-        if (frame_is_users(frame) && !frame->inferred && frame->function != NULL)
-            add_line(place, frame);
+        if (frame_is_users(frame) && !frame->inferred)
+            add_line(lines, frame);
     }
     /* A program that is wholly installed has no frame of the user's. */
-    const bool is_installed = place->lines->len == 0;
+    const bool is_installed = lines->len == 0;
     for (guint i = 0; is_installed && i < depth; i++) {
         const Frame *frame = stack->frames->pdata[i];
         if (frame->module == NULL && !frame->inferred)
-            add_line(place, frame);
+            add_line(lines, frame);
     }
-    return place;
+    return lines;
 }
 
-ResultPlace *place_of_event(const ResultEvent *event, ResultKind kind, Measure process)
+uint32_t lines_position(const GArray *lines)
 {
-    ResultPlace *place = place_of_stack(event->stack);
-    place->kind = kind;
-    place->process = process;
-    place->thread = lineage_text(event->record->thread_lineage);
-    place->bytes = event->record->bytes;
+    uint64_t hash = 0;
+    for (guint i = 0; i < lines->len; i++) {
+        const PlaceLine *line = &g_array_index(lines, PlaceLine, i);
+        const Frame *frame = line->code.frame;
+        Measure at = line->line;
+        if (frame != NULL && (frame->statement != NULL || at == 0))
+            at = frame->statement != NULL ? frame->statement_line : frame->offset;
+        hash = hash_add_name(hash_add_name(hash, line->code.function), line->code.file);
+        hash = hash_add(hash, (uint64_t)at);
+    }
+    return (uint32_t)hash;
+}
+
+char *lines_name(const GArray *lines, guint depth)
+{
+    const PlaceLine *line = depth < lines->len ? &g_array_index(lines, PlaceLine, depth) : NULL;
+    if (line != NULL && line->line > 0)
+        return g_strdup_printf("%s:%" PRId64, line->code.file, line->line);
+    return g_strdup(line != NULL && *line->code.function != '\0' ? line->code.function
+                                                                 : "a place with no line");
+}
+
+bool origin_is_librarys(const Origin *origin)
+{
+    const Stack *stack = origin->stack;
+    /* A dry run launches a library's function under its own name. */
+    if (origin->kernel != NULL && g_strcmp0(origin->kernel, origin->api) == 0)
+        return true;
+    return stack != NULL && stack->frames->len > 0 &&
+           (stack_innermost_framework(stack, stack_site_depth(stack)) == FRAMEWORK_VENDOR ||
+            stack_is_tuning(stack));
+}
+
+ResultPlace *place_of_event(const ResultEvent *event, ResultKind kind, CallContext context)
+{
+    ResultPlace *place = g_new(ResultPlace, 1);
+    *place = (ResultPlace){.kind = kind,
+                           .thread = lineage_text(event->record->thread_lineage),
+                           .bytes = event->record->bytes,
+                           .lines = lines_of_stack(event->origin.stack),
+                           .context = context,
+                           .is_librarys = origin_is_librarys(&event->origin)};
+    place->position = lines_position(place->lines);
     return place;
 }
 
@@ -102,89 +120,68 @@ void place_free(ResultPlace *place)
     g_free(place);
 }
 
-static const PlaceLine *line_at(const ResultPlace *place, guint depth)
+void step_free(PathStep *step)
 {
-    return &g_array_index(place->lines, PlaceLine, depth);
+    if (step == NULL)
+        return;
+    g_array_unref(step->lines);
+    g_free(step);
 }
 
-char *place_outline(const ResultPlace *place)
-{
-    GString *outline = g_string_new(NULL);
-    g_string_printf(outline, "%d %" PRId64 " %" PRId64 " %u", place->kind, place->process,
-                    place->bytes, place->lines->len);
-    for (guint i = 0; i < place->lines->len; i++)
-        g_string_append_printf(outline, "\n%s", line_at(place, i)->function);
-    return g_string_free(outline, FALSE);
-}
-
-static bool text_is_gone(const char *text, const char *path)
-{
-    g_autoptr(GString) source = path != NULL ? file_read(path, LARGEST_SOURCE_BYTES, NULL) : NULL;
-    g_autofree char *squeezed = source != NULL ? without_spaces(source->str) : NULL;
-    return squeezed != NULL && strstr(squeezed, text) == NULL;
-}
-
-static bool have_texts(const PlaceLine *then, const PlaceLine *now)
-{
-    return *then->text != '\0' && *now->text != '\0';
-}
-
-static bool is_same_line(const PlaceLine *then, const PlaceLine *now)
-{
-    return have_texts(then, now) ? then->text == now->text || then->text == now->line_text
-                                 : then->line == now->line;
-}
-
-PlaceMatch place_match(const ResultPlace *saved, const ResultPlace *live)
-{
-    PlaceMatch match = MATCH_SAME;
-    for (guint i = 0; i < saved->lines->len; i++) {
-        const PlaceLine *then = line_at(saved, i), *now = line_at(live, i);
-        if (is_same_line(then, now))
-            continue;
-        if (i == 0 || !have_texts(then, now) || !text_is_gone(then->text, now->path))
-            return MATCH_NONE;
-        match = MATCH_EDITED_CALLER;
-    }
-    return match;
-}
-
-static char *line_name(const PlaceLine *line)
-{
-    return line->line > 0 ? g_strdup_printf("%s:%" PRId64, line->file, line->line)
-                          : g_strdup(line->function);
-}
-
-char *place_name(const ResultPlace *place)
-{
-    return place->lines->len > 0 ? line_name(line_at(place, 0)) : g_strdup("a place with no line");
-}
-
-char *place_name_of_edit(const ResultPlace *saved, const ResultPlace *live)
-{
-    for (guint i = 0; i < saved->lines->len; i++) {
-        if (!is_same_line(line_at(saved, i), line_at(live, i)))
-            return line_name(line_at(live, i));
-    }
-    return place_name(live);
-}
-
+/* A line's mark follows these, if it has one. */
 #define LINE_FORMAT "[sssI]"
 #define PLACE_FORMAT "{si sI ss sI so sI sI sb}"
+#define CONTEXT_FORMAT "[IIII]"
+#define STEP_FORMAT "{si sI so sI sI sI sI}"
+
+static json_t *lines_to_json(const GArray *lines)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < lines->len; i++) {
+        const PlaceLine *line = &g_array_index(lines, PlaceLine, i);
+        json_t *value = json_pack(LINE_FORMAT, line->code.function, line->code.file,
+                                  line->code.text, (json_int_t)line->line);
+        if (line->mark.copies > 0) {
+            json_array_append_new(value, json_integer(line->mark.hash));
+            json_array_append_new(value, json_integer(line->mark.copies));
+        }
+        json_array_append_new(list, value);
+    }
+    return list;
+}
+
+static GArray *lines_from_json(const json_t *list)
+{
+    g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(PlaceLine));
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        json_t *value = json_array_get(list, i);
+        const char *function, *file, *text;
+        json_int_t number;
+        if (json_unpack(value, LINE_FORMAT, &function, &file, &text, &number) != 0)
+            return NULL;
+        g_autofree char *name = function_without_ordinals(function);
+        PlaceLine line = {
+            {g_intern_string(name), g_intern_string(file), g_intern_string(text), NULL},
+            number,
+            {(uint32_t)json_integer_value(json_array_get(value, 4)),
+             (uint32_t)json_integer_value(json_array_get(value, 5))}};
+        g_array_append_val(lines, line);
+    }
+    return json_is_array(list) ? g_steal_pointer(&lines) : NULL;
+}
 
 json_t *place_to_json(const ResultPlace *place)
 {
-    json_t *lines = json_array();
-    for (guint i = 0; i < place->lines->len; i++) {
-        const PlaceLine *line = line_at(place, i);
-        json_array_append_new(lines, json_pack(LINE_FORMAT, line->function, line->file, line->text,
-                                               (json_int_t)line->line));
-    }
     json_t *value =
         json_pack(PLACE_FORMAT, "kind", place->kind, "process", (json_int_t)place->process,
-                  "thread", place->thread, "bytes", (json_int_t)place->bytes, "lines", lines,
-                  "answers", (json_int_t)place->answers, "answer_bytes",
-                  (json_int_t)place->answer_bytes, "writes", place->writes);
+                  "thread", place->thread, "bytes", (json_int_t)place->bytes, "lines",
+                  lines_to_json(place->lines), "answers", (json_int_t)place->answers,
+                  "answer_bytes", (json_int_t)place->answer_bytes, "writes", place->writes);
+    const CallContext *context = &place->context;
+    json_object_set_new(value, "context",
+                        json_pack(CONTEXT_FORMAT, (json_int_t)place->position,
+                                  (json_int_t)context->work, (json_int_t)context->buffer,
+                                  (json_int_t)MAX(context->launches, -1)));
     if (place->is_librarys)
         json_object_set_new(value, "library", json_true());
     return value;
@@ -193,38 +190,63 @@ json_t *place_to_json(const ResultPlace *place)
 ResultPlace *place_from_json(json_t *value)
 {
     int kind, writes;
-    json_int_t process, bytes, answers, answer_bytes;
+    json_int_t process, bytes, answers, answer_bytes, position, work, buffer, launches;
     const char *thread;
-    json_t *lines;
+    json_t *list;
+    GArray *lines;
     if (json_unpack(value, PLACE_FORMAT, "kind", &kind, "process", &process, "thread", &thread,
-                    "bytes", &bytes, "lines", &lines, "answers", &answers, "answer_bytes",
+                    "bytes", &bytes, "lines", &list, "answers", &answers, "answer_bytes",
                     &answer_bytes, "writes", &writes) != 0 ||
         kind < RESULT_READ || kind > RESULT_WRITES || process < 0 || bytes < 0 || answers < 0 ||
-        answer_bytes < 0 || !json_is_array(lines))
+        answer_bytes < 0 || (lines = lines_from_json(list)) == NULL)
         return NULL;
-    g_autoptr(ResultPlace) place = g_new(ResultPlace, 1);
-    *place = (ResultPlace){(ResultKind)kind,
-                           process,
-                           g_intern_string(thread),
-                           bytes,
-                           g_array_new(FALSE, FALSE, sizeof(PlaceLine)),
-                           answers,
-                           answer_bytes,
-                           writes,
-                           json_is_true(json_object_get(value, "library"))};
-    for (size_t i = 0; i < json_array_size(lines); i++) {
-        const char *function, *file, *text;
-        json_int_t number;
-        if (json_unpack(json_array_get(lines, i), LINE_FORMAT, &function, &file, &text, &number) !=
-            0)
-            return NULL;
-        PlaceLine line = {g_intern_string(function),
-                          g_intern_string(file),
-                          g_intern_string(text),
-                          number,
-                          NULL,
-                          NULL};
-        g_array_append_val(place->lines, line);
+    ResultPlace *place = g_new(ResultPlace, 1);
+    *place = (ResultPlace){.kind = (ResultKind)kind,
+                           .process = process,
+                           .thread = g_intern_string(thread),
+                           .bytes = bytes,
+                           .lines = lines,
+                           .position = lines_position(lines),
+                           .context = UNKNOWN_CONTEXT,
+                           .answers = answers,
+                           .answer_bytes = answer_bytes,
+                           .writes = writes,
+                           .is_librarys = json_is_true(json_object_get(value, "library"))};
+    if (json_unpack(json_object_get(value, "context"), CONTEXT_FORMAT, &position, &work, &buffer,
+                    &launches) == 0) {
+        place->position = (uint32_t)position;
+        place->context = (CallContext){(uint32_t)work, (uint32_t)buffer,
+                                       launches >= 0 ? launches : NOT_MEASURED};
     }
-    return g_steal_pointer(&place);
+    return place;
+}
+
+json_t *step_to_json(const PathStep *step)
+{
+    return json_pack(STEP_FORMAT, "kind", step->kind, "process", (json_int_t)step->process, "lines",
+                     lines_to_json(step->lines), "count", (json_int_t)step->count, "bytes",
+                     (json_int_t)step->bytes, "first", (json_int_t)step->first, "last",
+                     (json_int_t)step->last);
+}
+
+PathStep *step_from_json(json_t *value)
+{
+    int kind;
+    json_int_t process, count, bytes, first, last;
+    json_t *list;
+    GArray *lines;
+    if (json_unpack(value, STEP_FORMAT, "kind", &kind, "process", &process, "lines", &list, "count",
+                    &count, "bytes", &bytes, "first", &first, "last", &last) != 0 ||
+        kind < KIND_H2D || kind > KIND_SYNC || process < 0 || count < 1 || bytes < 0 ||
+        json_array_size(list) == 0 || (lines = lines_from_json(list)) == NULL)
+        return NULL;
+    PathStep *step = g_new(PathStep, 1);
+    *step = (PathStep){.kind = (CallKind)kind,
+                       .process = process,
+                       .lines = lines,
+                       .count = count,
+                       .bytes = bytes,
+                       .first = first,
+                       .last = last};
+    return step;
 }

@@ -1,89 +1,86 @@
-/* Where in a program each saved result belongs, in terms that outlast a commit: the user's
- * functions and the text of their statements, never an address, a folder or a line's number. */
+/* What the file of results says of a program: the places that have answers, and the steps of its
+ * path. None of it is an address or a folder. Texts are interned. */
 #ifndef AUDIT_RESULTS_PLACES_H
 #define AUDIT_RESULTS_PLACES_H
 
-#include "base/frame.h"
-#include "record.h"
+#include "lines/code_line.h"
+#include "results/events.h"
+#include "results/source_flow.h"
 
 #include <jansson.h>
 
 typedef struct {
-    const char *function, *file; /* The file has no folder. */
-    const char *text; /* This is the statement with no spaces, or "" if it was not to be had. */
+    CodeLine code; /* Its file has no folder, and its text is the whole statement. */
     Measure line;
-    /* Only a line of the running program has these. */
-    const char *path;
-    const char *line_text; /* Older files hold this as their text: one line, with its comment. */
+    StatementMark mark; /* Only a saved step has this. */
 } PlaceLine;
 
+/* Returns the user's lines of a stack, innermost first. `stack` may be NULL. */
+GArray *lines_of_stack(const Stack *stack);
+
+/* Tells apart the lines of one build, but not the copies that an optimiser makes of one. */
+uint32_t lines_position(const GArray *lines);
+
+/* Returns a name such as "solver.cu:41", for the caller to free. */
+char *lines_name(const GArray *lines, guint depth);
+
+/* What a call read, and when. No edit to a name or a layout changes these. */
+typedef struct {
+    uint32_t work;    /* This is a hash of the library call, or else of the latest kernel's name. */
+    uint32_t buffer;  /* This is a hash of the allocation's size and turn, and of the offset. */
+    Measure launches; /* The thread had launched this many kernels of its own. */
+} CallContext;
+
+#define UNKNOWN_CONTEXT ((CallContext){0, 0, NOT_MEASURED})
+
+/* The answers of one size that one thread got at one position. */
 typedef struct {
     ResultKind kind;
     Measure process; /* This is its index among the saved processes. */
     const char *thread;
     Measure bytes;
-    GArray *lines; /* PlaceLine, innermost first */
+    GArray *lines; /* PlaceLine */
+    uint32_t position;
+    CallContext context; /* This is its first call's. Format 1 has none. */
     Measure answers, answer_bytes;
-    bool writes;      /* A launch here changed a block at least once. */
-    bool is_librarys; /* The call was made inside one of NVIDIA's libraries. */
+    bool writes; /* A launch here changed a block at least once. */
+    /* A dry run does not repeat what NVIDIA's libraries and autotuners do for themselves. */
+    bool is_librarys;
 } ResultPlace;
 
-/* One ResultRecord, as the import has resolved it. */
-typedef struct {
-    int64_t process_id, stack_id;
-    const char *command;
-    const Stack *stack; /* This may be NULL. */
-    const ResultRecord *record;
-} ResultEvent;
-
-/* One CallRecord, likewise. */
-typedef struct {
-    int64_t process_id, stack_id;
-    const Stack *stack;   /* This may be NULL. */
-    unsigned tests_begun; /* This grows whenever the process turns to another test. */
-    const CallRecord *record;
-} CallEvent;
-
-typedef struct {
-    void (*take)(void *self, const ResultEvent *event);
-    void (*take_call)(void *self, const CallEvent *event);
-    void *self;
-} ResultListener;
-
-/* A place's texts are interned, and live as long as the command. */
-ResultPlace *place_of_event(const ResultEvent *event, ResultKind kind, Measure process);
-/* This is the place of a stack alone, in any process or thread and at any size. */
-ResultPlace *place_of_stack(const Stack *stack);
+ResultPlace *place_of_event(const ResultEvent *event, ResultKind kind, CallContext context);
 void place_free(ResultPlace *place);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResultPlace, place_free)
 
-/* Places that may match have the same outline: all but the thread and the lines themselves. */
-char *place_outline(const ResultPlace *place);
+/* The calls of one kind at one position. Their order counts the calls of the whole run. */
+typedef struct {
+    CallKind kind;
+    Measure process; /* This is 0 unless each test has a path of its own. */
+    GArray *lines;   /* PlaceLine */
+    Measure count, bytes;
+    Measure first, last;
+    /* Only a step of the running program has the rest. */
+    int64_t process_id, stack_id;
+    Measure unseen_at;    /* From this call on, the host may have used values that were not had. */
+    Measure unseen_bytes; /* This is the largest such download. */
+} PathStep;
 
-typedef enum {
-    MATCH_NONE,
-    MATCH_EDITED_CALLER, /* A line that leads here has been rewritten, and its old text is gone. */
-    MATCH_SAME
-} PlaceMatch;
+void step_free(PathStep *step);
 
-/* The two must have the same outline. */
-PlaceMatch place_match(const ResultPlace *saved, const ResultPlace *live);
-
-/* Returns a name such as "solver.cu:41", for the caller to free. */
-char *place_name(const ResultPlace *place);
-
-/* Likewise names the line of `live` that made a match MATCH_EDITED_CALLER. */
-char *place_name_of_edit(const ResultPlace *saved, const ResultPlace *live);
+/* Says whether a dry run's autotuner or library, or a GPU's, made the call for itself. */
+bool origin_is_librarys(const Origin *origin);
 
 /* Returns a key for the event's process. Each test counts as a process of its own. */
 GBytes *process_key(const ResultEvent *event);
 
-/* Returns a lineage as the interned text that a file holds. */
+/* Returns a lineage as the text that a file holds. */
 const char *lineage_text(uint64_t lineage);
 
 json_t *place_to_json(const ResultPlace *place);
+json_t *step_to_json(const PathStep *step);
 
-/* Returns NULL if the value is no place. */
+/* These return NULL if the value is no such thing. */
 ResultPlace *place_from_json(json_t *value);
+PathStep *step_from_json(json_t *value);
 
 #endif

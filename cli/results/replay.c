@@ -3,81 +3,55 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "results/copy_counts.h"
+#include "results/claims.h"
+#include "results/path.h"
+#include "results/trace.h"
 #include "store/caveats.h"
 
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum {
-    FEW_LAUNCHES = 8
-};
-
-/* The first call that took answers from a place. */
-typedef struct {
-    int64_t process_id, stack_id;
-} Claim;
-
-/* A read that was small enough to be saved, and too large for the dry run to doubt by itself. */
-typedef struct {
-    int64_t process_id, stack_id;
-    Measure process, bytes;
-} UnansweredRead;
-
-/* A call that was handed the results of a line that has since been rewritten. */
-typedef struct {
-    int64_t process_id, stack_id;
-    const char *edit; /* This interned text names the new line. */
-} Guess;
-
 struct Replay {
     Results results;
     char *table_path;
     AnswerTable *table;
     size_t table_bytes;
-    GHashTable *by_outline; /* An outline gives a GArray of places' indexes. */
-    GHashTable *processes;  /* A running process's key gives its saved one's index plus 1, or 0. */
-    bool *is_running;       /* This says of each saved process whether a running one is it. */
-    Claim *claims;
-    GArray *unanswered; /* UnansweredRead */
-    GArray *guesses;    /* Guess */
-    CopyCounts *copies;
+    GHashTable *processes; /* A running process's key gives its saved one's index plus 1, or 0. */
+    GHashTable *unmet;     /* A lineage gives a GQueue of the saved processes that have not come. */
+    Trace *trace;
+    Claims *claims;
 };
 
-static void index_places(Replay *replay)
+static void index_processes(Replay *replay)
 {
-    const GPtrArray *places = replay->results.places;
-    for (guint i = 0; i < places->len; i++) {
-        g_autofree char *outline = place_outline(places->pdata[i]);
-        if (!g_hash_table_contains(replay->by_outline, outline))
-            g_hash_table_insert(replay->by_outline, g_strdup(outline),
-                                g_array_new(FALSE, FALSE, sizeof i));
-        g_array_append_val(g_hash_table_lookup(replay->by_outline, outline), i);
+    for (guint i = 0; i < replay->results.processes->len; i++) {
+        void *lineage = (void *)g_array_index(replay->results.processes, SavedProcess, i).lineage;
+        if (!g_hash_table_contains(replay->unmet, lineage))
+            g_hash_table_insert(replay->unmet, lineage, g_queue_new());
+        g_queue_push_tail(g_hash_table_lookup(replay->unmet, lineage), GUINT_TO_POINTER(i));
     }
-    replay->claims = g_new0(Claim, places->len);
-    replay->is_running = g_new0(bool, replay->results.processes->len);
 }
 
-Replay *replay_new(const char *path, const char *spool, GError **error)
+Replay *replay_new(const char *path, const char *spool, bool by_test, GError **error)
 {
     Replay *replay = g_new(Replay, 1);
-    *replay = (Replay){.results = results_blank(),
-                       .table_path = g_build_filename(spool, SPOOL_ANSWERS_FILE, NULL),
-                       .by_outline = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-                                                           (GDestroyNotify)g_array_unref),
-                       .processes = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
-                                                          (GDestroyNotify)g_bytes_unref, NULL),
-                       .unanswered = g_array_new(FALSE, FALSE, sizeof(UnansweredRead)),
-                       .guesses = g_array_new(FALSE, FALSE, sizeof(Guess)),
-                       .copies = copy_counts_new()};
+    *replay =
+        (Replay){.results = results_blank(),
+                 .table_path = g_build_filename(spool, SPOOL_ANSWERS_FILE, NULL),
+                 .processes = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+                                                    (GDestroyNotify)g_bytes_unref, NULL),
+                 .unmet = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_queue_free)};
+    replay->results.by_test = by_test;
     replay->table =
         results_read(&replay->results, path, replay->table_path, &replay->table_bytes, error);
     if (replay->table == NULL) {
         replay_free(replay);
         return NULL;
     }
-    index_places(replay);
+    index_processes(replay);
+    replay->trace = trace_new(replay->results.by_test, replay->results.largest_bytes);
+    replay->claims = claims_new(replay->results.places, replay->table);
     return replay;
 }
 
@@ -86,17 +60,14 @@ void replay_free(Replay *replay)
     if (replay == NULL)
         return;
     if (replay->table != NULL) {
+        claims_free(replay->claims);
+        trace_free(replay->trace);
         replay->table->is_closed = true;
         munmap(replay->table, replay->table_bytes);
     }
     unlink(replay->table_path);
-    copy_counts_free(replay->copies);
-    g_array_unref(replay->guesses);
-    g_array_unref(replay->unanswered);
-    g_free(replay->claims);
-    g_free(replay->is_running);
+    g_hash_table_unref(replay->unmet);
     g_hash_table_unref(replay->processes);
-    g_hash_table_unref(replay->by_outline);
     g_free(replay->table_path);
     results_clear(&replay->results);
     g_free(replay);
@@ -120,89 +91,57 @@ static Measure saved_process_of(Replay *replay, const ResultEvent *event)
 {
     g_autoptr(GBytes) key = process_key(event);
     if (!g_hash_table_contains(replay->processes, key)) {
-        const char *lineage = lineage_text(event->record->process_lineage);
+        GQueue *unmet =
+            g_hash_table_lookup(replay->unmet, lineage_text(event->record->process_lineage));
         const char *command = results_command_digest(event->command);
-        guint best = 0;
+        GList *best = NULL;
         int best_likeness = -1;
-        for (guint i = 0; i < replay->results.processes->len; i++) {
-            const SavedProcess *process =
-                &g_array_index(replay->results.processes, SavedProcess, i);
-            if (replay->is_running[i] || process->lineage != lineage)
-                continue;
+        for (GList *link = unmet != NULL ? unmet->head : NULL; link != NULL; link = link->next) {
+            const SavedProcess *process = &g_array_index(replay->results.processes, SavedProcess,
+                                                         GPOINTER_TO_UINT(link->data));
             const int score = likeness(process->command, command);
             if (score > best_likeness) {
-                best = i + 1;
+                best = link;
                 best_likeness = score;
             }
         }
-        if (best > 0)
-            replay->is_running[best - 1] = true;
-        g_hash_table_insert(replay->processes, g_bytes_ref(key), GUINT_TO_POINTER(best));
+        const guint number = best != NULL ? GPOINTER_TO_UINT(best->data) + 1 : 0;
+        if (best != NULL)
+            g_queue_delete_link(unmet, best);
+        g_hash_table_insert(replay->processes, g_bytes_ref(key), GUINT_TO_POINTER(number));
     }
     return (Measure)GPOINTER_TO_UINT(g_hash_table_lookup(replay->processes, key)) - 1;
-}
-
-/* A pool's threads are numbered by the machine's cores, so another thread's place will do if it is
- * the only one. Where two fit equally well, neither is given. */
-static uint32_t find_reply(const Replay *replay, const ResultPlace *live)
-{
-    g_autofree char *outline = place_outline(live);
-    const GArray *candidates = g_hash_table_lookup(replay->by_outline, outline);
-    uint32_t reply = REPLY_NONE;
-    int best = 0;
-    for (guint i = 0; candidates != NULL && i < candidates->len; i++) {
-        const guint index = g_array_index(candidates, guint, i);
-        const ResultPlace *saved = replay->results.places->pdata[index];
-        const PlaceMatch match = place_match(saved, live);
-        const int score =
-            match == MATCH_NONE ? 0 : 2 * (int)match + (saved->thread == live->thread);
-        if (score >= best && score > 0)
-            reply = score > best ? REPLY_FIRST_PLACE + index : REPLY_NONE;
-        best = MAX(best, score);
-    }
-    return reply;
-}
-
-static void note_doubt(Replay *replay, const ResultEvent *event, const ResultPlace *live,
-                       uint32_t reply)
-{
-    if (reply == REPLY_NONE) {
-        const UnansweredRead read = {event->process_id, event->stack_id, live->process,
-                                     live->bytes};
-        if (live->kind == RESULT_READ && live->bytes > STEERING_BYTES)
-            g_array_append_val(replay->unanswered, read);
-        return;
-    }
-    const ResultPlace *saved = replay->results.places->pdata[reply - REPLY_FIRST_PLACE];
-    if ((saved->kind == RESULT_READ || saved->writes) &&
-        place_match(saved, live) == MATCH_EDITED_CALLER) {
-        g_autofree char *edit = place_name_of_edit(saved, live);
-        const Guess guess = {event->process_id, event->stack_id, g_intern_string(edit)};
-        g_array_append_val(replay->guesses, guess);
-    }
 }
 
 static void take(void *self, const ResultEvent *event)
 {
     Replay *replay = self;
+    const Origin *origin = &event->origin;
     Question question;
     if (event->record->kind != RESULT_QUESTION || event->record->length != sizeof question)
         return;
     memcpy(&question, event->record->data, sizeof question);
-    g_autoptr(ResultPlace) live =
-        place_of_event(event, question.kind, saved_process_of(replay, event));
-    const uint32_t reply = find_reply(replay, live);
-    if (reply != REPLY_NONE && replay->claims[reply - REPLY_FIRST_PLACE].process_id == 0)
-        replay->claims[reply - REPLY_FIRST_PLACE] = (Claim){event->process_id, event->stack_id};
-    if (question.is_needed)
-        note_doubt(replay, event, live, reply);
+    const Measure process = saved_process_of(replay, event);
+    uint32_t reply = REPLY_NONE;
+    /* A test that the results lack has a path too, which is held against nothing. */
+    if (question.kind == RESULT_WRITES)
+        trace_name_test(replay->trace, origin,
+                        process >= 0 ? process : replay->results.processes->len);
+    if (question.kind == RESULT_READ || !origin_is_librarys(origin)) {
+        const CallContext context =
+            question.kind == RESULT_READ
+                ? trace_read_context(replay->trace, origin, question.thread, question.address)
+                : trace_latest_context(replay->trace, origin);
+        ResultPlace *live = place_of_event(event, question.kind, context);
+        live->process = process;
+        reply = claims_answer(replay->claims, origin, live, &question);
+    }
     replay->table->replies[question.ticket % ANSWER_TICKETS] = reply;
 }
 
 static void take_call(void *self, const CallEvent *event)
 {
-    Replay *replay = self;
-    copy_counts_take(replay->copies, event);
+    trace_take(((Replay *)self)->trace, event);
 }
 
 ResultListener replay_listener(Replay *replay)
@@ -219,146 +158,147 @@ static char *saving_command(char **command, const char *path)
     return g_strconcat(start, " ", program, NULL);
 }
 
-/* Returns how many launches never came to a place that was reached. Any launch with no answer may
- * be one of them, from another thread or a rewritten line. */
-static Measure missing_launches(const Replay *replay, guint index)
+typedef struct {
+    const Replay *replay;
+    Store *store;
+    const char *remedy;
+    bool is_stale;
+    /* A saved process gives its first read that never came. A library's own reads never do. */
+    GHashTable *lost_reads;
+    Measure lost_count;
+    const ResultPlace *first_lost;
+} Judge;
+
+static void say_stale(Judge *judge, int64_t process_id, int64_t stack_id, const char *cause)
 {
-    const ResultPlace *place = replay->results.places->pdata[index];
-    const uint64_t used = replay->table->queues[index].used;
-    if (place->kind != RESULT_WRITES || place->lines->len == 0 || used == 0)
-        return 0;
-    return MAX(0,
-               place->answers - measure_from_unsigned(used + replay->table->unanswered_launches));
+    judge->is_stale = true;
+    store_caveat(judge->store, CAVEAT_RESULTS_STALE, process_id, stack_id,
+                 "%s, so the program no longer runs as it did; save them again on a GPU: %s", cause,
+                 judge->remedy);
 }
 
-/* Returns why the place's answers no longer fit, or NULL. A read that is gone has left none behind
- * for another to take. A launch that never wrote a block steered nothing, so it only shows whether
- * its loop has collapsed. */
-static char *staleness(const Replay *replay, guint index)
+/* A read that is gone has left no answers behind for another to take. A launch that never wrote a
+ * block steered nothing. */
+static void judge_claim(Judge *judge, const Claim *claim)
 {
-    const ResultPlace *place = replay->results.places->pdata[index];
-    const AnswerQueue *queue = &replay->table->queues[index];
-    if (place->kind == RESULT_BLOCK)
+    const ResultPlace *place = claim->place;
+    const ClaimUse use = claim_use(judge->replay->claims, claim);
+    const GQueue *unmet = g_hash_table_lookup(
+        judge->replay->unmet,
+        g_array_index(judge->replay->results.processes, SavedProcess, place->process).lineage);
+    if (place->kind == RESULT_READ && use.used == 0) {
+        if (judge->lost_count++ == 0)
+            judge->first_lost = place;
+        if (!place->is_librarys && !g_hash_table_contains(judge->lost_reads, &place->process))
+            g_hash_table_insert(judge->lost_reads, (void *)&place->process, (void *)place);
+        return;
+    }
+    const bool is_left_out = judge->replay->results.by_test &&
+                             g_queue_find((GQueue *)unmet, GUINT_TO_POINTER(place->process));
+    if ((place->kind != RESULT_READ && (!use.writes || is_left_out)) ||
+        (use.missed == 0 && use.used == use.saved))
+        return;
+    g_autofree char *name = lines_name(place->lines, 0);
+    g_autofree char *cause =
+        use.missed > 0
+            ? g_strdup_printf("this line ran out of its %s saved answer%s",
+                              show_count(use.saved).text, plural(use.saved))
+            : g_strdup_printf("%s of the %s answers saved at %s were used",
+                              show_count(use.used).text, show_count(use.saved).text, name);
+    const Claimant *holder = claim->holder;
+    say_stale(judge, holder != NULL ? holder->process_id : 0, holder != NULL ? holder->stack_id : 0,
+              cause);
+}
+
+/* Returns why a call's values may not be those that a GPU would give, or NULL. While every saved
+ * read still comes, one more is a new copy, and the gate can judge it as such. */
+static char *doubt_about(const Judge *judge, const Claimant *claimant, const ResultPlace *replaced)
+{
+    const ResultPlace *live = claimant->place;
+    if (claimant->claim == NULL && replaced != NULL) {
+        g_autofree char *name = lines_name(replaced->lines, 0);
+        return live->bytes <= STEERING_BYTES && !claimant->was_ousted
+                   ? NULL
+                   : g_strdup_printf("the saved results have no answer for this read, and it may "
+                                     "have replaced the one that was saved at %s",
+                                     name);
+    }
+    if (claimant->claim == NULL)
+        return claimant->was_ousted && live->kind == RESULT_READ
+                   ? g_strdup("the saved results have no answer for this read")
+                   : NULL;
+    if (claimant->fit == FIT_SURE ||
+        (live->kind != RESULT_READ && !claim_use(judge->replay->claims, claimant->claim).writes))
         return NULL;
-    if (place->kind == RESULT_WRITES && !place->writes) {
-        const Measure missing = missing_launches(replay, index);
-        if (missing < FEW_LAUNCHES || missing <= place->answers / 2)
-            return NULL;
-        return g_strdup_printf("this line made %s of its %s saved launches",
-                               show_count(measure_from_unsigned(queue->used)).text,
-                               show_count(place->answers).text);
+    if (claimant->fit == FIT_NEW_CONSTANT) {
+        g_autofree char *name = lines_name(live->lines, claimant->edited_depth);
+        return g_strdup_printf("%s, which leads here, has a new constant, and was handed the "
+                               "results of the old one",
+                               name);
     }
-    if (queue->missed > 0)
-        return g_strdup_printf("this line ran out of its %s saved answer%s",
-                               show_count(place->answers).text, plural(place->answers));
-    if (queue->next == queue->end || (queue->used == 0 && place->kind == RESULT_READ))
-        return NULL;
-    g_autofree char *name = place_name(place);
-    return g_strdup_printf("%s of the %s answers saved at %s were used",
-                           show_count(measure_from_unsigned(queue->used)).text,
-                           show_count(place->answers).text, name);
+    g_autofree char *name = lines_name(claimant->claim->place->lines, 0);
+    return g_strdup_printf("this call has taken the turn of the one that was saved at %s, and was "
+                           "handed its results, but may be reading something else",
+                           name);
 }
 
-/* Returns a saved read that never came, and that this one may have been. A library's own reads
- * never come, so there the size must agree. */
-static const ResultPlace *read_replaced_by(const Replay *replay, const UnansweredRead *read)
+static void judge_claimant(Judge *judge, const Claimant *claimant, bool has_new_counts)
 {
-    for (guint i = 0; i < replay->results.places->len; i++) {
-        const ResultPlace *place = replay->results.places->pdata[i];
-        if (place->kind == RESULT_READ && replay->table->queues[i].used == 0 &&
-            (read->process < 0 || place->process == read->process) &&
-            (!place->is_librarys || place->bytes == read->bytes))
-            return place;
-    }
-    return NULL;
+    if (!claimant->is_needed)
+        return;
+    const ResultPlace *live = claimant->place;
+    const ResultPlace *replaced = live->kind == RESULT_READ && claimant->claim == NULL
+                                      ? g_hash_table_lookup(judge->lost_reads, &live->process)
+                                      : NULL;
+    g_autofree char *doubt = doubt_about(judge, claimant, replaced);
+    if (doubt != NULL)
+        store_caveat(judge->store, CAVEAT_RESULT_DEPENDENT, claimant->process_id,
+                     claimant->stack_id, "%s; save them again on a GPU: %s", doubt, judge->remedy);
+    if (replaced != NULL && has_new_counts && !judge->is_stale)
+        say_stale(
+            judge, claimant->process_id, claimant->stack_id,
+            "this read has no saved answer, a saved one is gone, and other lines' counts have "
+            "changed");
 }
 
-/* While every saved read still comes, one more is a new copy, and the gate can judge it as such. */
-static void doubt_unanswered_reads(const Replay *replay, Store *store, const char *remedy)
+static void note_differences(const Judge *judge, char **command)
 {
-    for (guint i = 0; i < replay->unanswered->len; i++) {
-        const UnansweredRead *read = &g_array_index(replay->unanswered, UnansweredRead, i);
-        const ResultPlace *replaced = read_replaced_by(replay, read);
-        if (replaced == NULL)
-            continue;
-        g_autofree char *name = place_name(replaced);
-        store_caveat(store, CAVEAT_RESULT_DEPENDENT, read->process_id, read->stack_id,
-                     "the saved results have no answer for this read, and it may have replaced the "
-                     "one that was saved at %s; save them again on a GPU: %s",
-                     name, remedy);
-        store_caveat(store, CAVEAT_MAY_HAVE_COLLAPSED, read->process_id, read->stack_id,
-                     "a dry run could not answer this read. " COLLAPSE_WARNING);
-    }
-}
-
-/* The old answers keep the run on its path, but the new line may be asking for something else. */
-static void doubt_guesses(const Replay *replay, Store *store, const char *remedy)
-{
-    for (guint i = 0; i < replay->guesses->len; i++) {
-        const Guess *guess = &g_array_index(replay->guesses, Guess, i);
-        store_caveat(store, CAVEAT_RESULT_DEPENDENT, guess->process_id, guess->stack_id,
-                     "%s, which leads here, has been rewritten, and was handed the results of the "
-                     "old line; unless it reads the same values, save them again on a GPU: %s",
-                     guess->edit, remedy);
-    }
-}
-
-static void note_differences(const Replay *replay, Store *store, char **command, const char *remedy)
-{
-    const Results *results = &replay->results;
-    if (results->arguments != results_arguments_digest((const char *const *)command + 1))
-        store_caveat(store, CAVEAT_RESULTS_DIFFER, 0, 0,
+    if (judge->replay->results.arguments !=
+        results_arguments_digest((const char *const *)command + 1))
+        store_caveat(judge->store, CAVEAT_RESULTS_DIFFER, 0, 0,
                      "the results were saved with other arguments; if that changes the numbers, "
                      "run on a GPU: %s",
-                     remedy);
-    Measure unused = 0;
-    g_autofree char *first = NULL;
-    for (guint i = 0; i < results->places->len; i++) {
-        const ResultPlace *place = results->places->pdata[i];
-        if (place->kind == RESULT_READ && replay->table->queues[i].used == 0 && unused++ == 0)
-            first = place_name(place);
-    }
-    if (unused > 0)
-        store_caveat(store, CAVEAT_RESULTS_DIFFER, 0, 0,
-                     "%s saved read%s did not come, the first from what was %s; to drop them, run "
-                     "on a GPU: %s",
-                     show_count(unused).text, plural(unused), first, remedy);
-}
-
-static bool reached_the_end(const Replay *replay)
-{
-    const Results *results = &replay->results;
-    for (guint i = 0; i < results->processes->len; i++) {
-        const Measure last = g_array_index(results->processes, SavedProcess, i).last_place;
-        if (!is_measured(last) ||
-            replay->table->queues[last].next != replay->table->queues[last].end)
-            return false;
-    }
-    for (guint i = 0; i < results->last_copies->len; i++) {
-        const ResultPlace *last = results->last_copies->pdata[i];
-        if (copy_counts_at(replay->copies, last) < last->answers)
-            return false;
-    }
-    return results->processes->len > 0;
+                     judge->remedy);
+    if (judge->first_lost == NULL)
+        return;
+    g_autofree char *first = lines_name(judge->first_lost->lines, 0);
+    store_caveat(judge->store, CAVEAT_RESULTS_DIFFER, 0, 0,
+                 "%s saved read%s did not come, the first from what was %s; to drop them, run on a "
+                 "GPU: %s",
+                 show_count(judge->lost_count).text, plural(judge->lost_count), first,
+                 judge->remedy);
 }
 
 bool replay_judge(Replay *replay, Store *store, char **command, const char *given_path)
 {
     replay->table->is_closed = true;
     g_autofree char *remedy = saving_command(command, given_path);
-    bool is_whole = true;
-    for (guint i = 0; i < replay->results.places->len; i++) {
-        g_autofree char *cause = staleness(replay, i);
-        if (cause != NULL)
-            store_caveat(
-                store, CAVEAT_RESULTS_STALE, replay->claims[i].process_id,
-                replay->claims[i].stack_id,
-                "%s, so the program no longer runs as it did; save them again on a GPU: %s", cause,
-                remedy);
-        is_whole &= cause == NULL && missing_launches(replay, i) == 0;
-    }
-    doubt_unanswered_reads(replay, store, remedy);
-    doubt_guesses(replay, store, remedy);
-    note_differences(replay, store, command, remedy);
-    return is_whole && reached_the_end(replay);
+    g_autoptr(GHashTable) lost_reads = g_hash_table_new(g_int64_hash, g_int64_equal);
+    Judge judge = {replay, store, remedy, .lost_reads = lost_reads};
+    const GPtrArray *claims = claims_saved(replay->claims), *live = claims_live(replay->claims);
+    for (guint i = 0; i < claims->len; i++)
+        judge_claim(&judge, claims->pdata[i]);
+
+    g_autoptr(GPtrArray) path = trace_path(replay->trace);
+    const PathVerdict verdict =
+        path_compare(replay->results.path, replay->results.has_whole_path, path, store);
+    if (verdict.departure != NULL && !judge.is_stale)
+        say_stale(&judge, verdict.blame != NULL ? verdict.blame->process_id : 0,
+                  verdict.blame != NULL ? verdict.blame->stack_id : 0, verdict.departure);
+    g_free(verdict.departure);
+
+    for (guint i = 0; i < live->len; i++)
+        judge_claimant(&judge, live->pdata[i], verdict.has_new_counts);
+    note_differences(&judge, command);
+    return !judge.is_stale && verdict.did_everything;
 }

@@ -8,7 +8,8 @@
 
 typedef struct Replay Replay;
 
-Replay *replay_new(const char *path, const char *spool, GError **error);
+/* `by_test` says that the run is one of pytest. */
+Replay *replay_new(const char *path, const char *spool, bool by_test, GError **error);
 void replay_free(Replay *replay);
 
 /* Returns the value for ENV_ANSWERS. */
@@ -16,7 +17,7 @@ const char *replay_setting(const Replay *replay);
 ResultListener replay_listener(Replay *replay);
 
 /* Call this once the whole spool is read. It stores a caveat for each sign that the results are
- * stale. Returns whether there was none, and every process reached the end of its saved work. */
+ * stale. Returns whether there was none, and the run left no work undone. */
 bool replay_judge(Replay *replay, Store *store, char **command, const char *given_path);
 
 #endif

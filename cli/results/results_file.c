@@ -17,7 +17,7 @@
 #define DAMAGED "%s is damaged or cut short; restore it, or write it again with --save-results"
 #define LIST_FORMAT "{so sI so so so}"
 #define DEVICE_FORMAT "{ss sI si so}"
-#define PROCESS_FORMAT "{ss ss sI}"
+#define PROCESS_FORMAT "{ss ss}"
 
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(gzFile, gzclose, NULL)
 
@@ -25,14 +25,14 @@ Results results_blank(void)
 {
     return (Results){.processes = g_array_new(FALSE, FALSE, sizeof(SavedProcess)),
                      .places = g_ptr_array_new_with_free_func((GDestroyNotify)place_free),
-                     .last_copies = g_ptr_array_new_with_free_func((GDestroyNotify)place_free)};
+                     .path = g_ptr_array_new_with_free_func((GDestroyNotify)step_free)};
 }
 
 void results_clear(Results *results)
 {
     g_array_unref(results->processes);
     g_ptr_array_unref(results->places);
-    g_ptr_array_unref(results->last_copies);
+    g_ptr_array_unref(results->path);
 }
 
 /* The caller has hidden the secrets, since a weak password could be guessed from its hash. */
@@ -84,14 +84,17 @@ static char *list_text(const Results *results)
     for (guint i = 0; i < results->processes->len; i++) {
         const SavedProcess *process = &g_array_index(results->processes, SavedProcess, i);
         json_array_append_new(processes, json_pack(PROCESS_FORMAT, "command", process->command,
-                                                   "lineage", process->lineage, "last_place",
-                                                   (json_int_t)process->last_place));
+                                                   "lineage", process->lineage));
     }
     json_auto_t *list = json_pack(LIST_FORMAT, "arguments", json_string(results->arguments),
                                   "largest_bytes", (json_int_t)results->largest_bytes, "device",
                                   results->has_device ? device_json(&results->device) : json_null(),
                                   "processes", processes, "places", places_json(results->places));
-    json_object_set_new(list, "last_copies", places_json(results->last_copies));
+    json_t *path = json_array();
+    for (guint i = 0; i < results->path->len; i++)
+        json_array_append_new(path, step_to_json(results->path->pdata[i]));
+    json_object_set_new(list, "path", path);
+    json_object_set_new(list, "by_test", json_boolean(results->by_test));
     return json_encode(list, JSON_COMPACT);
 }
 
@@ -171,13 +174,38 @@ static bool read_device(Results *results, json_t *value)
     return results->has_device = true;
 }
 
-static bool read_last_copies(Results *results, const json_t *places)
+static bool read_path(Results *results, const json_t *list)
 {
-    for (size_t i = 0; i < json_array_size(places); i++) {
-        ResultPlace *place = place_from_json(json_array_get(places, i));
-        if (place == NULL)
+    const json_t *steps = json_object_get(list, "path");
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        PathStep *step = step_from_json(json_array_get(steps, i));
+        if (step == NULL)
             return false;
-        g_ptr_array_add(results->last_copies, place);
+        g_ptr_array_add(results->path, step);
+    }
+    results->by_test = json_is_true(json_object_get(list, "by_test"));
+    return results->has_whole_path = json_is_array(steps);
+}
+
+/* Format 1 has no path, but its places show the launches. */
+static bool infer_path(Results *results)
+{
+    g_autoptr(GHashTable) steps = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    for (guint i = 0; i < results->places->len; i++) {
+        const ResultPlace *place = results->places->pdata[i];
+        if (place->kind != RESULT_WRITES || place->is_librarys || place->lines->len == 0)
+            continue;
+        const Measure process = results->by_test ? place->process : 0;
+        const uint64_t key = hash_add(place->position, (uint64_t)process);
+        PathStep *step = g_hash_table_lookup(steps, &key);
+        if (step == NULL) {
+            step = g_new(PathStep, 1);
+            *step = (PathStep){KIND_LAUNCH, process, g_array_ref(place->lines), .first = i + 1,
+                               .last = i + 1};
+            g_ptr_array_add(results->path, step);
+            g_hash_table_insert(steps, g_memdup2(&key, sizeof key), step);
+        }
+        step->count += place->answers;
     }
     return true;
 }
@@ -205,14 +233,12 @@ static bool read_list(Results *results, const char *text, guint64 version)
         version < 2 ? digest_of_words(arguments) : g_intern_string(json_string_value(arguments));
     for (size_t i = 0; i < json_array_size(processes); i++) {
         const char *command, *lineage;
-        json_int_t last;
         if (json_unpack(json_array_get(processes, i), PROCESS_FORMAT, "command", &command,
-                        "lineage", &lineage, "last_place", &last) != 0 ||
-            last < NOT_MEASURED || last >= (json_int_t)json_array_size(places))
+                        "lineage", &lineage) != 0)
             return false;
         SavedProcess process = {version < 2 ? results_command_digest(command)
                                             : g_intern_string(command),
-                                g_intern_string(lineage), last};
+                                g_intern_string(lineage)};
         g_array_append_val(results->processes, process);
     }
     Measure total_bytes = 0;
@@ -227,7 +253,7 @@ static bool read_list(Results *results, const char *text, guint64 version)
                 LARGEST_RESULTS_BYTES)
             return false;
     }
-    return read_last_copies(results, json_object_get(list, "last_copies"));
+    return version < 2 ? infer_path(results) : read_path(results, list);
 }
 
 static char *read_line(gzFile in, size_t most_bytes)
@@ -260,24 +286,44 @@ static bool answer_is_sound(const ResultPlace *place, const char *data, size_t l
 
 static uint64_t queue_bytes(const ResultPlace *place)
 {
-    return (uint64_t)place->answer_bytes + (uint64_t)place->answers * sizeof(uint32_t);
+    return (uint64_t)place->answer_bytes + (uint64_t)place->answers * sizeof(AnswerEntry);
+}
+
+/* Returns the counter of each place's turns, which it shares with the places of its kind in its
+ * thread. A dry run does not repeat a library's launches, so those count apart. */
+static GPtrArray *turn_counters(const Results *results, GHashTable *owner)
+{
+    GPtrArray *counters = g_ptr_array_new();
+    for (guint i = 0; i < results->places->len; i++) {
+        const ResultPlace *place = results->places->pdata[i];
+        g_autofree char *key = g_strdup_printf("%d %d %" G_GINT64_FORMAT " %s", place->kind,
+                                               place->kind != RESULT_READ && place->is_librarys,
+                                               place->process, place->thread);
+        if (!g_hash_table_contains(owner, key))
+            g_hash_table_insert(owner, g_strdup(key), g_new0(uint32_t, 1));
+        g_ptr_array_add(counters, g_hash_table_lookup(owner, key));
+    }
+    return counters;
 }
 
 /* Leaves each queue's `next` at its end. */
 static bool read_answers(const Results *results, gzFile in, AnswerTable *table)
 {
+    g_autoptr(GHashTable) owner = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GPtrArray) turns = turn_counters(results, owner);
     AnswerHeader header;
     int bytes;
     while ((bytes = gzread(in, &header, sizeof header)) == sizeof header) {
         if (header.place >= results->places->len)
             return false;
         AnswerQueue *queue = &table->queues[header.place];
-        char *entry = (char *)table + queue->next, *data = entry + sizeof header.length;
-        queue->next += sizeof header.length + header.length;
+        const AnswerEntry entry = {header.length, ++*(uint32_t *)turns->pdata[header.place]};
+        char *start = (char *)table + queue->next, *data = start + sizeof entry;
+        queue->next += sizeof entry + header.length;
         if (queue->next > queue->end || gzread(in, data, header.length) != (int)header.length ||
             !answer_is_sound(results->places->pdata[header.place], data, header.length))
             return false;
-        memcpy(entry, &header.length, sizeof header.length);
+        memcpy(start, &entry, sizeof entry);
     }
     int status;
     gzerror(in, &status);

@@ -1,5 +1,6 @@
 /* The file of saved results. It is one gzip stream: the line "audit results VERSION", a line of
- * JSON that lists the places, and then the answers in the order in which they were given. */
+ * JSON that lists the places and the path, and then the answers in the order in which they were
+ * given. */
 #ifndef AUDIT_RESULTS_FILE_H
 #define AUDIT_RESULTS_FILE_H
 
@@ -13,7 +14,6 @@
 #define LARGEST_RESULTS_BYTES                                           \
     (INT64_C(1) << 30) /* This is the answers' size before compression. \
                         */
-#define DEFAULT_RESULT_BYTES (64 << 10)
 #define LARGEST_RESULT_BYTES (16 << 20)
 
 /* Each answer's bytes follow one of these. */
@@ -25,7 +25,6 @@ typedef struct {
 typedef struct {
     const char *command; /* See results_command_digest. */
     const char *lineage;
-    Measure last_place; /* Its last answer was here. */
 } SavedProcess;
 
 typedef struct {
@@ -33,9 +32,11 @@ typedef struct {
     Measure largest_bytes;
     bool has_device;
     SavedDevice device;
-    GArray *processes;      /* SavedProcess */
-    GPtrArray *places;      /* ResultPlace */
-    GPtrArray *last_copies; /* ResultPlace: see copy_counts.h. A file may lack them. */
+    GArray *processes;   /* SavedProcess */
+    GPtrArray *places;   /* ResultPlace */
+    GPtrArray *path;     /* PathStep */
+    bool by_test;        /* Each test has a path of its own. */
+    bool has_whole_path; /* Format 1 has only the launches and the last copies. */
 } Results;
 
 Results results_blank(void);
@@ -54,7 +55,8 @@ bool results_may_replace(const char *path, GError **error);
 bool results_write(const Results *results, FILE *answers, const char *path, GError **error);
 
 /* Checks the whole file, and lays its answers out as a new file at `table_path`. Returns that file,
- * mapped for `table_bytes`, or NULL. `results` must be blank. */
+ * mapped for `table_bytes`, or NULL. `results` must be blank, but for `by_test`, which format 1
+ * lacks. */
 AnswerTable *results_read(Results *results, const char *path, const char *table_path,
                           size_t *table_bytes, GError **error);
 

@@ -1,8 +1,7 @@
 #include "results/saver.h"
 
-#include "attribution/via.h"
 #include "base/units.h"
-#include "results/copy_counts.h"
+#include "results/trace.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +12,6 @@
 /* One thread's use of one stack. */
 typedef struct {
     guint place;         /* This is G_MAXUINT if its answers are not kept. */
-    bool is_unrepeated;  /* A dry run makes other calls here. */
     GByteArray *pending; /* These are the pieces of an answer so far. */
 } Source;
 
@@ -26,8 +24,8 @@ struct Saver {
     GHashTable *processes; /* A process's key gives its index plus 1. */
     GHashTable *sources;
     GHashTable *places; /* A place's full description gives its index plus 1. */
-    CopyCounts *copies;
-    ResultPlace *managed; /* The program's first small managed block was allocated here. */
+    Trace *trace;
+    GArray *managed; /* The program's first small managed block was allocated here. */
 };
 
 static void free_source(void *source)
@@ -37,7 +35,7 @@ static void free_source(void *source)
 }
 
 Saver *saver_new(const char *path, const char *spool, char **command, Measure largest_bytes,
-                 GError **error)
+                 bool by_test, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     const bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
@@ -65,7 +63,8 @@ Saver *saver_new(const char *path, const char *spool, char **command, Measure la
                      .sources = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
                                                       (GDestroyNotify)g_bytes_unref, free_source),
                      .places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                     .copies = copy_counts_new()};
+                     .trace = trace_new(by_test, largest_bytes)};
+    saver->results.by_test = by_test;
     saver->results.arguments = results_arguments_digest((const char *const *)command + 1);
     saver->results.largest_bytes = largest_bytes;
     return saver;
@@ -75,8 +74,8 @@ void saver_free(Saver *saver)
 {
     if (saver == NULL)
         return;
-    g_clear_pointer(&saver->managed, place_free);
-    copy_counts_free(saver->copies);
+    g_clear_pointer(&saver->managed, g_array_unref);
+    trace_free(saver->trace);
     g_hash_table_unref(saver->places);
     g_hash_table_unref(saver->sources);
     g_hash_table_unref(saver->processes);
@@ -92,7 +91,7 @@ static guint process_index(Saver *saver, const ResultEvent *event)
     g_autoptr(GBytes) key = process_key(event);
     if (!g_hash_table_contains(saver->processes, key)) {
         SavedProcess process = {results_command_digest(event->command),
-                                lineage_text(event->record->process_lineage), NOT_MEASURED};
+                                lineage_text(event->record->process_lineage)};
         g_array_append_val(saver->results.processes, process);
         g_hash_table_insert(saver->processes, g_bytes_ref(key),
                             GUINT_TO_POINTER(saver->results.processes->len));
@@ -100,31 +99,25 @@ static guint process_index(Saver *saver, const ResultEvent *event)
     return GPOINTER_TO_UINT(g_hash_table_lookup(saver->processes, key)) - 1;
 }
 
-/* Statements of the same text are one place, since a later commit could not tell them apart. */
 static guint place_index(Saver *saver, ResultPlace **found)
 {
     const ResultPlace *place = *found;
-    g_autofree char *outline = place_outline(place);
-    g_autoptr(GString) key = g_string_new(outline);
-    g_string_append_printf(key, "\n%s", place->thread);
-    for (guint i = 0; i < place->lines->len; i++) {
-        const PlaceLine *line = &g_array_index(place->lines, PlaceLine, i);
-        g_string_append_printf(key, "\n%s %" PRId64, line->text,
-                               *line->text != '\0' ? 0 : line->line);
-    }
-    if (!g_hash_table_contains(saver->places, key->str)) {
+    g_autofree char *key =
+        g_strdup_printf("%d %" PRId64 " %s %" PRId64 " %" PRIu32, place->kind, place->process,
+                        place->thread, place->bytes, place->position);
+    if (!g_hash_table_contains(saver->places, key)) {
         g_ptr_array_add(saver->results.places, g_steal_pointer(found));
-        g_hash_table_insert(saver->places, g_strdup(key->str),
+        g_hash_table_insert(saver->places, g_strdup(key),
                             GUINT_TO_POINTER(saver->results.places->len));
     }
-    return GPOINTER_TO_UINT(g_hash_table_lookup(saver->places, key->str)) - 1;
+    return GPOINTER_TO_UINT(g_hash_table_lookup(saver->places, key)) - 1;
 }
 
 static Source *source_of(Saver *saver, const ResultEvent *event)
 {
     const ResultRecord *record = event->record;
-    const uint64_t identity[] = {(uint64_t)event->process_id,
-                                 (uint64_t)event->stack_id,
+    const uint64_t identity[] = {(uint64_t)event->origin.process_id,
+                                 (uint64_t)event->origin.stack_id,
                                  record->process_lineage,
                                  record->thread_lineage,
                                  record->kind,
@@ -132,19 +125,14 @@ static Source *source_of(Saver *saver, const ResultEvent *event)
     g_autoptr(GBytes) key = g_bytes_new(identity, sizeof identity);
     Source *source = g_hash_table_lookup(saver->sources, key);
     if (source == NULL) {
-        g_autoptr(ResultPlace) place = place_of_event(event, record->kind, NOT_MEASURED);
-        /* A dry run does not repeat the launches and allocations inside NVIDIA's libraries, and an
-         * autotuner's launches depend on its cache and on the clock. */
-        const bool is_tuning =
-            record->kind == RESULT_WRITES && event->stack != NULL && stack_is_tuning(event->stack);
+        g_autoptr(ResultPlace) place =
+            place_of_event(event, record->kind, trace_latest_context(saver->trace, &event->origin));
+        place->process = process_index(saver, event);
+        if (record->kind == RESULT_WRITES)
+            trace_name_test(saver->trace, &event->origin, place->process);
+        const bool is_kept = record->kind == RESULT_READ || !place->is_librarys;
         source = g_new(Source, 1);
-        *source =
-            (Source){G_MAXUINT, is_tuning || (record->kind != RESULT_READ && place->is_librarys),
-                     g_byte_array_new()};
-        if (!source->is_unrepeated || record->kind != RESULT_BLOCK) {
-            place->process = process_index(saver, event);
-            source->place = place_index(saver, &place);
-        }
+        *source = (Source){is_kept ? place_index(saver, &place) : G_MAXUINT, g_byte_array_new()};
         g_hash_table_insert(saver->sources, g_steal_pointer(&key), source);
     }
     return source;
@@ -152,13 +140,8 @@ static Source *source_of(Saver *saver, const ResultEvent *event)
 
 static void keep_answer(Saver *saver, const Source *source)
 {
-    const AnswerHeader header = {source->place, source->is_unrepeated ? 0 : source->pending->len};
+    const AnswerHeader header = {source->place, source->pending->len};
     ResultPlace *place = saver->results.places->pdata[source->place];
-    g_array_index(saver->results.processes, SavedProcess, place->process).last_place =
-        source->place;
-    /* One empty answer is enough to show that a dry run came this far. */
-    if (source->is_unrepeated && place->answers > 0)
-        return;
     place->answers++;
     place->answer_bytes += header.length;
     place->writes |= place->kind == RESULT_WRITES && header.length > 0;
@@ -201,11 +184,11 @@ static void take_call(void *self, const CallEvent *event)
 {
     Saver *saver = self;
     const CallRecord *call = event->record;
-    copy_counts_take(saver->copies, event);
+    trace_take(saver->trace, event);
     if (saver->managed == NULL && call->kind == KIND_ALLOC && call->error == 0 &&
         call->memory.memory == MEMORY_MANAGED &&
         (Measure)call->bytes <= saver->results.largest_bytes)
-        saver->managed = place_of_stack(event->stack);
+        saver->managed = lines_of_stack(event->origin.stack);
 }
 
 ResultListener saver_listener(Saver *saver)
@@ -217,17 +200,33 @@ char *saver_warning(const Saver *saver)
 {
     if (saver->managed == NULL || device_saves_managed_blocks(&saver->results.device))
         return NULL;
-    g_autofree char *name = place_name(saver->managed);
+    g_autofree char *name = lines_name(saver->managed, 0);
     return g_strdup_printf("this GPU cannot save small managed blocks, such as the one from %s, so "
                            "a dry run will not be trusted with these results; " SAVE_MANAGED_REMEDY,
                            name);
+}
+
+static void keep_path(Saver *saver)
+{
+    g_autoptr(GPtrArray) path = trace_path(saver->trace);
+    SourceFlow *flow = source_flow_new();
+    for (guint i = 0; i < path->len; i++) {
+        PathStep *step = path->pdata[i];
+        for (guint j = 0; j < step->lines->len; j++) {
+            PlaceLine *line = &g_array_index(step->lines, PlaceLine, j);
+            line->mark = source_flow_mark(flow, line->code.frame);
+        }
+        if (step->lines->len > 0)
+            g_ptr_array_add(saver->results.path, g_steal_pointer(&path->pdata[i]));
+    }
+    source_flow_free(flow);
 }
 
 bool saver_finish(Saver *saver, bool is_trusted, GError **error)
 {
     if (saver->failure != NULL)
         return fail(error, "no results were saved, since %s", saver->failure);
-    copy_counts_list_last(saver->copies, saver->results.last_copies);
+    keep_path(saver);
     if (is_trusted)
         return results_write(&saver->results, saver->answers, saver->path, error);
     g_autofree char *aside = g_strconcat(saver->path, ".untrusted", NULL);

@@ -8,7 +8,7 @@ typedef struct Saver Saver;
 
 /* Fails if `path` could not be written later. The answers wait in the spool's folder. */
 Saver *saver_new(const char *path, const char *spool, char **command, Measure largest_bytes,
-                 GError **error);
+                 bool by_test, GError **error);
 void saver_free(Saver *saver);
 
 ResultListener saver_listener(Saver *saver);

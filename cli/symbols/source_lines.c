@@ -14,6 +14,7 @@ enum {
 };
 
 typedef struct {
+    const char *path;
     GPtrArray *lines;
     Measure modified_ns; /* unknown for a moved file, whose time is that of the move */
 } SourceFile;
@@ -74,6 +75,7 @@ static SourceFile *read_source(SourceLines *sources, const char *path, bool move
         status.st_size > LARGEST_FILE_BYTES || !g_file_get_contents(path, &text, NULL, NULL))
         return NULL;
     SourceFile *file = g_new(SourceFile, 1);
+    file->path = g_intern_string(path);
     file->lines = split_lines(sources, text);
     file->modified_ns = moved ? NOT_MEASURED : file_modified_ns(&status);
     return file;
@@ -129,10 +131,12 @@ char *source_lines_get(SourceLines *sources, const char *name, Measure line, Sou
     return line <= file->lines->len ? g_strdup(file->lines->pdata[line - 1]) : NULL;
 }
 
-char *source_lines_statement(SourceLines *sources, const char *name, Measure line)
+SourceStatement source_lines_statement(SourceLines *sources, const char *name, Measure line)
 {
     const SourceFile *file = name != NULL && line >= 1 ? file_named(sources, name) : NULL;
     if (file == NULL || line > file->lines->len)
-        return NULL;
-    return statement_around(file->lines, (guint)line - 1, name);
+        return (SourceStatement){0};
+    guint start;
+    char *text = statement_around(file->lines, (guint)line - 1, name, &start);
+    return (SourceStatement){text, start + 1, file->path};
 }

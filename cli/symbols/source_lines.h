@@ -23,7 +23,12 @@ void source_lines_free(SourceLines *sources);
  * its binary gets one caveat. The caller frees the text. */
 char *source_lines_get(SourceLines *sources, const char *name, Measure line, SourceOrigin origin);
 
-/* Returns the statement around the line, or NULL. The caller frees the text. */
-char *source_lines_statement(SourceLines *sources, const char *name, Measure line);
+typedef struct {
+    char *text;       /* The caller frees this. It is NULL if the line cannot be had. */
+    Measure line;     /* The statement starts here. */
+    const char *path; /* This interned text is where the file was found. */
+} SourceStatement;
+
+SourceStatement source_lines_statement(SourceLines *sources, const char *name, Measure line);
 
 #endif

@@ -65,13 +65,14 @@ static void add_line(Code *code, const char *line, Comments comments, bool is_be
     g_string_insert(code->text, is_before ? 0 : -1, kept->str);
 }
 
-char *statement_around(const GPtrArray *lines, guint index, const char *name)
+char *statement_around(const GPtrArray *lines, guint index, const char *name, guint *start)
 {
     const Comments comments = comments_of(name);
     Code code = {g_string_new(NULL), 0, false};
     add_line(&code, lines->pdata[index], comments, false);
     /* Compilers differ on whether a call belongs to its first line or to its last. */
-    for (guint first = index, last = index; !code.has_brace && last - first + 1 < MOST_LINES;) {
+    guint first = index;
+    for (guint last = index; !code.has_brace && last - first + 1 < MOST_LINES;) {
         if (code.open_brackets > 0 && last + 1 < lines->len)
             add_line(&code, lines->pdata[++last], comments, false);
         else if (code.open_brackets < 0 && first > 0)
@@ -79,5 +80,6 @@ char *statement_around(const GPtrArray *lines, guint index, const char *name)
         else
             break;
     }
+    *start = first;
     return g_string_free(code.text, FALSE);
 }

@@ -6,7 +6,7 @@
 
 /* Joins line `index` to the lines that balance its brackets, and drops their comments. It stops at
  * a brace, so that a lambda's body is no part of the call that takes it. The file's `name` tells
- * its language. The caller frees the text. */
-char *statement_around(const GPtrArray *lines, guint index, const char *name);
+ * its language. `start` gets the first line's index. The caller frees the text. */
+char *statement_around(const GPtrArray *lines, guint index, const char *name, guint *start);
 
 #endif

@@ -57,14 +57,16 @@ class TestDry(gating.Claims):
 
     @pytest.mark.parametrize("flags", [(), ("-Xlinker", "--strip-debug", "-O2")])
     def test_it_works_without_debug_information(self, solver, flags):
-        gate(solver.record("old", flags=flags), *BASELINE, "--update")
+        # Only the source shows that no loop tests the last download.
+        options = *BASELINE, "--accept", "result-dependent"
+        gate(solver.record("old", flags=flags), *options, "--update")
         moved = solver.record("new", *HARMLESS_EDITS, flags=flags)
-        assert statuses(gate(moved, *BASELINE)) == ["pass"] * 7
+        assert statuses(gate(moved, *options)) == ["accepted"] + ["pass"] * 7
         planted, _ = solver.plant("planted", "4-byte upload", flags=flags)
-        [failure] = checks(gate(planted, *BASELINE, status=OVER), "fail")
+        [failure] = checks(gate(planted, *options, status=OVER), "fail")
         assert (failure["line"], failure["bytes"], failure["baseline_count"]) == (None, 4, None)
         assert failure["function"] == ("main" if flags else "set_up")
-        assert statuses(gate(moved, "--baseline", solver.baseline)) == ["pass"] * 7
+        assert len(checks(gate(moved, *options, "--baseline", solver.baseline), "pass")) == 7
 
     def test_one_copy_cannot_grow_into_what_its_neighbour_gave_up(self, solver):
         swapped = FIELD_UP.replace("sizeof field", "sizeof weights") + "    for (int i = 2; i--;)\n"
@@ -212,11 +214,12 @@ def test_a_missing_or_endless_baseline_is_refused():
 
 
 def test_calls_that_an_optimiser_merged_fail_with_the_flags_that_part_them():
+    Path("a.c").write_text("\n\nup(d_a, a);\n\nup(d_b, b);\n")
     for name, lines in (("apart.db", (3, 5)), ("merged.db", (5, 5))):
         spool = Spool()
         process = spool.process()
         for line in lines:
-            process.copy("h2d", 8, stack=[("/src/a.c", line, "step")])
+            process.copy("h2d", 8, stack=[(str(Path("a.c").resolve()), line, "step")])
         spool.capture(name)
     gate("apart.db", *BASELINE, "--update")
     [failure] = checks(gate("merged.db", *BASELINE, status=OVER), "fail")

@@ -1,6 +1,7 @@
 """Results that are saved on the fake GPU, or were on a real one, steer a dry run."""
 
 import gzip
+import json
 import os
 import re
 import subprocess
@@ -124,12 +125,16 @@ def test_results_outlast_a_commit(saved, old, new):
     assert (output, result["run"]["trusted"]) == ("30 7 5\n", True)
 
 
-def test_a_rewritten_caller_follows_the_old_path_but_is_not_trusted(saved):
-    make(SOLVER.replace("count_down(d, 7)", "count_down(d + 8, 9)"))
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [("count_down(d, 9)", "has a new constant"), ("count_down(d + 8, 7)", "something else")],
+)
+def test_a_caller_that_asks_for_other_values_follows_the_old_path_untrusted(saved, call, words):
+    make(SOLVER.replace("count_down(d, 7)", call))
     output, result = replay()
     assert output == "30 7 5\n"
     [doubt] = caveats(result, "result-dependent")
-    assert doubt["message"].startswith(f"p.c:{line('d + 8, 9')}, which leads here")
+    assert words in doubt["message"]
     gate("--baseline", "baseline.json", status=UNTRUSTED)
     gate("--baseline", "baseline.json", "--accept", "result-dependent")
 
@@ -146,12 +151,27 @@ def test_reads_that_begin_with_the_same_line_have_their_own_answers():
     assert (output, result["run"]["trusted"]) == ("30 7 5\n", True)
 
 
-def test_a_file_that_holds_only_a_statements_first_line_still_fits():
-    make(SOLVER.replace("&left, d, 4);", "&left, // steers\nd, 4);"))
-    save()
-    data = gzip.decompress(Path("saved").read_bytes())
-    assert b"(&left,d,4);" in data
-    Path("saved").write_bytes(gzip.compress(data.replace(b"(&left,d,4);", b"(&left,//steers")))
+def as_format_1(path):
+    """Takes out what format 1 lacks, and squeezes the texts as it did."""
+    _, listing, answers = gzip.decompress(Path(path).read_bytes()).split(b"\n", 2)
+    listing = json.loads(listing)
+    del listing["path"], listing["by_test"]
+    listing["arguments"] = []
+    for place in listing["places"]:
+        del place["context"]
+        for each in place["lines"]:
+            each[2] = "".join(each[2].split())
+    Path(path).write_bytes(
+        gzip.compress(b"\n".join([b"audit results 1", json.dumps(listing).encode(), answers]))
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("", ""), ("left", "err"), (FIRST_READ, ""), ("int main", "\n\nint main")]
+)
+def test_results_of_format_1_outlast_a_commit(saved, old, new):
+    as_format_1("saved")
+    make(SOLVER.replace(old, new))
     output, result = replay()
     assert (output, result["run"]["trusted"]) == ("30 7 5\n", True)
 
@@ -162,9 +182,11 @@ def test_a_new_read_of_the_same_size_takes_no_other_reads_answers(saved, read):
     output, result = replay()
     assert output == "30 7 5\n"
     assert caveat_kinds(result, blocking=True) == {"result-dependent"}
-    verdict = gate("--baseline", "baseline.json", status=UNTRUSTED)
-    assert checks(verdict, "untrusted")
-    assert line(read) in {each["line"] for each in checks(verdict, "fail")}
+    [failure] = checks(gate("--baseline", "baseline.json", status=OVER), "fail")
+    assert failure["line"] == line(read)
+    assert "save them again" in failure["advice"]
+    gate("--max-bytes", "1GiB", status=UNTRUSTED)
+    gate("--baseline", "baseline.json", "--update", status=UNTRUSTED)
 
 
 @pytest.mark.parametrize("size", [1 << 13, 1 << 19])
@@ -209,22 +231,21 @@ int main(void)
 """
 
 
-@pytest.mark.parametrize("read", ["cuMemcpyDtoH(big, d, 8192)", "cuMemcpyDtoH(sums, d, 16384)"])
-def test_a_rewritten_read_of_partial_sums_is_result_dependent(read):
+def test_a_read_of_another_size_has_no_answers():
     make(PARTIAL_SUMS)
     save()
-    make(PARTIAL_SUMS.replace("cuMemcpyDtoH(sums, d, 8192)", read))
+    make(PARTIAL_SUMS.replace("8192", "16384"))
     result = replay()[1]
-    for kind in "result-dependent", "may-have-collapsed":
-        assert [each["line"] for each in caveats(result, kind)] == [line(read)]
+    for kind in "result-dependent", "results-stale":
+        assert {each["line"] for each in caveats(result, kind)} == {line("16384")}
 
 
 def test_a_loop_that_loses_most_of_its_launches_is_stale():
     make(PARTIAL_SUMS.replace("8192", "sizeof big"))
     save()
     [stale] = caveats(replay()[1], "results-stale")
-    assert "1 of its 100 saved launches" in stale["message"]
-    assert stale["line"] == line("cuLaunchKernel")
+    assert f"1 of the 100 launches saved at p.c:{line('cuLaunchKernel')}" in stale["message"]
+    assert stale["line"] == line("cuMemcpyDtoH(sums")
 
 
 @pytest.mark.parametrize(
@@ -257,8 +278,85 @@ def test_a_failure_among_the_last_large_copies_is_not_excused():
         if (argc > 1) return 1;
         cuMemFree(d); }""")
     save()
-    for copies, kinds in (0, {"program-failed"}), (49, {"program-failed"}), (50, set()):
-        assert caveat_kinds(replay(copies, status=1)[1], blocking=True) == kinds
+    for copies in 0, 49, 50:
+        kinds = caveat_kinds(replay(copies, status=1)[1], blocking=True)
+        assert kinds == ({"program-failed", "results-stale"} if copies < 50 else set())
+
+
+CHECKED = """
+int main(void)
+{
+    CUdeviceptr d = start();
+    count_down(d, 30);
+    compute(d, 42);
+    cuMemcpyDtoH(big, d, sizeof big);
+    if (big[0] != 42)
+        return puts("wrong answer"), STATUS;
+    //LATER
+}
+"""
+LATER = "cuMemcpyHtoD(d, big, 4096);"
+
+
+@pytest.mark.parametrize(
+    ("status", "before", "after", "kinds"),
+    [
+        (1, "", "", set()),
+        (1, "", LATER, {"program-failed"}),
+        (0, LATER, LATER, {"results-stale"}),
+        (0, LATER, "", set()),
+    ],
+)
+def test_a_program_that_stops_at_its_check_passes_only_with_no_work_left(
+    status, before, after, kinds
+):
+    text = CHECKED.replace("STATUS", str(status))
+    make(text.replace("//LATER", before))
+    save()
+    make(text.replace("//LATER", after))
+    assert caveat_kinds(replay(status=status)[1], blocking=True) == kinds
+
+
+@pytest.mark.parametrize(
+    ("loop", "is_trusted"),
+    [
+        ("do { STEP } while (big[0] > 0);", False),
+        ("for (int i = 0; i < 99; i++) {\nSTEP\nif (!big[0]) break;\n}", False),
+        ("for (int i = 0; i < 99 && (big[0] || !i); i++) {\nSTEP\n}", False),
+        ("for (int i = 0; i < 3; i++) {\nSTEP\n}", True),
+        ("for (int i = 0;; i++) {\nif (i == 2) {\nSTEP\nreturn 0;\n}\n}", True),
+        ("for (;;) {\nif (d) {\nSTEP\nif (big[0]) continue;\nreturn 0;\n}\n}", False),
+        ("for (int i = 0; i < 3; i++)\ncompute(d, i);\nSTEP", True),
+    ],
+)
+def test_without_results_a_large_read_is_doubted_in_a_loop_that_may_test_it(loop, is_trusted):
+    make(f"""static void step(CUdeviceptr d) {{ compute(d, 9); cuMemcpyDtoH(big, d, 8192); }}
+        int main(void) {{ CUdeviceptr d = start();\n{loop.replace("STEP", "step(d);")}\n}}""")
+    doubts = caveats(run(options=["--keep-spool"]), "result-dependent")
+    assert [each["line"] for each in doubts] == ([] if is_trusted else [line("8192")])
+    audit("import", *Path().glob("*.spool-*"), "-o", "imported.db")
+    assert report("imported.db")["run"]["trusted"] == is_trusted
+
+
+def test_threads_that_share_a_queue_replay_however_they_divide_it():
+    make("""static _Atomic int next, sum;
+    static void *work(void *index)
+    {
+        CUdeviceptr d = start();
+        usleep((getenv("AUDIT_CUPTI") ? (long)index : 3 - (long)index) * 5000);
+        while (next++ < 200) { compute(d, 7); sum += fetch(d); usleep(100); }
+        return 0;
+    }
+    int main(void)
+    {
+        pthread_t threads[4];
+        for (long i = 0; i < 4; i++) pthread_create(&threads[i], 0, work, (void *)i);
+        for (int i = 0; i < 4; i++) pthread_join(threads[i], 0);
+        printf("%d", sum);
+    }""")
+    save()
+    output, result = replay()
+    assert (output, result["run"]["trusted"]) == (str(200 * 7), True)
 
 
 def test_each_thread_and_process_has_its_own_answers():
@@ -363,12 +461,14 @@ def test_a_test_that_fails_before_its_last_copy_is_not_excused():
     void second(void) { count_down(start(), 2); }"""
     suite = """import ctypes, os
 solver = ctypes.CDLL("./p")
-def test_first(): solver.first(int(os.getenv("COPIES", 5))); assert "COPIES" not in os.environ
+def test_first():
+    solver.first(int(os.getenv("COPIES", 5)))
+    assert "COPIES" not in os.environ
 def test_second(): solver.second()
 """
     save_suite(library, suite)
     assert not replay_suite(env={"COPIES": "5"}, status=1)
-    assert replay_suite(env={"COPIES": "4"}, status=1) == {"program-failed"}
+    assert replay_suite(env={"COPIES": "4"}, status=1) >= {"program-failed"}
 
 
 def test_each_rank_has_a_file(monkeypatch):

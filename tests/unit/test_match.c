@@ -31,7 +31,7 @@ static void match(SiteKey *before, SiteKey *after)
 {
     g_autoptr(GPtrArray) old_keys = pointers_to(before);
     g_autoptr(GPtrArray) new_keys = pointers_to(after);
-    keys_match(old_keys, new_keys, false);
+    keys_match(old_keys, new_keys, MATCH_SITES_ONLY);
 }
 
 /* `expected` has a character for each later site: the index of its partner, or '+' for none. */
@@ -107,14 +107,22 @@ static void without_text_the_site_that_grew_keeps_its_place(void **state)
     assert_pairs(SITES(UP(NULL, 1), UP(NULL, 100)), SITES(UP(NULL, 100), UP(NULL, 100)), "01");
 }
 
-static void kind_function_and_file_must_agree(void **state)
+static void a_site_moves_only_with_its_kind_and_figures(void **state)
 {
     (void)state;
-    SiteKey others[] = {SITE(KIND_D2H, "a", 1), UP("a", 1), UP("a", 1), UP("a", 1), {0}};
-    others[1].function = "g";
-    others[2].file = "b.cu";
-    others[3].file = "data.cu";
-    assert_pairs(SITES(UP("a", 1)), others, "++++");
+    SiteKey others[] = {SITE(KIND_D2H, "a", 2), UP("a", 1), UP("a", 1), UP("a", 2), {0}};
+    others[1].function = others[3].function = "g";
+    others[2].file = others[3].file = "b.cu";
+    assert_pairs(SITES(UP("a", 2)), others, "+++0");
+}
+
+static void figures_alone_do_not_move_what_a_dry_run_may_hide(void **state)
+{
+    (void)state;
+    SiteKey before[] = {SITE(KIND_ALLOC, "take(&work, bytes)", 1), {0}};
+    before[0].may_be_hidden = true;
+    assert_pairs(before, SITES(SITE(KIND_ALLOC, "take(&extra, 8 << 20)", 1)), "+");
+    assert_pairs(before, SITES(SITE(KIND_ALLOC, "take(&scratch, size)", 1)), "0");
 }
 
 /* Shuffles distinct lines, rewords some, and adds one. */
@@ -155,7 +163,8 @@ int main(void)
         cmocka_unit_test(a_new_copy_does_not_inherit_a_removed_ones_ceiling),
         cmocka_unit_test(without_debug_information_a_function_may_be_inlined),
         cmocka_unit_test(without_text_the_site_that_grew_keeps_its_place),
-        cmocka_unit_test(kind_function_and_file_must_agree),
+        cmocka_unit_test(a_site_moves_only_with_its_kind_and_figures),
+        cmocka_unit_test(figures_alone_do_not_move_what_a_dry_run_may_hide),
         cmocka_unit_test(random_harmless_edits_leave_only_the_added_site),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,6 +6,7 @@
 #include "recorder/lineage.h"
 #include "recorder/recorder.h"
 #include "recorder/result_records.h"
+#include "recorder/thread.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -21,10 +22,18 @@
 typedef struct {
     KeyRange key;
     uint32_t reply;
+    uint32_t claims; /* The queue had this count when it was given. */
 } Asked;
+
+/* The latest answer of one kind that one thread took. */
+typedef struct {
+    KeyRange key;
+    uint32_t turn, place;
+} Latest;
 
 static AnswerTable *table;
 static KeyMap asked = {.value_bytes = sizeof(Asked)};
+static KeyMap latest_answers = {.value_bytes = sizeof(Latest)};
 
 void answers_open(void)
 {
@@ -62,12 +71,12 @@ const SavedDevice *answers_device(void)
     return table && table->has_device ? &table->device : NULL;
 }
 
-static uint32_t ask(ResultKind kind, const CallRecord *call, uint64_t bytes, bool is_needed)
+static uint32_t ask(Question question, const CallRecord *call, uint64_t bytes)
 {
     static bool has_given_up;
     if (has_given_up)
         return REPLY_NONE;
-    Question question = {kind, ++table->last_ticket % ANSWER_TICKETS, is_needed};
+    question.ticket = ++table->last_ticket % ANSWER_TICKETS;
     _Atomic uint32_t *reply = &table->replies[question.ticket];
     *reply = REPLY_PENDING;
     result_write(RESULT_QUESTION, call, bytes, &question, sizeof question);
@@ -78,33 +87,61 @@ static uint32_t ask(ResultKind kind, const CallRecord *call, uint64_t bytes, boo
     return has_given_up ? REPLY_NONE : *reply;
 }
 
-static Answer no_answer(ResultKind kind)
+static AnswerQueue *queue_of(const Asked *known)
 {
-    table->unanswered_launches += kind == RESULT_WRITES;
-    return (Answer){0};
+    return known->reply >= REPLY_FIRST_PLACE ? &table->queues[known->reply - REPLY_FIRST_PLACE]
+                                             : NULL;
 }
 
-Answer answers_take(ResultKind kind, const CallRecord *call, uint64_t bytes, bool is_needed)
+/* A thread that takes more of a pool's tasks than it did on the GPU goes on with another's answers.
+ */
+static AnswerQueue *with_answers_left(AnswerQueue *own)
+{
+    AnswerQueue *queue = own;
+    do {
+        if (queue->next != queue->end)
+            return queue;
+        queue = &table->queues[queue->sibling];
+    } while (queue != own);
+    return NULL;
+}
+
+Answer answers_take(ResultKind kind, const CallRecord *call, const void *source, uint64_t bytes,
+                    bool is_needed)
 {
     if (!answers_cover(bytes))
         return (Answer){0};
-    const uint64_t key[] = {kind,      call->stack,       call->api,       bytes,
-                            is_needed, process_lineage(), thread_lineage()};
-    Asked *known = key_map_obtain(&asked, single_key(intern_key(key, sizeof key, 0).low));
-    if (known && known->reply == REPLY_PENDING)
-        known->reply = ask(kind, call, bytes, is_needed);
-    if (!known || known->reply == REPLY_NONE)
-        return no_answer(kind);
-
-    AnswerQueue *queue = &table->queues[known->reply - REPLY_FIRST_PLACE];
-    if (queue->next == queue->end) {
-        queue->missed += is_needed;
-        return no_answer(kind);
+    const uint64_t strand[] = {kind, process_lineage(), thread_lineage()};
+    const uint64_t strand_key = intern_key(strand, sizeof strand, 0).low;
+    const uint64_t site[] = {call->stack, call->api, bytes, is_needed};
+    Asked *known =
+        key_map_obtain(&asked, single_key(intern_key(site, sizeof site, strand_key).low));
+    Latest *latest = key_map_obtain(&latest_answers, single_key(strand_key));
+    if (!known || !latest)
+        return (Answer){0};
+    AnswerQueue *own = queue_of(known);
+    if (known->reply == REPLY_PENDING || (own && own->claims != known->claims)) {
+        const Question question = {.kind = kind,
+                                   .is_needed = is_needed,
+                                   .thread = thread_id(),
+                                   .address = (uintptr_t)source,
+                                   .last_turn = latest->turn,
+                                   .last_place = latest->place};
+        known->reply = ask(question, call, bytes);
+        own = queue_of(known);
+        known->claims = own ? own->claims : 0;
     }
-    uint32_t length;
-    const char *entry = (const char *)table + queue->next;
-    memcpy(&length, entry, sizeof length);
-    queue->next += sizeof length + length;
+    AnswerQueue *queue = own ? with_answers_left(own) : NULL;
+    if (own && !queue)
+        own->missed += is_needed;
+    if (!queue)
+        return (Answer){0};
+    AnswerEntry entry;
+    const char *start = (const char *)table + queue->next;
+    memcpy(&entry, start, sizeof entry);
+    queue->next += sizeof entry + entry.length;
     queue->used++;
-    return (Answer){entry + sizeof length, length};
+    latest->turn = entry.turn;
+    latest->place = (uint32_t)(queue - table->queues);
+    return (Answer){start + sizeof entry, entry.length};
 }

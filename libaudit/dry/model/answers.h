@@ -22,8 +22,9 @@ bool answers_cover(uint64_t bytes);
 /* Returns NULL if none was saved. */
 const SavedDevice *answers_device(void);
 
-/* Takes the next answer for a call. With `is_needed`, running out of them makes the results stale.
- */
-Answer answers_take(ResultKind kind, const CallRecord *call, uint64_t bytes, bool is_needed);
+/* Takes the next answer for a call. Only a download has a `source`. With `is_needed`, running out
+ * of answers makes the results stale. */
+Answer answers_take(ResultKind kind, const CallRecord *call, const void *source, uint64_t bytes,
+                    bool is_needed);
 
 #endif

@@ -98,12 +98,20 @@ static void record_copy(Call *call, const Copy *copy, const Region *to, const Re
 }
 
 /* A read whose bytes are known uses up its answer too, but keeps them: they may be addresses. */
-static bool give_saved_answer(Place to, Extent extent, const CallRecord *record, bool is_known)
+static bool give_saved_answer(const Copy *copy, Extent extent, const Region *from,
+                              const CallRecord *record, bool is_known)
 {
-    Answer answer = answers_take(RESULT_READ, record, extent_bytes(extent), !is_known);
-    for (size_t row = 0; answer.data && !is_known && row < extent.height * extent.depth; row++)
-        memcpy(place_row(to, extent, row), answer.data + row * extent.width, extent.width);
-    return answer.data != NULL;
+    KnownBytes *known = &from->allocation->known;
+    const char *source = copy->from.start;
+    const size_t bytes = extent_bytes(extent);
+    const char *earlier = from->is_contiguous ? known_bytes_answer(known, source, bytes) : NULL;
+    const char *data = answers_take(RESULT_READ, record, source, bytes, !is_known && !earlier).data;
+    if (data && from->is_contiguous)
+        known_bytes_note_answer(known, source, bytes, data);
+    data = data ? data : earlier;
+    for (size_t row = 0; data && !is_known && row < extent.height * extent.depth; row++)
+        memcpy(place_row(copy->to, extent, row), data + row * extent.width, extent.width);
+    return data != NULL;
 }
 
 Status copy_run(Call *call, const Copy *copy, CallRecord *record)
@@ -132,7 +140,7 @@ Status copy_run(Call *call, const Copy *copy, CallRecord *record)
     const bool host_reads =
         memory_is_on_device(from.allocation) &&
         (!memory_is_on_device(to.allocation) || to.allocation->kind == MEMORY_MANAGED);
-    if (host_reads && give_saved_answer(copy->to, extent, record, is_known))
+    if (host_reads && give_saved_answer(copy, extent, &from, record, is_known))
         is_known = true;
     note_write(&to, copy->to.start, is_known);
 

@@ -37,7 +37,7 @@ void host_blocks_add(char *start, size_t bytes, MemoryKind kind, const CallRecor
     if (kind != MEMORY_PINNED && kind != MEMORY_MANAGED)
         return;
     uint32_t number = 0;
-    Answer answer = answers_take(RESULT_BLOCK, call, bytes, false);
+    Answer answer = answers_take(RESULT_BLOCK, call, NULL, bytes, false);
     if (answer.data)
         memcpy(&number, answer.data, sizeof number);
     SavedBlock *saved = number ? key_map_obtain(&saved_blocks, single_key(number)) : NULL;
@@ -108,7 +108,7 @@ bool host_blocks_after_launch(const CallRecord *call)
 {
     launches++;
     has_work_in_flight = true;
-    Answer answer = answers_take(RESULT_WRITES, call, 0, true);
+    Answer answer = answers_take(RESULT_WRITES, call, NULL, 0, true);
     BlockChange change;
     for (size_t at = 0; at + sizeof change <= answer.length; at += change.bytes) {
         memcpy(&change, answer.data + at, sizeof change);

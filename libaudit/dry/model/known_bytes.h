@@ -13,10 +13,19 @@ typedef struct {
     bool is_constant;  /* No kernel can write the allocation. */
     uint64_t launches; /* The range dates from when there had been this many launches. */
     const char *start, *end;
+    /* The saved results said that the bytes from `read_start` are these, and none has changed. */
+    const char *read_start, *read_data;
+    size_t read_bytes;
 } KnownBytes;
 
 void known_bytes_note_launch(void);
 void known_bytes_note_write(KnownBytes *known, const char *start, size_t bytes, bool is_known);
 bool known_bytes_hold(KnownBytes *known, const char *start, size_t bytes);
+
+/* Remembers a saved answer, so that a second read of the same bytes needs none. */
+void known_bytes_note_answer(KnownBytes *known, const char *start, size_t bytes, const char *data);
+
+/* Returns what an earlier read of the bytes was answered, or NULL. */
+const char *known_bytes_answer(KnownBytes *known, const char *start, size_t bytes);
 
 #endif

@@ -1,0 +1,64 @@
+/* Decides which saved answers belong to each call of a dry run.
+ *
+ * A call is known by what it reads and when: its size, its buffer, the launch or library call
+ * before it, and its turn. Source text breaks ties. Each call must be decided when it first comes,
+ * so a later call that fits better takes the answers over, from their start. */
+#ifndef AUDIT_RESULTS_CLAIMS_H
+#define AUDIT_RESULTS_CLAIMS_H
+
+#include "answer_table.h"
+#include "results/places.h"
+
+/* One stack of the dry run, at one size. */
+typedef struct Claimant Claimant;
+
+/* The saved places that differ only in their threads. A pool's threads take its tasks in any order,
+ * so their answers are judged together. */
+typedef struct {
+    const ResultPlace *place; /* This is the first. */
+    guint index;
+    Claimant *holder; /* This is NULL until a call has come for it. */
+    int rank;         /* The holder fits this well. */
+} Claim;
+
+typedef enum {
+    FIT_NONE,
+    FIT_TURN_ONLY,    /* It came in the saved call's turn, but may be reading something else. */
+    FIT_NEW_CONSTANT, /* It is the saved call, but a number in a line that leads to it differs. */
+    FIT_SURE
+} Fit;
+
+struct Claimant {
+    int64_t process_id, stack_id;
+    ResultPlace *place;
+    Claim *claim;     /* This is NULL if it has no answers. */
+    Claimant *sharer; /* This is the next that holds the same claim. */
+    Fit fit;
+    guint edited_depth; /* With FIT_NEW_CONSTANT, this is that line. */
+    bool is_needed;     /* The dry run could not work out its values for itself. */
+    bool was_ousted;    /* It was given answers that turned out to be another's. */
+};
+
+typedef struct Claims Claims;
+
+/* Borrows both, and links the table's queues by thread. */
+Claims *claims_new(const GPtrArray *places, AnswerTable *table);
+void claims_free(Claims *claims);
+
+/* Returns the reply to a question. It takes `live`, whose process is set. */
+uint32_t claims_answer(Claims *claims, const Origin *origin, ResultPlace *live,
+                       const Question *question);
+
+/* These return every Claim and every Claimant, in the order of their first calls. */
+const GPtrArray *claims_saved(const Claims *claims);
+const GPtrArray *claims_live(const Claims *claims);
+
+/* What has become of a claim's answers, in all its threads. */
+typedef struct {
+    Measure saved, used, missed;
+    bool writes;
+} ClaimUse;
+
+ClaimUse claim_use(const Claims *claims, const Claim *claim);
+
+#endif

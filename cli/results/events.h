@@ -1,0 +1,34 @@
+/* What an import hands to the saving and the replay of results. */
+#ifndef AUDIT_RESULTS_EVENTS_H
+#define AUDIT_RESULTS_EVENTS_H
+
+#include "base/frame.h"
+#include "record.h"
+
+/* Where a record came from. Its pointers live as long as the import, and any may be NULL. */
+typedef struct {
+    int64_t process_id, stack_id;
+    const Stack *stack;
+    const char *api, *kernel;
+    const char *test; /* The process is in this test or shared fixture. */
+} Origin;
+
+typedef struct {
+    Origin origin;
+    const char *command;
+    const ResultRecord *record;
+} ResultEvent;
+
+typedef struct {
+    Origin origin;
+    const CallRecord *record;
+} CallEvent;
+
+/* Either function may be NULL. */
+typedef struct {
+    void (*take)(void *self, const ResultEvent *event);
+    void (*take_call)(void *self, const CallEvent *event);
+    void *self;
+} ResultListener;
+
+#endif

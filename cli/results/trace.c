@@ -1,0 +1,358 @@
+#include "results/trace.h"
+
+#include "attribution/site.h"
+#include "base/sort.h"
+
+#include <string.h>
+
+/* What one stack did in one test. */
+typedef struct {
+    uint64_t key;
+    Origin origin;
+    CallKind kind;
+    bool is_librarys;
+    Measure count, bytes, first, last;
+    Measure unseen_at, unseen_bytes;
+    CallContext latest;
+} Caller;
+
+/* What one thread did in one test. */
+typedef struct {
+    uint64_t key;
+    Measure launches;
+    const char *kernel;
+    Caller *graph; /* It launched this last. */
+    bool has_work_in_flight;
+} Strand;
+
+typedef struct {
+    uint64_t key;
+    Measure value;
+} Number;
+
+typedef struct {
+    int64_t process_id;
+    uint64_t address, bytes;
+    uint64_t name; /* This is the same in every run, or 0 for a library's. */
+    bool is_unseen;
+} Buffer;
+
+/* Each table's values begin with their keys, which are hashes. */
+struct Trace {
+    bool by_test;
+    Measure seen_block_bytes;
+    Measure calls;
+    GHashTable *callers, *strands;
+    GHashTable *namesakes;     /* This counts each thread's allocations of each size. */
+    GHashTable *unseen_blocks; /* This counts each process's. */
+    GHashTable *tests;         /* This gives each test's saved process. */
+    GTree *buffers;
+};
+
+static int compare_buffers(const void *first, const void *second, G_GNUC_UNUSED void *unused)
+{
+    const Buffer *a = first, *b = second;
+    const int order = compare_measures(a->process_id, b->process_id);
+    return order != 0 ? order : (a->address > b->address) - (a->address < b->address);
+}
+
+static GHashTable *table_new(void)
+{
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+}
+
+static void *obtain(GHashTable *table, uint64_t key, size_t bytes)
+{
+    uint64_t *value = g_hash_table_lookup(table, &key);
+    if (value == NULL) {
+        value = g_malloc0(bytes);
+        *value = key;
+        g_hash_table_add(table, value);
+    }
+    return value;
+}
+
+static Measure *number_at(GHashTable *table, uint64_t key)
+{
+    return &((Number *)obtain(table, key, sizeof(Number)))->value;
+}
+
+Trace *trace_new(bool by_test, Measure seen_block_bytes)
+{
+    Trace *trace = g_new(Trace, 1);
+    *trace = (Trace){.by_test = by_test,
+                     .seen_block_bytes = seen_block_bytes,
+                     .callers = table_new(),
+                     .strands = table_new(),
+                     .namesakes = table_new(),
+                     .unseen_blocks = table_new(),
+                     .tests = table_new(),
+                     .buffers = g_tree_new_full(compare_buffers, NULL, g_free, NULL)};
+    return trace;
+}
+
+void trace_free(Trace *trace)
+{
+    if (trace == NULL)
+        return;
+    g_tree_destroy(trace->buffers);
+    g_hash_table_unref(trace->tests);
+    g_hash_table_unref(trace->unseen_blocks);
+    g_hash_table_unref(trace->namesakes);
+    g_hash_table_unref(trace->strands);
+    g_hash_table_unref(trace->callers);
+    g_free(trace);
+}
+
+static uint64_t test_key(const Trace *trace, const Origin *origin)
+{
+    return hash_add(hash_add(0, (uint64_t)origin->process_id),
+                    trace->by_test ? (uintptr_t)origin->test : 0);
+}
+
+static uint64_t caller_key(const Trace *trace, const Origin *origin, CallKind kind)
+{
+    return hash_add(hash_add(test_key(trace, origin), (uint64_t)origin->stack_id), kind);
+}
+
+static Strand *strand_of(Trace *trace, const Origin *origin, uint32_t thread)
+{
+    return obtain(trace->strands, hash_add(test_key(trace, origin), thread), sizeof(Strand));
+}
+
+static const Buffer *buffer_holding(const Trace *trace, int64_t process_id, uint64_t address)
+{
+    const Buffer wanted = {.process_id = process_id, .address = address};
+    GTreeNode *above = g_tree_upper_bound(trace->buffers, &wanted);
+    GTreeNode *node =
+        above != NULL ? g_tree_node_previous(above) : g_tree_node_last(trace->buffers);
+    const Buffer *buffer = node != NULL ? g_tree_node_key(node) : NULL;
+    return buffer != NULL && buffer->process_id == process_id &&
+                   address - buffer->address < buffer->bytes
+               ? buffer
+               : NULL;
+}
+
+static void forget_buffer(Trace *trace, int64_t process_id, uint64_t address)
+{
+    const Buffer *buffer = buffer_holding(trace, process_id, address);
+    if (buffer == NULL)
+        return;
+    *number_at(trace->unseen_blocks, (uint64_t)process_id) -= buffer->is_unseen;
+    g_tree_remove(trace->buffers, buffer);
+}
+
+static void add_buffer(Trace *trace, const CallEvent *event, const Strand *strand, bool is_librarys)
+{
+    const CallRecord *call = event->record;
+    const int64_t process_id = event->origin.process_id;
+    forget_buffer(trace, process_id, call->memory.address);
+    const bool is_shared =
+        call->memory.memory == MEMORY_PINNED || call->memory.memory == MEMORY_MANAGED;
+    Buffer *buffer = g_new(Buffer, 1);
+    *buffer = (Buffer){process_id, call->memory.address, call->bytes, 0,
+                       is_shared && measure_from_unsigned(call->bytes) > trace->seen_block_bytes};
+    if (!is_librarys) {
+        Measure *earlier = number_at(trace->namesakes, hash_add(strand->key, call->bytes));
+        buffer->name = hash_add(hash_add(0, call->bytes), (uint64_t)(*earlier)++);
+    }
+    *number_at(trace->unseen_blocks, (uint64_t)process_id) += buffer->is_unseen;
+    g_tree_replace(trace->buffers, buffer, buffer);
+}
+
+/* A GPU's stack shows which of a library's functions made a copy, and a dry run names the call. */
+static const char *library_function(const Origin *origin)
+{
+    const char *name = origin->api;
+    for (guint i = 0; origin->stack != NULL && i < origin->stack->frames->len; i++) {
+        const Frame *frame = origin->stack->frames->pdata[i];
+        if (frame->owner.framework == FRAMEWORK_VENDOR && frame->function != NULL)
+            name = frame->function;
+    }
+    return name != NULL &&
+                   (g_str_has_prefix(name, "cublas") || g_str_has_prefix(name, "cusparse") ||
+                    g_str_has_prefix(name, "cusolver"))
+               ? name
+               : NULL;
+}
+
+static CallContext context_of(const Strand *strand)
+{
+    return (CallContext){(uint32_t)hash_add_name(0, strand->kernel), 0, strand->launches};
+}
+
+CallContext trace_read_context(Trace *trace, const Origin *origin, uint32_t thread,
+                               uint64_t address)
+{
+    CallContext context = context_of(strand_of(trace, origin, thread));
+    const char *function = library_function(origin);
+    if (function != NULL) {
+        g_autofree char *name = g_strndup(function, strcspn(function, "_"));
+        context.work = (uint32_t)hash_add_name(0, name);
+    }
+    const Buffer *buffer = buffer_holding(trace, origin->process_id, address);
+    if (buffer != NULL && buffer->name != 0)
+        context.buffer = (uint32_t)hash_add(buffer->name, address - buffer->address);
+    return context;
+}
+
+static void note_unseen(const Trace *trace, Caller *caller, Measure bytes)
+{
+    if (caller != NULL && caller->unseen_at == 0)
+        caller->unseen_at = trace->calls;
+    if (caller != NULL)
+        caller->unseen_bytes = MAX(caller->unseen_bytes, bytes);
+}
+
+static CallKind step_kind(CallKind kind)
+{
+    return kind == KIND_GRAPH_LAUNCH ? KIND_LAUNCH : kind;
+}
+
+static Caller *caller_of(Trace *trace, const Origin *origin, CallKind kind)
+{
+    Caller *caller = obtain(trace->callers, caller_key(trace, origin, kind), sizeof(Caller));
+    if (caller->kind == 0) {
+        caller->origin = *origin;
+        caller->kind = kind;
+        caller->is_librarys = origin_is_librarys(origin);
+    }
+    return caller;
+}
+
+static void count_call(Trace *trace, Caller *caller, const CallRecord *call)
+{
+    if (caller->count++ == 0)
+        caller->first = trace->calls;
+    caller->last = trace->calls;
+    if (call->kind == KIND_H2D || call->kind == KIND_D2H)
+        measure_add_to(&caller->bytes, measure_from_unsigned(call->bytes));
+}
+
+void trace_take(Trace *trace, const CallEvent *event)
+{
+    const CallRecord *call = event->record;
+    const Origin *origin = &event->origin;
+    const CallKind kind = step_kind(call->kind);
+    if (call->error != 0 || kind > KIND_FREE || kind == KIND_MEMSET)
+        return;
+    if (kind == KIND_FREE) {
+        forget_buffer(trace, origin->process_id, call->memory.address);
+        return;
+    }
+    trace->calls++;
+    Strand *strand = strand_of(trace, origin, call->thread);
+    const bool is_unseen = kind == KIND_D2H && (call->copy.content & CONTENT_STAND_IN) != 0;
+    if (call->flags & CALL_FROM_GRAPH) {
+        if (is_unseen)
+            note_unseen(trace, strand->graph, measure_from_unsigned(call->bytes));
+        return;
+    }
+    Caller *caller = caller_of(trace, origin, kind);
+    if (kind == KIND_D2H || kind == KIND_D2D) {
+        if (measure_from_unsigned(call->bytes) <= trace->seen_block_bytes)
+            caller->latest = trace_read_context(trace, origin, call->thread, call->copy.source);
+    }
+    if (call->flags & CALL_DEFINES_NODE)
+        return;
+    count_call(trace, caller, call);
+    if (is_unseen) {
+        note_unseen(trace, caller, measure_from_unsigned(call->bytes));
+    } else if (kind == KIND_LAUNCH) {
+        strand->has_work_in_flight = true;
+        strand->graph = caller;
+        if (!caller->is_librarys) {
+            strand->launches++;
+            strand->kernel = origin->kernel;
+        }
+        caller->latest = context_of(strand);
+    } else if (kind == KIND_SYNC && strand->has_work_in_flight) {
+        strand->has_work_in_flight = false;
+        if (*number_at(trace->unseen_blocks, (uint64_t)origin->process_id) > 0)
+            note_unseen(trace, caller, 0);
+    } else if (kind == KIND_ALLOC) {
+        add_buffer(trace, event, strand, caller->is_librarys);
+        caller->latest = context_of(strand);
+    }
+}
+
+static void take_call(void *trace, const CallEvent *event)
+{
+    trace_take(trace, event);
+}
+
+ResultListener trace_listener(Trace *trace)
+{
+    return (ResultListener){.take_call = take_call, .self = trace};
+}
+
+void trace_name_test(Trace *trace, const Origin *origin, Measure process)
+{
+    if (trace->by_test && process >= 0)
+        *number_at(trace->tests, test_key(trace, origin)) = process;
+}
+
+CallContext trace_latest_context(const Trace *trace, const Origin *origin)
+{
+    static const CallKind kinds[] = {KIND_LAUNCH, KIND_D2H, KIND_D2D, KIND_ALLOC};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        const uint64_t key = caller_key(trace, origin, kinds[i]);
+        const Caller *caller = g_hash_table_lookup(trace->callers, &key);
+        if (caller != NULL && caller->latest.work != 0)
+            return caller->latest;
+    }
+    return UNKNOWN_CONTEXT;
+}
+
+static int by_first_call(const void *a, const void *b)
+{
+    return compare_measures(((const Caller *)a)->first, ((const Caller *)b)->first);
+}
+
+static void add_to_step(PathStep *step, const Caller *caller)
+{
+    measure_add_to(&step->count, caller->count);
+    measure_add_to(&step->bytes, caller->bytes);
+    step->last = MAX(step->last, caller->last);
+    step->unseen_bytes = MAX(step->unseen_bytes, caller->unseen_bytes);
+    if (caller->unseen_at != 0 && (step->unseen_at == 0 || caller->unseen_at < step->unseen_at)) {
+        step->unseen_at = caller->unseen_at;
+        step->process_id = caller->origin.process_id;
+        step->stack_id = caller->origin.stack_id;
+    }
+}
+
+GPtrArray *trace_path(const Trace *trace)
+{
+    GPtrArray *path = g_ptr_array_new_with_free_func((GDestroyNotify)step_free);
+    g_autoptr(GHashTable) steps = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autoptr(GList) callers = g_list_sort(g_hash_table_get_keys(trace->callers), by_first_call);
+    for (const GList *link = callers; link != NULL; link = link->next) {
+        const Caller *caller = link->data;
+        const uint64_t test = test_key(trace, &caller->origin);
+        const Number *named = g_hash_table_lookup(trace->tests, &test);
+        const bool is_step = caller->kind == KIND_H2D || caller->kind == KIND_D2H ||
+                             caller->kind == KIND_LAUNCH || caller->kind == KIND_SYNC;
+        if (!is_step || caller->count == 0 || (caller->is_librarys && caller->unseen_at == 0) ||
+            (trace->by_test && named == NULL))
+            continue;
+        g_autoptr(GArray) lines = lines_of_stack(caller->origin.stack);
+        const Measure process = named != NULL ? named->value : 0;
+        const uint64_t key =
+            hash_add(hash_add(lines_position(lines), (uint64_t)process), caller->kind);
+        PathStep *step = g_hash_table_lookup(steps, &key);
+        if (step == NULL) {
+            step = g_new(PathStep, 1);
+            *step = (PathStep){.kind = caller->kind,
+                               .process = process,
+                               .lines = g_steal_pointer(&lines),
+                               .first = caller->first,
+                               .process_id = caller->origin.process_id,
+                               .stack_id = caller->origin.stack_id};
+            g_ptr_array_add(path, step);
+            g_hash_table_insert(steps, g_memdup2(&key, sizeof key), step);
+        }
+        add_to_step(step, caller);
+    }
+    return path;
+}

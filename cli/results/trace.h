@@ -1,0 +1,32 @@
+/* Follows a run's calls, in the same way on a GPU and dry. It gives each read its context, and adds
+ * the calls up into the run's path. Its memory grows with the stacks and the live buffers. */
+#ifndef AUDIT_RESULTS_TRACE_H
+#define AUDIT_RESULTS_TRACE_H
+
+#include "results/places.h"
+
+typedef struct Trace Trace;
+
+/* With `by_test`, each test has a path of its own. The host is taken to see what kernels write into
+ * a pinned or managed block of up to `seen_block_bytes`. */
+Trace *trace_new(bool by_test, Measure seen_block_bytes);
+void trace_free(Trace *trace);
+
+void trace_take(Trace *trace, const CallEvent *event);
+ResultListener trace_listener(Trace *trace);
+
+/* Says that a launch's test is this one of the saved processes. */
+void trace_name_test(Trace *trace, const Origin *origin, Measure process);
+
+/* Returns the context of the latest call from this stack. */
+CallContext trace_latest_context(const Trace *trace, const Origin *origin);
+
+/* Returns the context of a download that a thread is about to make. */
+CallContext trace_read_context(Trace *trace, const Origin *origin, uint32_t thread,
+                               uint64_t address);
+
+/* Returns the PathSteps in the order of their first calls, for the caller to free. A test that was
+ * never named has none. */
+GPtrArray *trace_path(const Trace *trace);
+
+#endif
