@@ -34,10 +34,10 @@ static Cause cause_in_capture(const Gate *gate, CountedId id)
     const Scope *scope = &gate->budget->limits.scope;
     if (entry->holding == HOLD_NEVER)
         return CAUSE_VARIES;
-    if (!applies(entry, scope))
-        return CAUSE_NONE;
     if (gate->budget->baseline == NULL)
         return CAUSE_NO_BASELINE;
+    if (!applies(entry, scope))
+        return CAUSE_NONE;
     if (!fits(entry, scope))
         return CAUSE_SCOPE;
     if (report->simulated && (entry->traits & NEEDS_GPU))

@@ -2,13 +2,14 @@
 
 import json
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import ROOT, audit, fake
-from support.gating import OVER, USAGE, act, as_format, checks, gate
+from support import FIXTURES, ROOT, audit, fake, report
+from support.gating import OVER, USAGE, act, as_format, checks, gate, refusal
 from support.spool import Spool
 
 PER_TEST = ("--baseline", "b.json", "--per", "test")
@@ -64,18 +65,43 @@ block = gpu.block(4096)
 if "child" in os.environ["MORE"]:
     gpu.download(block, 4096)  # planted
 """
+CONFTEST = """
+import os, pytest, gpu
+
+@pytest.fixture(scope="session")
+def model():
+    gpu.upload(gpu.block(8192), bytes(int(os.environ["MORE"])))
+"""
+MODEL = """
+import pytest, gpu
+
+@pytest.fixture(scope="module", params=[7])
+def rows(request):
+    return gpu.block(request.param)
+
+def test_model(model): pass
+
+@pytest.mark.parametrize("shape", [(2, 3)])
+def test_rows(rows, shape):
+    gpu.download(rows, shape[0] * shape[1])
+"""
 
 
-def record(*arguments, more="", suite=SUITE):
+def record(*arguments, more="", suite=SUITE, file="test_a.py", **options):
     package = Path("site-packages")
     package.mkdir(exist_ok=True)
     shutil.copy(ROOT / "tests/programs/findings/framework.py", package / "gpu.py")
-    Path("test_a.py").write_text(suite)
+    Path(file).parent.mkdir(exist_ok=True)
+    Path(file).write_text(suite)
     Path("child.py").write_text(CHILD)
     environment = {**fake.environment(), "PYTHONPATH": str(package.resolve()), "MORE": more}
-    audit(
-        "run", "--pytest", sys.executable, "-B", "-m", "pytest", "-q", *arguments, env=environment
-    )
+    command = sys.executable, "-B", "-m", "pytest", "-q", *arguments
+    output = Path("audit.db").resolve()
+    audit("run", "-o", output, "--pytest", *command, env=environment, **options)
+
+
+def failed_tests():
+    return {each["test"] for each in checks(gate(*PER_TEST, status=OVER), "fail")}
 
 
 def copied(test):
@@ -176,6 +202,179 @@ def test_a_long_name_or_a_group_does_not_part_a_test_from_its_budget(stray_basel
     record(*arguments, more="named", suite=STRAY)
     failed = {each["test"] for each in checks(gate(*PER_TEST, status=OVER), "fail")}
     assert len(failed) == 2 and failed == {name for name in stray_baseline if "named" in name}
+
+
+@pytest.mark.parametrize(("git", "version"), [(True, 3), (False, 3), (False, 2)])
+def test_a_test_keeps_its_budget_wherever_pytests_root_is(git, version):
+    if git:
+        Path(".git").mkdir()
+    record(file="tests/test_a.py")
+    gate(*PER_TEST, "--update")
+    written = Path("b.json").read_text()
+    if version < 3:
+        as_format(version)
+    record(file="tests/test_a.py", cwd="tests")
+    assert {each["status"] for each in gate(*PER_TEST)["checks"]} == {"pass"}
+    if git:
+        gate(*PER_TEST, "--update")
+        assert Path("b.json").read_text() == written
+    Path("tests/pytest.ini").write_text("[pytest]")
+    record("tests", file="tests/test_a.py", more="read")
+    [name] = failed_tests()
+    assert name.endswith("test_a.py::test_read[16]")
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_run_of_which_the_baseline_knows_no_test_fails(baseline, version):
+    if version < 3:
+        as_format(version)
+    record("test_b.py", file="test_b.py")
+    assert len(failed_tests()) == 3
+
+
+PARAMETERS = """
+import os, random, pytest, gpu
+SIZES = [int(each) for each in os.environ["MORE"].split()]
+
+class Options:
+    def __init__(self, size):
+        self.size = size
+
+@pytest.fixture(scope="module", params=SIZES)
+def block(request):
+    return gpu.block(request.param)
+
+@pytest.fixture(scope="module")
+def other(request):
+    return gpu.block(request.param.size)
+
+def test_fixture(block): pass
+
+@pytest.mark.parametrize("other", map(Options, SIZES), indirect=True)
+def test_indirect(other): pass
+
+@pytest.mark.parametrize("shape", [(size, 1) for size in SIZES])
+@pytest.mark.parametrize("options", map(Options, SIZES))
+def test_objects(shape, options):
+    gpu.block(shape[0] * options.size)
+
+@pytest.mark.parametrize("size", SIZES * 2)
+def test_repeats(size):
+    gpu.block(size)
+
+@pytest.mark.parametrize("noise", [[random.random()]])
+def test_unseeded(noise):
+    gpu.block(8)
+"""
+
+
+def test_a_parameter_keeps_its_budget_when_others_go_or_move():
+    record(suite=PARAMETERS, more="8 64 512")
+    gate(*PER_TEST, "--update")
+    for sizes in "64 512", "512 8":
+        record(suite=PARAMETERS, more=sizes)
+        assert {each["status"] for each in gate(*PER_TEST)["checks"]} == {"pass"}
+
+
+@pytest.mark.parametrize("root", ["", ".::"])
+def test_a_baseline_of_format_2_finds_its_fixtures_and_outlives_a_partial_update(root):
+    """From version 9.1, pytest names the fixtures of its root folder with a dot."""
+    old = (FIXTURES / "baseline-2-tests.json").read_text()
+    Path("b.json").write_text(old.replace("fixture::model", f"fixture::{root}model"))
+    Path("conftest.py").write_text(CONFTEST)
+    record(suite=MODEL, more="100")
+    assert {each["status"] for each in gate(*PER_TEST)["checks"]} == {"pass"}
+    record(suite=MODEL, more="5000")
+    assert failed_tests() == {"fixture::conftest.py::model"}
+    record("-k", "model", suite=MODEL, more="100")
+    gate(*PER_TEST, "--update")
+    tests = json.loads(Path("b.json").read_text())["tests"]
+    kept = {name for name, test in tests.items() if test.get("audit_baseline") == 2}
+    assert kept == {"fixture::test_a.py::rows[0]", "test_a.py::test_rows[7-shape0]"}
+    record(suite=MODEL, more="100")
+    assert "launches" not in gate(*PER_TEST)["held"]
+    gate(*PER_TEST, "--update")
+    assert "launches" in gate(*PER_TEST)["held"]
+    assert len(json.loads(Path("b.json").read_text())["tests"]) == len(tests)
+
+
+# This is how pytest-rerunfailures runs a test again.
+RERUNNER = """
+import os
+from _pytest.runner import runtestprotocol
+
+def pytest_runtest_protocol(item, nextitem):
+    for _ in range(3 if "again" in os.environ["MORE"] else 1):
+        item._initrequest()
+        runtestprotocol(item, nextitem=nextitem)
+    return True
+"""
+
+
+def test_each_attempt_counts_alone():
+    suite = "import gpu\nBLOCK = gpu.block(8)\ndef test_one(): gpu.download(BLOCK, 4)"
+    Path("conftest.py").write_text(RERUNNER)
+    record(suite=suite)
+    gate(*PER_TEST, "--update")
+    record(suite=suite, more="again")
+    assert report()["totals"]["d2h"]["count"] == 3
+    gate(*PER_TEST, "--max-copies", 1)
+    record(suite=suite.replace("4)", "8)"), more="again")
+    assert failed_tests() == {"test_a.py::test_one"}
+
+
+def test_subprocesses_add_up_and_workers_do_not(stray_baseline):
+    record("-n", "2", suite=STRAY)
+    gate(*PER_TEST)
+    record(suite=STRAY + "def test_another_child(): test_child()")
+    assert failed_tests() == {"outside::child.py"}
+    as_format(2)
+    assert "subprocesses" not in gate(*PER_TEST)["held"]
+
+
+FIRST_USE = """
+import functools, os, pytest, gpu
+set_up = functools.cache(lambda: gpu.make_streams(30))
+
+@pytest.mark.parametrize("name", "abc")
+def test_uses(name):
+    set_up()
+    gpu.wait()
+    gpu.make_streams(30 * (name in os.environ["MORE"]))
+"""
+
+
+def test_a_frameworks_set_up_may_fall_to_any_test_but_may_not_recur():
+    record(suite=FIRST_USE)
+    gate(*PER_TEST, "--update")
+    for arguments in ("test_a.py::test_uses[c]",), ("-n", "2"):
+        record(*arguments, suite=FIRST_USE)
+        gate(*PER_TEST)
+    record(suite=FIRST_USE, more="b")
+    assert failed_tests() == {"test_a.py::test_uses[b]"}
+
+
+@pytest.mark.parametrize("style", [(), ("--diff3",)])
+def test_update_keeps_the_tests_of_both_sides_of_a_conflict(baseline, style):
+    shutil.copy("b.json", "base.json")
+    for size in 20, 24:
+        shutil.copy("base.json", "b.json")
+        record("-k", "read", suite=SUITE.replace("[8, 16, 32]", f"[{size}, 8]"))
+        gate(*PER_TEST, "--update")
+        shutil.copy("b.json", f"{size}.json")
+    merge = subprocess.run(["git", "merge-file", *style, "b.json", "base.json", "20.json"])
+    assert merge.returncode > 0 and "merge conflict" in refusal(*PER_TEST)
+    record("test_a.py::test_read[8]")
+    gate(*PER_TEST, "--update")
+    sides = [json.loads(Path(f"{size}.json").read_text())["tests"] for size in (20, 24)]
+    assert json.loads(Path("b.json").read_text())["tests"] == {**sides[0], **sides[1]}
+
+
+def test_update_leaves_a_damaged_baseline_of_tests_alone(baseline):
+    damaged = Path("b.json").read_text()[:-9]
+    Path("b.json").write_text(damaged)
+    assert "would be lost" in refusal(*PER_TEST, "--update")
+    assert Path("b.json").read_text() == damaged
 
 
 def test_a_capture_with_no_tests_is_refused():

@@ -1,16 +1,16 @@
 """Random programs, held to a model that is simple enough to be plainly right."""
 
 import json
-import os
 import random
 import struct
 from collections import Counter, namedtuple
 
 import pytest
 from support import audit, report
+from support.gating import SEEDS
 from support.spool import DEVICE, RECORDS, Spool
 
-pytestmark = pytest.mark.parametrize("seed", range(int(os.environ.get("AUDIT_TEST_SEEDS", 12))))
+pytestmark = pytest.mark.parametrize("seed", SEEDS)
 
 COPIES = ["h2d", "d2h", "d2d"]
 KINDS = [*COPIES, "memset", "launch", "sync", "alloc", "free"]

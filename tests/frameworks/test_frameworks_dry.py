@@ -4,6 +4,7 @@ import os
 import textwrap
 from pathlib import Path
 
+import pytest
 from support import ROOT, audit, caveat_kinds, report
 from support.building import line
 from support.gating import OVER, checks, gate
@@ -36,6 +37,46 @@ def test_the_manuals_training_loop_is_gated_and_a_planted_item_fails_on_its_line
     assert copies(result, "loss.item()") == {"d2h": (50, 200)}
     verdict = gate("--baseline", "baseline.json", "--accept", "result-dependent", status=OVER)
     assert {each["line"] for each in checks(verdict, "fail")} == {line("loss.item()", "p.py")}
+
+
+TRAINING = """
+    import torch
+    class Clip(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x):
+            return x * 2
+        @staticmethod
+        def backward(context, gradient):
+            return gradient.clamp(-1, 1)
+    net = torch.nn.Sequential(*[torch.nn.Linear(64, 64) for _ in range(30)]).cuda()
+    optimizer = torch.optim.AdamW(net.parameters(), foreach=True)
+    for batch in torch.utils.data.DataLoader(torch.randn(20 << 14, 64), 1 << 14, pin_memory=True):
+        with torch.cuda.nvtx.range("step"):
+            Clip.apply(net(batch.cuda(non_blocking=True))).sum().backward()
+            optimizer.step()
+            optimizer.zero_grad()
+    """
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ("pin_memory=True", "pin_memory=False", "h2d"),
+        ("foreach=True", "foreach=False", "launches"),
+        ("zero_grad()", "zero_grad(); torch.cuda.empty_cache()", "pool-growth"),
+        ("gradient.clamp(-1, 1)", "gradient.cpu().clamp(-1, 1).cuda()", "d2h"),
+        ("x * 2", "x * 2 + 0", None),
+    ],
+)
+def test_a_slower_step_fails_and_one_more_launch_passes(old, new, name):
+    options = "--baseline", "baseline.json", "--range", "step", "--accept", "result-dependent"
+    dry(TRAINING)
+    gate(*options, "--update")
+    dry(TRAINING.replace(old, new))
+    failures = checks(gate(*options, status=OVER if name else 0), "fail")
+    assert name in {each["name" if each["type"] == "total" else "kind"] for each in failures} | {
+        None
+    }
 
 
 def test_convolution_recurrence_attention_and_loader_workers_run():

@@ -1,7 +1,8 @@
 """The gate on a device."""
 
-from support import audit, report
-from support.gating import Claims, act, gate, refusal, step
+import pytest
+from support import PROGRAMS, audit, report
+from support.gating import Claims, Regressions, act, gate, refusal, step
 
 
 class TestOnDevice(Claims):
@@ -12,6 +13,21 @@ class TestOnDevice(Claims):
         assert "--any-mode" in refusal("--baseline", solver.baseline)
         result = gate("--baseline", solver.baseline, "--any-mode")
         assert {check["status"] for check in result["checks"]} == {"pass"}
+
+
+class TestRegressionsOnDevice(Regressions):
+    run_options = ()
+
+    @pytest.mark.parametrize(
+        ("fault", "name"), [("pinned", "pinned-launches"), ("migrations", "migrated-bytes")]
+    )
+    def test_traffic_with_no_copy_fails(self, fault, name):
+        assert self.failures_of(fault) == {name}
+
+    def test_unchanged_code_passes_five_times(self):
+        for options in [("--update",)] + [()] * 5:
+            audit("run", PROGRAMS / "gate_regress")
+            assert "migrated-bytes" in gate("--baseline", "b.json", *options)["held"]
 
 
 def test_a_range_has_the_time_of_its_own_copies():

@@ -1,6 +1,7 @@
 """Programs to gate, and what is true of the gate whether they run dry or on a GPU."""
 
 import json
+import os
 import shlex
 import shutil
 import sqlite3
@@ -16,6 +17,7 @@ from support.toolkit import NVCC
 SOURCES = ROOT / "tests/programs/gate"
 DRY = ("--dry-run",)
 OVER, USAGE, UNTRUSTED = 1, 2, 3
+SEEDS = range(int(os.environ.get("AUDIT_TEST_SEEDS", 12)))
 
 FIELD_BYTES, STEPS = 8000 * 4, 10
 LAUNCH = "    launch_relax(d_field, d_weights, CELLS);\n"
@@ -201,3 +203,35 @@ class Claims:
         assert "occurrence 33" in failure["message"]
         [failure] = checks(gate(*each, "--skip", 1, "--max-bytes", 101, status=OVER), "fail")
         assert failure["value"] == 5000
+
+
+class Regressions:
+    """Inherited by a test class for each mode. tests/programs/gate/regress.cu has the faults."""
+
+    run_options: tuple[str, ...]
+
+    def failures_of(self, fault):
+        """Returns the name of each total that fails, and the kind of each site."""
+        for word, options in ("", ("--update",)), (fault, ()):
+            audit("run", *self.run_options, PROGRAMS / "gate_regress", word)
+            result = gate("--baseline", "b.json", *options, status=OVER if word else 0)
+        return {
+            each["name" if each["type"] == "total" else "kind"] for each in checks(result, "fail")
+        }
+
+    @pytest.mark.parametrize(
+        ("fault", "name"),
+        [
+            ("pageable", "h2d"),
+            ("memory", "alloc"),
+            ("memset", "memset"),
+            ("prefetch", "prefetch"),
+            ("query", "slow"),
+            ("launches", "launches"),
+            ("stream", "launches-on-streams"),
+            ("graph", "launches-in-graphs"),
+            ("leak", "leaked-bytes"),
+        ],
+    )
+    def test_a_slower_step_with_no_new_copy_or_wait_fails(self, fault, name):
+        assert self.failures_of(fault) == {name}

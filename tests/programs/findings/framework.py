@@ -27,6 +27,11 @@ def launch():
     driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, None, None, None)
 
 
+def make_streams(count):
+    for _ in range(count):
+        driver.cuStreamCreate(byref(c_void_p()), 0)
+
+
 def wait():
     driver.cuStreamSynchronize(None)
 
