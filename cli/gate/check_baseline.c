@@ -51,8 +51,13 @@ void gate_compare(Gate *gate, const GPtrArray *units, const Allowances *old, con
     gate_compare_totals(gate, units, old, now, gate->terms.held & ~excused);
 }
 
-bool gate_widen(const Gate *gate, Allowances *now, const Allowances *old, GError **error)
+bool gate_renew(const Gate *gate, Allowances *now, const Allowances *old, GError **error)
 {
+    /* One baseline serves a GPU and the dry runs that follow it, unless it is for dry runs alone.
+     */
+    if (gate->report->simulated && gate->report->summary.has_results > 0 &&
+        (gate->replaced == NULL || !gate->replaced->whole->dry))
+        allowances_complete_for_gpu(now, old, gate_misses_library_work(gate));
     if (!gate->widens || old == NULL || !gate->saw_work)
         return true;
     if (!allowances_are_alike(now, old))
@@ -73,7 +78,7 @@ bool gate_check_baseline(Gate *gate, const Range *range, GError **error)
     const Allowances *old = gate->baseline != NULL ? gate->baseline->whole : NULL;
     Allowances *now = gate->observed.whole = gate_observe(gate, units, old);
     if (old == NULL)
-        return gate_widen(gate, now, gate->replaced != NULL ? gate->replaced->whole : NULL, error);
+        return gate_renew(gate, now, gate->replaced != NULL ? gate->replaced->whole : NULL, error);
     if (gate->saw_work) {
         const guint first_check = gate->checks->len;
         gate_compare(gate, units, old, now, 0);

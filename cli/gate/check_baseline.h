@@ -15,8 +15,9 @@ Allowances *gate_observe(Gate *gate, const GPtrArray *units, const Allowances *o
 void gate_compare(Gate *gate, const GPtrArray *units, const Allowances *old, const Allowances *now,
                   CountedSet excused);
 
-/* With --widen, merges the allowances that are being replaced into `now`. */
-bool gate_widen(const Gate *gate, Allowances *now, const Allowances *old, GError **error);
+/* Gives `now` what it must keep of the allowances that it replaces: all of them with --widen, and
+ * in a dry run those that only a GPU shows. */
+bool gate_renew(const Gate *gate, Allowances *now, const Allowances *old, GError **error);
 
 /* Does all of these for a baseline that is not per test. */
 bool gate_check_baseline(Gate *gate, const Range *range, GError **error);

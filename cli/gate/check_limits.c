@@ -67,23 +67,13 @@ static const char *worst_text(const LimitsContext *context, const BudgetUnit *un
                        process != NULL ? process : "");
 }
 
-static bool misses_library_work(const Report *report)
-{
-    for (guint i = 0; i < report->caveats->len; i++) {
-        const Caveat *caveat = report->caveats->pdata[i];
-        if (caveat_kind_named(caveat->kind) == CAVEAT_LIBRARY_WORK)
-            return true;
-    }
-    return false;
-}
-
 static void explain(const LimitsContext *context, Check *check, const BudgetUnit *worst,
                     FigureId id)
 {
     Report *report = context->gate->report;
     const Figure *figure = &figures[id];
     Shown (*show)(Measure) = figure->is_bytes ? show_bytes : show_count;
-    if (check->status == STATUS_PASS && misses_library_work(report)) {
+    if (check->status == STATUS_PASS && gate_misses_library_work(context->gate)) {
         check->message =
             report_text(report, "%s: at least %s, against a limit of %s", check->message,
                         show(check->value).text, show(check->limit).text);

@@ -315,15 +315,17 @@ static void check_site(const Comparison *comparison, guint index)
         const CallAmounts *had = &key->allowance;
         bool larger = now->count > had->count || now->bytes > had->bytes;
         bool same = call_amounts_have_same_size(now, had);
-        bool shrunk =
-            !larger && (now->count < had->count - (old != NULL ? old->count_span : 0) ||
-                        measure_or_zero(now->bytes) <
-                            measure_or_zero(had->bytes) - (old != NULL ? old->bytes_span : 0));
+        const bool may_be_hidden = old != NULL && old->may_be_hidden;
+        bool shrunk = !may_be_hidden && !larger &&
+                      (now->count < had->count - (old != NULL ? old->count_span : 0) ||
+                       measure_or_zero(now->bytes) <
+                           measure_or_zero(had->bytes) - (old != NULL ? old->bytes_span : 0));
         status = shrunk ? STATUS_SHRUNK : STATUS_PASS;
-        change = shrunk   ? "shrank"
-                 : larger ? "grew within the tolerance"
-                 : same   ? "is unchanged"
-                          : "is within its range";
+        change = shrunk          ? "shrank"
+                 : larger        ? "grew within the tolerance"
+                 : same          ? "is unchanged"
+                 : may_be_hidden ? "is smaller, as a workspace is in a dry run"
+                                 : "is within its range";
     }
     const bool is_move = status == STATUS_PASS && key->origin != NULL;
     if (is_move)
@@ -402,9 +404,7 @@ void gate_compare_sites(Gate *gate, GPtrArray *before, GPtrArray *after)
 {
     for (guint i = 0; i < before->len; i++) {
         SiteKey *old = before->pdata[i];
-        /* A dry run sizes a library's workspace at 0 bytes. */
-        old->may_be_hidden =
-            old->kind == KIND_ALLOC && gate->report->simulated && !gate->baseline->whole->dry;
+        old->may_be_hidden = old->kind == KIND_ALLOC && gate->terms.hides_workspaces;
     }
     keys_match(before, after, gate_is_format_1(gate) ? MATCH_SITES_ONLY : MATCH_WITH_MOVES);
     g_autoptr(GPtrArray) gone = g_ptr_array_new();
@@ -412,7 +412,7 @@ void gate_compare_sites(Gate *gate, GPtrArray *before, GPtrArray *after)
     for (guint i = 0; i < before->len; i++) {
         SiteKey *old = before->pdata[i];
         if (old->partner == NULL && gate_holds_sites_of(gate, old->kind) &&
-            old->allowance.count > old->count_span)
+            old->allowance.count > old->count_span && !old->may_be_hidden)
             g_ptr_array_add(gone, old);
         for (guint j = 0; j < old->callers->len; j++)
             add_lines(known_lines, old->callers->pdata[j]);

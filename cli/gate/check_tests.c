@@ -327,7 +327,7 @@ static bool gather_allowances(const Suite *suite, GError **error)
         const Allowances *old = test_index_find(index, test->name, test->pytest_id);
         if (strchr(test->name, '#') != NULL && strcmp(test->name, test->pytest_id) != 0)
             test->now->pytest_id = test->pytest_id;
-        if (!gate_widen(gate, test->now, old, error))
+        if (!gate_renew(gate, test->now, old, error))
             return false;
         g_hash_table_add(renewed, (void *)old);
         g_ptr_array_add(gate->observed.tests, test->now);
@@ -337,7 +337,8 @@ static bool gather_allowances(const Suite *suite, GError **error)
             g_ptr_array_add(gate->observed.tests, gate->replaced->tests->pdata[i]);
     }
     g_ptr_array_sort(gate->observed.tests, by_name);
-    return true;
+    return gate_renew(gate, gate->observed.whole,
+                      gate->replaced != NULL ? gate->replaced->whole : NULL, error);
 }
 
 static TallyUse *whole_tallies(const Report *report)

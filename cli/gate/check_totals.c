@@ -234,10 +234,12 @@ static Check *add_total(Comparison *comparison)
     const Measure value = comparison->now->totals[id].most;
     const Measure limit = measure_add(gate_tolerate(gate, old.most), margin_of(gate, id, old.most));
     const bool is_share = entry->holding == HOLD_AS_SHARE;
+    const bool may_be_hidden = id == COUNTED_LEAKED_BYTES && gate->terms.hides_workspaces;
     const Status status = is_share        ? status_of_share(comparison)
                           : value > limit ? STATUS_FAIL
-                          : value < old.least - margin_of(gate, id, old.least) ? STATUS_SHRUNK
-                                                                               : STATUS_PASS;
+                          : !may_be_hidden && value < old.least - margin_of(gate, id, old.least)
+                              ? STATUS_SHRUNK
+                              : STATUS_PASS;
     Shown (*show)(Measure) = entry->traits & IN_BYTES ? show_bytes : show_count;
     g_autofree char *scope = scope_describe(&gate->observed.scope);
     const char *message =

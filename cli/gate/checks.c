@@ -128,3 +128,13 @@ const GPtrArray *check_callers_of(Report *report, const Check *check, const Site
     }
     return site_callers(report, uses);
 }
+
+bool gate_misses_library_work(const Gate *gate)
+{
+    for (guint i = 0; i < gate->report->caveats->len; i++) {
+        const Caveat *caveat = gate->report->caveats->pdata[i];
+        if (caveat_kind_named(caveat->kind) == CAVEAT_LIBRARY_WORK)
+            return true;
+    }
+    return false;
+}

@@ -71,6 +71,8 @@ typedef struct {
 typedef struct {
     Measure version;
     CountedSet held;
+    bool
+        hides_workspaces; /* They are a GPU's, and this dry run sizes a library's workspace at 0. */
 } Terms;
 
 typedef struct {
@@ -121,6 +123,9 @@ static inline bool gate_takes_in(const Gate *gate, const Tally *tally)
 {
     return !tally->by_worker || gate_holds(gate, COUNTED_WORKER_THREADS);
 }
+
+/* Whether this is a dry run that used NVIDIA's libraries. */
+bool gate_misses_library_work(const Gate *gate);
 
 /* Returns the allowance with --tolerance added. */
 Measure gate_tolerate(const Gate *gate, Measure allowance);

@@ -79,7 +79,8 @@ CountedSet unmeasured_entries(const Gate *gate)
 
 Terms gate_terms(Gate *gate, const Allowances *old)
 {
-    Terms terms = {.version = old != NULL ? old->version : BASELINE_VERSION};
+    Terms terms = {.version = old != NULL ? old->version : BASELINE_VERSION,
+                   .hides_workspaces = old != NULL && !old->dry && gate_misses_library_work(gate)};
     for (CountedId id = 0; id < COUNTED_END; id++) {
         Cause cause = gate->capture_causes[id];
         cause = cause != CAUSE_NONE ? cause : cause_in_baseline(gate, id, old);

@@ -33,11 +33,9 @@ static void widen_callers(SiteKey *key)
     callers_sort(key->callers);
 }
 
-/* A caller that seems to have moved may be another branch with the same figures, so a site that
- * only one side has is always kept. */
-static void widen_sites(GPtrArray *keys, GPtrArray *others)
+static void widen_sites(GPtrArray *keys, GPtrArray *others, Matching matching)
 {
-    keys_match(others, keys, MATCH_IN_PLACE);
+    keys_match(others, keys, matching);
     for (guint i = 0; i < keys->len; i++) {
         SiteKey *key = keys->pdata[i];
         widen_site(key, key->partner);
@@ -46,7 +44,7 @@ static void widen_sites(GPtrArray *keys, GPtrArray *others)
     }
     for (guint i = 0; i < others->len; i++) {
         SiteKey *other = others->pdata[i];
-        if (other->partner == NULL) {
+        if (other->partner == NULL && (matching == MATCH_IN_PLACE || other->allowance.count > 0)) {
             widen_site(other, NULL);
             g_ptr_array_add(keys, other);
         }
@@ -70,10 +68,78 @@ static void widen_launchers(GArray *launchers, const GArray *others)
 
 void allowances_widen(Allowances *into, const Allowances *other)
 {
-    widen_sites(into->keys, other->keys);
+    /* A caller that seems to have moved may be another branch with the same figures. */
+    widen_sites(into->keys, other->keys, MATCH_IN_PLACE);
     widen_launchers(into->launchers, other->launchers);
     for (CountedId id = 0; id < COUNTED_END; id++) {
         into->totals[id].least = MIN(into->totals[id].least, other->totals[id].least);
         into->totals[id].most = MAX(into->totals[id].most, other->totals[id].most);
     }
+}
+
+static GPtrArray *keys_of_kind(const GPtrArray *keys, CallKind kind)
+{
+    GPtrArray *chosen = g_ptr_array_new();
+    for (guint i = 0; i < keys->len; i++) {
+        if (((const SiteKey *)keys->pdata[i])->kind == kind)
+            g_ptr_array_add(chosen, keys->pdata[i]);
+    }
+    return chosen;
+}
+
+/* A sort that keeps the order of each function's sites needs all of them without lines. */
+static void replace_kind(GPtrArray *keys, CallKind kind, GPtrArray *others)
+{
+    g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < others->len; i++)
+        g_hash_table_add(kept, others->pdata[i]);
+    for (guint i = keys->len; i-- > 0;) {
+        SiteKey *key = keys->pdata[i];
+        key->site = NULL;
+        if (key->kind == kind && !g_hash_table_remove(kept, key))
+            g_ptr_array_remove_index(keys, i);
+    }
+    for (guint i = 0; i < others->len; i++) {
+        if (g_hash_table_contains(kept, others->pdata[i]))
+            g_ptr_array_add(keys, others->pdata[i]);
+    }
+    keys_sort(keys);
+}
+
+static void keep_workspaces(Allowances *now, const Allowances *old)
+{
+    g_autoptr(GPtrArray) seen = keys_of_kind(now->keys, KIND_ALLOC);
+    g_autoptr(GPtrArray) had = keys_of_kind(old->keys, KIND_ALLOC);
+    for (guint i = 0; i < had->len; i++)
+        ((SiteKey *)had->pdata[i])->may_be_hidden = true;
+    widen_sites(seen, had, MATCH_WITH_MOVES);
+    replace_kind(now->keys, KIND_ALLOC, seen);
+    Allowance *leaked = &now->totals[COUNTED_LEAKED_BYTES];
+    const Allowance before = old->totals[COUNTED_LEAKED_BYTES];
+    leaked->most = MAX(before.most, measure_add(leaked->most, before.most - before.least));
+}
+
+void allowances_complete_for_gpu(Allowances *now, const Allowances *old, bool hides_workspaces)
+{
+    const bool is_known = old != NULL && !old->dry && old->version == now->version;
+    const CountedSet workspaces = counted_bit(COUNTED_ALLOCATIONS) |
+                                  counted_bit(COUNTED_ALLOCATED_BYTES) |
+                                  counted_bit(COUNTED_LEAKED_BYTES);
+    now->dry = false;
+    for (CountedId id = 0; id < COUNTED_END; id++) {
+        const bool is_missed = counted_in(now->unmeasured, id) && counted_has_total(id);
+        if (!is_missed && !(counted[id].traits & (NEEDS_GPU | NEEDS_SAME_MODE)))
+            continue;
+        now->totals[id] = is_known ? old->totals[id] : (Allowance){0};
+        now->unmeasured &= ~counted_bit(id);
+        now->unmeasured |= is_known ? old->unmeasured & counted_bit(id) : counted_bit(id);
+    }
+    if (hides_workspaces)
+        now->unmeasured |= is_known ? old->unmeasured & workspaces : workspaces;
+    if (!is_known)
+        return;
+    if (hides_workspaces)
+        keep_workspaces(now, old);
+    g_autoptr(GPtrArray) slow = keys_of_kind(old->keys, KIND_SLOW);
+    replace_kind(now->keys, KIND_SLOW, slow);
 }

@@ -10,4 +10,9 @@ bool allowances_are_alike(const Allowances *a, const Allowances *b);
 /* `into` then borrows from `other`, which must outlive it. */
 void allowances_widen(Allowances *into, const Allowances *other);
 
+/* Turns what a dry run with saved results saw into allowances for a GPU. What only a GPU shows is
+ * taken from `old`, or else marked as not measured. `old` may be NULL. With `hides_workspaces`, the
+ * run used libraries, whose workspaces a dry run sizes at 0 bytes. */
+void allowances_complete_for_gpu(Allowances *now, const Allowances *old, bool hides_workspaces);
+
 #endif

@@ -642,3 +642,52 @@ def test_results_from_a_real_gpu_gate_the_bundled_solver():
         gate("--baseline", FIXTURES / "poisson-baseline-2.json", status=OVER), "fail"
     )
     assert failure["line"] == line_of("workloads/poisson/poisson.cu", "cells * sizeof *field")
+
+
+def test_an_update_from_a_dry_run_tightens_a_baseline_that_the_gpu_still_passes(saved):
+    baseline = Path("baseline.json")
+    edited = json.loads(baseline.read_text())
+    edited["totals"]["library-bytes"] = 4096
+    baseline.write_text(json.dumps(edited))
+    make(SOLVER.replace(FIRST_READ, ""))
+    replay()
+    assert checks(gate("--baseline", baseline), "shrunk")
+    gate("--baseline", baseline, "--update")
+    assert not checks(gate("--baseline", baseline), "shrunk")
+    assert json.loads(baseline.read_text())["totals"]["library-bytes"] == 4096
+    gate("gpu.db", "--baseline", baseline, status=OVER)
+    gate("--baseline", "first.json", "--update")
+    save()
+    for each in baseline, "first.json":
+        gate("gpu.db", "--baseline", each)
+
+
+# The fake has no cuSPARSE, so it gives the size of a workspace itself.
+WORKSPACE = """#include <cusparse.h>
+int main(void)
+{
+    CUdeviceptr d = start(), work, extra; size_t bytes = 4096; cusparseHandle_t sparse;
+    if (!dlsym(NULL, "fake_cuda_store"))
+        cusparseCreate(&sparse), cusparseXcsrsort_bufferSizeExt(sparse, 1, 1, 1, 0, 0, &bytes);
+    if (bytes) cuMemAlloc(&work, bytes);
+    //MORE
+}
+"""
+
+
+def test_a_workspace_that_a_dry_run_cannot_see_keeps_its_allowance_to_itself():
+    def make_with(text):
+        build(text, "p.c", ("-g",), HEAD, ["-lcuda", "-lcusparse"])
+
+    make_with(WORKSPACE)
+    save()
+    gate("gpu.db", "--baseline", "baseline.json", "--update")
+    replay()
+    assert not checks(gate("--baseline", "baseline.json"), "shrunk")
+    for name in "baseline.json", "first.json":
+        gate("--baseline", name, "--update")
+        gate("gpu.db", "--baseline", name)
+    make_with(WORKSPACE.replace("//MORE", "cuMemAlloc(&extra, 1 << 12);"))
+    replay()
+    [failure] = checks(gate("--baseline", "baseline.json", status=OVER), "fail")
+    assert failure["line"] == line("&extra")
