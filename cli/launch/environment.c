@@ -40,7 +40,8 @@ static bool is_ours(const char *library)
 {
     return g_str_has_suffix(library, "/" SHIM_LIBRARY) ||
            g_str_has_suffix(library, "/" DRY_LIBRARY) ||
-           g_str_has_suffix(library, "/" NVML_LIBRARY);
+           g_str_has_suffix(library, "/" NVML_LIBRARY) ||
+           g_str_has_suffix(library, "/" ALIAS_LIBRARY);
 }
 
 /* The user's own entries stay, and stay first, because a sanitizer's runtime must come first. */
@@ -118,9 +119,9 @@ bool environment_prepare(Environment *environment, const Manifest *manifest, con
         environment->other_profiler = g_strdup(injected);
 
     environment->variables = g_get_environ();
-    g_autofree char *preloads = manifest->dry
-                                    ? g_strconcat(folder, "/" NVML_LIBRARY ":", library, NULL)
-                                    : g_strdup(library);
+    g_autofree char *preloads = manifest->dry ? g_strconcat(folder, "/" NVML_LIBRARY ":", library,
+                                                            ":", folder, "/" ALIAS_LIBRARY, NULL)
+                                              : g_strdup(library);
     add_preload(environment, preloads);
     if (environment->other_profiler == NULL)
         environment_set(environment, "CUDA_INJECTION64_PATH", manifest->dry ? NULL : library);

@@ -4,6 +4,7 @@
 
 #define SHIM_LIBRARY "libaudit-shim.so"
 #define NVML_LIBRARY "libaudit-nvml.so"
+#define ALIAS_LIBRARY "libaudit-alias.so"
 #define DRY_LIBRARY "libaudit-dry.so"
 #define PROBE_PROGRAM "probe"
 #define WITNESS_PROGRAM "signal-witness"

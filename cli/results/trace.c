@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     uint64_t key;
     Measure launches;
-    const char *kernel;
+    uint32_t work; /* See CallContext. */
     Caller *graph; /* It launched this last. */
     bool has_work_in_flight;
 } Strand;
@@ -46,6 +46,7 @@ struct Trace {
     GHashTable *namesakes;     /* This counts each thread's allocations of each size. */
     GHashTable *unseen_blocks; /* This counts each process's. */
     GHashTable *tests;         /* This gives each test's saved process. */
+    GHashTable *kernels;       /* This gives the hash of each name. */
     GTree *buffers;
 };
 
@@ -87,6 +88,7 @@ Trace *trace_new(bool by_test, Measure seen_block_bytes)
                      .namesakes = table_new(),
                      .unseen_blocks = table_new(),
                      .tests = table_new(),
+                     .kernels = table_new(),
                      .buffers = g_tree_new_full(compare_buffers, NULL, g_free, NULL)};
     return trace;
 }
@@ -96,6 +98,7 @@ void trace_free(Trace *trace)
     if (trace == NULL)
         return;
     g_tree_destroy(trace->buffers);
+    g_hash_table_unref(trace->kernels);
     g_hash_table_unref(trace->tests);
     g_hash_table_unref(trace->unseen_blocks);
     g_hash_table_unref(trace->namesakes);
@@ -176,9 +179,20 @@ static const char *library_function(const Origin *origin)
                : NULL;
 }
 
+static uint32_t work_of(Trace *trace, const char *kernel)
+{
+    Measure *hash = number_at(trace->kernels, (uintptr_t)kernel);
+    if (*hash == 0) {
+        g_autofree char *name = function_without_ordinals(kernel);
+        *hash = (uint32_t)hash_add_name(0, name);
+    }
+    return (uint32_t)*hash;
+}
+
 static CallContext context_of(const Strand *strand)
 {
-    return (CallContext){(uint32_t)hash_add_name(0, strand->kernel), 0, strand->launches};
+    return (CallContext){strand->work != 0 ? strand->work : (uint32_t)hash_add_name(0, NULL), 0,
+                         strand->launches};
 }
 
 CallContext trace_read_context(Trace *trace, const Origin *origin, uint32_t thread,
@@ -263,7 +277,7 @@ void trace_take(Trace *trace, const CallEvent *event)
         strand->graph = caller;
         if (!caller->is_librarys) {
             strand->launches++;
-            strand->kernel = origin->kernel;
+            strand->work = work_of(trace, origin->kernel);
         }
         caller->latest = context_of(strand);
     } else if (kind == KIND_SYNC && strand->has_work_in_flight) {

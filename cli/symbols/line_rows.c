@@ -53,6 +53,34 @@ static bool is_in_span(Dwarf_Line *row, const SourceSpan *span)
            g_strcmp0(dwarf_linesrc(row, NULL, NULL), span->file) == 0;
 }
 
+static int find_target_region(Dwarf_Die *function, void *wanted)
+{
+    const char *name = dwarf_diename(function);
+    int line;
+    return name != NULL && g_str_has_prefix(name, "__omp_offloading_") &&
+                   dwarf_decl_line(function, &line) == 0 && line == *(int *)wanted
+               ? DWARF_CB_ABORT
+               : DWARF_CB_OK;
+}
+
+/* Clang gives no line to the launch of an OpenMP target region. The code after it, which runs the
+ * region on the host if the launch failed, has the directive's. */
+static Dwarf_Line *or_target_region(Dwarf_Line *row, Dwarf_Die *unit, Dwarf_Lines *rows,
+                                    size_t count, Dwarf_Addr address)
+{
+    int line = 0;
+    if (row == NULL || dwarf_lineno(row, &line) != 0 || line != 0)
+        return row;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Line *next = dwarf_onesrcline(rows, i);
+        Dwarf_Addr at;
+        if (dwarf_lineaddr(next, &at) == 0 && at > address && dwarf_lineno(next, &line) == 0 &&
+            line != 0)
+            return dwarf_getfuncs(unit, find_target_region, &line, 0) > 0 ? next : row;
+    }
+    return row;
+}
+
 Dwarf_Line *line_row_at(Dwarf_Die *unit, Dwarf_Die *function, Dwarf_Addr address)
 {
     Dwarf_Lines *rows;
@@ -60,7 +88,7 @@ Dwarf_Line *line_row_at(Dwarf_Die *unit, Dwarf_Die *function, Dwarf_Addr address
     if (dwarf_getsrclines(unit, &rows, &count) != 0)
         return NULL;
     if (!may_be_overlaid(unit, rows, count, address))
-        return dwarf_getsrc_die(unit, address);
+        return or_target_region(dwarf_getsrc_die(unit, address), unit, rows, count, address);
     SourceSpan span = {function != NULL ? dwarf_decl_file(function) : NULL, 0, G_MAXINT};
     if (span.file == NULL || dwarf_decl_line(function, &span.first_line) != 0)
         return NULL;

@@ -54,6 +54,29 @@ def test_the_driver_api_moves_and_counts_as_the_runtime_does():
     assert result["run"]["trusted"]
 
 
+def test_every_form_of_prefetch_counts_the_bytes_that_it_asks_for():
+    result = dry(
+        f"""{CONTEXT} char *m; CUstream s; OK(cudaMallocManaged(&m, 4096, 1));
+        OK(cuStreamCreate(&s, 1)); void *both[] = {{m, m + 2048}};
+        size_t sizes[] = {{100, 200}}, firsts[] = {{0, 1}};
+        struct cudaMemLocation to[] =
+            {{{{cudaMemLocationTypeDevice}}, {{cudaMemLocationTypeHost}}}};
+        OK(cudaMemPrefetchAsync(m, 4096, to[0], 0, s));
+        OK(cudaMemPrefetchBatchAsync(both, sizes, 2, to, firsts, 2, 0, s));
+        OK(cuMemPrefetchAsync(m, 64, (CUmemLocation){{CU_MEM_LOCATION_TYPE_HOST}}, 0, s));
+        OK(cuMemDiscardAndPrefetchBatchAsync(both, sizes, 2, to, firsts, 1, 0, s));
+        CUresult (*old)(); OK(cuGetProcAddress("cuMemPrefetchAsync", &old, 12000, 0, 0));
+        OK(old(m, 32ul, CU_DEVICE_CPU, s));
+        assert(old(m, 4097ul, 0, s) == CUDA_ERROR_INVALID_VALUE);""",
+        "-lcuda",
+    )
+    assert on_line(result, "cudaMemPrefetchAsync") == {"prefetch": (1, 4096)}
+    assert on_line(result, "cudaMemPrefetchBatchAsync") == {"prefetch": (2, 300)}
+    assert on_line(result, "cuMemPrefetchAsync(") == {"prefetch": (1, 64)}
+    assert on_line(result, "cuMemDiscardAndPrefetchBatchAsync") == {"prefetch": (2, 300)}
+    assert on_line(result, "OK(old(") == {"prefetch": (1, 32)}
+
+
 def test_a_copy_may_span_two_mappings():
     result = dry(
         f"""{CONTEXT} CUdeviceptr d; CUmemGenericAllocationHandle piece;
@@ -219,7 +242,8 @@ def test_each_form_of_launch_has_its_shape_and_its_limits():
         OK(cuModuleLoad(&m, "module")); OK(cuModuleGetFunction(&k, m, "k"));
         OK(cuFuncSetBlockShape(k, 64, 1, 1));
         OK(cuLaunchGrid(k, 3, 2));
-        CUDA_LAUNCH_PARAMS each[] = {{{{k, 1, 1, 1, 32, 1, 1, 0, s}}, {{k, 1, 1, 1, 32, 1, 1, 0, s}}}};
+        CUDA_LAUNCH_PARAMS each[] =
+            {{{{k, 1, 1, 1, 32, 1, 1, 0, s}}, {{k, 1, 1, 1, 32, 1, 1, 0, s}}}};
         OK(cuLaunchCooperativeKernelMultiDevice(each, 2, 0));
         CUlaunchAttribute together = {{CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1}};
         CUlaunchConfig wide = {{1 << 20, 1, 1, 32, 1, 1, 0, s, &together, 0}};

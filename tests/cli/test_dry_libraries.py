@@ -113,3 +113,28 @@ def test_openacc_runs_dry():
         assert report()["run"]["trusted"]
         moved[name] = report()["totals"]["d2h"]["bytes"]
     assert moved == {"broken": 10 * 256 * 256 * 8, "fixed": 2 * 256 * 256 * 8}
+
+
+def test_every_nvml_function_exists_and_the_driver_opens_by_its_short_name():
+    dry(
+        """int (*call)() = dlsym(dlopen("libnvidia-ml.so.1", RTLD_NOW), "nvmlDeviceSetCpuAffinity");
+        assert(call(1) == 3);
+        call = dlsym(dlopen("libcuda.so", RTLD_NOW), "cuInit"); OK(call(0));"""
+    )
+
+
+def test_results_that_a_solver_leaves_on_the_host_are_downloads():
+    result = dry(
+        """double *d, residuals[3]; OK(cudaMalloc(&d, sizeof h));
+        cusolverDnHandle_t s; OK(cusolverDnCreate(&s));
+        OK(cusolverDnDgesvdaStridedBatched(s, 1, 2, 4, 4, d, 4, 16, d, 4, d, 4, 16, d, 4, 16, d, 0,
+                d, residuals, 3));
+        cusparseHandle_t p; csrilu02Info_t info; int number, major;
+        OK(cusparseCreate(&p)); OK(cusparseCreateCsrilu02Info(&info));
+        OK(cusparseXcsrilu02_zeroPivot(p, info, &number)); assert(number == -1);
+        OK(cusparseGetVersion(p, &number)); OK(cusparseGetProperty(MAJOR_VERSION, &major));
+        assert(number / 1000 == major);""",
+        *("-lcusolver", "-lcusparse"),
+    )
+    assert on_line(result, "gesvda")["d2h"] == (1, 3 * 8)
+    assert caveat_kinds(result, blocking=True) == {"result-dependent"}

@@ -37,6 +37,19 @@ static Status give_attribute(void *value, CUpointer_attribute attribute, const v
         return GIVE((void **)value, it ? it->start : NULL);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
         return GIVE((size_t *)value, it ? it->bytes : 0);
+    case CU_POINTER_ATTRIBUTE_MAPPED:
+    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
+        return GIVE((unsigned *)value, it != NULL);
+    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
+        return GIVE((unsigned *)value, it ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE : 0);
+    /* Nothing can be shared with another process or a network card, so MPI copies through the host.
+     */
+    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
+    case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
+    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
+        return GIVE((unsigned *)value, 0);
+    case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
+        return GIVE((Handle *)value, it ? it->pool : NULL);
     default:
         return call_unsupported(&this_call, "this attribute");
     }

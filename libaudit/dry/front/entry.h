@@ -41,6 +41,7 @@ typedef struct {
 /* One function of one loaded library. */
 typedef struct {
     const CallRow *row;
+    const void *code; /* This is where a redirected function is. */
     char name[64];
     int major, version; /* Only the runtime's functions have these, such as 12 and 12040. */
     bool per_thread_stream;

@@ -51,7 +51,8 @@ static Survey survey(const SymbolTable *table)
 
 static Redirection describe(const FunctionSymbol *function)
 {
-    Redirection result = {.code = function->code, .bytes = function->bytes};
+    Redirection result = {
+        .code = function->code, .bytes = function->bytes, .entry.code = function->code};
     entry_set_name(&result.entry, function->name);
     return result;
 }

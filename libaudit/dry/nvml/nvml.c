@@ -86,15 +86,6 @@ FUNCTION(nvmlDeviceGetComputeRunningProcesses, device ? GIVE(count, 0) : INVALID
 FUNCTION(nvmlDeviceGetComputeRunningProcesses_v3,
          nvmlDeviceGetComputeRunningProcesses(device, count), uintptr_t device, unsigned *count)
 
-/* A device with no sensors or links says the same. */
-FUNCTION(nvmlDeviceGetUtilizationRates, NOT_SUPPORTED, void)
-FUNCTION(nvmlDeviceGetTemperature, NOT_SUPPORTED, void)
-FUNCTION(nvmlDeviceGetPowerUsage, NOT_SUPPORTED, void)
-FUNCTION(nvmlDeviceGetMigMode, NOT_SUPPORTED, void)
-FUNCTION(nvmlDeviceGetNvLinkRemoteDeviceType, NOT_SUPPORTED, void)
-FUNCTION(nvmlDeviceGetNvLinkRemotePciInfo_v2, NOT_SUPPORTED, void)
-FUNCTION(nvmlDeviceGetGpuFabricInfoV, NOT_SUPPORTED, void)
-
 __attribute__((visibility("default"))) const char *nvmlErrorString(int error);
 const char *nvmlErrorString(int error)
 {
