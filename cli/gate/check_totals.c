@@ -106,6 +106,15 @@ static void list_launchers(const Gate *gate, const BudgetUnit *unit, GArray *lau
     launchers_sort(launchers);
 }
 
+/* A test may free blocks that earlier tests left in the pool. Alone, it must allocate them too. */
+static void allow_growth_when_alone(const Gate *gate, const GPtrArray *units, Allowance *growth)
+{
+    for (guint i = 0; gate->budget->limits.scope.per == PER_TEST && i < units->len; i++) {
+        const Measure frees = pool_frees(units->pdata[i]);
+        growth->most = MAX(growth->most, frees);
+    }
+}
+
 void observe_totals(Gate *gate, const GPtrArray *units, Allowances *now)
 {
     for (CountedId id = 0; id < COUNTED_END; id++) {
@@ -113,6 +122,8 @@ void observe_totals(Gate *gate, const GPtrArray *units, Allowances *now)
             continue;
         const Reading worst = worst_reading(gate, units, id);
         now->totals[id] = (Allowance){worst.value, worst.value};
+        if (id == COUNTED_POOL_GROWTH && gate->baseline == NULL)
+            allow_growth_when_alone(gate, units, &now->totals[id]);
         if (id == COUNTED_LAUNCHES && worst.unit != NULL)
             list_launchers(gate, worst.unit, now->launchers);
     }

@@ -46,7 +46,9 @@ def describe(value: Any, depth: int = DEEPEST_PARAMETER) -> str:
     if isinstance(value, (*PLAIN, enum.Enum, range, slice)) or kind in ("dtype", "device"):
         return repr(value)
     if isinstance(value, type) or inspect.isroutine(value):
-        return str(getattr(value, "__qualname__", kind))
+        names_used = getattr(getattr(value, "__code__", None), "co_names", ())
+        name = getattr(value, "__qualname__", kind)
+        return f"{name} {names_used}" if name.endswith("<lambda>") else str(name)
     if hasattr(type(value), "shape") and hasattr(type(value), "dtype"):
         return f"{kind} {value.shape} {value.dtype}"
     if depth == 0:
@@ -71,7 +73,10 @@ def steady_parameters(callspec: Any) -> str:
     """Replaces the numbers that pytest gives to an object, or to a repeat, by its position."""
     text: str = callspec.id
     for name, value in callspec.params.items():
-        if not isinstance(value, PLAIN):
+        if inspect.isroutine(value) or isinstance(value, type):
+            label = getattr(value, "__name__", name)
+            pattern, steady = re.escape(label), label + digest(value)
+        elif not isinstance(value, PLAIN):
             pattern, steady = re.escape(name), name + digest(value)
         elif f"-{value!s}-" not in f"-{text}-":
             pattern, steady = re.escape(str(value)), str(value)
@@ -118,7 +123,9 @@ def fixture_name(fixturedef: Any, request: Any) -> str:
         place = getattr(function, "__module__", "")
     else:
         place = place_of(file, root)
-    name = f"fixture::{place}::{fixturedef.argname}"
+    # pytest ends the names of its own fixtures with the module's, which may depend on the root.
+    own_name = re.sub(r"^(_(xunit|unittest)_\w+?_fixture)_.*", r"\1", fixturedef.argname)
+    name = f"fixture::{place}::{own_name}"
     if not hasattr(request, "param"):
         return name
     value = request.param

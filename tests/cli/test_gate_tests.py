@@ -262,6 +262,12 @@ def test_objects(shape, options):
 def test_repeats(size):
     gpu.block(size)
 
+MAKERS = {8: lambda: len("8 bytes."), 64: lambda: int("64"), 512: lambda: pow(8, 3)}
+
+@pytest.mark.parametrize("make", [MAKERS[size] for size in SIZES])
+def test_lambdas(make):
+    gpu.block(make())
+
 @pytest.mark.parametrize("noise", [[random.random()]])
 def test_unseeded(noise):
     gpu.block(8)
@@ -352,6 +358,39 @@ def test_a_frameworks_set_up_may_fall_to_any_test_but_may_not_recur():
         gate(*PER_TEST)
     record(suite=FIRST_USE, more="b")
     assert failed_tests() == {"test_a.py::test_uses[b]"}
+
+
+POOL = """
+import os, pytest, torch.pool as gpu
+pool = []
+
+def fill():
+    pool.extend(gpu.block(4096) for _ in range(20 - len(pool)))
+
+def test_fills():
+    fill()
+
+def test_empties():
+    for _ in range(int(os.environ["MORE"])):
+        fill()
+        while pool:
+            gpu.release(pool.pop())
+"""
+
+
+def test_a_test_may_fill_a_pool_when_it_runs_alone_but_not_again_and_again():
+    Path("site-packages/torch").mkdir(parents=True)
+    Path("site-packages/torch/__init__.py").touch()
+    shutil.copy(ROOT / "tests/programs/findings/framework.py", "site-packages/torch/pool.py")
+    record(suite=POOL, more="1")
+    gate(*PER_TEST, "--update")
+    for arguments in (), ("test_a.py::test_empties",):
+        record(*arguments, suite=POOL, more="1")
+        gate(*PER_TEST)
+    record(suite=POOL, more="3")
+    assert [each["name"] for each in checks(gate(*PER_TEST, status=OVER), "fail")] == [
+        "pool-growth"
+    ]
 
 
 @pytest.mark.parametrize("style", [(), ("--diff3",)])

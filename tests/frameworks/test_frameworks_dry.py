@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, audit, caveat_kinds, report
 from support.building import line
-from support.gating import OVER, checks, gate
+from support.gating import OVER, checks, failed_names, gate
 
 PYTHON = Path(os.environ["AUDIT_FRAMEWORKS"], "bin/python")
 
@@ -73,10 +73,8 @@ def test_a_slower_step_fails_and_one_more_launch_passes(old, new, name):
     dry(TRAINING)
     gate(*options, "--update")
     dry(TRAINING.replace(old, new))
-    failures = checks(gate(*options, status=OVER if name else 0), "fail")
-    assert name in {each["name" if each["type"] == "total" else "kind"] for each in failures} | {
-        None
-    }
+    result = gate(*options, status=OVER if name else 0)
+    assert name is None or name in failed_names(result)
 
 
 def test_convolution_recurrence_attention_and_loader_workers_run():

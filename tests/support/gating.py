@@ -58,6 +58,11 @@ def checks(result, status):
     return [check for check in result["checks"] if check["status"] == status]
 
 
+def failed_names(result):
+    """The name of each total that fails, and the kind of each site."""
+    return {each["name" if each["type"] == "total" else "kind"] for each in checks(result, "fail")}
+
+
 def as_format(version, path="b.json"):
     """Rewrites a baseline of copies, waits and allocations as an earlier release had it."""
 
@@ -211,13 +216,10 @@ class Regressions:
     run_options: tuple[str, ...]
 
     def failures_of(self, fault):
-        """Returns the name of each total that fails, and the kind of each site."""
         for word, options in ("", ("--update",)), (fault, ()):
             audit("run", *self.run_options, PROGRAMS / "gate_regress", word)
             result = gate("--baseline", "b.json", *options, status=OVER if word else 0)
-        return {
-            each["name" if each["type"] == "total" else "kind"] for each in checks(result, "fail")
-        }
+        return failed_names(result)
 
     @pytest.mark.parametrize(
         ("fault", "name"),
