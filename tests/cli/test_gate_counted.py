@@ -13,6 +13,7 @@ from support import FIXTURES, MIB, ROOT, audit, fake, gating, report
 from support.building import line
 from support.gating import DRY, OVER, UNTRUSTED, as_format, checks, gate, refusal
 from support.spool import HANDED_PINNED, ON_BLOCKING, ON_LEGACY, Spool
+from support.toolkit import host_flags
 
 BASELINE = ("--baseline", "b.json")
 EACH_STEP = ("--range", "step", "--per", "occurrence")
@@ -199,24 +200,35 @@ def test_a_pool_may_grow_anywhere_until_that_recurs(scope):
 
 def test_a_librarys_own_calls_are_held_between_gpus_and_named_otherwise():
     Path("fft.c").write_text(
-        "int cuMemcpyHtoD_v2(long long, void *, unsigned long); static char table[4096];"
-        "int cufftPlan1d(long long to) { return cuMemcpyHtoD_v2(to, table, sizeof table); }"
-    )
-    Path("p.c").write_text(
-        """int cuInit(int), cuMemAlloc_v2(long long *, unsigned long), cufftPlan1d(long long);
-        int main(int count, char **words) {
-            long long d; cuInit(0); cuMemAlloc_v2(&d, 4096);
-            for (int i = 0; i < words[1][0] - '0'; i++) cufftPlan1d(d);
+        """#include <cuda.h>
+        static char table[4096];
+        int cufftPlan1d(CUfunction kernel) {
+            CUdeviceptr plan;
+            cuMemAlloc(&plan, 16 << 20);
+            cuMemcpyHtoD(plan, table, sizeof table);
+            cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0);
+            return cuMemFree(plan);
         }"""
     )
-    library = Path("libcufft.so.12").resolve()
-    subprocess.run(["cc", "-shared", "-fPIC", "fft.c", "-o", library], check=True)
-    subprocess.run(["cc", "-g", "p.c", "-o", "p", library, fake.DRIVER], check=True)
+    Path("p.c").write_text(
+        """#include <cuda.h>
+        int cufftPlan1d(CUfunction);
+        int main(int count, char **words) {
+            CUfunction kernel; CUdeviceptr d;
+            cuInit(0); cuModuleGetFunction(&kernel, 0, "twiddle"); cuMemAlloc(&d, 8);
+            for (int i = 0; i < words[1][0] - '0'; i++) cufftPlan1d(kernel);
+        }"""
+    )
+    library, cc = Path("libcufft.so.12").resolve(), ("cc", *host_flags())
+    subprocess.run([*cc, "-shared", "-fPIC", "fft.c", "-o", library], check=True)
+    subprocess.run([*cc, "-g", "p.c", "-o", "p", library, fake.DRIVER], check=True)
     audit("run", "./p", 1, env=fake.environment())
     update()
     audit("run", "./p", 9, env=fake.environment())
     assert {(each["name"], each["value"], each["line"]) for each in failures()} == {
-        ("library-calls", 9, line("i++")),
+        ("library-launches", 9, line("i++")),
+        ("library-calls", 9 * 2, line("i++")),
+        ("library-memory", 9 * 16 * MIB, line("i++")),
         ("library-bytes", 9 * 4096, line("i++")),
     }
     Path("b.json").write_text(Path("b.json").read_text().replace('"gpu"', '"dry"'))
