@@ -1,6 +1,5 @@
 #include "import/import.h"
 
-#include "answer_table.h"
 #include "import/process_import.h"
 #include "import/run_row.h"
 #include "import/tests.h"
@@ -61,7 +60,7 @@ Import *import_new(const char *spool, const Manifest *manifest, Store *store, bo
         .pid_namespace = own_pid_namespace(),
     };
     if (manifest->dry && !manifest->has_results) {
-        import->trace = trace_new(false, STEERING_BYTES);
+        import->trace = trace_new(false, 0);
         import->listener = trace_listener(import->trace);
     }
     return import;

@@ -28,8 +28,7 @@ static void explain_ending(Store *store, const Manifest *manifest)
         !manifest->dry ? ""
         : manifest->has_results
             ? ". Code that it did not reach may use the GPU. If it failed a check of large "
-              "results, "
-              "save those with --result-bytes, or skip the check under audit_is_dry_run()"
+              "results, save those with --result-bytes, or skip the check under audit_is_dry_run()"
             : ". A dry run computes nothing, which may be why. " SAVE_RESULTS_REMEDY;
     if (is_measured(manifest->exit_signal)) {
         store_caveat(

@@ -22,9 +22,14 @@ static void doubt_loop(SourceFlow *flow, const PathStep *step, Store *store, con
     if (step->unseen_at == 0 || (step->unseen_bytes > 0 && step->unseen_bytes <= STEERING_BYTES))
         return;
     FlowAnswer in_loop = step->lines->len > 0 ? FLOW_NO : FLOW_UNKNOWN;
-    for (guint i = 0; i < step->lines->len; i++)
-        in_loop = MAX(in_loop, source_flow_in_open_loop(flow, line_at(step, i)->code.frame));
-    if (in_loop == FLOW_NO || (in_loop == FLOW_UNKNOWN && step->count >= FEW_CALLS))
+    ValueUse use = step->unseen_bytes > 0 ? VALUE_LEAVES : VALUE_STAYS;
+    for (guint i = 0; i < step->lines->len; i++) {
+        const Frame *frame = line_at(step, i)->code.frame;
+        in_loop = MAX(in_loop, source_flow_in_open_loop(flow, frame));
+        use = use == VALUE_LEAVES ? source_flow_follow_value(flow, frame) : use;
+    }
+    const bool is_tested = use == VALUE_STEERS;
+    if (!is_tested && (in_loop == FLOW_NO || (in_loop == FLOW_UNKNOWN && step->count >= FEW_CALLS)))
         return;
     g_autofree char *cause =
         step->unseen_bytes > 0
@@ -34,10 +39,10 @@ static void doubt_loop(SourceFlow *flow, const PathStep *step, Store *store, con
                        "managed memory");
     store_caveat(
         store, CAVEAT_RESULT_DEPENDENT, step->process_id, step->stack_id, "%s, %s. %s%s", cause,
-        in_loop == FLOW_YES
-            ? "in a loop that may test it"
-            : "and without the source a dry run cannot see whether a loop tests it; build "
-              "with -g",
+        in_loop == FLOW_YES ? "in a loop that may test it"
+        : is_tested
+            ? "and later work depends on it"
+            : "and with no source line here (-g) a dry run cannot see whether a loop tests it",
         remedy,
         step->unseen_bytes > DEFAULT_RESULT_BYTES ? ". Its values need --result-bytes" : "");
     store_caveat(store, CAVEAT_MAY_HAVE_COLLAPSED, step->process_id, step->stack_id,

@@ -23,10 +23,17 @@ typedef enum {
     PATTERN_FUNCTION,
     PATTERN_WORK, /* The statement may use the GPU. */
     PATTERN_CHECK,
+    PATTERN_BRANCH,
+    PATTERN_REPORT,   /* The statement only prints or gives up. */
+    PATTERN_ASSIGNED, /* These two capture a variable's name. */
+    PATTERN_FILLED,
     PATTERN_END
 } Pattern;
 
 #define NEVER "^(?!)"
+#define ASSIGNED "^[^(=]*?(\\w+)\\s*(?:\\[[^=]*\\]\\s*)?[-+*/|&]?=(?!=)"
+#define FILLED \
+    "\\(\\s*(?:\\([^()]*\\)\\s*)?&?(?:\\w+(?:\\.|->))*?(\\w++)(?=\\.\\w+\\(|(?![.(:]|->))"
 #define C_RELEASE "cu\\w*(Free|Destroy|Reset|Release)\\w*"
 #define C_HARMLESS                                                                            \
     "if|for|while|switch|return|sizeof|assert|exit|abort|free|f?printf|f?puts|fflush|fclose|" \
@@ -43,15 +50,18 @@ static const char *const patterns[LANGUAGE_END][PATTERN_END] = {
                     "\\bbreak\\b", "\\b(return|goto)\\b", "\\)",
                     "<<<|\\b(?!(" C_HARMLESS ")\\b)\\w+\\s*(<[^;()]*>\\s*)?\\((?!\\s*" C_RELEASE
                     ")",
-                    NEVER},
+                    NEVER, "\\b(if|switch)\\s*\\(", "^\\s*std::c(out|err)\\b", ASSIGNED, FILLED},
     [LANGUAGE_PYTHON] = {"#[^\n]*|(\"\"\"|''')(?s:.*?)\\1|\"(?:\\\\.|[^\"\\\\\n])*+\"|"
                          "'(?:\\\\.|[^'\\\\\n])*+'",
                          "^\\s*(async\\s+)?(for|while)\\b", "^\\s*(async\\s+)?for\\b",
                          "\\bbreak\\b", "\\breturn\\b", "^\\s*(async\\s+)?def\\b", "\\S",
-                         "^\\s*[\\w.]*assert"},
+                         "^\\s*[\\w.]*assert", "^\\s*(if|elif)\\b",
+                         "^\\s*(print|raise|assert|pass|(sys\\.)?exit|log\\w*)\\b", ASSIGNED,
+                         NEVER},
     [LANGUAGE_FORTRAN] = {"![^\n]*|\"[^\"\n]*\"|'[^'\n]*'", "(?i)^\\s*(\\w+\\s*:\\s*)?do\\b",
                           "(?i)\\bdo\\s+(concurrent\\b|\\w+\\s*=)", "(?i)\\bexit\\s*$",
-                          "(?i)\\b(return|go\\s*to|exit\\s+\\w)", NEVER, "\\S", NEVER},
+                          "(?i)\\b(return|go\\s*to|exit\\s+\\w)", NEVER, "\\S", NEVER, NEVER, NEVER,
+                          NEVER, NEVER},
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 
@@ -363,6 +373,88 @@ FlowAnswer source_flow_has_work_after(SourceFlow *flow, const Frame *frame)
         has_checked = true;
     }
     return FLOW_NO;
+}
+
+/* Adds the name that the pattern captures, if it matches. */
+static bool add_name(SourceFlow *flow, Language language, Pattern pattern, const char *text,
+                     GHashTable *names)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(regex_for(flow, language, pattern), text, 0, &match))
+        return false;
+    g_hash_table_add(names, g_match_info_fetch(match, 1));
+    return true;
+}
+
+static bool mentions_any(const char *text, GHashTable *names)
+{
+    for (size_t length; *text != '\0'; text += MAX(length, 1)) {
+        length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
+        g_autofree char *word = g_strndup(text, length);
+        if (g_hash_table_contains(names, word))
+            return true;
+    }
+    return false;
+}
+
+/* In C, a header with no braces has its body in its own text. */
+static bool guards_work(SourceFlow *flow, const SourceText *file, const Statement *header)
+{
+    for (guint i = header->index; i < file->statements->len; i++) {
+        const Statement *inner = file->statements->pdata[i];
+        if (inner->line == 0 || (inner == header && file->language != LANGUAGE_C))
+            continue;
+        if (!is_inside(inner, header))
+            break;
+        if (matches(flow, file->language, PATTERN_WORK, inner->text) &&
+            !matches(flow, file->language, PATTERN_REPORT, inner->text))
+            return true;
+    }
+    return false;
+}
+
+/* Returns 0 for a statement that is no loop or branch. */
+static size_t header_length(SourceFlow *flow, Language language, const Statement *statement)
+{
+    if (!statement->is_loop && !matches(flow, language, PATTERN_BRANCH, statement->text))
+        return 0;
+    const char *at = strchr(statement->text, '(');
+    if (language != LANGUAGE_C || at == NULL)
+        return strlen(statement->text);
+    int depth = 0;
+    do {
+        depth += (*at == '(') - (*at == ')');
+    } while (*++at != '\0' && depth > 0);
+    return (size_t)(at - statement->text);
+}
+
+ValueUse source_flow_follow_value(SourceFlow *flow, const Frame *frame)
+{
+    const SourceText *file = text_of(flow, frame);
+    const Statement *call = call_at(file, frame);
+    if (call == NULL)
+        return VALUE_STAYS;
+    const Language language = file->language;
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const char *body = call->text + header_length(flow, language, call);
+    /* In C the result of a copy is only its status. */
+    if (strstr(body, "emcpy") != NULL || !add_name(flow, language, PATTERN_ASSIGNED, body, names))
+        add_name(flow, language, PATTERN_FILLED, body, names);
+    bool leaves = matches(flow, language, PATTERN_RETURN, body) ||
+                  (call->function != NULL && mentions_any(call->function->text, names));
+    for (guint i = call->index + 1; i < file->statements->len; i++) {
+        const Statement *later = file->statements->pdata[i];
+        if (later->line != 0 && call->function != NULL && !is_inside(later, call->function))
+            break;
+        if (!mentions_any(later->text, names))
+            continue;
+        g_autofree char *header = g_strndup(later->text, header_length(flow, language, later));
+        if (mentions_any(header, names) && guards_work(flow, file, later))
+            return VALUE_STEERS;
+        add_name(flow, language, PATTERN_ASSIGNED, later->text + strlen(header), names);
+        leaves |= matches(flow, language, PATTERN_RETURN, later->text);
+    }
+    return leaves ? VALUE_LEAVES : VALUE_STAYS;
 }
 
 static uint32_t copies_of(const SourceText *file, uint32_t hash)

@@ -24,6 +24,16 @@ typedef enum {
 /* A loop is open if anything but a counter can end it. */
 FlowAnswer source_flow_in_open_loop(SourceFlow *flow, const Frame *frame);
 
+typedef enum {
+    VALUE_STAYS,
+    VALUE_LEAVES, /* The function returns it, or was given the place for it. */
+    VALUE_STEERS  /* A loop or branch tests it, and holds a call that may use the GPU. */
+} ValueUse;
+
+/* Follows what the line fetches, and the variables assigned from that, to the end of its function.
+ */
+ValueUse source_flow_follow_value(SourceFlow *flow, const Frame *frame);
+
 /* Says whether the rest of the line's function may call anything but to print, test and free. */
 FlowAnswer source_flow_has_work_after(SourceFlow *flow, const Frame *frame);
 

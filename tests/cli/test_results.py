@@ -338,6 +338,37 @@ def test_without_results_a_large_read_is_doubted_in_a_loop_that_may_test_it(loop
     assert report("imported.db")["run"]["trusted"] == is_trusted
 
 
+@pytest.mark.parametrize(
+    ("after", "is_trusted"),
+    [
+        ("int n = big[0];\nfor (int i = 0; i < n; i++) {\ncompute(d, i);\n}", False),
+        ("if (big[0])\ncuMemcpyHtoD(d, big, 64);", False),
+        ('if (big[0]) {\nputs("wrong");\n}\ncompute(d, 1);', True),
+        ("int sum = 0;\nfor (int i = 0; i < 9; i++)\nsum += big[i];", True),
+    ],
+)
+def test_without_results_a_large_read_is_doubted_if_it_decides_on_later_work(after, is_trusted):
+    make(f"""int main(void) {{ CUdeviceptr d = start(); compute(d, 9);
+        cuMemcpyDtoH(big, d, 8192);\n{after}\n}}""")
+    assert run()["run"]["trusted"] == is_trusted
+
+
+def test_without_results_a_loop_that_may_test_a_managed_flag_is_doubted():
+    make("""int main(void) { CUdeviceptr d = start(), flag;
+        cuMemAllocManaged(&flag, 4, CU_MEM_ATTACH_GLOBAL);
+        do { compute(flag, 9);
+            cuCtxSynchronize();
+        } while (*(int *)flag); }""")
+    [doubt] = caveats(run(), "result-dependent")
+    assert doubt["line"] == line("cuCtxSynchronize")
+
+
+def test_many_unanswered_reads_are_one_paragraph():
+    make(SOLVER)
+    assert len(caveats(run(), "result-dependent")) > 1
+    assert audit("report").stdout.count("result-dependent") == 1
+
+
 def test_threads_that_share_a_queue_replay_however_they_divide_it():
     make("""static _Atomic int next, sum;
     static void *work(void *index)
