@@ -10,6 +10,14 @@ target_link_libraries(audit_shim_settings INTERFACE
 target_compile_options(audit_shim_settings INTERFACE -fno-plt)
 target_link_options(audit_shim_settings INTERFACE LINKER:-z,defs LINKER:-z,now LINKER:-z,nodelete)
 
+# Every call passes through many small files. Inlining across them shortens it. The spool's next
+# bytes are fetched for writing, which x86 compilers do only when asked.
+add_library(audit_hot_settings INTERFACE)
+target_link_libraries(audit_hot_settings INTERFACE audit_shim_settings)
+target_compile_options(audit_hot_settings INTERFACE $<$<C_COMPILER_ID:GNU>:-flto>
+                       $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprfchw>)
+target_link_options(audit_hot_settings INTERFACE $<$<C_COMPILER_ID:GNU>:-flto=auto>)
+
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
@@ -33,5 +41,5 @@ target_include_directories(audit_shim_settings INTERFACE ${CMAKE_CURRENT_BINARY_
 add_subdirectory(calls)
 add_subdirectory(loading)
 add_subdirectory(recorder)
-add_subdirectory(cupti)
+add_subdirectory(gpu)
 add_subdirectory(dry)

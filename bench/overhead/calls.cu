@@ -1,7 +1,7 @@
 // Makes small CUDA calls from deep in a stack, and ends by printing "name: value" lines.
-//   overhead_calls turns COUNT    answers each line of input, such as "upload 8", with the mean
-//                                 time in us of COUNT such calls shared between that many threads;
-//                                 "solver 1" gives the time of one iteration of a solver
+//   overhead_calls WORK THREADS   WORK is launch, upload, download or solver. Each line of input is
+//                                 a count, and is answered with the seconds for which that many
+//                                 calls, or iterations of the solver, held each thread
 //   overhead_calls events COUNT   COUNT uploads and launches
 
 #include "solver.h"
@@ -26,7 +26,7 @@ namespace
 
 constexpr int DEPTH = 30;
 constexpr int BATCH = 250; // few enough that a full queue never makes a call wait
-constexpr int MANY_THREADS = 8;
+constexpr int MOST_THREADS = 64;
 
 template <class Clock> double now_s()
 {
@@ -101,46 +101,29 @@ void move_to_last_core()
     sched_setaffinity(0, sizeof cores, &cores);
 }
 
-// The mean host time of one call.
-double time_us(Call *call, std::vector<Lane> &lanes, int thread_count, long count)
+double time_s(Call *call, std::vector<Lane> &lanes, long count)
 {
     pthread_barrier_t together;
-    pthread_barrier_init(&together, nullptr, thread_count);
+    pthread_barrier_init(&together, nullptr, lanes.size());
     std::vector<std::thread> threads;
-    threads.reserve(thread_count);
-    for (int i = 0; i < thread_count; i++)
-        threads.emplace_back([&, i] {
-            if (thread_count == 1)
+    threads.reserve(lanes.size());
+    for (Lane &shared : lanes)
+        threads.emplace_back([&] {
+            if (lanes.size() == 1)
                 move_to_last_core();
-            Lane lane = lanes[i];
-            descend<DEPTH>(call, lane, std::min<long>(BATCH, count / 8));
+            Lane lane = shared; // so that threads share no cache line
             lane.seconds = 0;
             pthread_barrier_wait(&together);
-            descend<DEPTH>(call, lane, count / thread_count);
-            lanes[i].seconds = lane.seconds;
+            descend<DEPTH>(call, lane, count);
+            shared.seconds = lane.seconds;
         });
     double seconds = 0;
-    for (int i = 0; i < thread_count; i++) {
+    for (size_t i = 0; i < lanes.size(); i++) {
         threads[i].join();
         seconds += lanes[i].seconds;
     }
     pthread_barrier_destroy(&together);
-    return seconds * 1e6 / static_cast<double>(count);
-}
-
-bool take_turns(std::vector<Lane> &lanes, long count)
-{
-    const std::map<std::string, Call *> calls = {
-        {"launch", launch}, {"upload", upload}, {"download", download}, {"solver", iterate}};
-    std::string name;
-    for (int threads = 0; std::cin >> name >> threads;) {
-        const bool solving = name == "solver";
-        if (calls.count(name) == 0 || threads < 1 || threads > (solving ? 1 : MANY_THREADS))
-            return false;
-        const long repeats = solving ? count / CALLS_PER_ITERATION + 1 : count;
-        std::cout << time_us(calls.at(name), lanes, threads, repeats) << '\n' << std::flush;
-    }
-    return std::cin.eof();
+    return seconds / static_cast<double>(lanes.size());
 }
 
 int print_if_cupti(dl_phdr_info *module, size_t, void *)
@@ -154,18 +137,23 @@ int print_if_cupti(dl_phdr_info *module, size_t, void *)
 
 int main(int argc, char **argv)
 {
+    const std::map<std::string, Call *> calls = {
+        {"launch", launch}, {"upload", upload}, {"download", download}, {"solver", iterate}};
     const long count = argc == 3 ? strtol(argv[2], nullptr, 10) : 0;
-    const bool timing = count > 0 && strcmp(argv[1], "turns") == 0;
+    const bool timing = count > 0 && calls.count(argv[1]) != 0 &&
+                        count <= (calls.at(argv[1]) == iterate ? 1 : MOST_THREADS);
     if (!timing && (count <= 0 || strcmp(argv[1], "events") != 0)) {
-        fputs("usage: overhead_calls turns|events COUNT\n", stderr);
+        fputs("usage: overhead_calls launch|upload|download THREADS, solver 1 or events COUNT\n",
+              stderr);
         return 2;
     }
+    if (timing)
+        std::cin.peek(); // CUDA starts with the first turn, however long that is in coming
 
-    const double start_s = steady_s();
     CHECK(cudaFree(nullptr));
-    const double start_up_s = steady_s() - start_s;
+    const double ready_at_s = now_s<std::chrono::system_clock>();
 
-    std::vector<Lane> lanes(timing ? MANY_THREADS : 1);
+    std::vector<Lane> lanes(timing ? count : 1);
     for (Lane &lane : lanes) {
         CHECK(cudaStreamCreateWithFlags(&lane.stream, cudaStreamNonBlocking));
         CHECK(cudaMalloc(&lane.device, sizeof(int)));
@@ -175,12 +163,9 @@ int main(int argc, char **argv)
     if (!timing) {
         descend<DEPTH>(upload, lanes[0], count / 2);
         descend<DEPTH>(launch, lanes[0], count - count / 2);
-    } else if (!take_turns(lanes, count)) {
-        fprintf(stderr,
-                "overhead_calls: a turn is launch, upload or download, then 1 to %d; or solver 1\n",
-                MANY_THREADS);
-        return 2;
     }
+    for (long turn = 0; timing && std::cin >> turn;)
+        std::cout << time_s(calls.at(argv[1]), lanes, turn) << '\n' << std::flush;
     for (Lane &lane : lanes) {
         CHECK(cudaFree(lane.device));
         CHECK(cudaFreeHost(lane.pinned));
@@ -188,7 +173,7 @@ int main(int argc, char **argv)
 
     rusage usage;
     getrusage(RUSAGE_SELF, &usage);
-    printf("start_up_ms: %.3f\n", start_up_s * 1e3);
+    printf("ready_at_s: %.6f\n", ready_at_s);
     printf("peak_mib: %.1f\n", static_cast<double>(usage.ru_maxrss) / 1024);
     dl_iterate_phdr(print_if_cupti, nullptr);
     printf("returned_at_s: %.6f\n", now_s<std::chrono::system_clock>());

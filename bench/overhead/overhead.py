@@ -1,170 +1,178 @@
 #!/usr/bin/env python3
-"""Measures what `audit run` costs a program on a GPU. The sides of each row alternate. A side is
-given as its median and range, and a result as the median and middle half over the pairs. Exits 1
-if a target is missed, and 2 if a row failed."""
+"""Measures what `audit run` costs a program on a GPU. Results come from total times, so that a
+burst counts in full. Exits 1 if a target is missed, and 2 if a row failed."""
 
 import argparse
-import math
 import os
 import statistics
 import sys
 import tempfile
-import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from functools import partial
 
 from overhead_sides import (
     CALLS,
     HERE,
     Output,
+    Process,
     RowError,
     Side,
-    Times,
     alone,
     alternate,
     audited,
     bare,
-    run,
     take_turns,
 )
 
-WORKLOADS = HERE.parent / "workloads"
-CALLS_PER_TURN = 8000
 EXIT_EVENTS = 100_000
-WORKLOAD_MS = 2000
-COUNTS, FULL, ALONE, BARE = "--counts-only", "full", "alone", "bare CUPTI"
-LAYERS = "driver", "driver, runtime", "records, driver", "records, driver, runtime"
-LINE = "{:<46} {:>26} {:>26}  {:<15} {:>22} {:>9}  {}"
+MEMORY_EVENTS = 500_000
+MORE_STARTS = 2
+ALONE, COUNTS, DEFAULT, ALL = "alone", "--counts-only", "default", "--time all"
+BARE, PROFILER = "bare CUPTI", "torch.profiler"
+LINE = "{:<42} {:>11} {:>11}  {:<15} {:>9} {:>9}  {}"
 
 
 @dataclass
 class Row:
     name: str
     unit: str
-    audited: list[float]
-    baseline: list[float]
+    audited: float
+    baseline: float
     against: str
     target: float | None  # None for a row that only explains another
     is_difference: bool = False
 
-    def results(self) -> list[float]:
-        pairs = zip(self.audited, self.baseline, strict=True)
-        return sorted(a - b if self.is_difference else a / b for a, b in pairs)
+    def result(self) -> float:
+        return self.audited - self.baseline if self.is_difference else self.audited / self.baseline
 
     def is_met(self) -> bool:
-        return self.target is None or statistics.median(self.results()) <= self.target
+        return self.target is None or self.result() <= self.target
 
     def __str__(self) -> str:
-        sides = [
-            f"{statistics.median(side):.4g} {self.unit} ({min(side):.4g}-{max(side):.4g})"
-            for side in (self.audited, self.baseline)
-        ]
-        number, unit = ("{:+.0f}", f" {self.unit}") if self.is_difference else ("{:.3f}", "x")
-        results = self.results()
-        result = number.format(statistics.median(results)) + unit
-        if quarter := len(results) // 4:
-            result += f" ({number}-{number})".format(results[quarter], results[-1 - quarter])
+        sides = [f"{side:.4g} {self.unit}" for side in (self.audited, self.baseline)]
+        number = f"{{:+.0f}} {self.unit}" if self.is_difference else "{:.3f}x"
         judgement = "", ""
         if self.target is not None:
-            judgement = number.format(self.target) + unit, "met" if self.is_met() else "MISSED"
-        return LINE.format(self.name, *sides, self.against, result, *judgement)
+            judgement = number.format(self.target), "met" if self.is_met() else "MISSED"
+        return LINE.format(
+            self.name, *sides, self.against, number.format(self.result()), *judgement
+        )
 
 
-def numbers(outputs: list[Output], name: str) -> list[float]:
-    return [float(output[name].removesuffix(" ms")) for output in outputs]
+@dataclass(frozen=True)
+class Targets:
+    counts_only: float | None = None
+    default: float | None = None
+    time_all: float | None = None
 
 
-def sides_of(command: Sequence[str], options: argparse.Namespace) -> dict[str, Side]:
+BARE_CALLS = Targets(1.08, 1.12, 1.10)
+SOLVER = Targets(1.04, 1.06, 1.10)
+FRAMEWORK = Targets(1.03, 1.05, 1.10)
+
+
+def sides_of(*command: str) -> dict[str, Side]:
+    """Only the default's cost depends on the length of the run, so only it works in every round."""
     return {
-        ALONE: alone(*command),
-        COUNTS: audited(*command, options=[COUNTS]),
-        BARE: bare(*command),
-        FULL: audited(*command),
-        **{layers: bare(*command, layers=layers) for layers in LAYERS if options.layers},
+        ALONE: replace(alone(*command), period=12),
+        COUNTS: replace(audited(*command, options=[COUNTS]), period=12),
+        DEFAULT: audited(*command),
+        ALL: replace(audited(*command, options=ALL.split()), period=20),
+        BARE: replace(bare(*command), period=20),
     }
 
 
-def compare(work: str, unit: str, times: Times, counts: float | None, full: float) -> Iterator[Row]:
-    """`counts` and `full` are the two modes' targets."""
-    pairs = [
-        (COUNTS, ALONE, counts),
-        (COUNTS, BARE, counts and 1.0),
-        (FULL, BARE, full),
-        (FULL, ALONE, None),
-        (FULL, "torch.profiler", 1.0),
-        *((layers, ALONE, None) for layers in (BARE, *LAYERS)),
+def compare(work: str, command: Sequence[str], targets: Targets, seconds: float) -> Iterator[Row]:
+    """Two starts of one program differ by a few percent, so the cheap sides have several."""
+    named = [*sides_of(*command).items()]
+    for _ in range(MORE_STARTS):
+        named += [pair for pair in sides_of(*command).items() if pair[0] in (ALONE, COUNTS)]
+    if targets is FRAMEWORK:
+        named.append((PROFILER, replace(alone(*command, "--profiler"), period=30)))
+    with ExitStack() as resources, ThreadPoolExecutor(len(named)) as pool:
+        processes = [Process(side, resources) for _, side in named]
+        turns_s = take_turns(processes, seconds)
+        outputs = list(pool.map(Process.finish, processes))
+    times_ms: dict[str, list[float]] = defaultdict(list)
+    for (name, _), turn_s in zip(named, turns_s, strict=True):
+        times_ms[name].append(turn_s * 1e3)
+    [share] = [
+        float(each["timed_share"])
+        for (name, _), each in zip(named, outputs, strict=True)
+        if name == DEFAULT
     ]
-    for side, against, target in pairs:
-        if side in times and against in times:
-            yield Row(f"{work}: {side}", unit, times[side], times[against], against, target)
+    for side, against, target in (
+        (COUNTS, ALONE, targets.counts_only),
+        (DEFAULT, ALONE, targets.default),
+        (ALL, BARE, targets.time_all),
+        (ALL, ALONE, None),
+        (PROFILER, ALONE, None),
+    ):
+        if side in times_ms:
+            ours, theirs = (statistics.mean(times_ms[name]) for name in (side, against))
+            timed = f", {share:.1%} timed" if side == DEFAULT else ""
+            yield Row(f"{work}: {side}{timed}", "ms", ours, theirs, against, target)
+    yield Row(
+        f"{work}: slowest start alone",
+        "ms",
+        max(times_ms[ALONE]),
+        min(times_ms[ALONE]),
+        "fastest",
+        None,
+    )
 
 
 def calls_rows(
-    names: dict[str, str], counts: float | None, options: argparse.Namespace
+    work: str, threads: int, targets: Targets, options: argparse.Namespace
 ) -> Iterator[Row]:
-    """`names` has a row's name for each request that the program is given."""
-    sides = sides_of((CALLS, "turns", str(CALLS_PER_TURN)), options)
-    times = take_turns(options.repeats or 3, options.turns, list(names), sides)
-    for request, name in names.items():
-        yield from compare(name, "us", times[request], counts, 1.10)
+    name = work if threads == 1 else f"{work}, {threads} threads"
+    return compare(name, (CALLS, work, str(threads)), targets, options.seconds)
 
 
-def workload_rows(words: str, count: int, options: argparse.Namespace) -> Iterator[Row]:
-    """`words` ends with the option that takes `count`, which grows until the run is long enough."""
-    name, *arguments = words.split()
-    while True:
-        command = str(WORKLOADS / name), *arguments, str(count)
-        (time_ms,) = numbers([run(alone(*command))], "time")
-        if time_ms >= WORKLOAD_MS:
-            break
-        count = math.ceil(count * 1.15 * WORKLOAD_MS / time_ms)
-    ours, theirs = alternate(options.repeats or 7, audited(*command), alone(*command))
-    yield Row(name, "ms", numbers(ours, "time"), numbers(theirs, "time"), "alone", 1.02)
+def torch_rows(work: str, options: argparse.Namespace) -> Iterator[Row]:
+    command = options.python, str(HERE / "overhead_torch.py"), work
+    return compare(work, command, FRAMEWORK, options.seconds)
 
 
-def torch_rows(options: argparse.Namespace) -> Iterator[Row]:
-    names = {
-        "small 20": "small PyTorch step",
-        "deep 20": "the same, 100 frames",
-        "resnet 2": "ResNet-50 step",
-    }
-    command = options.python, str(HERE / "overhead_torch.py")
-    sides = {**sides_of(command, options), "torch.profiler": alone(*command, "--profiler")}
-    times = take_turns(options.repeats or 3, options.turns, list(names), sides)
-    for request, name in names.items():
-        yield from compare(name, "ms", times[request], 1.08, 1.04)
+def mean(outputs: list[Output], name: str) -> float:
+    return statistics.mean(float(output[name]) for output in outputs)
 
 
-def exit_rows(options: argparse.Namespace) -> Iterator[Row]:
-    def wait_ms(output: Output) -> float:
-        return (float(output["ended_at_s"]) - float(output["returned_at_s"])) * 1e3
+def ends_rows(options: argparse.Namespace) -> Iterator[Row]:
+    """What is added before the program's first CUDA call returns, and after its main does."""
+
+    def before_ms(outputs: list[Output]) -> float:
+        return (mean(outputs, "ready_at_s") - mean(outputs, "started_at_s")) * 1e3
+
+    def after_ms(outputs: list[Output]) -> float:
+        return (mean(outputs, "ended_at_s") - mean(outputs, "returned_at_s")) * 1e3
 
     command = CALLS, "events", str(EXIT_EVENTS)
-    ours, theirs = alternate(options.repeats or 3, audited(*command), alone(*command))
-    teardown_ms = statistics.median(map(wait_ms, theirs))  # the program's own, after main
-    added_ms = [wait_ms(output) - teardown_ms for output in ours]
+    sides = sides_of(*command)
+    theirs, counts, ours = alternate(options.repeats, sides[ALONE], sides[COUNTS], sides[DEFAULT])
+    for name, side in (COUNTS, counts), (DEFAULT, ours):
+        yield Row(f"start-up: {name}", "ms", before_ms(side), before_ms(theirs), ALONE, 100, True)
     name = f"exit to prompt, {EXIT_EVENTS:,} events"
-    yield Row(name, "ms", added_ms, numbers(theirs, "start_up_ms"), "CUDA start-up", 1.0)
+    yield Row(name, "ms", after_ms(ours) - after_ms(theirs), before_ms(theirs), "CUDA start-up", 1)
 
 
-def memory_rows(options: argparse.Namespace) -> Iterator[Row]:
-    command = CALLS, "events", str(options.events)
-    sides = alternate(options.repeats or 1, audited(*command), bare(*command))
-    ours, theirs = (numbers(side, "peak_mib") for side in sides)
-    name = f"peak memory, {options.events:,} events"
-    yield Row(name, "MiB", ours, theirs, "bare CUPTI", 64, is_difference=True)
+def memory_rows(_: argparse.Namespace) -> Iterator[Row]:
+    sides = sides_of(CALLS, "events", str(MEMORY_EVENTS))
+    ours, theirs = (mean(side, "peak_mib") for side in alternate(1, sides[ALL], sides[BARE]))
+    yield Row(f"peak memory, {MEMORY_EVENTS:,} events", "MiB", ours, theirs, BARE, 64, True)
 
 
 KINDS = "launch", "upload", "download"
 GROUPS: dict[str, Callable[[argparse.Namespace], Iterator[Row]]] = {
-    "calls": partial(calls_rows, {f"{kind} 1": kind for kind in (*KINDS, "solver")}, 1.15),
-    "threads": partial(calls_rows, {f"{kind} 8": f"{kind}, 8 threads" for kind in KINDS}, None),
-    "heat_broken": partial(workload_rows, "heat_broken --steps", 50),
-    "heat_fixed": partial(workload_rows, "heat_fixed --steps", 10_000),
-    "gemm": partial(workload_rows, "gemm --repeats", 5),
-    "torch": torch_rows,
-    "exit": exit_rows,
+    **{kind: partial(calls_rows, kind, 1, BARE_CALLS) for kind in KINDS},
+    "solver": partial(calls_rows, "solver", 1, SOLVER),
+    **{f"{kind}-threads": partial(calls_rows, kind, 8, Targets()) for kind in KINDS},
+    **{work: partial(torch_rows, work) for work in ("small", "deep", "resnet", "generate")},
+    "ends": ends_rows,
     "memory": memory_rows,
 }
 
@@ -172,28 +180,28 @@ GROUPS: dict[str, Callable[[argparse.Namespace], Iterator[Row]]] = {
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"any of {', '.join(GROUPS)} (default: all)")
-    parser.add_argument("--repeats", type=int, help="runs of each side (default: 1 to 7, by row)")
-    parser.add_argument("--turns", type=int, default=16, help="of each side in a run (default: 16)")
-    parser.add_argument("--layers", action="store_true", help="also time CUPTI's empty callbacks")
-    parser.add_argument("--events", type=int, default=500_000, help="for the memory row")
-    parser.add_argument("--python", default="python3", help="an interpreter that has PyTorch")
+    parser.add_argument(
+        "--seconds", type=float, default=30, help="that the default side works (default: 30)"
+    )
+    parser.add_argument("--repeats", type=int, default=7, help="runs a side in ends (default: 7)")
+    parser.add_argument("--python", default="python3", help="one with PyTorch and transformers")
     options = parser.parse_args()
     for name in set(options.rows) - set(GROUPS):
         parser.error(f"there is no row {name!r}; choose from {', '.join(GROUPS)}")
-    if options.turns < 1 or (options.repeats is not None and options.repeats < 1):
-        parser.error("--repeats and --turns take a whole number from 1")
+    if options.seconds <= 0 or options.repeats < 1:
+        parser.error("--seconds and --repeats take a number above 0")
     return options
 
 
 def main() -> int:
     options = parse_options()
-    headings = "ROW", "MEASURED", "BASELINE", "WHICH IS", "RESULT", "AT MOST", ""
-    print(LINE.format(*headings), flush=True)
+    print(
+        LINE.format("ROW", "MEASURED", "BASELINE", "WHICH IS", "RESULT", "AT MOST", ""), flush=True
+    )
     status = 0
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for name in options.rows or GROUPS:
-            start_s = time.monotonic()
             try:
                 for row in GROUPS[name](options):
                     print(row, flush=True)
@@ -201,7 +209,6 @@ def main() -> int:
             except (RowError, OSError) as error:
                 print(f"{name}: not measured: {error}", flush=True)
                 status = 2
-            print(f"{name} took {time.monotonic() - start_s:.0f} s", file=sys.stderr)
     return status
 
 

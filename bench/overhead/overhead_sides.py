@@ -1,7 +1,11 @@
 """The ways of running a program that overhead.py compares, and two ways of alternating them."""
 
+import itertools
 import json
+import math
 import os
+import random
+import statistics
 import subprocess
 import tempfile
 import time
@@ -18,7 +22,9 @@ AUDIT = str(HERE.parents[2] / "bin/audit")
 CALLS = str(HERE / "overhead_calls")
 
 Output = dict[str, str]  # a program's "name: value" lines
-Times = dict[str, list[float]]  # each side's, by its name
+
+TURN_S = 0.1
+CAPTURE_NUMBERS = itertools.count()
 
 
 class RowError(Exception):
@@ -30,6 +36,7 @@ class Side:
     command: tuple[str, ...]
     environment: dict[str, str] = field(default_factory=dict)
     check: Callable[[Output], None] | None = None  # raises if the run did less than it should
+    period: int = 1  # it takes a turn in one round out of this many
 
 
 class Process:
@@ -37,6 +44,7 @@ class Process:
 
     def __init__(self, side: Side, resources: ExitStack) -> None:
         self.side = side
+        self.started_at_s = time.time()
         self.errors: IO[str] = resources.enter_context(tempfile.TemporaryFile("w+"))
         self.child = subprocess.Popen(
             side.command,
@@ -52,12 +60,12 @@ class Process:
         self.errors.seek(0)
         return RowError(f"{' '.join(self.side.command)} {what}\n{self.errors.read()[-2000:]}")
 
-    def ask(self, request: str) -> float:
+    def ask(self, count: int) -> float:
         assert self.child.stdin is not None and self.child.stdout is not None
         with suppress(BrokenPipeError, ValueError):
-            self.child.stdin.write(f"{request}\n".encode())
+            self.child.stdin.write(f"{count}\n".encode())
             return float(self.child.stdout.readline())
-        raise self.failure(f"gave no time for {request!r}")
+        raise self.failure(f"gave no time for a turn of {count}")
 
     def finish(self) -> Output:
         lines = self.child.communicate()[0].decode(errors="replace").splitlines()
@@ -65,7 +73,7 @@ class Process:
         if self.child.returncode != 0:
             raise self.failure(f"exited {self.child.returncode}")
         output = dict(line.split(": ", 1) for line in lines if ": " in line)
-        output["ended_at_s"] = str(ended_at_s)
+        output["started_at_s"], output["ended_at_s"] = str(self.started_at_s), str(ended_at_s)
         if self.side.check is not None:
             self.side.check(output)
         return output
@@ -85,20 +93,20 @@ def report_of(capture: str) -> Any:
     return json.loads(report.stdout)
 
 
-def check_capture(capture: str, script: str | None, _: Output) -> None:
+def check_capture(capture: str, script: str | None, output: Output) -> None:
     """A run that lost records would look cheaper than it is."""
     report = report_of(capture)
-    if not report["run"]["trusted"] or report["totals"]["launches"] == 0:
+    os.remove(capture)
+    output["timed_share"] = str(report["run"]["timed_share"])
+    if not report["run"]["trusted"] or not report["sites"]:
         raise RowError(f"the capture is not whole: {report['run']['caveats']}")
     if script is not None and not any(site["file"] == script for site in report["sites"]):
         raise RowError("the capture has no Python lines")
 
 
-def check_bare(layers: str, output: Output) -> None:
-    if "records" in layers and int(output.get("discarded_bytes", 0)) == 0:
+def check_bare(output: Output) -> None:
+    if int(output.get("discarded_bytes", 0)) == 0:
         raise RowError("bare CUPTI received no records")
-    if layers != "records" and output["called_back"] != "yes":
-        raise RowError("bare CUPTI received no callbacks")
 
 
 @cache
@@ -112,21 +120,22 @@ def alone(*command: str) -> Side:
 
 
 def audited(*command: str, options: Sequence[str] = ()) -> Side:
-    capture = f"audit{''.join(options)}.db"
+    capture = f"audit-{next(CAPTURE_NUMBERS)}.db"
     script = next((word for word in command if word.endswith(".py")), None)
     check = partial(check_capture, capture, script)
     return Side((AUDIT, "run", "-q", "-o", capture, *options, "--", *command), check=check)
 
 
-def bare(*command: str, layers: str = "records") -> Side:
+def bare(*command: str) -> Side:
     injection = str(HERE / "liboverhead_bare_cupti.so")
-    environment = {"CUDA_INJECTION64_PATH": injection, "BARE_CUPTI": cupti_path()}
-    return Side(command, {**environment, "BARE_LAYERS": layers}, partial(check_bare, layers))
+    return Side(
+        command, {"CUDA_INJECTION64_PATH": injection, "BARE_CUPTI": cupti_path()}, check_bare
+    )
 
 
 def order(count: int, repeat: int) -> list[int]:
-    """A B, B A, A B, so that a drift favours none."""
-    return sorted(range(count), reverse=repeat % 2 == 1)
+    """Shuffled, so that neither a drift nor a warm cache favours one side."""
+    return random.Random(repeat).sample(range(count), count)
 
 
 def alternate(repeats: int, *sides: Side) -> list[list[Output]]:
@@ -138,21 +147,20 @@ def alternate(repeats: int, *sides: Side) -> list[list[Output]]:
     return outputs
 
 
-def take_turns(
-    repeats: int, turns: int, requests: Sequence[str], sides: dict[str, Side]
-) -> dict[str, Times]:
-    """Gives the times for each request. The sides stay alive and work in turn, because a shared
-    host's speed can change by half between one start of a program and the next."""
-    times: dict[str, Times] = {request: {name: [] for name in sides} for request in requests}
-    names = list(sides)
-    for _ in range(repeats):
-        with ExitStack() as resources, ThreadPoolExecutor(len(sides)) as pool:
-            processes = [Process(side, resources) for side in sides.values()]
-            for request in requests:  # so that none is still starting while another is timed
-                list(pool.map(partial(Process.ask, request=request), processes))
-            for request in requests:
-                for turn in range(turns):
-                    for index in order(len(sides), turn):
-                        times[request][names[index]].append(processes[index].ask(request))
-            list(pool.map(Process.finish, processes))
-    return times
+def take_turns(processes: Sequence[Process], seconds: float) -> list[float]:
+    """Gives each one's mean time for a turn, once the rounds add up to that long for the first. The
+    sides stay alive and work in turn, because a shared host's speed can change by half in a minute."""
+    count, turn_s = 1, 0.0
+    with ThreadPoolExecutor(len(processes)) as pool:  # none may be starting while another is timed
+        list(pool.map(partial(Process.ask, count=1), processes))
+    while turn_s < TURN_S / 2:
+        turn_s = [process.ask(count) for process in processes][0]
+        count = min(10 * count, math.ceil(count * TURN_S / turn_s))
+    turns: list[list[float]] = [[] for _ in processes]
+    number = 0
+    while not all(turns) or number * statistics.mean(turns[0]) < seconds:
+        for index in order(len(processes), number):
+            if (number + index) % processes[index].side.period == 0:
+                turns[index].append(processes[index].ask(count))
+        number += 1
+    return [statistics.mean(each) for each in turns]

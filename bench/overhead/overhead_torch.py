@@ -1,11 +1,15 @@
 #!/usr/bin/env python3
-"""Times training steps. Each line of input is a model and a number of steps, such as "small 20",
-and is answered with their mean time in ms. With --profiler, they run under PyTorch's profiler."""
+"""overhead_torch.py small|deep|resnet|generate [--profiler]
+
+Each line of input is a number of steps, and is answered with the seconds that they took. With
+--profiler, they run under PyTorch's profiler."""
 
 import os
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -84,30 +88,50 @@ def descend(frames: int, step: Step) -> float:
     return descend(frames - 1, step) if frames > 0 else step()
 
 
-def step_ms(step: Step, count: int) -> float:
-    start_s = time.perf_counter()
-    for _ in range(count):
-        step()
-    return (time.perf_counter() - start_s) * 1e3 / count
+def deep_step() -> Step:
+    return partial(descend, DEEP_FRAMES, transformer_step())
 
 
-def main() -> None:
-    small = transformer_step()
-    steps = {"small": small, "deep": lambda: descend(DEEP_FRAMES, small), "resnet": resnet_step()}
-    for step in steps.values():
-        step()
-    # Every side gets the same two cores, for this thread and the backward pass's.
+def generation() -> Callable[[], Step]:
+    """A Llama of eight layers decodes 16 tokens. Importing it takes seconds, and needs no CUDA."""
+    from transformers import LlamaConfig, LlamaForCausalLM
+
+    def build() -> Step:
+        sizes = LlamaConfig(hidden_size=512, intermediate_size=1024, num_hidden_layers=8)
+        with torch.device("cuda"):
+            model = LlamaForCausalLM(sizes).half().eval()
+            prompt = torch.randint(1000, (1, 32))
+        settings = {"min_new_tokens": 16, "max_new_tokens": 16, "pad_token_id": 0}
+        return lambda: float(model.generate(prompt, do_sample=False, **settings)[0, -1])
+
+    return build
+
+
+def share_two_cores() -> None:
+    """Every side gets the same two, for this thread and the backward pass's."""
     cores = sorted(os.sched_getaffinity(0))[-2:]
     for thread in Path("/proc/self/task").iterdir():
         if int(thread.name) == os.getpid() or "autograd" in (thread / "comm").read_text():
             os.sched_setaffinity(int(thread.name), cores)
+
+
+def main() -> None:
+    builders = {"small": transformer_step, "deep": deep_step, "resnet": resnet_step}
+    build = generation() if sys.argv[1] == "generate" else builders[sys.argv[1]]
+    first_line = sys.stdin.readline()  # CUDA starts with the first turn
+    if not first_line:
+        return
+    step = build()
+    step()
+    share_two_cores()
     if "--profiler" in sys.argv:
         profiler = torch.profiler.profile(with_stack=True)  # as audit gives Python lines too
         profiler.start()
-    for line in sys.stdin:
-        name, count = line.split()
-        step_ms(steps[name], 1 + int(count) // 10)  # another side has just had the caches
-        print(step_ms(steps[name], int(count)), flush=True)
+    for line in chain([first_line], sys.stdin):
+        start_s = time.perf_counter()
+        for _ in range(int(line)):
+            step()
+        print(time.perf_counter() - start_s, flush=True)
     if "--profiler" in sys.argv:
         os._exit(0)  # the profiler would now spend seconds on a trace that nobody reads
 

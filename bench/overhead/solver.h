@@ -17,7 +17,6 @@ inline void check(cudaError_t error, const char *call)
 }
 
 // Five launches, five waits and two downloads of a scalar.
-constexpr int CALLS_PER_ITERATION = 12;
 void solver_iterate();
 
 #endif

@@ -10,6 +10,7 @@ enum {
     MOST_OVERDUE = 1 << 16,
     MOST_EARLY = 1 << 15, /* A record outruns its call only by the time that the call takes. */
     INDEX_SLOTS = 1 << 14,
+    FORGOTTEN_SLOTS = 1 << 22,
 };
 
 /* A call waits in call order until its records come. If it is pushed out first it becomes overdue:
@@ -20,6 +21,14 @@ typedef enum {
     ENTRY_COUNTED,
     ENTRY_HELD_BACK
 } EntryState;
+
+/* A kernel that runs for long holds back every later record. Of a call that is pushed out even from
+ * the overdue ones, only this is kept, so that its record is not taken for work with no call. */
+typedef enum {
+    FORGOTTEN_NONE,
+    FORGOTTEN_AWAITED,
+    FORGOTTEN_ANSWERED
+} Forgotten;
 
 typedef struct Entry Entry;
 struct Entry {
@@ -65,6 +74,7 @@ struct Join {
     size_t waiting_nodes;
     Index calls, early_records;
     GHashTable *nodes; /* This maps a node's id to the Event that defined it. */
+    guint8 *forgotten; /* This has a Forgotten for each correlation id, or is NULL. */
     Entry *spare;
     JoinLosses losses;
 };
@@ -208,6 +218,31 @@ static void give_up_on(Join *join, Entry *call)
     recycle(join, call);
 }
 
+static void forget_oldest_overdue(Join *join)
+{
+    Entry *call = pop(&join->overdue);
+    if (join->calls_describe_work && call->state == ENTRY_COUNTED && !call->answered &&
+        (call->event.flags & CALL_AWAITS_ACTIVITY) && call->event.kind != KIND_H2H) {
+        if (join->forgotten == NULL)
+            join->forgotten = g_new0(guint8, FORGOTTEN_SLOTS);
+        guint8 *slot = &join->forgotten[call->correlation % FORGOTTEN_SLOTS];
+        join->losses.calls_without_record += *slot != FORGOTTEN_AWAITED;
+        *slot = FORGOTTEN_AWAITED;
+        call->event.flags &= (uint16_t)~CALL_AWAITS_ACTIVITY;
+    }
+    give_up_on(join, call);
+}
+
+static bool answers_forgotten_call(Join *join, uint32_t correlation)
+{
+    guint8 *slot = join->forgotten != NULL ? &join->forgotten[correlation % FORGOTTEN_SLOTS] : NULL;
+    if (slot == NULL || *slot == FORGOTTEN_NONE)
+        return false;
+    join->losses.calls_without_record -= *slot == FORGOTTEN_AWAITED;
+    *slot = FORGOTTEN_ANSWERED;
+    return true;
+}
+
 static void release_first(Join *join)
 {
     Entry *entry = pop(&join->waiting);
@@ -235,7 +270,7 @@ static void release_first(Join *join)
     }
     g_queue_push_tail_link(&join->overdue, &entry->link);
     if (join->overdue.length > MOST_OVERDUE)
-        give_up_on(join, pop(&join->overdue));
+        forget_oldest_overdue(join);
 }
 
 /* A graph launch cannot know that its last node has come, so it leaves only when pushed. */
@@ -381,6 +416,7 @@ static void give_up_on_all_calls(Join *join)
         release_first(join);
     while (join->overdue.length > 0)
         give_up_on(join, pop(&join->overdue));
+    g_clear_pointer(&join->forgotten, g_free);
 }
 
 /* Ids start again once CUPTI has been taken out, by when it has handed over all its records. A call
@@ -434,7 +470,9 @@ void join_activity(Join *join, const Event *work, uint32_t correlation, uint32_t
         join->losses.untimed_records++;
     else
         join->losses.timed_records++;
-    if (!deliver(join, &rest, correlation, node)) {
+    /* A graph's nodes are counted from their records, however late. */
+    if (!deliver(join, &rest, correlation, node) &&
+        (!answers_forgotten_call(join, correlation) || node != 0)) {
         Entry *record = new_entry(join, correlation);
         record->event = rest;
         record->node = node;

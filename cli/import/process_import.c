@@ -45,7 +45,7 @@ bool process_import_step(ProcessImport *process)
         spool_reader_discard_as_read(process->reader);
     size_t taken = 0;
     for (const RecordHeader *record;
-         taken < RECORDS_PER_STEP &&
+         taken < RECORDS_PER_STEP && (taken == 0 || !spool_reader_has_caught_up(process->reader)) &&
          (record = spool_reader_next(process->reader, &process->damage)) != NULL;
          taken++) {
         const char *fault = decoder_take(process->decoder, record);

@@ -18,7 +18,7 @@ struct SpoolReader {
     char *chunk;
     size_t chunk_bytes, chunk_used;
     size_t earlier_room; /* This many bytes were unused at the end of the segment before. */
-    bool discarding;
+    bool chunk_is_last, discarding;
     unsigned kept_segments; /* This many segments come before the first that is discarded. */
 };
 
@@ -132,6 +132,8 @@ static bool read_chunk(SpoolReader *reader, int file, const char *path, bool fin
     reader->chunk_bytes = whole_records(reader, (size_t)bytes);
     if (reader->chunk_bytes == 0)
         return damaged_at(reader, reader->segment, reader->offset, error);
+    reader->chunk_is_last =
+        !finished && reader->chunk_bytes + SPOOL_MAX_RECORD_BYTES <= CHUNK_BYTES;
     reader->offset += reader->chunk_bytes;
     return true;
 }
@@ -193,6 +195,11 @@ const RecordHeader *spool_reader_next(SpoolReader *reader, GError **error)
     const RecordHeader *record = (const void *)(reader->chunk + reader->chunk_used);
     reader->chunk_used += record->size;
     return record;
+}
+
+bool spool_reader_has_caught_up(const SpoolReader *reader)
+{
+    return reader->chunk_is_last && reader->chunk_used == reader->chunk_bytes;
 }
 
 void spool_reader_discard_as_read(SpoolReader *reader)

@@ -17,6 +17,9 @@ void spool_reader_free(SpoolReader *reader);
  * when no more has been written so far, and also sets `error` at damage. */
 const RecordHeader *spool_reader_next(SpoolReader *reader, GError **error);
 
+/* Whether the last record was the last that had been written when it was read from the disk. */
+bool spool_reader_has_caught_up(const SpoolReader *reader);
+
 /* The segments that it has not yet begun will be deleted once they are read. */
 void spool_reader_discard_as_read(SpoolReader *reader);
 

@@ -2,10 +2,6 @@
 
 #define NOTHING ((Work){.type = WORK_NONE})
 
-enum {
-    NODE_TYPE_CONDITIONAL = 13 /* The oldest headers that we build with lack it. */
-};
-
 static Operand block_operand(CUmemorytype type, const void *host, CUdeviceptr device, CUarray array,
                              Extent origin, size_t pitch, size_t slice_rows)
 {
@@ -55,7 +51,7 @@ Work decode_3d_peer_copy(const CUDA_MEMCPY3D_PEER *copy)
 
 Work decode_late_copy(CUdeviceptr to, CUdeviceptr from, size_t bytes)
 {
-    Work work = linear_copy(operand(to, MEMORY_UNKNOWN), operand(from, MEMORY_UNKNOWN), bytes);
+    Work work = LINEAR_COPY(OPERAND(to, MEMORY_UNKNOWN), OPERAND(from, MEMORY_UNKNOWN), bytes);
     work.copy.may_be_late = true;
     return work;
 }

@@ -8,6 +8,10 @@
 
 #include <cuda.h>
 
+enum {
+    NODE_TYPE_CONDITIONAL = 13 /* The oldest headers that we build with lack it. */
+};
+
 /* One end of a copy. `declared` is what the signature says of it: MEMORY_DEVICE, MEMORY_PAGEABLE
  * for any host memory, MEMORY_UNKNOWN for either, or MEMORY_ARRAY, whose `start` is its handle. */
 typedef struct {
@@ -113,19 +117,20 @@ typedef struct {
     Batch batch;
 } Request;
 
-static inline Operand operand(uint64_t address, MemoryKind declared)
-{
-    return (Operand){{.start = (char *)(uintptr_t)address}, .declared = declared};
-}
+/* These two are macros so that a wrapper builds its request in place. Copying the parts there makes
+ * the processor wait for its own stores. */
+#define OPERAND(address, memory)                                      \
+    {                                                                 \
+        {.start = (char *)(uintptr_t)(address)}, .declared = (memory) \
+    }
+#define LINEAR_COPY(to, from, bytes)                   \
+    {                                                  \
+        WORK_COPY, .copy = { to, from, {bytes, 1, 1} } \
+    }
 
 static inline Operand array_operand(CUarray array, Extent corner)
 {
     return (Operand){{.start = (char *)array}, MEMORY_ARRAY, corner};
-}
-
-static inline Work linear_copy(Operand to, Operand from, size_t bytes)
-{
-    return (Work){WORK_COPY, .copy = {to, from, {bytes, 1, 1}}};
 }
 
 static inline Work fill_rows(CUdeviceptr to, size_t pitch, uint32_t value, uint32_t value_bytes,

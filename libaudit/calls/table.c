@@ -17,45 +17,36 @@ FunctionName table_parse_name(const char *symbol)
     return name;
 }
 
+bool table_starts_with_any(const char *name, const char *const *starts)
+{
+    for (; *starts != NULL; starts++)
+        if (strncmp(name, *starts, strlen(*starts)) == 0)
+            return true;
+    return false;
+}
+
+bool table_names_work(const char *name)
+{
+    static const char *const starts[] = {"cuMemcpy", "cuMemset", "cuLaunch", "cuGraphLaunch", NULL};
+    static const char *const on_host[] = {"cuLaunchHostFunc", NULL};
+    return table_starts_with_any(name, starts) && !table_starts_with_any(name, on_host);
+}
+
 /* Queries that libraries make with every launch are not here: they take less time than recording
  * them would. */
 static bool is_slow(const char *name)
 {
     /* Each is how a name goes on after "cuda" or "cu". */
-    static const char *const starts[] = {"MemGetInfo",
-                                         "GetDeviceProperties",
-                                         "StreamCreate",
-                                         "StreamDestroy",
-                                         "EventCreate",
-                                         "EventDestroy",
-                                         "CreateTextureObject",
-                                         "DestroyTextureObject",
-                                         "TexObjectCreate",
-                                         "TexObjectDestroy",
-                                         "MemPoolCreate",
-                                         "MemPoolDestroy",
-                                         "MemPoolTrimTo",
-                                         "MemCreate",
-                                         "MemRelease",
-                                         "MemSetAccess",
-                                         "MemAddress",
-                                         "GraphInstantiate",
-                                         "GraphExecDestroy",
-                                         "IpcOpenMemHandle",
-                                         "IpcCloseMemHandle",
-                                         "ModuleLoad",
-                                         "ModuleUnload",
-                                         "LibraryLoad",
-                                         "LibraryUnload",
-                                         "LinkComplete",
-                                         "CtxCreate"};
-    if (strncmp(name, "cu", 2) != 0)
-        return false;
-    const char *rest = name + (strncmp(name, "cuda", 4) == 0 ? 4 : 2);
-    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
-        if (strncmp(rest, starts[i], strlen(starts[i])) == 0)
-            return true;
-    return false;
+    static const char *const starts[] = {
+        "MemGetInfo",        "GetDeviceProperties", "StreamCreate",        "StreamDestroy",
+        "EventCreate",       "EventDestroy",        "CreateTextureObject", "DestroyTextureObject",
+        "TexObjectCreate",   "TexObjectDestroy",    "MemPoolCreate",       "MemPoolDestroy",
+        "MemPoolTrimTo",     "MemCreate",           "MemRelease",          "MemSetAccess",
+        "MemAddress",        "GraphInstantiate",    "GraphExecDestroy",    "IpcOpenMemHandle",
+        "IpcCloseMemHandle", "ModuleLoad",          "ModuleUnload",        "LibraryLoad",
+        "LibraryUnload",     "LinkComplete",        "CtxCreate",           NULL};
+    return strncmp(name, "cu", 2) == 0 &&
+           table_starts_with_any(name + (strncmp(name, "cuda", 4) == 0 ? 4 : 2), starts);
 }
 
 CallKind table_kind(Action action, const char *name)

@@ -75,6 +75,12 @@ typedef struct {
 
 FunctionName table_parse_name(const char *symbol);
 
+/* The list ends with NULL. */
+bool table_starts_with_any(const char *name, const char *const *starts);
+
+/* Says whether a driver function's name is that of a copy, memset or launch, with a row or not. */
+bool table_names_work(const char *name);
+
 /* Returns the kind of the record that a call of this function makes if it succeeds. */
 CallKind table_kind(Action action, const char *name);
 

@@ -1,5 +1,7 @@
 #include "symbol_table.h"
 
+#include "recorder/modules.h"
+
 #include <fcntl.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -22,23 +24,10 @@ static const ElfW(Phdr) * first_segment(const struct dl_phdr_info *module, uint3
 
 bool module_mentions(const struct dl_phdr_info *module, const char *name)
 {
-    const ElfW(Phdr) *segment = first_segment(module, PT_DYNAMIC);
-    if (!segment)
-        return false;
-    uintptr_t names = 0;
-    size_t bytes = 0;
-    for (const ElfW(Dyn) *item = (const void *)(module->dlpi_addr + segment->p_vaddr);
-         item->d_tag != DT_NULL; item++) {
-        if (item->d_tag == DT_STRTAB)
-            names = item->d_un.d_ptr;
-        else if (item->d_tag == DT_STRSZ)
-            bytes = item->d_un.d_val;
-    }
-    if (names == 0)
-        return false;
-    if (names < module->dlpi_addr) /* The loader does not relocate a read-only section. */
-        names += module->dlpi_addr;
-    return memmem((const void *)names, bytes, name, strlen(name) + 1) != NULL;
+    const Module described = module_describe(module);
+    const char *names = module_dynamic_table(&described, DT_STRTAB);
+    return names != NULL && memmem(names, module_dynamic_value(&described, DT_STRSZ), name,
+                                   strlen(name) + 1) != NULL;
 }
 
 static bool holds(const SymbolTable *table, size_t offset, size_t bytes)
@@ -125,7 +114,7 @@ bool symbol_table_next(const SymbolTable *table, size_t *cursor, FunctionSymbol 
             continue;
         const char *name = table->names + symbol->st_name;
         if (strncmp(name, "cu", 2) == 0 || strncmp(name, "__cu", 4) == 0 ||
-            strncmp(name, "nccl", 4) == 0) {
+            strncmp(name, "nccl", 4) == 0 || strncmp(name, "libcudart_", 10) == 0) {
             *function = (FunctionSymbol){name, (uint8_t *)(table->load_bias + symbol->st_value),
                                          symbol->st_size};
             return true;

@@ -27,7 +27,8 @@ typedef struct {
 bool symbol_table_open(SymbolTable *table, const struct dl_phdr_info *module);
 void symbol_table_close(SymbolTable *table);
 
-/* Steps through the defined functions whose names start with "cu", "__cu" or "nccl". */
+/* Steps through the defined functions whose names start with "cu", "__cu", "nccl" or "libcudart_".
+ */
 bool symbol_table_next(const SymbolTable *table, size_t *cursor, FunctionSymbol *function);
 
 /* Says whether the module imports or exports this name. It reads no file, so it is cheap. */

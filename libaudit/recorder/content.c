@@ -23,7 +23,7 @@ enum {
     /* The most copies between samples. It is prime, so as not to beat with a program's period. */
     LONGEST_GAP = 251,
     /* Samples may take one part in this many of the elapsed time. */
-    ELAPSED_PER_HASHING = 100,
+    ELAPSED_PER_HASHING = 400,
     SAMPLE_BYTES_PER_NS = 2, /* a cautious rate, allowing for the copy that follows a sample */
     /* Uploads that look wasteful are hashed again at once, and after most programs' warm-up. */
     EARLY_RECHECKS = 2,

@@ -16,6 +16,15 @@ void *key_map_find(const KeyMap *map, KeyRange keys)
     return node == NULL ? NULL : *node;
 }
 
+void *key_map_first_from(const KeyMap *map, uint64_t key)
+{
+    KeyRange *lowest = key_map_find(map, (KeyRange){key, UINT64_MAX});
+    for (KeyRange *lower; lowest != NULL && lowest->first > key &&
+                          (lower = key_map_find(map, (KeyRange){key, lowest->first - 1})) != NULL;)
+        lowest = lower;
+    return lowest;
+}
+
 void *key_map_obtain(KeyMap *map, KeyRange keys)
 {
     KeyRange *value = key_map_find(map, keys);

@@ -31,6 +31,9 @@ static inline KeyRange key_run(uint64_t first, uint64_t count)
 /* Returns any value that overlaps the keys, or NULL. The map owns it. */
 void *key_map_find(const KeyMap *map, KeyRange keys);
 
+/* Returns the lowest value that reaches this key or lies beyond it, or NULL. */
+void *key_map_first_from(const KeyMap *map, uint64_t key);
+
 /* Finds a value, or adds a zeroed one if there is none. Returns NULL only when out of memory. */
 void *key_map_obtain(KeyMap *map, KeyRange keys);
 

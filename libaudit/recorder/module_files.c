@@ -117,31 +117,42 @@ uint32_t module_id(const Module *module)
     return id;
 }
 
-static const void *dynamic_table(const Module *module, ElfW(Sxword) tag)
+uintptr_t module_dynamic_value(const Module *module, ElfW(Sxword) tag)
 {
     for (size_t i = 0; i < module->header_count; i++) {
         if (module->headers[i].p_type != PT_DYNAMIC)
             continue;
         const ElfW(Dyn) *entry = (const void *)(module->bias + module->headers[i].p_vaddr);
-        for (; entry->d_tag != DT_NULL; entry++) {
-            if (entry->d_tag != tag)
-                continue;
-            /* The loader relocates these entries only where they are writable. */
-            uintptr_t address = entry->d_un.d_ptr;
-            return (const void *)(range_holds(module->range, address) ? address
-                                                                      : module->bias + address);
-        }
+        for (; entry->d_tag != DT_NULL; entry++)
+            if (entry->d_tag == tag)
+                return entry->d_un.d_val;
     }
-    return NULL;
+    return 0;
+}
+
+/* The loader relocates these entries only where they are writable. */
+const void *module_dynamic_table(const Module *module, ElfW(Sxword) tag)
+{
+    const uintptr_t address = module_dynamic_value(module, tag);
+    return (const void *)(address == 0 || range_holds(module->range, address)
+                              ? address
+                              : module->bias + address);
+}
+
+bool module_is_named(const Module *module, const char *start)
+{
+    const char *names = module_dynamic_table(module, DT_STRTAB);
+    return names != NULL &&
+           strncmp(names + module_dynamic_value(module, DT_SONAME), start, strlen(start)) == 0;
 }
 
 /* dlsym would do, but it cannot see into a local library, it clears the program's dlerror, and it
  * waits for other threads' constructors. */
 AddressRange module_symbol(const Module *module, const char *name)
 {
-    const uint32_t *table = dynamic_table(module, DT_GNU_HASH);
-    const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
-    const char *names = dynamic_table(module, DT_STRTAB);
+    const uint32_t *table = module_dynamic_table(module, DT_GNU_HASH);
+    const ElfW(Sym) *symbols = module_dynamic_table(module, DT_SYMTAB);
+    const char *names = module_dynamic_table(module, DT_STRTAB);
     if (table == NULL || symbols == NULL || names == NULL || table[0] == 0)
         return (AddressRange){0, 0};
 

@@ -15,7 +15,7 @@ static atomic_uint closes_in_progress;
 static _Atomic uint64_t unloads_checked;
 static _Atomic uint64_t generation;
 
-static Module describe(const struct dl_phdr_info *info)
+Module module_describe(const struct dl_phdr_info *info)
 {
     Module module = {
         {UINTPTR_MAX, 0}, info->dlpi_addr, info->dlpi_name, info->dlpi_phdr, info->dlpi_phnum};
@@ -57,7 +57,7 @@ static int visit_for_search(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
     const ModuleSearch *search = data;
-    Module module = describe(info);
+    Module module = module_describe(info);
     if (search->symbol != NULL ? module_symbol(&module, search->symbol).start == 0
                                : !range_holds(module.range, search->address))
         return 0;

@@ -26,12 +26,22 @@ typedef struct {
     size_t header_count;
 } Module;
 
+Module module_describe(const struct dl_phdr_info *info);
+
 /* Finds the module that holds an address, and notes that a stack has passed through it. Returns
  * false for generated code, which is in none. */
 bool module_at(uintptr_t address, Module *module);
 
 /* Returns the module's id, and writes its definition if it is new. */
 uint32_t module_id(const Module *module);
+
+/* These return an entry of the module's dynamic section, as a number or as an address. An entry
+ * that is absent is 0. */
+uintptr_t module_dynamic_value(const Module *module, ElfW(Sxword) tag);
+const void *module_dynamic_table(const Module *module, ElfW(Sxword) tag);
+
+/* Says whether the module's soname starts so. */
+bool module_is_named(const Module *module, const char *start);
 
 /* Returns what the module itself exports under a name, or an empty range. */
 AddressRange module_symbol(const Module *module, const char *name);

@@ -28,6 +28,7 @@ typedef struct {
     uint16_t index_bytes;
     uint16_t frame_owner;
     uint16_t code_first_line;
+    uint16_t code_version; /* No two code objects share this number. */
     uint16_t code_file;
     uint16_t code_name;
     uint16_t code_line_table;

@@ -1,7 +1,7 @@
 #include "python_elsewhere.h"
 
-#include "clock.h"
 #include "intern.h"
+#include "quick_clock.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -21,6 +21,11 @@ enum {
     TABLE_PADDING_BYTES = 64,
     /* A look costs a system call, and a step of a loop lasts much longer than this. */
     FRESH_FOR_NS = 200000,
+    /* A worker that never pauses for this long is still on the same job. Its looks are then spaced
+     * so as to take a small share of its time. */
+    PAUSE_NS = 60000,
+    BUSY_TIME_PER_LOOK = 200,
+    LONGEST_AGE_NS = 2000000,
     MOST_READS = MOST_FRAMES + 2,
 };
 
@@ -60,7 +65,7 @@ static struct {
     const char *_Atomic addresses[MOST_READS];
 } trail;
 static _Thread_local struct {
-    uint64_t taken_ns, digest;
+    uint64_t taken_ns, cost_ns, asked_ns, digest;
 } latest;
 static _Thread_local bool is_worker;
 
@@ -138,7 +143,7 @@ static void take_look(const Python *python, Look *look)
     latest.digest = look->count == 0
                         ? 0
                         : intern_key(look->positions, look->count * sizeof(Position), 0).low | 1;
-    latest.taken_ns = recorder_now_ns();
+    latest.taken_ns = quick_clock_ns();
     errno = saved_errno;
 }
 
@@ -150,9 +155,14 @@ uint64_t python_elsewhere_digest(const Python *python)
     is_worker |= thread != NULL && thread != python->this_thread_state();
     if (!is_worker)
         return 0;
-    Look look;
-    if (recorder_now_ns() - latest.taken_ns > FRESH_FOR_NS)
+    const uint64_t now_ns = quick_clock_ns(), age_ns = now_ns - latest.taken_ns;
+    const bool is_busy = now_ns - latest.asked_ns < PAUSE_NS && age_ns < LONGEST_AGE_NS;
+    latest.asked_ns = now_ns;
+    if (age_ns > FRESH_FOR_NS && (!is_busy || age_ns > BUSY_TIME_PER_LOOK * latest.cost_ns)) {
+        Look look;
         take_look(python, &look);
+        latest.cost_ns = latest.taken_ns - now_ns;
+    }
     return latest.digest;
 }
 

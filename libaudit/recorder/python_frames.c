@@ -1,5 +1,6 @@
 #include "python_frames.h"
 
+#include "digest.h"
 #include "records.h"
 #include "utf8.h"
 
@@ -32,20 +33,21 @@ static size_t length_of(const char *object)
     return *(const size_t *)(object + OBJECT_LENGTH);
 }
 
-PythonCursor python_cursor(const Python *python)
+static const char *innermost_frame(const Python *python)
 {
-    PythonCursor cursor = {.python = python};
     /* A finalising interpreter frees the frames of daemon threads. */
     const char *state =
         python != NULL && python->is_initialized() ? python->this_thread_state() : NULL;
-    own_thread = NULL;
-    if (state == NULL)
-        return cursor;
-    cursor.next_frame = pointer_at(state, python->layout->thread_frame);
-    if (cursor.next_frame != NULL && python->layout->inner_frame != NO_FIELD)
-        cursor.next_frame = pointer_at(cursor.next_frame, python->layout->inner_frame);
-    own_thread = cursor.next_frame != NULL ? state : NULL;
-    return cursor;
+    const char *frame = state != NULL ? pointer_at(state, python->layout->thread_frame) : NULL;
+    if (frame != NULL && python->layout->inner_frame != NO_FIELD)
+        frame = pointer_at(frame, python->layout->inner_frame);
+    own_thread = frame != NULL ? state : NULL;
+    return frame;
+}
+
+PythonCursor python_cursor(const Python *python)
+{
+    return (PythonCursor){.python = python, .next_frame = innermost_frame(python)};
 }
 
 const char *python_own_thread(void)
@@ -112,16 +114,9 @@ static inline uint64_t text_hash(const PythonCursor *cursor, size_t offset)
     return XXH3_64bits(text.characters, text.count * text.character_bytes);
 }
 
-static uint64_t mix(uint64_t first, uint64_t second)
-{
-    __extension__ unsigned __int128 product = first ^ UINT64_C(0x9e3779b97f4a7c15);
-    product *= second ^ UINT64_C(0xc2b2ae3d27d4eb4f);
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
 /* Code objects are freed and their addresses reused, so an address alone would not do. Generated
  * code, whose file is "<string>" or the like, may differ in nothing but its table of lines. */
-uint64_t python_digest(const PythonCursor *cursor, uint64_t digest)
+static uint64_t add_to_digest(const PythonCursor *cursor, uint64_t digest)
 {
     const PythonLayout *layout = cursor->python->layout;
     const char *table = pointer_at(cursor->code, layout->code_line_table);
@@ -132,8 +127,36 @@ uint64_t python_digest(const PythonCursor *cursor, uint64_t digest)
     uint64_t place = (uint64_t)int_at(cursor->code, layout->code_first_line) << 32 |
                      (uint32_t)cursor->byte_offset;
     uint64_t names =
-        mix(text_hash(cursor, layout->code_file), text_hash(cursor, layout->code_name));
-    return mix(digest + names, mix(code, place) + length_of(table));
+        digest_mix(text_hash(cursor, layout->code_file), text_hash(cursor, layout->code_name));
+    return digest_mix(digest + names, digest_mix(code, place) + length_of(table));
+}
+
+uint64_t python_digest(const Python *python)
+{
+    PythonCursor cursor = python_cursor(python);
+    uint64_t digest = 0;
+    for (size_t i = 0; i < SPOOL_MAX_FRAMES && python_step(&cursor); i++)
+        digest = add_to_digest(&cursor, digest);
+    return digest;
+}
+
+uint64_t python_quick_digest(const Python *python)
+{
+    if (python->layout->code_version == NO_FIELD)
+        return python_digest(python);
+    const PythonLayout *layout = python->layout;
+    const char *frame = innermost_frame(python), *code;
+    uint64_t digest = 0;
+    int offset;
+    for (uint64_t i = 0; frame != NULL && i < SPOOL_MAX_FRAMES;
+         frame = pointer_at(frame, layout->frame_previous)) {
+        if (!python_frame_position(layout, frame, &code, &offset) ||
+            (uintptr_t)pointer_at(code, OBJECT_TYPE) != python->code_type)
+            continue;
+        const uint64_t version = (uint32_t)int_at(code, layout->code_version);
+        digest += digest_mix((uintptr_t)code + (i++ << 48), version << 32 | (uint32_t)offset);
+    }
+    return digest;
 }
 
 /* Names such as "<stdin>" are not files. A plain absolute name keeps its links, as Python shows. */

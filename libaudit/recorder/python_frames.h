@@ -25,8 +25,11 @@ const char *python_own_thread(void);
 bool python_frame_position(const PythonLayout *layout, const char *frame, const char **code,
                            int *byte_offset);
 
-/* Adds the frame to a digest, which tells frames apart at much less cost than describing them. */
-uint64_t python_digest(const PythonCursor *cursor, uint64_t digest);
+/* These tell the thread's frames from others at much less cost than describing them, and give 0
+ * if there are none. The quick one may differ for equal code that was compiled twice, and needs a
+ * Python. */
+uint64_t python_digest(const Python *python);
+uint64_t python_quick_digest(const Python *python);
 
 StackFrame python_describe(const PythonCursor *cursor);
 

@@ -1,76 +1,147 @@
 #include "recent_stacks.h"
 
+#include "digest.h"
+#include "record.h"
 #include "thread.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
-#define STACK_COUNT 128U
-#define MAX_WORDS 160U
-#define SCAN_WORDS_PER_UNWIND 64        /* what each unwind earns towards scanning a stack */
-#define SCAN_WORDS_PER_SLOW_UNWIND 4096 /* once code has been unloaded; see unwinder.h */
-#define FIRST_SCAN_WORDS 65536
-#define FILTER_SLOTS 1024U
+enum {
+    SETS = 1 << 11,
+    WAYS = 4,
+    INDEXED_LAYOUTS = 1 << 12,
+    POOL_WORDS = 1 << 15,
+    MOST_OFFSETS = 2 * SPOOL_MAX_FRAMES,
+    SCAN_WORDS_PER_UNWIND = 256,       /* Each unwinding earns this much towards a scan. */
+    SCAN_WORDS_PER_SLOW_UNWIND = 4096, /* Once code has been unloaded; see unwinder.h. */
+    FIRST_SCAN_WORDS = 1 << 20,
+};
 
 typedef struct {
-    StackPlace place;
-    InternKey key;
-    size_t count;
-} RecentStack;
+    InternKey native_key;
+    uint64_t checksum;
+    uint32_t count;
+    uint32_t reach;     /* This is the largest offset. */
+    uint32_t offsets[]; /* in words from the place's frame */
+} Layout;
 
 typedef struct {
-    uintptr_t values[MAX_WORDS];
-    uint32_t indexes[MAX_WORDS]; /* from the place's frame */
-} ReturnWords;
+    uint64_t tag;
+    uint32_t id;
+    uint32_t layout;
+} Way;
 
 typedef struct {
-    size_t count;
-    size_t last_found;
-    size_t next_replaced;
-    int64_t scan_credit;
-    RecentStack entries[STACK_COUNT];
-    ReturnWords words[STACK_COUNT];
+    _Alignas(64) Way ways[WAYS];
+} Set;
+
+/* A loop meets its stacks in the same order each time, so the last one's id says where to look. */
+typedef struct {
+    Set by_predecessor[SETS];
+    Set by_tag[SETS];
+    uint32_t by_key[INDEXED_LAYOUTS];
+    size_t used_words;
+    uint64_t pool[POOL_WORDS]; /* A layout's number is its place here, plus 1. */
 } StackCache;
 
-static _Thread_local StackCache *recent;
+static _Thread_local struct {
+    StackCache *cache;
+    uint32_t last_id;
+    int64_t scan_credit;
+} own;
+
 static pthread_key_t thread_exit_key;
 static bool has_thread_exit_key;
 
 /* These functions read other functions' frames on purpose, which a sanitizer would report. */
 #define READS_FRAMES __attribute__((no_sanitize("address", "thread")))
 
-static READS_FRAMES bool is_unchanged(const uintptr_t *frame, const ReturnWords *words,
-                                      size_t count)
+static Layout *layout_at(uint32_t number)
 {
-    for (size_t i = 0; i < count; i++)
-        if (frame[words->indexes[i]] != words->values[i])
-            return false;
-    return true;
+    return (Layout *)&own.cache->pool[number - 1];
 }
 
-bool recent_stacks_find(StackPlace place, InternKey *key)
+static READS_FRAMES uint64_t checksum_of(const Layout *layout, const StackPlace *place)
 {
-    StackCache *stacks = recent;
-    if (stacks == NULL)
-        return false;
-    /* A loop meets its stacks in the order in which they were remembered. */
-    for (size_t tried = 0, i = stacks->last_found; tried < stacks->count; tried++, i++) {
-        if (i == stacks->count)
-            i = 0;
-        const RecentStack *entry = &stacks->entries[i];
-        if (entry->place.frame == place.frame && entry->place.generation == place.generation &&
-            is_unchanged(place.frame, &stacks->words[i], entry->count)) {
-            stacks->last_found = i;
-            *key = entry->key;
-            return true;
-        }
+    uint64_t sum = place->generation * 2 + place->has_script;
+    for (uint32_t i = 0; i < layout->count; i++)
+        sum += digest_mix(place->frame[layout->offsets[i]], i);
+    return sum;
+}
+
+static size_t words_in_stack(const StackPlace *place)
+{
+    const uintptr_t top = thread_stack_top(place->frame);
+    return top != 0 ? (size_t)((const uintptr_t *)top - place->frame) : 0;
+}
+
+static bool fits(uint32_t number, const StackPlace *place)
+{
+    const Layout *layout = number != 0 ? layout_at(number) : NULL;
+    return layout != NULL && layout->reach < words_in_stack(place) &&
+           checksum_of(layout, place) == layout->checksum;
+}
+
+static uint64_t tag_of(const StackPlace *place)
+{
+    return digest_mix(place->script, (uintptr_t)place->frame);
+}
+
+static const Way *find_in(const Set *set, const StackPlace *place, uint64_t tag, bool by_tag)
+{
+    for (const Way *way = set->ways; way < set->ways + WAYS; way++)
+        if ((way->tag == tag) == by_tag && fits(way->layout, place))
+            return way;
+    return NULL;
+}
+
+static void note_latest(uint32_t id)
+{
+    own.last_id = id;
+    __builtin_prefetch(&own.cache->by_predecessor[id % SETS]);
+}
+
+RecentStack recent_stacks_find(const StackPlace *place)
+{
+    if (own.cache == NULL)
+        return (RecentStack){0};
+    const uint64_t tag = tag_of(place);
+    const Set *expected = &own.cache->by_predecessor[own.last_id % SETS];
+    const Way *way = find_in(expected, place, tag, true);
+    if (way == NULL)
+        way = find_in(&own.cache->by_tag[tag % SETS], place, tag, true);
+    if (way != NULL) {
+        note_latest(way->id);
+        return (RecentStack){.id = way->id, .layout = way->layout};
     }
-    return false;
+    way = find_in(expected, place, tag, false);
+    return way != NULL ? (RecentStack){0, way->layout, layout_at(way->layout)->native_key}
+                       : (RecentStack){0};
 }
 
-static void release(void *stacks)
+static void put_first(Set *set, Way way)
 {
-    recent = NULL;
-    munmap(stacks, sizeof(StackCache));
+    memmove(set->ways + 1, set->ways, sizeof set->ways - sizeof way);
+    set->ways[0] = way;
+}
+
+void recent_stacks_remember(const StackPlace *place, RecentStack stack)
+{
+    if (own.cache == NULL)
+        return;
+    const Way way = {tag_of(place), stack.id, stack.layout};
+    if (stack.id != 0 && stack.layout != 0) {
+        put_first(&own.cache->by_predecessor[own.last_id % SETS], way);
+        put_first(&own.cache->by_tag[way.tag % SETS], way);
+    }
+    note_latest(stack.id);
+}
+
+static void release(void *cache)
+{
+    own.cache = NULL;
+    munmap(cache, sizeof(StackCache));
 }
 
 static void make_thread_exit_key(void)
@@ -78,79 +149,87 @@ static void make_thread_exit_key(void)
     has_thread_exit_key = pthread_key_create(&thread_exit_key, release) == 0;
 }
 
-static StackCache *for_this_thread(void)
+static bool has_cache(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (recent != NULL || pthread_once(&once, make_thread_exit_key) != 0 || !has_thread_exit_key)
-        return recent;
+    if (own.cache != NULL || pthread_once(&once, make_thread_exit_key) != 0 || !has_thread_exit_key)
+        return own.cache != NULL;
     void *memory =
-        mmap(NULL, sizeof *recent, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory != MAP_FAILED) {
-        recent = memory;
-        recent->scan_credit = FIRST_SCAN_WORDS;
-        pthread_setspecific(thread_exit_key, memory);
+        mmap(NULL, sizeof(StackCache), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return false;
+    own.cache = memory;
+    own.scan_credit = FIRST_SCAN_WORDS;
+    pthread_setspecific(thread_exit_key, memory);
+    return true;
+}
+
+void recent_stacks_forget(void)
+{
+    if (own.cache != NULL)
+        memset(own.cache, 0, offsetof(StackCache, pool));
+}
+
+/* A stale copy of a return address cannot be told from the live one. Matching the addresses from
+ * each end of the stack in turn bounds where the live one is, and every copy between is kept. */
+static READS_FRAMES bool scan(Layout *layout, const uintptr_t *frame, size_t words,
+                              const uintptr_t *addresses, size_t count, size_t wanted)
+{
+    uint32_t highest[SPOOL_MAX_FRAMES];
+    for (size_t i = count; i-- > 0;) {
+        do {
+            if (words == 0)
+                return false;
+        } while (frame[--words] != addresses[i]);
+        highest[i] = (uint32_t)words;
     }
-    return recent;
-}
-
-static size_t filter_slot(uintptr_t word)
-{
-    return (word * UINT64_C(0x9e3779b97f4a7c15) >> 40) % FILTER_SLOTS;
-}
-
-static bool is_among(uintptr_t word, const uintptr_t *addresses, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (addresses[i] == word)
-            return true;
-    return false;
-}
-
-/* A stale copy of a return address cannot be told from the live one, so all copies are kept.
- * Returns their number; 0 if they are too many, or if the addresses are not all there in order. */
-static READS_FRAMES size_t scan(const uintptr_t *frame, size_t frame_words,
-                                const uintptr_t *addresses, size_t count, ReturnWords *words)
-{
-    bool filter[FILTER_SLOTS] = {false};
-    for (size_t i = 0; i < count; i++)
-        filter[filter_slot(addresses[i])] = true;
-    size_t kept = 0, in_order = 0;
-    for (uint32_t index = 0; index < frame_words; index++) {
-        uintptr_t word = frame[index];
-        if (!filter[filter_slot(word)] || !is_among(word, addresses, count))
-            continue;
-        if (kept == MAX_WORDS)
-            return 0;
-        words->values[kept] = word;
-        words->indexes[kept++] = index;
-        if (in_order < count && word == addresses[in_order])
-            in_order++;
+    layout->count = 0;
+    for (uint32_t i = 0, lowest = 0; i < wanted && i < count; i++, lowest++) {
+        while (lowest < highest[i] && frame[lowest] != addresses[i])
+            lowest++;
+        for (uint32_t offset = lowest; offset <= highest[i]; offset++) {
+            if (frame[offset] != addresses[i])
+                continue;
+            if (layout->count == MOST_OFFSETS)
+                return false;
+            layout->offsets[layout->count++] = offset;
+        }
+        layout->reach = highest[i];
     }
-    return in_order == count ? kept : 0;
+    return layout->count > 0;
 }
 
-void recent_stacks_offer(StackPlace place, const uintptr_t *addresses, size_t count, InternKey key)
+static size_t words_of_layout(size_t offset_count)
+{
+    return (sizeof(Layout) + offset_count * sizeof(uint32_t) + sizeof(uint64_t) - 1) /
+           sizeof(uint64_t);
+}
+
+uint32_t recent_stacks_learn(const StackPlace *place, const uintptr_t *addresses, size_t count,
+                             size_t wanted, InternKey native_key)
 {
     /* The frames inside the one that asked are gone by the time it asks again. */
-    while (count > 0 && addresses[0] != place.return_address)
-        addresses++, count--;
-    uintptr_t top = thread_stack_top(place.frame);
-    StackCache *stacks = top != 0 && count > 0 && count <= MAX_WORDS ? for_this_thread() : NULL;
-    if (stacks == NULL)
-        return;
-    size_t frame_words = (size_t)((const uintptr_t *)top - place.frame);
-    stacks->scan_credit +=
-        place.generation == 0 ? SCAN_WORDS_PER_UNWIND : SCAN_WORDS_PER_SLOW_UNWIND;
-    if (stacks->scan_credit < (int64_t)frame_words)
-        return;
-    stacks->scan_credit -= (int64_t)frame_words;
+    while (wanted > 0 && addresses[0] != place->return_address)
+        addresses++, count--, wanted--;
+    const size_t words = words_in_stack(place);
+    if (wanted == 0 || words == 0 || !has_cache())
+        return 0;
+    uint32_t *known = &own.cache->by_key[native_key.low % INDEXED_LAYOUTS];
+    if (fits(*known, place))
+        return *known;
+    own.scan_credit += place->generation == 0 ? SCAN_WORDS_PER_UNWIND : SCAN_WORDS_PER_SLOW_UNWIND;
+    if (own.scan_credit < (int64_t)words)
+        return 0;
+    own.scan_credit -= (int64_t)words;
 
-    size_t i = stacks->next_replaced;
-    size_t kept = scan(place.frame, frame_words, addresses, count, &stacks->words[i]);
-    stacks->entries[i] = kept != 0 ? (RecentStack){place, key, kept} : (RecentStack){0};
-    if (kept == 0)
-        return;
-    stacks->next_replaced = (i + 1) % STACK_COUNT;
-    if (stacks->count < STACK_COUNT)
-        stacks->count++;
+    if (own.cache->used_words + words_of_layout(MOST_OFFSETS) > POOL_WORDS)
+        recent_stacks_forget();
+    const uint32_t number = (uint32_t)own.cache->used_words + 1;
+    Layout *layout = layout_at(number);
+    if (!scan(layout, place->frame, words, addresses, count, wanted))
+        return 0;
+    layout->native_key = native_key;
+    layout->checksum = checksum_of(layout, place);
+    own.cache->used_words += words_of_layout(layout->count);
+    return *known = number;
 }

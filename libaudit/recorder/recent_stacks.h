@@ -1,6 +1,7 @@
-/* Recognises a stack that this thread has lately unwound, without unwinding it again: the thread is
- * at the same depth, and every word of the stack that held one of its return addresses still does.
- * The loads are independent of one another, so this takes about a tenth of the time. */
+/* Recognises a stack that this thread has unwound before, without unwinding it again. A return
+ * address fixes the size of its frame, and so where the next one is. If the same addresses are at
+ * the same distances, the stack is the same. The loads are independent of one another, so checking
+ * takes about a tenth of the time. */
 #ifndef AUDIT_RECENT_STACKS_H
 #define AUDIT_RECENT_STACKS_H
 
@@ -12,11 +13,27 @@ typedef struct {
     const uintptr_t *frame; /* of the function that asks */
     uintptr_t return_address;
     uint64_t generation; /* of the loaded modules */
+    bool has_script;
+    uint64_t script; /* This is a digest of all but the native frames. */
 } StackPlace;
 
-bool recent_stacks_find(StackPlace place, InternKey *key);
+typedef struct {
+    uint32_t id;     /* This is 0 unless the script's frames are known too. */
+    uint32_t layout; /* This is 0 unless the native frames are known. */
+    InternKey native_key;
+} RecentStack;
 
-/* Remembers the stack, unless that would add much to the cost of the unwinding done so far. */
-void recent_stacks_offer(StackPlace place, const uintptr_t *addresses, size_t count, InternKey key);
+RecentStack recent_stacks_find(const StackPlace *place);
+
+/* Finds where the first `wanted` of the stack's return addresses are. Returns their layout, or 0 if
+ * that would add much to the cost of the unwinding done so far. */
+uint32_t recent_stacks_learn(const StackPlace *place, const uintptr_t *addresses, size_t count,
+                             size_t wanted, InternKey native_key);
+
+/* Call this when recent_stacks_find has given no id. */
+void recent_stacks_remember(const StackPlace *place, RecentStack stack);
+
+/* A forked child numbers its stacks anew. */
+void recent_stacks_forget(void);
 
 #endif

@@ -7,6 +7,7 @@
 #include "kokkos.h"
 #include "python_elsewhere.h"
 #include "ranges.h"
+#include "recent_stacks.h"
 #include "spool.h"
 #include "thread.h"
 #include "unwinder.h"
@@ -21,7 +22,6 @@ static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool start_tried;
 static _Atomic pid_t owner;
 static void (*finish_source)(void);
-static _Thread_local uint64_t thread_calls;
 static _Thread_local bool
     exiting; /* this thread has run our exit handler, and is now in later ones */
 
@@ -67,6 +67,7 @@ static void forget_parent(void)
     int saved_errno = errno;
     spool_forget();
     intern_forget();
+    recent_stacks_forget();
     flusher_configure(NULL);
     start_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     atomic_store(&start_tried, false);
@@ -122,14 +123,8 @@ void recorder_describe_source(const char *description)
     spool_set_source(description);
 }
 
-uint64_t recorder_thread_calls(void)
-{
-    return thread_calls;
-}
-
 void recorder_call(CallRecord *call)
 {
-    thread_calls++;
     call->thread = thread_id();
     python_note_call(call->kind <= KIND_LAUNCH);
     if (call->kind == KIND_LAUNCH && (call->flags & CALL_FROM_GRAPH) == 0) {

@@ -1,4 +1,4 @@
-/* Writes one process's records to its spool. Both sources, CUPTI and the dry run, end here. The
+/* Writes one process's records to its spool. A run on a GPU and a dry run both end here. The
  * headers included below are part of what a source may call.
  *
  * Every function is thread-safe, leaves errno alone, and does nothing once recording has stopped
@@ -33,9 +33,6 @@ uint32_t recorder_stack(uint16_t flags);
 
 /* Fills in the header and thread. For a launch, also takes the work that this thread declared. */
 void recorder_call(CallRecord *call);
-
-/* Returns how many calls this thread has recorded. */
-uint64_t recorder_thread_calls(void);
 
 /* Flushes and marks the process as ended, before an exec or an exit that runs no handlers. */
 void recorder_finish(void);

@@ -108,21 +108,9 @@ static void add_script_frames(StackRecord *record, RawStack *stack)
             SPOOL_MAX_FRAMES - record->frame_count, &stack->elsewhere);
 }
 
-static InternKey with_script(InternKey key, const Python *python, uint16_t flags,
-                             uint64_t *elsewhere)
+static InternKey with_script(InternKey key, const RawStack *stack, uint16_t flags)
 {
-    uint64_t digest = flags;
-    PythonCursor cursor = python_cursor(python);
-    for (size_t i = 0; i < SPOOL_MAX_FRAMES && python_step(&cursor); i++)
-        digest = python_digest(&cursor, digest);
-    *elsewhere = python != NULL ? python_elsewhere_digest(python) : 0;
-    return (InternKey){key.low + digest + *elsewhere, key.high};
-}
-
-static uint32_t find_stack(InternKey native_key, uint16_t flags)
-{
-    uint64_t elsewhere;
-    return intern_find(RECORD_STACK, with_script(native_key, python_found(), flags, &elsewhere));
+    return (InternKey){key.low + python_digest(stack->python) + stack->elsewhere + flags, key.high};
 }
 
 /* A library that has just been loaded matters only once a new stack appears. */
@@ -149,50 +137,68 @@ static __attribute__((noinline)) uint32_t define_stack(RawStack *stack, InternKe
     stack->python = python_found();
     PythonCursor cursor = python_cursor(stack->python);
     stack->has_script = python_step(&cursor);
-    InternKey key = with_script(native_key, stack->python, flags, &stack->elsewhere);
+    stack->elsewhere = stack->python != NULL ? python_elsewhere_digest(stack->python) : 0;
 
     StackBuffer buffer;
     StackRecord *record = memset(&buffer, 0, sizeof *record);
     record->flags = flags;
     add_native_frames(record, stack);
-    key.low -= stack->elsewhere; /* The Python thread may move on before it is described. */
     add_script_frames(record, stack);
-    key.low += stack->elsewhere;
     if (stack->native_count == 0)
         recorder_caveat(CAVEAT_STACKS_UNAVAILABLE, 0,
                         "stacks could not be unwound, so calls have no line; install libunwind");
     size_t size = sizeof *record + record->frame_count * sizeof(StackFrame);
     uint32_t id = intern_record(RECORD_STACK, record, size, &record->id);
-    intern_alias(RECORD_STACK, key, id);
+    intern_alias(RECORD_STACK, with_script(native_key, stack, flags), id);
     caller_state_restore(caller);
     return id;
 }
 
-static __attribute__((noinline)) uint32_t unwind(StackPlace place, uint16_t flags, bool is_known)
+/* Under a script, only the frames up to its evaluator's tell stacks apart. */
+static void learn_native_frames(RecentStack *known, const StackPlace *place, const RawStack *stack)
+{
+    const size_t before_script = count_before_script(stack);
+    const size_t wanted = before_script + (before_script < stack->native_count);
+    known->native_key = intern_key(stack->addresses, wanted * sizeof(uintptr_t), place->generation);
+    known->layout = recent_stacks_learn(place, stack->addresses, stack->native_count, wanted,
+                                        known->native_key);
+}
+
+static __attribute__((noinline)) uint32_t find_slowly(StackPlace *place, RecentStack known,
+                                                      uint16_t flags, uint64_t elsewhere)
 {
     int saved_errno = errno;
     RawStack stack;
-    stack.native_count =
-        unwinder_backtrace(stack.addresses, SPOOL_MAX_FRAMES, place.generation != 0);
-    InternKey key =
-        intern_key(stack.addresses, stack.native_count * sizeof(uintptr_t), place.generation);
-    if (!is_known)
-        recent_stacks_offer(place, stack.addresses, stack.native_count, key);
-    uint32_t id = find_stack(key, flags);
-    if (id == 0)
-        id = define_stack(&stack, key, flags);
+    stack.python = python_found();
+    stack.has_script = place->has_script && stack.python != NULL;
+    stack.elsewhere = elsewhere;
+    const bool has_key = known.layout != 0;
+    if (has_key)
+        known.id = intern_find(RECORD_STACK, with_script(known.native_key, &stack, flags));
+    if (known.id == 0)
+        stack.native_count =
+            unwinder_backtrace(stack.addresses, SPOOL_MAX_FRAMES, place->generation != 0);
+    if (!has_key) {
+        learn_native_frames(&known, place, &stack);
+        known.id = intern_find(RECORD_STACK, with_script(known.native_key, &stack, flags));
+    }
+    if (known.id == 0)
+        known.id = define_stack(&stack, known.native_key, flags);
+    place->script += stack.elsewhere - elsewhere; /* The Python thread may have moved on. */
+    recent_stacks_remember(place, known);
     errno = saved_errno;
-    return id;
+    return known.id;
 }
 
-uint32_t recorder_stack(uint16_t flags)
+__attribute__((noinline)) uint32_t recorder_stack(uint16_t flags)
 {
     if (!spool_is_open())
         return 0;
+    const Python *python = python_found();
+    const uint64_t script = python != NULL ? python_quick_digest(python) : 0;
+    const uint64_t elsewhere = python != NULL ? python_elsewhere_digest(python) : 0;
     StackPlace place = {__builtin_frame_address(0), (uintptr_t)__builtin_return_address(0),
-                        modules_generation()};
-    InternKey key;
-    bool is_known = recent_stacks_find(place, &key);
-    uint32_t id = is_known ? find_stack(key, flags) : 0;
-    return id != 0 ? id : unwind(place, flags, is_known);
+                        modules_generation(), script != 0, script + elsewhere + flags};
+    const RecentStack known = recent_stacks_find(&place);
+    return known.id != 0 ? known.id : find_slowly(&place, known, flags, elsewhere);
 }

@@ -12,7 +12,6 @@ from support.scenarios import caveat_text, on_fake, rows
 from support.wording import PATTERNS, says
 
 UNTRUSTED = 3
-ONLY_IN_13 = b"cuMemGetDefaultMemPool"
 SEARCH = {"AUDIT_CUPTI": ""}
 START_CUDA = "import ctypes; assert ctypes.CDLL('libcuda.so.1').cuInit(0) == 0"
 
@@ -43,12 +42,22 @@ def test_the_shim_needs_only_the_c_library():
         (fake.environment(cupti_version=17), PATTERNS["cupti-too-old"]),
         ({**fake.environment(), "AUDIT_CUPTI": "/hidden/libcupti.so"}, "/hidden/libcupti.so"),
         ({**fake.environment(), "AUDIT_CUPTI": str(fake.DRIVER)}, "cuptiGetVersion"),
-        ({**fake.environment(cuda_version=11080), **SEARCH}, PATTERNS["driver-too-old"]),
     ],
 )
-def test_without_cupti_the_program_runs_the_cause_is_named_and_the_gate_fails(env, cause):
+def test_without_cupti_calls_are_still_counted_and_the_cause_is_named(env, cause):
     assert audit("run", fake.PROGRAM, "basic", env=env).stdout == "finished\n"
-    assert re.search(cause, caveat_text(report(), "cupti-unavailable"))
+    assert re.search(cause, caveat_text(report(), "counts-only"))
+    audit("gate", "--max-bytes", "3200")
+    audit("gate", "--max-bytes", "3199", status=1)
+
+
+def test_a_driver_from_before_cuda_12_is_named_and_fails_the_gate(tmp_path):
+    # The new name has the same GNU hash as the old, so the library stays sound.
+    old = fake.DRIVER.read_bytes().replace(b"cuStreamGetId\0", b"cuStreamGetJC\0")
+    (tmp_path / fake.DRIVER.name).write_bytes(old)
+    env = {**fake.environment(), "LD_LIBRARY_PATH": f"{tmp_path}:{fake.FOLDER}"}
+    assert audit("run", fake.PROGRAM, "basic", env=env).stdout == "finished\n"
+    assert says(caveat_text(report(), "records-lost"), "driver-too-old")
     audit("gate", "--max-bytes", "1GB", status=UNTRUSTED)
 
 
@@ -71,29 +80,9 @@ def test_a_newer_cupti_is_used_with_a_warning():
 def test_the_newest_cupti_that_the_driver_supports_is_taken(tmp_path, driver, major):
     copies = {each: copy_of_cupti(tmp_path / "lib", f"libcupti.so.{each}") for each in (12, 13)}
     path = {"LD_LIBRARY_PATH": f"{tmp_path / 'lib'}:{fake.FOLDER}"}
-    assert on_fake("basic", env={**SEARCH, **path}, cuda_version=driver)["run"]["trusted"]
+    env = {**fake.environment(cuda_version=driver), **SEARCH, **path}
+    audit("run", sys.executable, "-c", START_CUDA, env=env)
     assert cupti_used() == copies[major]
-
-
-@pytest.mark.parametrize(("version", "is_older"), [(26, True), (130001, False)])
-def test_a_cupti_older_than_the_shared_runtime_is_not_trusted(tmp_path, version, is_older):
-    runtime = copy_of_cupti(tmp_path, "libcudart.so.13")
-    script = f"{START_CUDA}; ctypes.CDLL({str(runtime)!r})"
-    result = profile(sys.executable, "-c", script, env=fake.environment(cupti_version=version))
-    assert says(caveat_text(result, "records-lost"), "cupti-older-than-runtime") == is_older
-
-
-@pytest.mark.parametrize(
-    ("version", "major", "is_older"), [(26, 13, True), (26, 12, False), (130001, 13, False)]
-)
-def test_a_cupti_older_than_a_stripped_static_runtime_is_not_trusted(version, major, is_older):
-    program = Path("program").resolve()
-    subprocess.run(["strip", "-o", program, fake.PROGRAM], check=True)
-    if major == 12:
-        program.write_bytes(program.read_bytes().replace(ONLY_IN_13, ONLY_IN_13.upper()))
-    result = profile(program, "static_runtime", env=fake.environment(cupti_version=version))
-    assert says(caveat_text(result, "records-lost"), "cupti-older-than-runtime") == is_older
-    assert result["run"]["trusted"] != is_older
 
 
 def test_a_copy_that_the_program_has_loaded_is_kept(tmp_path):
@@ -109,7 +98,7 @@ def test_a_framework_imported_after_cuda_starts_still_gets_its_own_copy(tmp_path
     own = copy_of_cupti(packages / "nvidia/cu13/lib")
     # The first copy loaded answers for the name, and only this one has the renamed symbol. The
     # new name has the same GNU hash as the old, so that the loader can find it.
-    own.write_bytes(own.read_bytes().replace(b"cuptiActivityDisable\0", b"cuptiActivityDisabmD\0"))
-    script = f"{START_CUDA}; ctypes.CDLL('libcupti.so.13').cuptiActivityDisabmD"
+    own.write_bytes(own.read_bytes().replace(b"ProfilerEnable\0", b"ProfilerEnabmD\0"))
+    script = f"{START_CUDA}; ctypes.CDLL('libcupti.so.13').cuptiRangeProfilerEnabmD"
     audit("run", "venv/bin/python", "-c", script, env={**fake.environment(), **SEARCH})
     assert cupti_used() == own

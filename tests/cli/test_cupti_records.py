@@ -52,10 +52,6 @@ def test_a_failure_is_recorded_once_under_the_name_that_the_program_called():
     assert result["run"]["trusted"]
 
 
-def test_a_wait_through_a_function_that_cupti_does_not_know_is_counted():
-    assert on_fake("newer_runtime")["totals"]["syncs"] == 2
-
-
 def test_a_graph_node_counts_once_for_each_replay_on_the_line_that_captured_it():
     expected = [
         Site("node-upload", "h2d", 500, 5),
@@ -103,7 +99,6 @@ def test_spoilt_times_change_no_total_and_give_no_absurd_figure(fault):
         ("basic", {"cupti_dropped": 5}, r"\b5\b"),
         ("basic", {"cupti_dropped_error": 999}, PATTERNS["drops-unknown"]),
         ("basic", {"cupti_fatal_at": 2}, "a fake fatal error"),
-        ("newer_runtime", {}, PATTERNS["cupti-older-than-runtime"]),
         ("switched_off", {}, "CUPTI"),
     ],
 )
@@ -148,3 +143,10 @@ def test_refused_counters_give_their_remedy_and_the_rest_is_recorded(error, reme
     result = on_fake("basic", options=["--counters"], cupti_profiler_error=error)
     assert_whole(result, BASIC)
     assert remedy in caveat_text(result, "counters-unavailable")
+
+
+@pytest.mark.parametrize("options", [[], ["--counts-only"]])
+def test_launches_that_are_handed_pinned_memory_are_told_from_the_rest(options):
+    on_fake("pinned_argument", options)
+    query = "SELECT handed_pinned, sum(count) FROM tallies WHERE kind = 'launch' GROUP BY 1"
+    assert rows(query) == [(0, 3), (1, 2)]

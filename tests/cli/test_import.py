@@ -111,6 +111,16 @@ def test_a_record_later_than_the_window_is_still_joined(spool, process, kind):
     assert caveat_kinds(result) == set()
 
 
+@pytest.mark.parametrize("lost", [0, 1])
+def test_records_that_a_long_kernel_held_back_are_neither_lost_nor_extra(spool, process, lost):
+    calls = [process.call("h2d", 4, flags=AWAITS, stack=line(2)) for _ in range(2 * WINDOW + 10)]
+    for call in calls[lost:]:
+        process.activity("h2d", call, 4, device_ns=7)
+    result = spool.report()
+    assert result["totals"]["h2d"]["count"] == len(calls)
+    assert caveat_kinds(result, blocking=True) == ({"records-lost"} if lost else set())
+
+
 def test_a_batch_counts_its_copies_and_shares_out_the_time(spool, process):
     for kind, size, number in [("h2d", 100, 2), ("d2h", 100, 3), ("h2d", 300, 4)]:
         process.call(kind, size, flags=AWAITS, correlation=9, stack=line(number))

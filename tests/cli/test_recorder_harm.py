@@ -175,7 +175,7 @@ def test_a_filesystem_that_refuses_mappings_still_records_everything():
     assert whole_uploads(result) == (12_000, 48_000)
 
 
-def test_a_script_that_overwrites_ld_preload_is_still_recorded():
+def test_a_process_that_loads_the_shim_only_through_nvtx_is_recorded():
     """The shim is then loaded late, so its thread-local variables must fit in about 1.5 KB."""
     result = run("env", "LD_PRELOAD=", SCENARIOS, "pushed")[1]
     assert whole_uploads(result) == (5, 31)

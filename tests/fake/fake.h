@@ -12,24 +12,26 @@ enum {
     FAKE_CBID_FUTURE_COPY = 1000
 };
 CUresult cuMemcpyOfTheFuture(void);
+CUresult cuMemcpyHtoD_v2_ptds(CUdeviceptr target, const void *source, size_t bytes);
 
 typedef struct {
     void (*callback)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
     void (*activity)(const void *record, size_t size);
 } FakeTool;
 
+/* With NULL, the tool is taken out, and correlation ids start again. */
 void fake_cuda_attach(const FakeTool *tool);
+
+/* A node starts with its id. */
+static inline uint64_t fake_node_id(CUgraphNode node)
+{
+    return *(const uint64_t *)node;
+}
 
 struct CUctx_st {
     uint32_t id;
     uint32_t device;
 };
-
-/* A node's handle is its id. */
-static inline uint64_t fake_node_id(CUgraphNode node)
-{
-    return (uintptr_t)node;
-}
 
 static inline long fake_setting(const char *name, long otherwise)
 {

@@ -3,6 +3,7 @@
 import itertools
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from support import MIB, ROOT, audit, caveat_kinds, profile, report
@@ -21,7 +22,7 @@ from support.scenarios import (
 )
 from support.wording import says
 
-TORCH_SOURCE = "tests/programs/cupti/torch_scenarios.py"
+TORCH_SOURCE = "tests/programs/gpu/torch_scenarios.py"
 in_both_modes = pytest.mark.parametrize("options", [[], ["--counts-only"]], ids=["full", "counts"])
 
 
@@ -112,18 +113,20 @@ def test_copies_and_migrations_are_listed_apart():
         assert migrated == [(64 * MIB,)]
 
 
-def test_a_rival_subscriber_is_named_and_fails_the_gate():
+def test_beside_a_rival_subscriber_calls_are_counted_and_not_timed():
     result = profile(DRIVER_PROGRAM, "rival")
-    assert says(caveat_text(result, "cupti-unavailable"), "rival-profiler")
-    audit("gate", "--max-bytes", "1GB", status=3)
+    assert says(caveat_text(result, "counts-only"), "rival-profiler")
+    assert result["run"]["trusted"], result["run"]["caveats"]
+    assert result["totals"]["h2d"]["count"] == 1
 
 
-def torch_uploads(*arguments):
+def torch_uploads(*arguments, options=()):
     python = shutil.which("python3")
     probe = "import importlib.util, sys; sys.exit(importlib.util.find_spec('torch') is None)"
     if subprocess.run([python, "-c", probe]).returncode != 0:
         pytest.skip("no PyTorch")
-    result = profile(python, *arguments)
+    Path("output").write_text(audit("run", *options, python, *arguments).stdout)
+    result = report()
     assert result["run"]["trusted"], result["run"]["caveats"]
     return [site for site in marked_sites(result, TORCH_SOURCE) if site.kind == "h2d"]
 
@@ -134,6 +137,13 @@ def test_torch_profiler_between_two_uploads_loses_nothing():
         Site("before-profiler", "h2d", 4000),
         Site("in-profiler", "h2d", 8000),
     ]
+
+
+@in_both_modes
+def test_a_late_torch_profiler_costs_audit_nothing_and_when_counted_loses_nothing(options):
+    uploads = torch_uploads(ROOT / TORCH_SOURCE, "device_uploads_seen_by_profiler", options=options)
+    assert uploads == [Site("beside-profiler", "h2d", 7 * 8000, 7)]
+    assert not options or Path("output").read_text() == "7\n"
 
 
 def test_data_loader_workers_neither_hang_nor_repeat_copies():

@@ -20,12 +20,8 @@ def unaccounted_calls(header):
     declared = set(re.findall(r"CUDAAPI (cu[A-Za-z0-9]+)", header.read_text()))
     working = {name for name in declared if re.search(WORK, name) and not re.search(QUERIES, name)}
     assert len(working) > 80
-    table = (ROOT / "libaudit/cupti/driver_api.c").read_text()
+    table = (ROOT / "libaudit/calls/calls.def").read_text()
     handled = set(re.findall(r"\bcu[A-Za-z0-9]+", table))
-    for bits in re.findall(r"MEMSETS\((\d+)\)", table):
-        handled |= {
-            f"cuMemset{shape}{bits}{form}" for shape in ("D", "D2D") for form in ("", "Async")
-        }
     section = (ROOT / "docs/support.md").read_text().split("## Calls that are not recorded")[1]
     patterns = [name.replace("*", r"\w*") for name in re.findall(r"`(cu[\w*]+)`", section)]
     return sorted(name for name in working - handled if not re.fullmatch("|".join(patterns), name))

@@ -21,6 +21,8 @@ SETTINGS = {
     "cuda_first_uuid": "shifts the devices' UUIDs",
     "cuda_concurrent_managed": "1: the host may touch managed memory while a kernel runs",
     "cuda_kernel_ns": "how long every kernel takes",
+    "cuda_never_idle": "1: no stream ever says that its work is done",
+    "cupti_log": "1: prints subscribe, on, off and finalize as they happen",
     "cupti_version": "CUPTI's version",
     "cupti_subscribe_error": "what cuptiSubscribe returns",
     "cupti_keep": "how many activity records arrive; the rest vanish",

@@ -1,4 +1,4 @@
-"""What each scenario of tests/programs/cupti must report, worked out from its source."""
+"""What each scenario of tests/programs/gpu must report, worked out from its source."""
 
 import re
 import sqlite3
@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from support import KIB, MIB, PROGRAMS, ROOT, fake, profile
 
-SOURCE = "tests/programs/cupti/scenarios.cu"
-DRIVER_SOURCE = "tests/programs/cupti/driver_scenarios.cpp"
-FAKE_SOURCE = "tests/programs/cupti/fake_scenarios.c"
+SOURCE = "tests/programs/gpu/scenarios.cu"
+DRIVER_SOURCE = "tests/programs/gpu/driver_scenarios.cpp"
+FAKE_SOURCE = "tests/programs/gpu/fake_scenarios.c"
 RUNTIMES = {"static": PROGRAMS / "scenarios_static", "shared": PROGRAMS / "scenarios_shared"}
 DRIVER_PROGRAM = PROGRAMS / "scenarios_driver"
 

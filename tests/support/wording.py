@@ -33,7 +33,6 @@ PATTERNS = {
     "stub-library": r"stubs folder|stub driver",
     "cupti-too-old": r"too old",
     "driver-too-old": r"upgrade the driver",
-    "cupti-older-than-runtime": r"older than",
     "drops-unknown": r"could not say whether it dropped",
     "changed-user": r"as the user that this process becomes",
     "earlier-job": r"earlier job",

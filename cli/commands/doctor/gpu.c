@@ -129,7 +129,9 @@ static void say_what_was_recorded(Doctor *doctor, const Report *report)
                         kind == CAVEAT_COUNTS_ONLY;
         cupti_works &= !of_cupti;
         if (kind != CAVEAT_NO_DEBUG_INFO) /* the probe's own does not matter */
-            doctor_say(doctor, caveat->blocking ? HEALTH_PROBLEM : HEALTH_WARNING,
+            doctor_say(doctor,
+                       caveat->blocking || kind == CAVEAT_COUNTS_ONLY ? HEALTH_PROBLEM
+                                                                      : HEALTH_WARNING,
                        of_cupti ? "CUPTI" : "capture", NULL, "%s", caveat->message);
     }
     if (cupti_works)

@@ -20,31 +20,35 @@ typedef struct {
 CUresult cuProfilerStart(void);
 CUresult cuProfilerStop(void);
 
-static const FakeTool *tool;
+static const FakeTool *_Atomic tool;
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static atomic_bool ready;
 static atomic_uint correlations;
 static atomic_uint context_count;
 static struct CUctx_st contexts[MAX_DEVICES];
-static _Thread_local CUcontext current_context;
+static _Thread_local CUcontext current_context, pushed_over;
 static _Thread_local uint32_t correlation;
 static _Thread_local unsigned depth;
 
 void fake_cuda_attach(const FakeTool *new_tool)
 {
     tool = new_tool;
+    if (new_tool == NULL)
+        correlations = 0;
 }
 
 static void tell_tool(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
-    if (tool != NULL)
-        tool->callback(domain, id, data);
+    const FakeTool *attached = tool;
+    if (attached != NULL)
+        attached->callback(domain, id, data);
 }
 
 void report_activity(const void *record, size_t size)
 {
-    if (tool != NULL)
-        tool->activity(record, size);
+    const FakeTool *attached = tool;
+    if (attached != NULL)
+        attached->activity(record, size);
 }
 
 void announce(CUpti_CallbackId id, void *descriptor)
@@ -153,7 +157,7 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device)
     return CUDA_SUCCESS;
 }
 
-CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device)
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
 {
     memset(uuid->bytes, 0xf0 + device + (int)fake_setting("FAKE_CUDA_FIRST_UUID", 0),
            sizeof uuid->bytes);
@@ -198,6 +202,40 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 CUresult cuCtxSetCurrent(CUcontext context)
 {
     current_context = context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *context)
+{
+    *context = driver_context();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice *device)
+{
+    *device = (CUdevice)driver_context()->device;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPushCurrent(CUcontext context)
+{
+    pushed_over = current_context;
+    current_context = context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent(CUcontext *context)
+{
+    *context = current_context;
+    current_context = pushed_over;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *is_active)
+{
+    (void)device;
+    *flags = 0;
+    *is_active = 1;
     return CUDA_SUCCESS;
 }
 

@@ -36,14 +36,14 @@ void announce(CUpti_CallbackId id, void *descriptor);
 void report_activity(const void *record, size_t size);
 
 typedef struct {
-    CUpti_ActivityKind kind;
+    uint64_t node;
+    CUpti_ActivityKind kind; /* This is 0 for a conditional node. */
     CUdeviceptr target;
     CUdeviceptr source;
     size_t bytes;
     unsigned char value;
     const char *kernel;
     unsigned dimensions[7]; /* grid, block and shared memory */
-    uint64_t node;
 } Work;
 
 /* Does the work, or adds it to the graph that the stream is capturing. */

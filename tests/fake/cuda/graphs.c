@@ -2,7 +2,8 @@
 #include "driver.h"
 
 enum {
-    MAX_NODES = 64
+    MAX_NODES = 64,
+    NODE_TYPE_CONDITIONAL = 13,
 };
 
 struct CUgraph_st {
@@ -17,10 +18,11 @@ struct CUgraphExec_st {
 static uint64_t last_node_id = UINT64_C(1) << 32;
 static _Thread_local CUstream capturing_stream;
 static _Thread_local CUgraph captured_graph;
+static _Thread_local CUgraphNode newest_captured;
 
 static CUgraphNode handle_of(const Work *node)
 {
-    return (CUgraphNode)(uintptr_t)node->node;
+    return (CUgraphNode)node;
 }
 
 static void announce_node(CUpti_CallbackId id, const Work *node, const Work *original)
@@ -40,10 +42,71 @@ static const Work *add_node(CUgraph graph, const Work *work)
     return node;
 }
 
+static bool is_capturing(CUstream stream)
+{
+    return captured_graph != NULL && stream == capturing_stream;
+}
+
 bool capture(const Work *work, CUstream stream)
 {
-    return captured_graph != NULL && stream == capturing_stream && add_node(captured_graph, work);
+    if (!is_capturing(stream))
+        return false;
+    newest_captured = handle_of(add_node(captured_graph, work));
+    return true;
 }
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
+{
+    *status =
+        is_capturing(stream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    return CUDA_SUCCESS;
+}
+
+#undef cuStreamGetCaptureInfo_v2
+CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                   CUgraph *graph, const CUgraphNode **after, size_t *after_count);
+CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                   CUgraph *graph, const CUgraphNode **after, size_t *after_count)
+{
+    if (id != NULL)
+        *id = 1;
+    if (graph != NULL)
+        *graph = captured_graph;
+    *after = &newest_captured;
+    *after_count = 1;
+    return cuStreamIsCapturing(stream, status);
+}
+
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
+{
+    *count = graph->count;
+    for (size_t i = 0; nodes != NULL && i < graph->count; i++)
+        nodes[i] = handle_of(&graph->nodes[i]);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type)
+{
+    const CUpti_ActivityKind kind = ((const Work *)node)->kind;
+    *type = kind == CUPTI_ACTIVITY_KIND_MEMCPY   ? CU_GRAPH_NODE_TYPE_MEMCPY
+            : kind == CUPTI_ACTIVITY_KIND_MEMSET ? CU_GRAPH_NODE_TYPE_MEMSET
+            : kind != 0                          ? CU_GRAPH_NODE_TYPE_KERNEL
+                                                 : (CUgraphNodeType)NODE_TYPE_CONDITIONAL;
+    return CUDA_SUCCESS;
+}
+
+/* Every node is seen being made, so nobody needs to ask about one. */
+#define UNSUPPORTED(name, Answer)                  \
+    CUresult name(CUgraphNode node, Answer answer) \
+    {                                              \
+        (void)node, (void)answer;                  \
+        return CUDA_ERROR_NOT_SUPPORTED;           \
+    }
+
+UNSUPPORTED(cuGraphChildGraphNodeGetGraph, CUgraph *)
+UNSUPPORTED(cuGraphKernelNodeGetParams, CUDA_KERNEL_NODE_PARAMS *)
+UNSUPPORTED(cuGraphMemcpyNodeGetParams, CUDA_MEMCPY3D *)
+UNSUPPORTED(cuGraphMemsetNodeGetParams, CUDA_MEMSET_NODE_PARAMS *)
 
 static CUresult begin_capture(CUstream stream)
 {
@@ -71,7 +134,8 @@ static CUresult instantiate(CUgraphExec *executable, CUgraph graph)
 static CUresult replay(CUgraphExec executable, CUstream stream)
 {
     for (size_t i = 0; i < executable->graph.count; i++)
-        (void)submit(&executable->graph.nodes[i], stream);
+        if (executable->graph.nodes[i].kind != 0)
+            (void)submit(&executable->graph.nodes[i], stream);
     return CUDA_SUCCESS;
 }
 
@@ -115,10 +179,10 @@ CUresult cuGraphExecDestroy(CUgraphExec executable)
 }
 
 #if CUDA_VERSION >= 13000
-/* Whatever its type, the node does what an empty kernel does. */
+/* Whatever its type, the node is a conditional one with no body. */
 static CUresult add_idle_node(CUgraphNode *node, CUgraph graph)
 {
-    const Work work = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .kernel = "idle"};
+    const Work work = {0};
     *node = handle_of(add_node(graph, &work));
     return CUDA_SUCCESS;
 }

@@ -206,3 +206,20 @@ void fake_cuda_store(CUdeviceptr address, int value)
 {
     *(int *)memory_behind(address) = value;
 }
+
+CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t bytes, CUmemLocation to, unsigned flags,
+                               CUstream stream)
+{
+    (void)address, (void)bytes, (void)to, (void)flags, (void)stream;
+    return CUDA_SUCCESS;
+}
+
+/* It takes 1 ms, and says whether every argument arrived. */
+CUresult cuSlowOfTheFuture(long a, long b, long c, long d, long e, long f, long g, long h, float x);
+CUresult cuSlowOfTheFuture(long a, long b, long c, long d, long e, long f, long g, long h, float x)
+{
+    (void)nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    const bool arrived =
+        a == 1 && b == 2 && c == 3 && d == 4 && e == 5 && f == 6 && g == 7 && h == 8 && x == 9;
+    return arrived ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}

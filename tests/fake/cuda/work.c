@@ -50,9 +50,15 @@ static uint8_t copy_kind(const Work *work)
     return from_device ? CUPTI_ACTIVITY_MEMCPY_KIND_DTOH : CUPTI_ACTIVITY_MEMCPY_KIND_HTOH;
 }
 
-#define COMMON_FIELDS                                                              \
-    .kind = work->kind, .start = start, .end = start + duration_ns,                \
-    .deviceId = driver_context()->device, .streamId = (uint32_t)(uintptr_t)stream, \
+/* A stream's handle is its id. */
+static uint32_t stream_id(CUstream stream)
+{
+    return (uint32_t)(uintptr_t)(stream != NULL ? stream : CU_STREAM_LEGACY);
+}
+
+#define COMMON_FIELDS                                                    \
+    .kind = work->kind, .start = start, .end = start + duration_ns,      \
+    .deviceId = driver_context()->device, .streamId = stream_id(stream), \
     .correlationId = call_correlation(), .graphNodeId = work->node
 
 static void run_copy(const Work *work, CUstream stream)
@@ -146,6 +152,19 @@ COPIES(HtoD, _v2, CUdeviceptr, const void *)
 COPIES(DtoH, _v2, void *, CUdeviceptr)
 COPIES(DtoD, _v2, CUdeviceptr, CUdeviceptr)
 
+CUresult cuMemcpyHtoD_v2_ptds(CUdeviceptr target, const void *source, size_t bytes)
+{
+    TRACED(cuMemcpyHtoD_v2_ptds, copy_async(target, (uintptr_t)source, bytes, CU_STREAM_PER_THREAD),
+           target, source, bytes);
+}
+
+/* Stands for work that comes through no exported function. */
+void fake_cuda_upload_in_secret(CUdeviceptr target, const void *source, size_t bytes);
+void fake_cuda_upload_in_secret(CUdeviceptr target, const void *source, size_t bytes)
+{
+    (void)cuMemcpyHtoD(target, source, bytes);
+}
+
 #if CUDA_VERSION >= 13000
 static CUresult copy_all(const cuMemcpyBatchAsync_v2_params *batch)
 {
@@ -186,6 +205,26 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     return CUDA_SUCCESS;
 }
 
+CUresult cuFuncGetName(const char **name, CUfunction function)
+{
+    *name = (const char *)function;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuKernelGetName(const char **name, CUkernel kernel)
+{
+    return cuFuncGetName(name, (CUfunction)kernel);
+}
+
+/* A kernel has an address for each star in its name. */
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *bytes)
+{
+    const char *stars = strchr((const char *)function, '*');
+    *bytes = sizeof(CUdeviceptr);
+    *offset = index * *bytes;
+    return stars != NULL && index < strlen(stars) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void **arguments, void **extra)
@@ -198,7 +237,6 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                   grid_z, block_x, block_y, block_z, shared_bytes, stream, arguments, extra);
 }
 
-/* A stream's handle is its id. */
 static CUresult create_stream(CUstream *stream)
 {
     static atomic_uint last_id = 10;
@@ -221,18 +259,30 @@ CUresult cuStreamSynchronize(CUstream stream)
     TRACED(cuStreamSynchronize, wait_for_device(), stream);
 }
 
-/* Work is done as it is given, so a stream is always idle. */
+/* Work is done as it is given, so a stream is idle unless a test says otherwise. */
 CUresult cuStreamQuery(CUstream stream)
 {
     (void)stream;
+    return fake_setting("FAKE_CUDA_NEVER_IDLE", 0) ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetId(CUstream stream, unsigned long long *id)
+{
+    *id = stream_id(stream);
     return CUDA_SUCCESS;
 }
 
-CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
+CUresult cuStreamGetFlags(CUstream stream, unsigned *flags)
 {
     (void)stream;
-    *status = CU_STREAM_CAPTURE_STATUS_NONE;
+    *flags = CU_STREAM_DEFAULT;
     return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
+{
+    (void)stream;
+    return cuCtxGetCurrent(context);
 }
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)

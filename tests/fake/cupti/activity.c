@@ -51,14 +51,25 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_r
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
+    if (kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        note_event("on");
     atomic_store(&enabled[kind], true);
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 {
+    if (kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        note_event("off");
     atomic_store(&enabled[kind], false);
     return CUPTI_SUCCESS;
+}
+
+void forget_activity(void)
+{
+    memset(enabled, 0, sizeof enabled);
+    for (Buffer *buffer = atomic_load(&buffers); buffer != NULL; buffer = buffer->next)
+        buffer->used = 0;
 }
 
 CUptiResult

@@ -2,6 +2,9 @@
 #include "tool.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
 
 enum {
     MAX_IDS = 1024,
@@ -15,20 +18,23 @@ static const char *const names[DOMAINS][MAX_IDS] = {
 #include "driver_callbacks.inc"
             [FAKE_CBID_FUTURE_COPY] = "cuMemcpyOfTheFuture",
         },
-    [CUPTI_CB_DOMAIN_RUNTIME_API] =
-        {
-#include "runtime_callbacks.inc"
-        },
 };
 #undef X
 
 static CUpti_CallbackFunc subscriber;
-static bool enabled[DOMAINS][MAX_IDS];
+static void (*attach)(const FakeTool *);
+static atomic_bool enabled[DOMAINS][MAX_IDS];
 
 void deliver_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     if (enabled[domain][id])
         subscriber(NULL, domain, id, data);
+}
+
+void note_event(const char *name)
+{
+    if (fake_setting("FAKE_CUPTI_LOG", 0))
+        (void)printf("%s\n", name);
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data)
@@ -41,15 +47,31 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
     if (subscriber != NULL)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
-    void (*attach)(const FakeTool *) = NULL;
     if (driver != NULL)
         *(void **)&attach = dlsym(driver, "fake_cuda_attach");
     if (attach == NULL)
         return CUPTI_ERROR_NOT_INITIALIZED;
+    note_event("subscribe");
     attach(&tool);
     subscriber = callback;
     *handle = (CUpti_SubscriberHandle)&subscriber;
     return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
+{
+    (void)handle;
+    memset(enabled, 0, sizeof enabled);
+    subscriber = NULL;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiFinalize(void)
+{
+    note_event("finalize");
+    forget_activity();
+    attach(NULL);
+    return cuptiUnsubscribe(NULL);
 }
 
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
@@ -91,26 +113,6 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **name)
     };
     *name = errors[result];
     return *name != NULL ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
-}
-
-CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device)
-{
-    *device = context->device;
-    return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiGetContextId(CUcontext context, uint32_t *id)
-{
-    *id = context->id;
-    return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t per_thread, uint32_t *id)
-{
-    (void)context;
-    (void)per_thread;
-    *id = (uint32_t)(uintptr_t)stream;
-    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *id)

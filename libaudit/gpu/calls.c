@@ -1,0 +1,256 @@
+#include "calls.h"
+
+#include "cupti/counters.h"
+#include "handlers.h"
+#include "recorder/quick_clock.h"
+#include "recorder/recorder.h"
+#include "runtimes.h"
+#include "saving/saving.h"
+#include "streams.h"
+#include "timing.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum {
+    LONG_CALL_NS = 20000, /* A call of no other interest is recorded if it takes this long. */
+    MAX_IGNORED = 8,
+};
+
+static void on_get_loading_mode(DriverCall *call)
+{
+    runtimes_note_caller(call->caller);
+}
+
+static const struct {
+    Handler *before, *after; /* `after` is called whether or not the function succeeded. */
+} handlers[ACTION_END] = {
+    [ACTION_COPY] = {NULL, on_work},
+    [ACTION_FILL] = {NULL, on_work},
+    [ACTION_LAUNCH] = {before_launch, on_work},
+    [ACTION_LAUNCH_GRAPH] = {NULL, on_launch_graph},
+    [ACTION_PREFETCH] = {NULL, on_prefetch},
+    [ACTION_ALLOCATE] = {NULL, on_allocate},
+    [ACTION_ALLOCATE_ARRAY] = {NULL, on_allocate_array},
+    [ACTION_FREE] = {before_free, on_free},
+    [ACTION_UNREGISTER] = {before_free, on_free},
+    [ACTION_FREE_ARRAY] = {NULL, on_free_array},
+    [ACTION_UNMAP] = {NULL, on_unmap},
+    [ACTION_WAIT_FOR_CONTEXT] = {NULL, on_wait_for_context},
+    [ACTION_WAIT_FOR_STREAM] = {NULL, on_wait_for_stream},
+    [ACTION_WAIT_FOR_EVENT] = {NULL, on_wait_for_event},
+    [ACTION_CREATE_PHYSICAL] = {NULL, on_create_physical},
+    [ACTION_GET_POOL] = {NULL, on_get_pool},
+    [ACTION_RELEASE] = {NULL, on_release},
+    [ACTION_GET_KERNEL] = {NULL, on_get_kernel},
+    [ACTION_UNLOAD] = {NULL, on_unload},
+    [ACTION_QUERY_STREAM] = {NULL, on_query},
+    [ACTION_QUERY_EVENT] = {NULL, on_query},
+    [ACTION_HOST_FUNCTION] = {before_host_work, on_host_work},
+    [ACTION_STREAM_CALLBACK] = {before_host_work, on_host_work},
+    [ACTION_DESTROY_STREAM] = {before_destroy_stream, NULL},
+    [ACTION_BEGIN_CAPTURE] = {before_begin_capture, on_begin_capture},
+    [ACTION_END_CAPTURE] = {NULL, on_end_capture},
+    [ACTION_ADD_NODE] = {NULL, on_add_node},
+    [ACTION_SET_NODE] = {NULL, on_set_node},
+    [ACTION_ENABLE_NODE] = {NULL, on_enable_node},
+    [ACTION_DESTROY_NODE] = {before_destroy_node, NULL},
+    [ACTION_CLONE_GRAPH] = {NULL, on_clone_graph},
+    [ACTION_DESTROY_GRAPH] = {before_destroy_graph, NULL},
+    [ACTION_INSTANTIATE] = {before_instantiate, on_instantiate},
+    [ACTION_UPDATE_EXECUTABLE] = {NULL, on_update_executable},
+    [ACTION_DESTROY_EXECUTABLE] = {before_destroy_executable, NULL},
+    [ACTION_GET_LOADING_MODE] = {NULL, on_get_loading_mode},
+    [ACTION_DESTROY_CONTEXT] = {before_context_end, on_context_end},
+    [ACTION_RESET_DEVICE] = {before_context_end, on_context_end},
+    [ACTION_RELEASE_DEVICE] = {before_context_end, on_context_end},
+    [ACTION_RETAIN_DEVICE] = {NULL, on_retain_device},
+    [ACTION_SWITCH_PROFILER] = {NULL, on_switch_profiler},
+};
+
+static atomic_bool is_following;
+static AddressRange ignored[MAX_IGNORED];
+static atomic_size_t ignored_count;
+static _Thread_local bool is_in_call; /* The driver and CUPTI may call its functions themselves. */
+
+/* A child cannot use its parent's CUDA, and must touch neither CUPTI nor our locks. */
+static void stop_in_child(void)
+{
+    is_following = false;
+}
+
+void calls_start(void)
+{
+    (void)pthread_atfork(NULL, NULL, stop_in_child);
+    is_following = true;
+}
+
+bool calls_are_followed(void)
+{
+    return atomic_load_explicit(&is_following, memory_order_acquire);
+}
+
+static bool is_ignored(uintptr_t caller)
+{
+    for (size_t i = 0, count = ignored_count; i < count; i++)
+        if (range_holds(ignored[i], caller))
+            return true;
+    return false;
+}
+
+void calls_ignore_code(AddressRange code)
+{
+    if (!is_ignored(code.start) && ignored_count < MAX_IGNORED) {
+        ignored[ignored_count] = code;
+        ignored_count++;
+    }
+}
+
+static bool is_work(const DriverFunction *function)
+{
+    return function->action <= ACTION_LAUNCH_GRAPH || function->is_unknown_work;
+}
+
+/* Calls that share this number are likely to take about as long on the device. */
+static uint64_t pattern_of(const DriverCall *call)
+{
+    const Work *work = &call->request->work;
+    const uint64_t bytes = work->type == WORK_COPY ? extent_bytes(work->copy.extent) : 0;
+    const uint64_t what = work->type == WORK_LAUNCH ? (uintptr_t)work->launch.kernel
+                                                    : (uint64_t)__builtin_clzll(bytes | 1) +
+                                                          (uintptr_t)call->request->executable;
+    return what + ((uint64_t)call->record.stack << 40);
+}
+
+static void describe(DriverCall *call)
+{
+    const DriverFunction *function = call->function;
+    call->is_in_window = recorder_window_is_open();
+    call->is_timed = call->is_counting = call->is_recorded = false;
+    call->stream = call->request->stream != NULL ? call->request->stream
+                   : function->per_thread_stream ? CU_STREAM_PER_THREAD
+                                                 : CU_STREAM_LEGACY;
+    call->record = (CallRecord){.kind = (uint16_t)function->kind,
+                                .flags = function->form == FORM_ASYNC ? CALL_ASYNC : 0};
+}
+
+static __attribute__((noinline)) void prepare(DriverCall *call)
+{
+    const int saved_errno = errno;
+    const DriverFunction *function = call->function;
+    describe(call);
+    if (function->blocks_stream)
+        streams_note_unseen_work();
+    /* The device may be busy meanwhile, and then the stack costs the program nothing. */
+    if (call->is_in_window && (is_work(function) || function->kind == KIND_SYNC))
+        call_take_stack(call);
+    if (is_work(function))
+        call->is_timed = timing_enter_work(pattern_of(call), call->is_in_window);
+    else
+        timing_enter_other(function->action == ACTION_INSTANTIATE);
+    if (function->action != ACTION_UNLISTED) {
+        call->context = contexts_current();
+        call->record.device = call->context.device;
+        if (counters_are_on && function->kind != KIND_SYNC)
+            counters_begin_call();
+    }
+    if (handlers[function->action].before != NULL)
+        handlers[function->action].before(call);
+    if (saving_is_on)
+        saving_begin_call(call);
+    errno = saved_errno;
+}
+
+/* Such a call matters only if it fails or takes long, and libraries make several for each launch.
+ */
+static bool is_minor(const DriverFunction *function)
+{
+    const bool is_handled =
+        function->action == ACTION_GET_KERNEL
+            ? driver.cuFuncGetName == NULL
+            : handlers[function->action].before != NULL || handlers[function->action].after != NULL;
+    return function->kind == KIND_OTHER && !is_handled && !function->is_unknown_work &&
+           !function->blocks_stream && !saving_is_on && !counters_are_on;
+}
+
+bool call_begin(DriverCall *call, DriverFunction *function, const Request *request,
+                const void *caller)
+{
+    if (is_in_call || !calls_are_followed() || is_ignored((uintptr_t)caller))
+        return false;
+    is_in_call = true;
+    call->function = function;
+    call->request = request;
+    call->caller = (uintptr_t)caller;
+    call->is_minor = is_minor(function);
+    if (call->is_minor)
+        timing_enter_other(false);
+    else
+        prepare(call);
+    call->record.start_ns = quick_clock_ns();
+    return true;
+}
+
+static void note_unknown_work(const DriverCall *call)
+{
+    if (call->is_in_window)
+        recorder_caveat(CAVEAT_UNSUPPORTED_CALL, call->record.stack,
+                        "this release does not know %s, so totals may lack its work; upgrade audit",
+                        call->function->name);
+}
+
+/* Loading on a runtime's own account depends on which kernel happens to be launched first, so it is
+ * not one of the program's slow calls. */
+static void record_time_in_call(DriverCall *call)
+{
+    CallRecord *record = &call->record;
+    if (record->kind != KIND_SLOW || (call->function->is_loading && runtimes_hold(call->caller)))
+        record->kind = KIND_OTHER;
+    if (call_succeeded(call) && record->kind == KIND_OTHER &&
+        record->end_ns < record->start_ns + LONG_CALL_NS)
+        return;
+    if (call->is_minor || call->function->action == ACTION_UNLISTED)
+        record->device = contexts_current().device;
+    record->bytes = 0;
+    call_record(call);
+}
+
+static __attribute__((noinline)) void conclude(DriverCall *call, uint64_t end_ns)
+{
+    const int saved_errno = errno;
+    const DriverFunction *function = call->function;
+    if (call->is_minor) {
+        const uint64_t start_ns = call->record.start_ns;
+        describe(call);
+        call->record.start_ns = start_ns;
+    }
+    call->record.end_ns = end_ns;
+    if (is_work(function))
+        call->record.correlation = timing_correlation();
+    if (handlers[function->action].after != NULL)
+        handlers[function->action].after(call);
+    if (function->is_unknown_work && call_succeeded(call))
+        note_unknown_work(call);
+    else if (!call->is_recorded)
+        record_time_in_call(call);
+    if (saving_is_on)
+        saving_end_call(call);
+    if (counters_are_on)
+        counters_end_call();
+    errno = saved_errno;
+}
+
+CUresult call_end(DriverCall *call, CUresult result)
+{
+    const uint64_t end_ns = quick_clock_ns();
+    const DriverFunction *function = call->function;
+    call->result = result;
+    if (!call->is_minor || result != CUDA_SUCCESS || end_ns >= call->record.start_ns + LONG_CALL_NS)
+        conclude(call, end_ns);
+    timing_leave(function->kind == KIND_SYNC ||
+                     (function->kind == KIND_COPY && function->form == FORM_PLAIN),
+                 end_ns);
+    is_in_call = false;
+    return result;
+}

@@ -1,0 +1,20 @@
+/* Follows each wrapped driver call from its entry to its record. */
+#ifndef AUDIT_GPU_CALLS_H
+#define AUDIT_GPU_CALLS_H
+
+#include "call.h"
+
+/* Calls are followed from calls_start on, but not in a forked child. */
+void calls_start(void);
+bool calls_are_followed(void);
+
+/* Leaves out the calls that come from this code, which is another tool's and not the program's. */
+void calls_ignore_code(AddressRange code);
+
+/* If this returns false, the wrapper only passes the call on. Otherwise call_end must follow, and
+ * returns the result that it is given. */
+bool call_begin(DriverCall *call, DriverFunction *function, const Request *request,
+                const void *caller);
+CUresult call_end(DriverCall *call, CUresult result);
+
+#endif

@@ -1,0 +1,93 @@
+#include "detour.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    TRAMPOLINE_BYTES = 48
+};
+
+/* The function is not variadic, so rax is free as it starts. */
+typedef struct __attribute__((packed)) {
+    uint8_t load_rax[2];
+    uint64_t target;
+    uint8_t jump_to_rax[2];
+} EntryJump;
+
+typedef struct __attribute__((packed)) {
+    uint8_t jump_through_next_word[6];
+    uint64_t target;
+} ReturnJump;
+
+static const uint8_t branch_target[] = {0xf3, 0x0f, 0x1e, 0xfa}; /* endbr64 */
+
+/* Returns 0 for all but a push, a move between registers, and a subtraction from a register. */
+static size_t instruction_bytes(const uint8_t *code)
+{
+    if (memcmp(code, branch_target, sizeof branch_target) == 0)
+        return sizeof branch_target;
+    const size_t prefix = (code[0] & 0xf0) == 0x40;
+    const uint8_t opcode = code[prefix], operands = code[prefix + 1];
+    if ((opcode & 0xf8) == 0x50)
+        return prefix + 1;
+    if ((opcode == 0x89 || opcode == 0x8b) && operands >= 0xc0)
+        return prefix + 2;
+    if ((opcode == 0x83 || opcode == 0x81) && (operands & 0xf8) == 0xe8)
+        return prefix + (opcode == 0x83 ? 3 : 6);
+    return 0;
+}
+
+static size_t displaced_bytes(const uint8_t *code)
+{
+    size_t bytes = 0;
+    for (size_t next = 1; bytes < sizeof(EntryJump) && next != 0; bytes += next)
+        next = instruction_bytes(code + bytes);
+    return bytes;
+}
+
+bool detour_is_possible(const uint8_t *code, size_t bytes)
+{
+#if defined(__x86_64__)
+    return bytes >= TRAMPOLINE_BYTES && displaced_bytes(code) >= sizeof(EntryJump);
+#else
+    (void)code, (void)bytes;
+    return false;
+#endif
+}
+
+static void write_trampoline(uint8_t *trampoline, const Detour *detour)
+{
+    const size_t bytes = displaced_bytes(detour->code);
+    memcpy(trampoline, detour->code, bytes);
+    *(ReturnJump *)(trampoline + bytes) =
+        (ReturnJump){{0xff, 0x25, 0, 0, 0, 0}, (uintptr_t)detour->code + bytes};
+    *detour->original = (AnyFunction *)(uintptr_t)trampoline;
+}
+
+void detour_all(const Detour *detours, size_t count)
+{
+    const size_t bytes = count * TRAMPOLINE_BYTES;
+    uint8_t *trampolines =
+        count > 0 ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                  : MAP_FAILED;
+    if (trampolines == MAP_FAILED)
+        return;
+    uint8_t *low = detours->code, *high = low;
+    for (size_t i = 0; i < count; i++) {
+        write_trampoline(trampolines + i * TRAMPOLINE_BYTES, &detours[i]);
+        low = detours[i].code < low ? detours[i].code : low;
+        high = detours[i].code > high ? detours[i].code : high;
+    }
+    low -= (uintptr_t)low % (uintptr_t)getpagesize();
+    const size_t span = (size_t)(high - low) + sizeof(EntryJump);
+    if (mprotect(trampolines, bytes, PROT_READ | PROT_EXEC) != 0 ||
+        mprotect(low, span, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
+        (void)munmap(trampolines, bytes);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        *(EntryJump *)detours[i].code =
+            (EntryJump){{0x48, 0xb8}, (uintptr_t)detours[i].target, {0xff, 0xe0}};
+    (void)mprotect(low, span, PROT_READ | PROT_EXEC);
+}

@@ -1,0 +1,232 @@
+#include "wrappers.h"
+
+#include "calls.h"
+#include "start.h"
+#include "thunks.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <string.h>
+
+enum {
+    MOST_UNLISTED = 1024,
+    ADDRESS_SLOTS = 4096,
+};
+
+enum {
+#define CALL(name, ...) ROW_##name,
+#include "calls/calls.def"
+#undef CALL
+    ROW_COUNT
+};
+
+/* The second of each pair is the form for a thread's own default stream. */
+static DriverFunction listed[ROW_COUNT][2];
+static DriverFunction unlisted[MOST_UNLISTED];
+static size_t unlisted_count;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static size_t address_count;
+static struct {
+    uintptr_t real, wrapper;
+} by_address[ADDRESS_SLOTS];
+
+static CUresult wrap_found(CUresult result, const Request *request);
+
+/* The names in it are chosen to differ from those of the rows' parameters. */
+#define WRAPPER(wrapper, described, action, fields, ...)                                           \
+    static CUresult wrapper(PARAMETERS(__VA_ARGS__))                                               \
+    {                                                                                              \
+        typedef CUresult Real(PARAMETERS(__VA_ARGS__));                                            \
+        const Request asked = {FIELDS fields};                                                     \
+        if ((action) == ACTION_INITIALIZE)                                                         \
+            return start_through((CUresult(*)(unsigned))(described).real, (unsigned)asked.number); \
+        DriverCall followed;                                                                       \
+        const bool is_followed =                                                                   \
+            (action) != ACTION_LOOK_UP &&                                                          \
+            call_begin(&followed, &(described), &asked, __builtin_return_address(0));              \
+        const CUresult answer = ((Real *)(described).real)(ARGUMENTS(__VA_ARGS__));                \
+        return (action) == ACTION_LOOK_UP ? wrap_found(answer, &asked)                             \
+               : is_followed              ? call_end(&followed, answer)                            \
+                                          : answer;                                                             \
+    }
+
+#define CALL(name, runtime, action, form, fields, ...)                                \
+    WRAPPER(wrap_##name, listed[ROW_##name][0], ACTION_##action, fields, __VA_ARGS__) \
+    WRAPPER(wrap_per_thread_##name, listed[ROW_##name][1], ACTION_##action, fields, __VA_ARGS__)
+#include "calls/calls.def"
+#undef CALL
+
+static const struct {
+    const char *name;
+    Action action;
+    CallForm form;
+    AnyFunction *wrappers[2];
+} rows[ROW_COUNT] = {
+#define CALL(name, runtime, action, form, ...) \
+    {#name,                                    \
+     ACTION_##action,                          \
+     FORM_##form,                              \
+     {(AnyFunction *)wrap_##name, (AnyFunction *)wrap_per_thread_##name}},
+#include "calls/calls.def"
+#undef CALL
+};
+
+static int wrap_unlisted(void *context, const ForeignCall *arguments)
+{
+    static const Request unknown;
+    DriverFunction *function = context;
+    DriverCall call;
+    const bool is_followed = call_begin(&call, function, &unknown, arguments->caller);
+    const int result = thunk_forward(function->real, arguments);
+    return is_followed ? (int)call_end(&call, (CUresult)result) : result;
+}
+
+/* These only read or set the driver's own state, and several come with every launch. */
+static const char *const quick_functions[] = {"cuCtxGet",
+                                              "cuCtxSetCurrent",
+                                              "cuCtxPush",
+                                              "cuCtxPop",
+                                              "cuDeviceGet",
+                                              "cuDevicePrimaryCtxGet",
+                                              "cuDriverGet",
+                                              "cuGetError",
+                                              "cuGetExportTable",
+                                              "cuStreamGet",
+                                              "cuStreamIsCapturing",
+                                              "cuThreadExchange",
+                                              "cuPointerGet",
+                                              "cuOccupancy",
+                                              "cuTensorMap",
+                                              "cuTexRef",
+                                              "cuSurfRef",
+                                              "cuParam",
+                                              NULL};
+
+static const char *const loading_functions[] = {"cuModule", "cuLibrary", "cuKernelGet",
+                                                "cuFuncLoad", NULL};
+
+static const char *const stream_blockers[] = {"cuStreamWaitValue", "cuStreamBatchMemOp",
+                                              "cuWaitExternalSemaphores", NULL};
+
+static __typeof__(*by_address) *slot_for(uintptr_t address)
+{
+    size_t i = (address * UINT64_C(0x9e3779b97f4a7c15) >> 40) % ADDRESS_SLOTS;
+    while (by_address[i].real != 0 && by_address[i].real != address)
+        i = (i + 1) % ADDRESS_SLOTS;
+    return &by_address[i];
+}
+
+static void remember(uintptr_t real, uintptr_t wrapper)
+{
+    __typeof__(*by_address) *slot = slot_for(real);
+    if (slot->real == 0 && ++address_count < ADDRESS_SLOTS) {
+        slot->real = real;
+        slot->wrapper = wrapper;
+    }
+}
+
+static size_t row_named(const char *name)
+{
+    size_t row = 0;
+    while (row < ROW_COUNT && strcmp(rows[row].name, name) != 0)
+        row++;
+    return row;
+}
+
+static AnyFunction *add_unlisted(const FunctionName *name, AnyFunction *real,
+                                 DriverFunction described)
+{
+    if (table_starts_with_any(name->row, quick_functions) || unlisted_count == MOST_UNLISTED)
+        return NULL;
+    DriverFunction *function = &unlisted[unlisted_count++];
+    *function = described;
+    function->real = real;
+    function->is_unknown_work = table_names_work(name->row);
+    function->blocks_stream = table_starts_with_any(name->row, stream_blockers);
+    return thunk_make(wrap_unlisted, function);
+}
+
+static AnyFunction *add(const char *symbol, AnyFunction *real, bool may_be_listed)
+{
+    const FunctionName name = table_parse_name(symbol);
+    const size_t row = may_be_listed ? row_named(name.row) : ROW_COUNT;
+    const Action action = row < ROW_COUNT ? rows[row].action : ACTION_UNLISTED;
+    DriverFunction described = {.real = real,
+                                .action = action,
+                                .kind = table_kind(action, name.row),
+                                .form = row < ROW_COUNT ? rows[row].form : FORM_PLAIN,
+                                .per_thread_stream = name.per_thread_stream,
+                                .is_loading = table_starts_with_any(name.row, loading_functions)};
+    memcpy(described.name, name.written, sizeof described.name);
+    pthread_mutex_lock(&lock);
+    AnyFunction *wrapper = row < ROW_COUNT ? rows[row].wrappers[name.per_thread_stream]
+                                           : add_unlisted(&name, real, described);
+    if (row < ROW_COUNT)
+        listed[row][name.per_thread_stream] = described;
+    remember((uintptr_t)real, (uintptr_t)(wrapper != NULL ? wrapper : real));
+    pthread_mutex_unlock(&lock);
+    return wrapper;
+}
+
+AnyFunction *wrappers_add(const char *symbol, AnyFunction *real)
+{
+    return add(symbol, real, true);
+}
+
+void wrappers_forget(void)
+{
+    pthread_mutex_lock(&lock);
+    memset(by_address, 0, sizeof by_address);
+    address_count = 0;
+    pthread_mutex_unlock(&lock);
+}
+
+static uintptr_t look_up(uintptr_t address)
+{
+    pthread_mutex_lock(&lock);
+    const uintptr_t wrapper = slot_for(address)->wrapper;
+    pthread_mutex_unlock(&lock);
+    return wrapper;
+}
+
+uintptr_t wrappers_find(uintptr_t address)
+{
+    const uintptr_t wrapper = look_up(address);
+    return wrapper != 0 ? wrapper : address;
+}
+
+/* A driver that is only a front for another library, as under WSL, may hand out that one's
+ * functions. The front exports the same function under the same name. */
+static uintptr_t wrapper_by_name(void *address)
+{
+    Dl_info found;
+    if (dladdr(address, &found) == 0 || found.dli_sname == NULL || found.dli_saddr != address)
+        return 0;
+    const FunctionName name = table_parse_name(found.dli_sname);
+    const size_t row = row_named(name.row);
+    return row < ROW_COUNT && listed[row][name.per_thread_stream].real != NULL
+               ? (uintptr_t)rows[row].wrappers[name.per_thread_stream]
+               : 0;
+}
+
+/* The name, the version and the flags that were asked for choose a prototype together. The address
+ * that the driver gives says which, so nothing is guessed. */
+static CUresult wrap_found(CUresult result, const Request *request)
+{
+    void **found = request->result;
+    Dl_info owner, self;
+    if (result != CUDA_SUCCESS || found == NULL || *found == NULL)
+        return result;
+    uintptr_t wrapper = look_up((uintptr_t)*found);
+    if (wrapper == 0 && dladdr(*found, &owner) != 0 && dladdr(listed, &self) != 0 &&
+        owner.dli_fbase == self.dli_fbase)
+        return result;
+    if (wrapper == 0)
+        wrapper = wrapper_by_name(*found);
+    if (wrapper == 0)
+        wrapper = (uintptr_t)add(request->name, (AnyFunction *)(uintptr_t)*found, false);
+    if (wrapper != 0)
+        *found = (void *)wrapper;
+    return result;
+}

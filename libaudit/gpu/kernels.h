@@ -1,0 +1,27 @@
+/* Knows each kernel's name and parameters by its handle, which is a CUfunction or a CUkernel.
+ * Thread-safe. */
+#ifndef AUDIT_GPU_KERNELS_H
+#define AUDIT_GPU_KERNELS_H
+
+#include "calls/request.h"
+
+#include <stdbool.h>
+
+/* The text is the driver's, or ours, and lasts while the kernel is loaded. NULL if it is unknown.
+ */
+const char *kernels_name(CUfunction kernel);
+
+LaunchShape kernels_shape(const LaunchRequest *launch);
+
+/* Calls `visit` with each aligned word of the launch's arguments, and stops if it returns true.
+ * Arguments of more than `most_bytes` are left out. A driver older than CUDA 12.4 shows none. */
+bool kernels_any_argument(const LaunchRequest *launch, size_t most_bytes,
+                          bool (*visit)(uint64_t word));
+
+/* A driver older than CUDA 12.3 cannot name a kernel, so the names that it is given are kept. */
+void kernels_note_name(CUfunction kernel, const char *name);
+
+/* Some handles may now stand for other kernels. */
+void kernels_note_unloading(void);
+
+#endif

@@ -1,0 +1,196 @@
+#include "work.h"
+
+#include "cupti/counters.h"
+#include "graphs/origins.h"
+#include "handlers.h"
+#include "kernels.h"
+#include "recorder/calls.h"
+#include "recorder/recorder.h"
+#include "saving/saving.h"
+#include "streams.h"
+#include "timing.h"
+
+enum {
+    /* A larger argument is mostly unused slots, in which a stale address would be taken for one in
+     * use on some runs and not on others. */
+    MOST_SEARCHED_BYTES = 256
+};
+
+static CopyEnd locate(Operand operand, size_t unit, bool was_accepted)
+{
+    const Place place = {operand.place.start, operand.place.row_pitch * unit,
+                         operand.place.slice_pitch * unit};
+    if (was_accepted || operand.declared == MEMORY_UNKNOWN)
+        return (CopyEnd){place, pointers_locate((uintptr_t)place.start, operand.declared)};
+    return (CopyEnd){place, {.memory = operand.declared, .device = UNKNOWN_DEVICE}};
+}
+
+static size_t unit_bytes(const CopyRequest *copy)
+{
+    if (!copy->is_in_elements)
+        return 1;
+    const Operand *array = copy->to.declared == MEMORY_ARRAY ? &copy->to : &copy->from;
+    const size_t bytes = pointers_handle((uintptr_t)array->place.start);
+    return bytes != 0 ? bytes : 1;
+}
+
+static void describe_copy(Description *description, const CopyRequest *copy, bool was_accepted)
+{
+    const size_t unit = unit_bytes(copy);
+    const CopyEnd to = locate(copy->to, unit, was_accepted);
+    const CopyEnd from = locate(copy->from, unit, was_accepted);
+    description->target = to.place;
+    description->extent =
+        (Extent){copy->extent.width * unit, copy->extent.height, copy->extent.depth};
+    build_copy(&description->record, to, from, description->extent);
+    const CallKind kind = description->record.kind;
+    description->host_is_readable =
+        kind == KIND_H2D ? from.residence.readable
+                         : kind == KIND_D2H && to.residence.readable && !copy->may_be_late;
+}
+
+static void describe_launch(CallRecord *record, const LaunchRequest *launch, bool was_accepted)
+{
+    record->kind = KIND_LAUNCH;
+    record->launch = (LaunchDetail){.shape = kernels_shape(launch)};
+    record->flags &= (uint16_t)~CALL_HANDED_PINNED;
+    if (was_accepted && pointers_have_pinned() &&
+        kernels_any_argument(launch, MOST_SEARCHED_BYTES, pointers_is_pinned))
+        record->flags |= CALL_HANDED_PINNED;
+}
+
+void work_describe(Description *description, const Work *work, bool was_accepted)
+{
+    description->host_is_readable = false;
+    if (work->type == WORK_COPY)
+        describe_copy(description, &work->copy, was_accepted);
+    else if (work->type == WORK_FILL)
+        build_fill(&description->record, work->fill.to, work->fill.extent);
+    else if (work->type == WORK_LAUNCH)
+        describe_launch(&description->record, &work->launch, was_accepted);
+}
+
+void work_place(DriverCall *call)
+{
+    CallRecord *record = &call->record;
+    const StreamFacts stream = streams_describe(call->stream, call->context);
+    record->stream = stream.id;
+    record->device = stream.device;
+    record->flags |= stream.flag;
+    if (call->is_counting)
+        record->flags |= CALL_COUNTED;
+    else if (call->is_timed && record->correlation != 0)
+        record->flags |= CALL_AWAITS_ACTIVITY;
+    else
+        record->flags |= CALL_UNTIMED;
+    if (record->flags & CALL_UNTIMED)
+        record->correlation = 0;
+}
+
+/* A refused batch is one failure, and its lists are not read. */
+static void record_refusal(DriverCall *call)
+{
+    Description description = {.record = call->record};
+    if (call->result != CUDA_ERROR_INVALID_HANDLE || call->request->work.type != WORK_LAUNCH)
+        work_describe(&description, &call->request->work, false);
+    call->record = description.record;
+    call_record(call);
+}
+
+/* The parts of a batch share its time on the host. */
+static void share_time(CallRecord *part, const CallRecord *whole, size_t index, size_t count)
+{
+    const uint64_t time_ns = whole->end_ns > whole->start_ns ? whole->end_ns - whole->start_ns : 0;
+    part->start_ns = whole->start_ns + time_ns * index / count;
+    part->end_ns = whole->start_ns + time_ns * (index + 1) / count;
+}
+
+static void record_part(DriverCall *call, Description *part, const Work *work)
+{
+    work_describe(part, work, true);
+    if (part->record.kind != KIND_LAUNCH && part->record.bytes == 0)
+        return;
+    if (call->is_in_window)
+        calls_write(&part->record, part->host_is_readable, (uintptr_t)call->stream);
+    if (saving_is_on)
+        saving_note_work(call, part);
+}
+
+void before_launch(DriverCall *call)
+{
+    const LaunchRequest *launch = &call->request->work.launch;
+    if (!counters_are_on || !call->is_in_window || call->request->work.type != WORK_LAUNCH ||
+        call->context.id == 0)
+        return;
+    const LaunchShape shape = kernels_shape(launch);
+    call->is_counting = counters_before_launch(call->context.handle, call->context.device, &shape,
+                                               kernels_name(launch->kernel));
+    if (call->is_counting)
+        timing_discard_work(); /* Its activity record would have no times. */
+}
+
+void on_work(DriverCall *call)
+{
+    const Request *request = call->request;
+    if (call->is_counting)
+        counters_after_launch(call_succeeded(call));
+    call->is_recorded = true;
+    if (!call_succeeded(call)) {
+        record_refusal(call);
+        return;
+    }
+    if (streams_is_capturing(call->stream)) {
+        origins_note_captured(call);
+        return;
+    }
+    work_place(call);
+    Description part;
+    if (request->batch.item == NULL) {
+        part.record = call->record;
+        record_part(call, &part, &request->work);
+        if (saving_is_on)
+            call->record = part.record; /* A launch's results go by its kernel's name. */
+        return;
+    }
+    for (size_t i = 0; i < request->batch.count; i++) {
+        const Work work = request_part(request, i);
+        part.record = call->record;
+        share_time(&part.record, &call->record, i, request->batch.count);
+        record_part(call, &part, &work);
+    }
+}
+
+void on_prefetch(DriverCall *call)
+{
+    if (!call_succeeded(call)) {
+        call_record(call);
+        return;
+    }
+    call->record.stream = streams_describe(call->stream, call->context).id;
+    const CallRecord whole = call->record;
+    for (size_t i = 0, count = request_parts(call->request); i < count; i++) {
+        const MemoryRequest pages = request_part(call->request, i).memory;
+        call->record.device = whole.device;
+        share_time(&call->record, &whole, i, count);
+        build_prefetch(&call->record, pages.address, pages.bytes,
+                       pages.memory == MEMORY_DEVICE ? pages.location.id : -1);
+        call_record(call);
+    }
+}
+
+/* With no name of its own, the call made a function out of a library's kernel. */
+void on_get_kernel(DriverCall *call)
+{
+    const Request *request = call->request;
+    if (call_succeeded(call) && driver.cuFuncGetName == NULL)
+        kernels_note_name((CUfunction)(uintptr_t)call_made(call),
+                          request->name != NULL
+                              ? request->name
+                              : kernels_name((CUfunction)(uintptr_t)request->handle));
+}
+
+void on_unload(DriverCall *call)
+{
+    (void)call;
+    kernels_note_unloading();
+}

@@ -1,0 +1,14 @@
+/* Mixes two words into one in a few cycles, for digests that every call computes. */
+#ifndef AUDIT_DIGEST_H
+#define AUDIT_DIGEST_H
+
+#include <stdint.h>
+
+static inline uint64_t digest_mix(uint64_t first, uint64_t second)
+{
+    __extension__ unsigned __int128 product = first ^ UINT64_C(0x9e3779b97f4a7c15);
+    product *= second ^ UINT64_C(0xc2b2ae3d27d4eb4f);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+#endif

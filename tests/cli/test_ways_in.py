@@ -1,0 +1,76 @@
+"""However a program reaches the driver, its call is counted, or the run is not trusted."""
+
+import os
+import sys
+
+import pytest
+from support import PROGRAMS, audit, caveat_kinds, fake, profile, report
+from support.scenarios import Site, assert_sites, caveat_text, rows
+
+SOURCE = "tests/programs/gpu/ways_in.c"
+PROGRAM = PROGRAMS / "ways_in_lazy"
+UNTRUSTED = 3
+FOUND = ["pointer_in_data", "from_handle", "from_default", "from_next", "from_driver", "per_thread"]
+in_both_modes = pytest.mark.parametrize("options", [[], ["--counts-only"]], ids=["timed", "counts"])
+
+
+def assert_one_upload(result, mark):
+    assert result["run"]["trusted"], result["run"]["caveats"]
+    assert_sites(result, [Site(mark, "h2d", 100)], SOURCE)
+
+
+@pytest.mark.parametrize("binding", ["lazy", "now"])
+@pytest.mark.parametrize("way", ["linked", *FOUND])
+def test_an_upload_counts_once(way, binding):
+    result = profile(PROGRAMS / f"ways_in_{binding}", way, env=fake.environment())
+    assert_one_upload(result, "linked" if way == "linked" else "found")
+
+
+@in_both_modes
+@pytest.mark.parametrize("mode", [os.RTLD_LAZY, os.RTLD_NOW, os.RTLD_NOW | os.RTLD_DEEPBIND])
+def test_a_plug_in_that_brings_the_driver_is_counted(mode, options):
+    script = f"import ctypes; ctypes.CDLL('{PROGRAMS}/libways_in_plugin.so', {mode}).linked()"
+    result = profile(sys.executable, "-c", script, options=options, env=fake.environment())
+    assert result["run"]["trusted"], result["run"]["caveats"]
+    assert (result["totals"]["h2d"]["count"], result["totals"]["h2d"]["bytes"]) == (1, 100)
+
+
+@in_both_modes
+def test_a_copy_function_that_is_not_known_is_named_and_blocks(options):
+    result = profile(PROGRAM, "unexported", options=options, env=fake.environment())
+    assert "cuMemcpyUnexported" in caveat_text(result, "unsupported-call")
+    audit("gate", "--max-bytes", "1GB", status=UNTRUSTED)
+
+
+@in_both_modes
+def test_an_unknown_function_gets_all_its_arguments_and_its_time_is_kept(options):
+    assert_one_upload(
+        profile(PROGRAM, "unknown_and_slow", options=options, env=fake.environment()), "linked"
+    )
+    [(host_ns,)] = rows("SELECT host_ns FROM tallies WHERE api = 'cuSlowOfTheFuture'")
+    assert host_ns >= 1_000_000
+
+
+def test_work_that_passed_no_wrapper_is_found_by_its_record():
+    result = profile(PROGRAM, "in_secret", env=fake.environment())
+    assert result["totals"]["h2d"]["count"] == 2
+    assert "matched no call" in str(result["run"]["caveats"])
+
+
+@in_both_modes
+def test_a_process_that_drops_the_preload_beside_one_that_keeps_it_blocks(options):
+    script = f"{PROGRAM} linked && env -u LD_PRELOAD {PROGRAM} linked"
+    result = profile("sh", "-c", script, options=options, env=fake.environment())
+    assert "records-lost" in caveat_kinds(result, blocking=True)
+    audit("gate", "--max-bytes", "1GB", status=UNTRUSTED)
+
+
+@pytest.mark.parametrize(("options", "is_loaded"), [([], True), (["--counts-only"], False)])
+def test_only_timing_loads_cupti(options, is_loaded):
+    script = (
+        f"import ctypes; ctypes.CDLL('{PROGRAMS}/libways_in_plugin.so').linked();"
+        "print('libcupti' in open('/proc/self/maps').read())"
+    )
+    run = audit("run", *options, sys.executable, "-c", script, env=fake.environment())
+    assert run.stdout == f"{is_loaded}\n"
+    assert report()["totals"]["h2d"]["count"] == 1

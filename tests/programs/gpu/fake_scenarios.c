@@ -1,0 +1,242 @@
+/* Scenarios for the fake driver. */
+#include "scenarios.h"
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+#include <cupti.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <time.h>
+
+enum {
+    KIB = 1024,
+    THREADS = 64,
+    LEAST_UPLOADS = 150000,
+};
+
+void fake_cuda_migrate(CUdeviceptr address, size_t bytes, int to_device);
+
+static char host[64 * KIB];
+static CUdeviceptr device;
+static CUfunction kernel;
+static pthread_barrier_t together;
+
+#define LAUNCH(blocks, stream) \
+    cuLaunchKernel(kernel, blocks, 1, 1, 100, 1, 1, 0, stream, NULL, NULL)
+
+static void basic(void)
+{
+    for (int i = 0; i < 3; i++)
+        CHECK(cuMemcpyHtoD(device, host, 1000)); // @upload
+    CHECK(LAUNCH(1, NULL));                      // @launch
+    CHECK(cuMemsetD8(device, 1, 300));           // @memset
+    CHECK(cuMemcpyDtoH(host, device, 200));      // @download
+    CHECK(cuCtxSynchronize());                   // @wait
+    puts("finished");
+}
+
+/* The host must never read a device address, whichever function it was given to. */
+static void pointers(void)
+{
+    void *pinned;
+    CUdeviceptr symbol, managed;
+    size_t bytes;
+    CHECK(cuMemAllocHost(&pinned, KIB));
+    CHECK(cuMemAllocManaged(&managed, KIB, CU_MEM_ATTACH_GLOBAL));
+    CHECK(cuModuleGetGlobal(&symbol, &bytes, NULL, "table"));
+    CHECK(cuMemcpy(device, (CUdeviceptr)host, 100));              // @from-pageable
+    CHECK(cuMemcpy((CUdeviceptr)pinned, device, 200));            // @to-pinned
+    CHECK(cuMemcpy(device, symbol, 300));                         // @from-symbol
+    CHECK(cuMemcpyHtoD(device, (void *)symbol, 400));             // @symbol-as-host
+    CHECK(cuMemcpyHtoD(device, (void *)(device + KIB), 500));     // @device-as-host
+    CHECK(cuMemcpy(managed, (CUdeviceptr)host, 600));             // @to-managed
+    CHECK(cuMemcpy((CUdeviceptr)pinned, (CUdeviceptr)host, 700)); // @on-host
+    CHECK(cuMemcpyHtoD(device, host, 0));
+    CHECK(cuMemcpyDtoHAsync(pinned, device, 800, NULL)); // @then-freed
+    CHECK(cuMemFreeHost(pinned));
+    CHECK(cuCtxSynchronize()); // @after-free
+}
+
+static void runtime(void)
+{
+    const dim3 none = {0, 1, 1}, one = {1, 1, 1}, too_many = {64, 64, 1};
+    CHECK(cudaMemcpy((void *)device, host, 100, cudaMemcpyHostToDevice));
+    EXPECT(cudaErrorInvalidValue, cudaMemcpy(NULL, host, 4, cudaMemcpyDefault));
+    EXPECT(cudaErrorInvalidConfiguration, cudaLaunchKernel("empty", none, one, NULL, 0, NULL));
+    EXPECT(cudaErrorInvalidValue, cudaLaunchKernel("large", one, too_many, NULL, 0, NULL));
+    EXPECT(cudaErrorInvalidDevice, cudaSetDevice(9));
+    EXPECT(cudaErrorNotReady, cudaStreamQuery(NULL));
+    EXPECT(CUDA_ERROR_OUT_OF_MEMORY, cuMemAlloc(&device, (size_t)1 << 50));
+}
+
+static void graph(void)
+{
+    CUstream stream;
+    CUgraph captured;
+    CUgraphExec executable;
+    CHECK(cuStreamCreate(&stream, 0));
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK(cuMemcpyHtoDAsync(device, host, 100, stream)); // @node-upload
+    CHECK(LAUNCH(1, stream));                            // @node-launch
+    CHECK(cuMemcpyDtoHAsync(host, device, 7, NULL));     // @beside-capture
+    CHECK(cuStreamEndCapture(stream, &captured));
+    CHECK(cuGraphInstantiate(&executable, captured, 0));
+    CHECK(cuGraphDestroy(captured));
+    for (int i = 0; i < 5; i++)
+        CHECK(cuGraphLaunch(executable, stream));
+    CHECK(cuGraphExecDestroy(executable));
+}
+
+#if CUDA_VERSION >= 13000
+static void batch(void)
+{
+    CUdeviceptr to[] = {device, (CUdeviceptr)host + KIB, device + KIB};
+    CUdeviceptr from[] = {(CUdeviceptr)host, device + 2 * KIB, (CUdeviceptr)host};
+    size_t sizes[] = {100, 20, 3};
+    CHECK(cuMemcpyBatchAsync(to, from, sizes, 3, NULL, NULL, 0, NULL)); // @batch
+}
+#endif
+
+static void *upload_often(void *part)
+{
+    for (int i = 0; i < 2000; i++) {
+        CHECK(cuMemcpyHtoDAsync((CUdeviceptr)part, host, 4, NULL)); // @threaded
+        if (i == 0)
+            (void)pthread_barrier_wait(&together); /* now each holds a buffer */
+    }
+    return NULL;
+}
+
+static void *launch_often(void *unused)
+{
+    (void)pthread_barrier_wait(&together);
+    for (unsigned i = 0; i < 20; i++)
+        CHECK(LAUNCH(1 + i % 2, NULL));
+    return unused;
+}
+
+static void on_every_thread(void *(*work)(void *))
+{
+    pthread_t workers[THREADS];
+    CHECK(pthread_barrier_init(&together, NULL, THREADS));
+    for (size_t i = 0; i < THREADS; i++)
+        CHECK(pthread_create(&workers[i], NULL, work, (void *)(device + i * KIB)));
+    for (size_t i = 0; i < THREADS; i++)
+        CHECK(pthread_join(workers[i], NULL));
+}
+
+static void threads(void)
+{
+    char line[256];
+    on_every_thread(upload_often);
+    FILE *status = fopen("/proc/self/status", "r");
+    CHECK(status == NULL);
+    while (fgets(line, sizeof line, status) != NULL)
+        if (strncmp(line, "VmHWM:", 6) == 0)
+            printf("%ld\n", strtol(line + 6, NULL, 10));
+    CHECK(fclose(status));
+}
+
+static void threaded_launches(void)
+{
+    on_every_thread(launch_often);
+}
+
+static void migrations(void)
+{
+    CUdeviceptr managed;
+    CHECK(cuMemAllocManaged(&managed, 64 * KIB, CU_MEM_ATTACH_GLOBAL));
+    fake_cuda_migrate(managed, 64 * KIB, 1);
+    fake_cuda_migrate(managed + 4 * KIB, 4 * KIB, 0);
+    basic();
+    CHECK(cuMemFree(managed));
+}
+
+static void reset(void)
+{
+    CUcontext context;
+    CHECK(cuDevicePrimaryCtxRetain(&context, 0));
+    basic();
+    CHECK(cuDevicePrimaryCtxReset(0));
+    CHECK(cuMemAlloc(&device, KIB));
+}
+
+/* Does what another client does when its trace ends. */
+static void switched_off(void)
+{
+    __typeof__(cuptiActivityDisable) *disable = NULL;
+    *(void **)&disable = dlsym(dlopen("libcupti.so.13", RTLD_NOW), "cuptiActivityDisable");
+    basic();
+    CHECK(disable(CUPTI_ACTIVITY_KIND_MEMCPY));
+    basic();
+}
+
+static __attribute__((noinline)) unsigned long upload_for(double seconds)
+{
+    struct timespec start, now;
+    unsigned long count = 0;
+    CHECK(clock_gettime(CLOCK_MONOTONIC, &start));
+    /* The least number keeps a busy machine from making the calls look cheap to time. */
+    for (now = start;
+         count < LEAST_UPLOADS ||
+         (double)(now.tv_sec - start.tv_sec) + (double)(now.tv_nsec - start.tv_nsec) * 1e-9 <
+             seconds;
+         count++) {
+        CHECK(cuMemcpyHtoDAsync(device, host, 4, NULL)); // @often
+        if (count % 100 == 0)
+            CHECK(nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL));
+        CHECK(clock_gettime(CLOCK_MONOTONIC, &now));
+    }
+    return count;
+}
+
+/* It is long enough for timing to stop, and to start again for the second caller. */
+static void long_run(void)
+{
+    const unsigned long first = upload_for(1.3);
+    printf("uploads %lu\n", first + upload_for(0.6));
+}
+
+static void long_run_with_graph(void)
+{
+    graph();
+    long_run();
+}
+
+static void pinned_argument(void)
+{
+    char *pinned;
+    CUfunction of_two;
+    CHECK(cuMemAllocHost((void **)&pinned, KIB));
+    CHECK(cuModuleGetFunction(&of_two, NULL, "takes**"));
+    char *inside = pinned + 100;
+    void *both_on_device[] = {&device, &device}, *one_pinned[] = {&device, (void *)&inside};
+    for (int i = 0; i < 5; i++)
+        CHECK(cuLaunchKernel(of_two, 1, 1, 1, 1, 1, 1, 0, NULL, i < 2 ? one_pinned : both_on_device,
+                             NULL));
+}
+
+int main(int argc, char **argv)
+{
+    static const Scenario scenarios[] = {
+        SCENARIO(basic),
+        SCENARIO(pointers),
+        SCENARIO(runtime),
+        SCENARIO(graph),
+        SCENARIO(threads),
+        SCENARIO(threaded_launches),
+        SCENARIO(migrations),
+        SCENARIO(reset),
+        SCENARIO(switched_off),
+        SCENARIO(long_run),
+        SCENARIO(long_run_with_graph),
+        SCENARIO(pinned_argument),
+#if CUDA_VERSION >= 13000
+        SCENARIO(batch),
+#endif
+    };
+    CHECK(cuInit(0));
+    CHECK(cuMemAlloc(&device, sizeof host));
+    CHECK(cuModuleGetFunction(&kernel, NULL, "kernel"));
+    return RUN_SCENARIO(scenarios, argc, argv);
+}
