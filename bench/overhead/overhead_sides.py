@@ -148,8 +148,8 @@ def alternate(repeats: int, *sides: Side) -> list[list[Output]]:
 
 
 def take_turns(processes: Sequence[Process], seconds: float) -> list[float]:
-    """Gives each one's mean time for a turn, once the rounds add up to that long for the first. The
-    sides stay alive and work in turn, because a shared host's speed can change by half in a minute."""
+    """Gives each one's mean time for a turn. The rounds would add up to `seconds` for the first.
+    The sides stay alive and take turns, because a shared host's speed drifts."""
     count, turn_s = 1, 0.0
     with ThreadPoolExecutor(len(processes)) as pool:  # none may be starting while another is timed
         list(pool.map(partial(Process.ask, count=1), processes))

@@ -60,17 +60,25 @@ static void start(bool may_time)
     library_report();
 }
 
+static bool is_driver(const void *address)
+{
+    Module module;
+    return module_at((uintptr_t)address, &module) && module_is_named(&module, "libcuda.so");
+}
+
 /* The driver calls this inside cuInit, the only place from which CUPTI can measure migrations. It
- * gives up on CUDA if we report a failure, so we never do. */
+ * gives up on CUDA if we report a failure, so we never do. NVIDIA's OpenCL calls it too, as when
+ * MPI surveys the hardware. */
 int InitializeInjection(void)
 {
     const int saved_errno = errno;
-    if (getenv(ENV_SPOOL) != NULL && !atomic_exchange(&is_claimed, true)) {
+    if (getenv(ENV_SPOOL) != NULL && (is_in_wrapper || is_driver(__builtin_return_address(0))) &&
+        !atomic_exchange(&is_claimed, true)) {
         if (is_in_wrapper)
             start(true);
         else if (start_recorder())
             recorder_caveat(
-                CAVEAT_RECORDS_LOST, 0,
+                CAVEAT_RECORDS_LOST, recorder_stack(0),
                 "a process started CUDA without passing through audit, so its calls are "
                 "in no total; let it keep LD_PRELOAD, and load the driver with no dlmopen");
     }

@@ -65,6 +65,17 @@ def test_a_process_that_drops_the_preload_beside_one_that_keeps_it_blocks(option
     audit("gate", "--max-bytes", "1GB", status=UNTRUSTED)
 
 
+def test_opencl_starting_first_takes_nothing_from_cuda():
+    """NVIDIA's OpenCL calls the injection too, and MPI starts it to survey the hardware."""
+    script = (
+        "import ctypes, os; ctypes.CDLL(os.environ['CUDA_INJECTION64_PATH']).InitializeInjection();"
+        f"ctypes.CDLL('{PROGRAMS}/libways_in_plugin.so').linked()"
+    )
+    result = profile(sys.executable, "-c", script, env=fake.environment())
+    assert result["run"]["trusted"], result["run"]["caveats"]
+    assert (result["totals"]["h2d"]["count"], result["run"]["timed_share"]) == (1, 1)
+
+
 @pytest.mark.parametrize(("options", "is_loaded"), [([], True), (["--counts-only"], False)])
 def test_only_timing_loads_cupti(options, is_loaded):
     script = (

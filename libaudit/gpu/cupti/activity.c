@@ -16,7 +16,7 @@ typedef CUpti_ActivityKernel9 KernelActivity;
 
 enum {
     FIRST_VERSION_WITH_COPY_COUNT = 26,
-    REMEMBERED_CALLS = 1 << 24, /* This is far more than CUPTI holds back. */
+    REMEMBERED_CALLS = 1 << 22, /* This is far more than CUPTI holds back. */
     BATCH_RECORDS = 32,
 };
 
@@ -26,29 +26,34 @@ typedef struct {
     ActivityRecord records[BATCH_RECORDS];
 } Batch;
 
-static atomic_bool any_unwanted, was_switched_off;
-static _Atomic uint64_t unwanted[REMEMBERED_CALLS / 64];
+/* An entry is an Announcement, under a tag that tells its id from others that share the entry. */
+static _Atomic uint8_t announcements[REMEMBERED_CALLS];
+static _Atomic uint32_t attachment_count; /* Ids start again with each. */
+static atomic_bool records_are_on, was_switched_off;
 
-void activity_set_wanted(uint32_t correlation, bool wanted)
+static uint8_t tag_of(uint32_t correlation)
 {
-    _Atomic uint64_t *word = &unwanted[correlation % REMEMBERED_CALLS / 64];
-    const uint64_t bit = UINT64_C(1) << correlation % 64;
-    if (!wanted) {
-        atomic_store(&any_unwanted, true);
-        atomic_fetch_or(word, bit);
-    } else if (atomic_load(&any_unwanted)) {
-        atomic_fetch_and(word, ~bit);
-    }
+    return (uint8_t)((correlation / REMEMBERED_CALLS + 17 * attachment_count) * ANNOUNCEMENT_KINDS);
 }
 
-/* Work inside a conditional graph node comes with no correlation id. */
-static bool is_wanted(const ActivityRecord *record)
+void activity_announce(uint32_t correlation, Announcement announcement)
+{
+    atomic_store_explicit(&announcements[correlation % REMEMBERED_CALLS],
+                          (uint8_t)(tag_of(correlation) | announcement), memory_order_release);
+}
+
+/* Work inside a conditional graph node comes with no correlation id. With records off, a graph goes
+ * on reporting its nodes, under the id of an earlier launch or of one that was never announced. */
+static bool is_wanted(const ActivityRecord *record, uint64_t node_id)
 {
     const uint32_t correlation = record->correlation;
     if (correlation == 0)
-        return recorder_window_held(record->start_ns);
-    const _Atomic uint64_t *word = &unwanted[correlation % REMEMBERED_CALLS / 64];
-    return !atomic_load(&any_unwanted) || (atomic_load(word) >> correlation % 64 & 1) == 0;
+        return recorder_window_held(record->start_ns) && (node_id == 0 || records_are_on);
+    const unsigned announced = announcements[correlation % REMEMBERED_CALLS] ^ tag_of(correlation);
+    if (node_id == 0)
+        return announced != ANNOUNCED_UNWANTED;
+    const bool is_first = announced == ANNOUNCED_GRAPH && nodes_note_run(node_id, correlation);
+    return is_first || (!was_switched_off && announced != ANNOUNCED_UNWANTED);
 }
 
 static void write_batch(Batch *batch)
@@ -59,7 +64,7 @@ static void write_batch(Batch *batch)
 
 static void write_activity(Batch *batch, ActivityRecord *record, uint64_t node_id)
 {
-    if (!is_wanted(record))
+    if (!is_wanted(record, node_id))
         return;
     if (node_id != 0)
         record->node = nodes_get(node_id, record->correlation).id;
@@ -138,10 +143,6 @@ static bool is_drivers_own(const char *kernel)
 static void read_kernel(const void *activity, Batch *batch)
 {
     const KernelActivity *kernel = activity;
-    /* With records off, a graph goes on reporting its kernels, as if of its last timed launch. */
-    if (kernel->graphNodeId != 0 && !nodes_note_run(kernel->graphNodeId, kernel->correlationId) &&
-        was_switched_off)
-        return;
     ActivityRecord record = {COMMON_FIELDS(kernel), .kind = KIND_LAUNCH};
     const NodeDefinition node = kernel->graphNodeId == 0
                                     ? (NodeDefinition){.kind = KIND_LAUNCH}
@@ -159,7 +160,7 @@ static void read_kernel(const void *activity, Batch *batch)
         record.bytes = node.bytes;
         record.host_memory = (uint16_t)node.host_memory;
     } else {
-        if (is_wanted(&record))
+        if (is_wanted(&record, kernel->graphNodeId))
             recorder_caveat(CAVEAT_RECORDS_LOST, 0,
                             "the driver ran a graph's copy or memset as the kernel %s, whose size "
                             "is not known; move it out of the conditional node to count it",
@@ -232,11 +233,14 @@ static void read_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
 
 CUptiResult activity_register(void)
 {
+    attachment_count++;
+    was_switched_off = false;
     return cupti.cuptiActivityRegisterCallbacks(buffers_lend, read_buffer);
 }
 
 CUptiResult activity_switch(bool on)
 {
+    records_are_on = on;
     was_switched_off |= !on;
     CUptiResult result = CUPTI_SUCCESS;
     for (size_t i = 0; i < READER_COUNT && result == CUPTI_SUCCESS; i++)

@@ -10,7 +10,14 @@ CUptiResult activity_switch(bool on);
 /* Hands over finished records; when `final`, unfinished ones too, without their times. */
 void activity_flush(bool final);
 
-/* Says whether a call was inside the window, and so whether its activity is to be kept. */
-void activity_set_wanted(uint32_t correlation, bool wanted);
+typedef enum {
+    ANNOUNCED_UNWANTED = 1, /* Its records are dropped, as for a call outside the window. */
+    ANNOUNCED_WORK,
+    ANNOUNCED_GRAPH,
+    ANNOUNCEMENT_KINDS
+} Announcement;
+
+/* Says what the call with this id is, before it can have any records. */
+void activity_announce(uint32_t correlation, Announcement announcement);
 
 #endif

@@ -43,12 +43,16 @@ uint32_t subscriber_end_work(void)
 
 /* The records of work that passed no wrapper are kept, so that the import finds them with no call.
  */
-static void on_work(const CUpti_CallbackData *data)
+static void on_work(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
     if (data->callbackSite != CUPTI_API_ENTER)
         return;
-    activity_set_wanted(data->correlationId,
-                        work.is_under_way ? work.is_wanted : recorder_window_is_open());
+    const bool is_wanted = work.is_under_way ? work.is_wanted : recorder_window_is_open();
+    const bool is_graph = id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch ||
+                          id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz;
+    activity_announce(data->correlationId, !is_wanted ? ANNOUNCED_UNWANTED
+                                           : is_graph ? ANNOUNCED_GRAPH
+                                                      : ANNOUNCED_WORK);
     if (work.correlation == 0)
         work.correlation = data->correlationId;
 }
@@ -70,7 +74,7 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
     (void)unused;
     const int saved_errno = errno;
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
-        on_work(data);
+        on_work(id, data);
     else if ((int)domain == DOMAIN_STATE)
         on_state(id, data);
     else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED)

@@ -14,7 +14,7 @@ def profiled():
 
 
 def device_uploads_seen_by_profiler():
-    """It comes late enough for a sampled run to have taken CUPTI out, and goes on past its return."""
+    """The profiler comes after a sampled run has stopped timing, and before it starts again."""
     one = torch.ones(1, device="cuda")
     for _ in range(400_000):
         one.add_(1)
