@@ -134,17 +134,21 @@ static bool names_any(const char *function, const char *const *words, bool at_st
     return false;
 }
 
-bool stack_is_librarys_own(const Stack *stack, CallKind kind)
+bool function_is_a_librarys(const char *function)
 {
     static const char *const libraries[] = {"cublas",   "cudnn",    "cufft", "curand",
                                             "cusolver", "cusparse", NULL};
+    return function != NULL && names_any(function, libraries, true);
+}
+
+bool stack_is_librarys_own(const Stack *stack, CallKind kind)
+{
     static const char *const movers[] = {"SetVector", "SetMatrix", "GetVector", "GetMatrix", NULL};
     static const char *const makers[] = {"Create", "Destroy", "Plan", "Finalize", "curand", NULL};
     const char *entry = NULL;
     for (guint depth = 0; depth < stack->frames->len; depth++) {
         const Frame *frame = stack->frames->pdata[depth];
-        if (frame->owner.framework == FRAMEWORK_VENDOR && frame->function != NULL &&
-            names_any(frame->function, libraries, true))
+        if (frame->owner.framework == FRAMEWORK_VENDOR && function_is_a_librarys(frame->function))
             entry = frame->function;
     }
     /* A result that comes back to the host was asked for, and so was the wait for it. */

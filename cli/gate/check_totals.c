@@ -20,7 +20,7 @@ static Measure pool_frees(const BudgetUnit *unit)
     Measure frees = 0;
     for (guint i = 0; i < unit->tallies->len; i++) {
         const TallyUse *use = &g_array_index(unit->tallies, TallyUse, i);
-        if (use->tally->grows_pool && use->tally->kind == KIND_FREE)
+        if (use->tally->kind == KIND_FREE && counted_of(use->tally) == COUNTED_POOL_GROWTH)
             measure_add_to(&frees, use->count);
     }
     return frees;

@@ -1,5 +1,7 @@
 #include "gate/counted.h"
 
+#include "attribution/via.h"
+
 #include <string.h>
 
 #define MIB ((Measure)1 << 20)
@@ -90,6 +92,8 @@ const Counted counted[COUNTED_END] = {
                             NEVER("They depend on its cache and on its timings")},
     [COUNTED_FRAMEWORK_EVENTS] = {"framework-events", "Events that a framework makes",
                                   NEVER("They depend on how far the host runs ahead")},
+    [COUNTED_PINNED_POOL] = {"pinned-pool", "The growth of a framework's pool of pinned memory",
+                             NEVER("It depends on how far the host runs ahead")},
     [COUNTED_OTHER_CALLS] = {"other-calls", "Calls that give the device no work of their own",
                              NEVER("Most are recorded only if they take long or fail, as on a cold "
                                    "cache; --fail-on failed-call holds the failures")},
@@ -145,8 +149,9 @@ CountedId counted_of(const Tally *tally)
     if (tally->is_tuning)
         return COUNTED_AUTOTUNING;
     if (tally->grows_pool)
-        return COUNTED_POOL_GROWTH;
-    if (tally->is_librarys_own)
+        return tally->memory == MEMORY_PINNED ? COUNTED_PINNED_POOL : COUNTED_POOL_GROWTH;
+    /* A dry run stands in for a library's function with a launch of that name, and no frame. */
+    if (tally->is_librarys_own || (id == COUNTED_LAUNCHES && function_is_a_librarys(tally->api)))
         return id == COUNTED_LAUNCHES ? COUNTED_LIBRARY_LAUNCHES : COUNTED_LIBRARY_CALLS;
     if (tally->error != NULL)
         return COUNTED_FAILED_CALLS;

@@ -106,7 +106,8 @@ def test_each_entry_is_held_or_named_in_every_format(dry, scope, version, missin
     result = gate(*options)
     left = not_held(result)
     assert sorted([*result["held"], *left]) == sorted([*whole["held"], *not_held(whole)])
-    never = {"time", "peak-bytes", "page-faults", "autotuning", "framework-events", "other-calls"}
+    never = {"time", "peak-bytes", "page-faults", "autotuning", "other-calls"}
+    never |= {"framework-events", "pinned-pool"}
     assert set(left) == never | missing if missing is not None else {*never, "launches"} < set(left)
     assert ("failed-calls" in left, "copies" in left) == (version in (1, None), version is None)
     [formats] = re.findall(r"--format[ =](\S*junit\S*)", audit("gate", "--help").stdout)
@@ -233,6 +234,24 @@ def test_a_librarys_own_calls_are_held_between_gpus_and_named_otherwise():
     }
     Path("b.json").write_text(Path("b.json").read_text().replace('"gpu"', '"dry"'))
     assert "library-bytes" in not_held(gate(*BASELINE, "--any-mode"))
+
+
+def test_a_dry_runs_stand_in_for_a_library_is_none_of_the_programs_launches():
+    record(launches(10))
+    update()
+
+    def program(products):
+        record(
+            lambda *step: (launches(10)(*step), launches(products, api="cublasSgemm_v2")(*step)),
+            dry=True,
+        )
+
+    program(4)
+    assert "library-launches" in not_held(gate(*BASELINE, "--any-mode"))
+    Path("b.json").unlink()
+    update()
+    program(5)
+    assert [each["name"] for each in failures()] == ["library-launches"]
 
 
 def test_migrations_that_were_not_measured_are_no_gain_and_no_allowance_of_nothing():
@@ -381,7 +400,8 @@ class Model:
         for _ in range(self.tuning):
             process.launch(**at("f0", TUNER))
             process.copy("h2d", 8, **at("f0", TUNER))
-        for _ in range(self.events):
+        for turn in range(self.events):
+            process.alloc(MIB, (turn + 1) << 24, memory="pinned", **at("f0", TORCH))
             process.call("slow", api="cudaEventCreate", **at("f0", TORCH))
         for _ in range(self.waits):
             process.call("other", host_ns=10**6, **at("f1"))
