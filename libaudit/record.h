@@ -391,7 +391,8 @@ typedef struct {
     X(CAVEAT_MAY_HAVE_COLLAPSED, "may-have-collapsed", false)     \
     X(CAVEAT_LIBRARY_WORK, "library-work", false)                 \
     X(CAVEAT_OTHER_PROFILER, "other-profiler", false)             \
-    X(CAVEAT_SAMPLED, "sampled", false)
+    X(CAVEAT_SAMPLED, "sampled", false)                           \
+    X(CAVEAT_PATH_DIFFERS, "path-differs", true)
 
 #define CAVEAT_CONSTANT(constant, name, blocking) constant,
 typedef enum {

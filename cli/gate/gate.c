@@ -117,6 +117,29 @@ static void drop_doubts_of_failed_sites(Gate *gate)
     }
 }
 
+/* No value that the run lacked can have steered it, so its figures are good enough to fail. */
+static void let_failures_stand(Gate *gate)
+{
+    Check *failure = NULL;
+    for (guint i = 0; failure == NULL && i < gate->checks->len; i++) {
+        Check *check = gate->checks->pdata[i];
+        failure = check->status == STATUS_FAIL ? check : NULL;
+    }
+    bool differs = false;
+    for (guint i = gate->checks->len; failure != NULL && i-- > 0;) {
+        const Check *doubt = gate->checks->pdata[i];
+        if (doubt->status == STATUS_UNTRUSTED &&
+            caveat_kind_named(doubt->name) == CAVEAT_PATH_DIFFERS) {
+            g_ptr_array_remove_index(gate->checks, i);
+            differs = true;
+        }
+    }
+    if (differs)
+        failure->advice =
+            "The run has also left the path of its saved results. To keep the change, "
+            "save them again on a GPU, and update the baseline there.";
+}
+
 static void check_waivers(Gate *gate)
 {
     for (guint i = 0; gate->saw_work && i < gate->budget->waivers->len; i++) {
@@ -189,6 +212,8 @@ bool gate_judge(Gate *gate, GError **error)
     if (!check_budgets(gate, error) || !gate_check_rules(gate, error))
         return false;
     drop_doubts_of_failed_sites(gate);
+    if (gate->baseline != NULL)
+        let_failures_stand(gate);
     check_waivers(gate);
     note_failed_calls(gate);
     gate_list_not_held(gate);

@@ -186,7 +186,10 @@ void places_build(Report *report)
         if (frame_is_users(tally->frame))
             tally->via = canonical_via(report, seen, stack_via(tally->stack, tally->depth));
         tally->is_tuning = stack_is_tuning(tally->stack);
-        tally->is_librarys_own = stack_is_librarys_own(tally->stack, tally->kind);
+        /* A dry run launches a library's function under its own name. */
+        tally->is_librarys_own =
+            stack_is_librarys_own(tally->stack, tally->kind) ||
+            (tally->shape != NULL && g_strcmp0(tally->shape->kernel->symbol, tally->api) == 0);
         tally->grows_pool = (tally->kind == KIND_ALLOC || tally->kind == KIND_FREE) &&
                             stack_pool(tally->stack, tally->depth) != NULL;
     }

@@ -15,20 +15,41 @@ static const PlaceLine *line_at(const PathStep *step, guint depth)
     return &g_array_index(step->lines, PlaceLine, depth);
 }
 
+/* What the source says of the values that some lines fetch. */
+typedef struct {
+    FlowAnswer in_loop;
+    bool is_tested;
+} Steering;
+
+static Steering steering_of(SourceFlow *flow, const GArray *lines, bool is_download)
+{
+    FlowAnswer in_loop = lines->len > 0 ? FLOW_NO : FLOW_UNKNOWN;
+    ValueTrail trail = {.is_fetched = is_download};
+    for (guint i = 0; i < lines->len; i++) {
+        const Frame *frame = g_array_index(lines, PlaceLine, i).code.frame;
+        in_loop = MAX(in_loop, source_flow_in_open_loop(flow, frame));
+        source_flow_follow_value(flow, frame, &trail);
+    }
+    return (Steering){in_loop, trail.steers};
+}
+
+bool path_may_be_steered_by(SourceFlow *flow, const GArray *lines, Measure bytes)
+{
+    if (bytes > 0 && bytes <= STEERING_BYTES)
+        return true;
+    const Steering steering = steering_of(flow, lines, bytes > 0);
+    return steering.is_tested || steering.in_loop != FLOW_NO;
+}
+
 /* With no source, any step that ran only a few times may be a loop that ended at once. */
 static void doubt_loop(SourceFlow *flow, const PathStep *step, Store *store, const char *remedy)
 {
     /* The dry run itself doubts a small read. */
     if (step->unseen_at == 0 || (step->unseen_bytes > 0 && step->unseen_bytes <= STEERING_BYTES))
         return;
-    FlowAnswer in_loop = step->lines->len > 0 ? FLOW_NO : FLOW_UNKNOWN;
-    ValueUse use = step->unseen_bytes > 0 ? VALUE_LEAVES : VALUE_STAYS;
-    for (guint i = 0; i < step->lines->len; i++) {
-        const Frame *frame = line_at(step, i)->code.frame;
-        in_loop = MAX(in_loop, source_flow_in_open_loop(flow, frame));
-        use = use == VALUE_LEAVES ? source_flow_follow_value(flow, frame) : use;
-    }
-    const bool is_tested = use == VALUE_STEERS;
+    const Steering steering = steering_of(flow, step->lines, step->unseen_bytes > 0);
+    const FlowAnswer in_loop = steering.in_loop;
+    const bool is_tested = steering.is_tested;
     if (!is_tested && (in_loop == FLOW_NO || (in_loop == FLOW_UNKNOWN && step->count >= FEW_CALLS)))
         return;
     g_autofree char *cause =
@@ -227,7 +248,8 @@ static void compare_process(Comparison *comparison, const GPtrArray *saved, cons
             source_flow_has_work_after(comparison->flow, line_at(last, i)->code.frame) == FLOW_NO;
 }
 
-PathVerdict path_compare(const GPtrArray *saved, bool is_whole, const GPtrArray *live, Store *store)
+PathVerdict path_compare(SourceFlow *flow, const GPtrArray *saved, bool is_whole,
+                         const GPtrArray *live, Store *store)
 {
     g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < live->len; i++) {
@@ -236,8 +258,7 @@ PathVerdict path_compare(const GPtrArray *saved, bool is_whole, const GPtrArray 
             g_hash_table_insert(files, (void *)line_at(step, j)->code.file,
                                 (void *)line_at(step, j)->code.frame);
     }
-    Comparison comparison = {
-        source_flow_new(), files, store, is_whole, {.did_everything = live->len > 0}};
+    Comparison comparison = {flow, files, store, is_whole, {.did_everything = live->len > 0}};
     g_autoptr(GHashTable) then = keys_by_process(saved), now = keys_by_process(live);
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     GHashTableIter each;
@@ -249,6 +270,5 @@ PathVerdict path_compare(const GPtrArray *saved, bool is_whole, const GPtrArray 
     g_hash_table_iter_init(&each, then);
     for (void *process; g_hash_table_iter_next(&each, &process, NULL);)
         comparison.verdict.did_everything &= g_hash_table_contains(now, process);
-    source_flow_free(comparison.flow);
     return comparison.verdict;
 }

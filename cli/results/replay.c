@@ -162,6 +162,8 @@ typedef struct {
     const Replay *replay;
     Store *store;
     const char *remedy;
+    SourceFlow *flow;
+    bool may_be_steered; /* Some value that the run lacked, or had wrong, may have steered it. */
     bool is_stale;
     /* A saved process gives its first read that never came. A library's own reads never do. */
     GHashTable *lost_reads;
@@ -172,7 +174,8 @@ typedef struct {
 static void say_stale(Judge *judge, int64_t process_id, int64_t stack_id, const char *cause)
 {
     judge->is_stale = true;
-    store_caveat(judge->store, CAVEAT_RESULTS_STALE, process_id, stack_id,
+    store_caveat(judge->store, judge->may_be_steered ? CAVEAT_RESULTS_STALE : CAVEAT_PATH_DIFFERS,
+                 process_id, stack_id,
                  "%s, so the program no longer runs as it did; save them again on a GPU: %s", cause,
                  judge->remedy);
 }
@@ -247,6 +250,8 @@ static void judge_claimant(Judge *judge, const Claimant *claimant, bool has_new_
     if (!claimant->is_needed)
         return;
     const ResultPlace *live = claimant->place;
+    if (live->kind == RESULT_READ && !path_may_be_steered_by(judge->flow, live->lines, live->bytes))
+        return;
     const ResultPlace *replaced = live->kind == RESULT_READ && claimant->claim == NULL
                                       ? g_hash_table_lookup(judge->lost_reads, &live->process)
                                       : NULL;
@@ -279,19 +284,44 @@ static void note_differences(const Judge *judge, char **command)
                  judge->remedy);
 }
 
+static bool may_be_steered(const Judge *judge, const GPtrArray *path)
+{
+    for (guint i = 0; i < path->len; i++) {
+        const PathStep *step = path->pdata[i];
+        if (step->unseen_at != 0 &&
+            path_may_be_steered_by(judge->flow, step->lines, step->unseen_bytes))
+            return true;
+    }
+    const GPtrArray *live = claims_live(judge->replay->claims);
+    for (guint i = 0; i < live->len; i++) {
+        const Claimant *claimant = live->pdata[i];
+        const ResultPlace *place = claimant->place;
+        if (claimant->claim == NULL || !claimant->is_needed)
+            continue;
+        const ClaimUse use = claim_use(judge->replay->claims, claimant->claim);
+        const bool fits = claimant->fit == FIT_SURE && use.missed == 0 && use.used == use.saved;
+        if (!fits && (place->kind == RESULT_READ
+                          ? path_may_be_steered_by(judge->flow, place->lines, place->bytes)
+                          : use.writes))
+            return true;
+    }
+    return false;
+}
+
 bool replay_judge(Replay *replay, Store *store, char **command, const char *given_path)
 {
     replay->table->is_closed = true;
     g_autofree char *remedy = saving_command(command, given_path);
     g_autoptr(GHashTable) lost_reads = g_hash_table_new(g_int64_hash, g_int64_equal);
-    Judge judge = {replay, store, remedy, .lost_reads = lost_reads};
+    Judge judge = {replay, store, remedy, source_flow_new(), .lost_reads = lost_reads};
+    g_autoptr(GPtrArray) path = trace_path(replay->trace);
+    judge.may_be_steered = may_be_steered(&judge, path);
     const GPtrArray *claims = claims_saved(replay->claims), *live = claims_live(replay->claims);
     for (guint i = 0; i < claims->len; i++)
         judge_claim(&judge, claims->pdata[i]);
 
-    g_autoptr(GPtrArray) path = trace_path(replay->trace);
     const PathVerdict verdict =
-        path_compare(replay->results.path, replay->results.has_whole_path, path, store);
+        path_compare(judge.flow, replay->results.path, replay->results.has_whole_path, path, store);
     if (verdict.departure != NULL && !judge.is_stale)
         say_stale(&judge, verdict.blame != NULL ? verdict.blame->process_id : 0,
                   verdict.blame != NULL ? verdict.blame->stack_id : 0, verdict.departure);
@@ -300,5 +330,6 @@ bool replay_judge(Replay *replay, Store *store, char **command, const char *give
     for (guint i = 0; i < live->len; i++)
         judge_claimant(&judge, live->pdata[i], verdict.has_new_counts);
     note_differences(&judge, command);
+    source_flow_free(judge.flow);
     return !judge.is_stale && verdict.did_everything;
 }

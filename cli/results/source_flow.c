@@ -172,6 +172,67 @@ static void blank_out(const Parser *parser, GString *source)
     }
 }
 
+/* Returns the name that the pattern captures, for the caller to free, or NULL. */
+static char *name_in(SourceFlow *flow, Language language, Pattern pattern, const char *text)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(regex_for(flow, language, pattern), text, 0, &match)
+               ? g_match_info_fetch(match, 1)
+               : NULL;
+}
+
+static GPtrArray *names_of(const char *text)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    for (size_t length; *text != '\0'; text += MAX(length, 1)) {
+        length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
+        if (length > 0 && !g_ascii_isdigit(*text))
+            g_ptr_array_add(names, g_strndup(text, length));
+    }
+    return names;
+}
+
+static bool mentions_only(const char *text, GHashTable *known)
+{
+    static const char *const keywords[] = {"if", "break", "return", "and", "or", "not", NULL};
+    g_autoptr(GPtrArray) names = names_of(text);
+    for (guint i = 0; i < names->len; i++) {
+        if (!g_hash_table_contains(known, names->pdata[i]) &&
+            !g_strv_contains(keywords, names->pdata[i]))
+            return false;
+    }
+    return true;
+}
+
+/* Says whether only the loop's counter and bounds decide on this exit, as in `if (step == last)`.
+ */
+static bool is_counted_exit(const Parser *parser, const Statement *exit, const Statement *loop)
+{
+    g_autoptr(GPtrArray) header = names_of(loop->text);
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < header->len; i++)
+        g_hash_table_add(known, g_strdup(header->pdata[i]));
+    bool is_guarded = false;
+    for (guint i = loop->index + 1; i < exit->index; i++) {
+        const Statement *earlier = parser->file->statements->pdata[i];
+        if (strstr(earlier->text, "continue") != NULL)
+            return false;
+        g_autofree char *name =
+            name_in(parser->flow, parser->file->language, PATTERN_ASSIGNED, earlier->text);
+        if (name != NULL && earlier->parent == loop &&
+            mentions_only(strchr(earlier->text, '='), known))
+            g_hash_table_add(known, g_steal_pointer(&name));
+        else if (name != NULL)
+            g_hash_table_remove(known, name);
+    }
+    for (const Statement *guard = exit; guard != loop; guard = guard->parent) {
+        if (!mentions_only(guard->text, known))
+            return false;
+        is_guarded |= has(parser, PATTERN_BRANCH, guard->text);
+    }
+    return is_guarded;
+}
+
 static void note_exits(const Parser *parser, Statement *statement)
 {
     const bool returns = has(parser, PATTERN_RETURN, statement->text);
@@ -179,7 +240,8 @@ static void note_exits(const Parser *parser, Statement *statement)
         return;
     for (Statement *around = statement; around != NULL && around != statement->function;
          around = around->parent) {
-        around->is_open |= around->is_loop;
+        around->is_open =
+            around->is_open || (around->is_loop && !is_counted_exit(parser, statement, around));
         if (!returns && (around->is_loop || strstr(around->text, "switch") != NULL))
             break;
     }
@@ -352,12 +414,8 @@ static bool is_inside(const Statement *statement, const Statement *block)
     return statement != NULL;
 }
 
-FlowAnswer source_flow_has_work_after(SourceFlow *flow, const Frame *frame)
+static bool has_work_after(SourceFlow *flow, const SourceText *file, const Statement *statement)
 {
-    const SourceText *file = text_of(flow, frame);
-    const Statement *statement = call_at(file, frame);
-    if (statement == NULL)
-        return FLOW_UNKNOWN;
     bool has_checked = false;
     for (guint i = statement->index + 1; i < file->statements->len; i++) {
         const Statement *later = file->statements->pdata[i];
@@ -369,29 +427,47 @@ FlowAnswer source_flow_has_work_after(SourceFlow *flow, const Frame *frame)
             continue;
         /* Where an operator may launch a kernel, only the last check leaves nothing unreached. */
         if (has_checked || !matches(flow, file->language, PATTERN_CHECK, later->text))
-            return FLOW_YES;
+            return true;
         has_checked = true;
     }
-    return FLOW_NO;
+    return false;
+}
+
+FlowAnswer source_flow_has_work_after(SourceFlow *flow, const Frame *frame)
+{
+    const SourceText *file = text_of(flow, frame);
+    const Statement *statement = call_at(file, frame);
+    return statement == NULL                       ? FLOW_UNKNOWN
+           : has_work_after(flow, file, statement) ? FLOW_YES
+                                                   : FLOW_NO;
+}
+
+/* A program that gives up says so with its status, which has a caveat of its own. */
+static bool skips_work(SourceFlow *flow, const SourceText *file, const Statement *statement)
+{
+    const bool is_main =
+        statement->function != NULL && strstr(statement->function->text, " main(") != NULL;
+    return matches(flow, file->language, PATTERN_RETURN, statement->text) &&
+           !(is_main && g_regex_match_simple("(EXIT_FAILURE|\\b[1-9]\\d*)\\s*$", statement->text,
+                                             G_REGEX_RAW, 0)) &&
+           has_work_after(flow, file, statement);
 }
 
 /* Adds the name that the pattern captures, if it matches. */
 static bool add_name(SourceFlow *flow, Language language, Pattern pattern, const char *text,
                      GHashTable *names)
 {
-    g_autoptr(GMatchInfo) match = NULL;
-    if (!g_regex_match(regex_for(flow, language, pattern), text, 0, &match))
-        return false;
-    g_hash_table_add(names, g_match_info_fetch(match, 1));
-    return true;
+    char *name = name_in(flow, language, pattern, text);
+    if (name != NULL)
+        g_hash_table_add(names, name);
+    return name != NULL;
 }
 
-static bool mentions_any(const char *text, GHashTable *names)
+static bool mentions_any(const char *text, GHashTable *wanted)
 {
-    for (size_t length; *text != '\0'; text += MAX(length, 1)) {
-        length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
-        g_autofree char *word = g_strndup(text, length);
-        if (g_hash_table_contains(names, word))
+    g_autoptr(GPtrArray) names = names_of(text);
+    for (guint i = 0; i < names->len; i++) {
+        if (g_hash_table_contains(wanted, names->pdata[i]))
             return true;
     }
     return false;
@@ -408,6 +484,8 @@ static bool guards_work(SourceFlow *flow, const SourceText *file, const Statemen
             break;
         if (matches(flow, file->language, PATTERN_WORK, inner->text) &&
             !matches(flow, file->language, PATTERN_REPORT, inner->text))
+            return true;
+        if (skips_work(flow, file, inner))
             return true;
     }
     return false;
@@ -428,33 +506,74 @@ static size_t header_length(SourceFlow *flow, Language language, const Statement
     return (size_t)(at - statement->text);
 }
 
-ValueUse source_flow_follow_value(SourceFlow *flow, const Frame *frame)
+/* Splits what is in the brackets that open at `at`. Each part starts with a bracket. */
+static GPtrArray *arguments_at(const char *at)
+{
+    GPtrArray *arguments = g_ptr_array_new_with_free_func(g_free);
+    int depth = 0;
+    for (const char *start = at; at != NULL && *at != '\0' && arguments->len < 32; at++) {
+        depth += (strchr("([", *at) != NULL) - (strchr(")]", *at) != NULL);
+        if (depth == 0 || (depth == 1 && *at == ',')) {
+            g_ptr_array_add(arguments, g_strdup_printf("(%.*s", (int)(at - start - 1), start + 1));
+            start = at;
+        }
+        if (depth == 0)
+            break;
+    }
+    return arguments;
+}
+
+static void add_receivers(SourceFlow *flow, Language language, const char *body,
+                          const ValueTrail *trail, GHashTable *names)
+{
+    /* In C the result of a copy is only its status. */
+    const bool is_assigned =
+        (trail->is_returned || (trail->is_fetched && strstr(body, "emcpy") == NULL)) &&
+        add_name(flow, language, PATTERN_ASSIGNED, body, names);
+    if (trail->is_fetched && !is_assigned)
+        add_name(flow, language, PATTERN_FILLED, body, names);
+    if (trail->arguments == 0)
+        return;
+    g_autofree char *lead = g_strndup(trail->header, strcspn(trail->header, "("));
+    g_autoptr(GPtrArray) words = names_of(lead);
+    const char *callee = words->len > 0 ? strstr(body, words->pdata[words->len - 1]) : NULL;
+    g_autoptr(GPtrArray) arguments = arguments_at(callee != NULL ? strchr(callee, '(') : NULL);
+    for (guint i = 0; i < arguments->len; i++) {
+        if (trail->arguments & 1U << i)
+            add_name(flow, language, PATTERN_FILLED, arguments->pdata[i], names);
+    }
+}
+
+void source_flow_follow_value(SourceFlow *flow, const Frame *frame, ValueTrail *trail)
 {
     const SourceText *file = text_of(flow, frame);
     const Statement *call = call_at(file, frame);
-    if (call == NULL)
-        return VALUE_STAYS;
+    if (call == NULL || trail->steers)
+        return;
     const Language language = file->language;
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const char *body = call->text + header_length(flow, language, call);
-    /* In C the result of a copy is only its status. */
-    if (strstr(body, "emcpy") != NULL || !add_name(flow, language, PATTERN_ASSIGNED, body, names))
-        add_name(flow, language, PATTERN_FILLED, body, names);
-    bool leaves = matches(flow, language, PATTERN_RETURN, body) ||
-                  (call->function != NULL && mentions_any(call->function->text, names));
-    for (guint i = call->index + 1; i < file->statements->len; i++) {
+    add_receivers(flow, language, body, trail, names);
+    const bool is_result = trail->is_fetched || trail->is_returned;
+    *trail = (ValueTrail){.is_returned = is_result && matches(flow, language, PATTERN_RETURN, body),
+                          .header = call->function != NULL ? call->function->text : "",
+                          .steers = is_result && !call->is_loop && body != call->text &&
+                                    body[strspn(body, " \t\r\n")] == '\0' &&
+                                    guards_work(flow, file, call)};
+    for (guint i = call->index + 1; i < file->statements->len && !trail->steers; i++) {
         const Statement *later = file->statements->pdata[i];
         if (later->line != 0 && call->function != NULL && !is_inside(later, call->function))
             break;
         if (!mentions_any(later->text, names))
             continue;
         g_autofree char *header = g_strndup(later->text, header_length(flow, language, later));
-        if (mentions_any(header, names) && guards_work(flow, file, later))
-            return VALUE_STEERS;
+        trail->steers = mentions_any(header, names) && guards_work(flow, file, later);
         add_name(flow, language, PATTERN_ASSIGNED, later->text + strlen(header), names);
-        leaves |= matches(flow, language, PATTERN_RETURN, later->text);
+        trail->is_returned |= matches(flow, language, PATTERN_RETURN, later->text);
     }
-    return leaves ? VALUE_LEAVES : VALUE_STAYS;
+    g_autoptr(GPtrArray) parameters = arguments_at(strchr(trail->header, '('));
+    for (guint i = 0; i < parameters->len; i++)
+        trail->arguments |= (uint32_t)mentions_any(parameters->pdata[i], names) << i;
 }
 
 static uint32_t copies_of(const SourceText *file, uint32_t hash)

@@ -1,5 +1,6 @@
 """Dry runs of NVML and NVIDIA's libraries."""
 
+import json
 import subprocess
 from pathlib import Path
 
@@ -38,6 +39,9 @@ def test_cublas_moves_matrices_and_returns_scalars_as_results():
     assert on_line(result, "cublasGemmStrided").keys() == {"launch"}
     assert on_line(result, "cublasSdot")["d2h"] == (1, 4)
     assert on_line(result, "cublasSnrm2").keys() == {"launch"}
+    audit("gate", "--baseline", "b.json", "--update", "--accept", "result-dependent")
+    totals = json.loads(Path("b.json").read_text())["totals"]
+    assert (totals["library-launches"], totals.get("launches")) == (3, None)
     assert caveat_kinds(result, blocking=True) == {"result-dependent"}
     assert "library-work" in caveat_kinds(result)
 

@@ -278,9 +278,9 @@ def test_a_failure_among_the_last_large_copies_is_not_excused():
         if (argc > 1) return 1;
         cuMemFree(d); }""")
     save()
-    for copies in 0, 49, 50:
+    for copies, doubt in (0, "path-differs"), (49, "results-stale"), (50, None):
         kinds = caveat_kinds(replay(copies, status=1)[1], blocking=True)
-        assert kinds == ({"program-failed", "results-stale"} if copies < 50 else set())
+        assert kinds == ({"program-failed", doubt} if doubt else set())
 
 
 CHECKED = """
@@ -324,6 +324,8 @@ def test_a_program_that_stops_at_its_check_passes_only_with_no_work_left(
         ("for (int i = 0; i < 99; i++) {\nSTEP\nif (!big[0]) break;\n}", False),
         ("for (int i = 0; i < 99 && (big[0] || !i); i++) {\nSTEP\n}", False),
         ("for (int i = 0; i < 3; i++) {\nSTEP\n}", True),
+        ("for (int i = 0; i < 9; i++) {\nint end = i == 2;\nSTEP\nif (end) break;\n}", True),
+        ("for (int i = 0; i < 9; i++) {\nSTEP\nint end = !big[i];\nif (end) break;\n}", False),
         ("for (int i = 0;; i++) {\nif (i == 2) {\nSTEP\nreturn 0;\n}\n}", True),
         ("for (;;) {\nif (d) {\nSTEP\nif (big[0]) continue;\nreturn 0;\n}\n}", False),
         ("for (int i = 0; i < 3; i++)\ncompute(d, i);\nSTEP", True),
@@ -342,6 +344,7 @@ def test_without_results_a_large_read_is_doubted_in_a_loop_that_may_test_it(loop
     ("after", "is_trusted"),
     [
         ("int n = big[0];\nfor (int i = 0; i < n; i++) {\ncompute(d, i);\n}", False),
+        ("if (!big[0])\nreturn 0;\ncompute(d, 1);", False),
         ("if (big[0])\ncuMemcpyHtoD(d, big, 64);", False),
         ('if (big[0]) {\nputs("wrong");\n}\ncompute(d, 1);', True),
         ("int sum = 0;\nfor (int i = 0; i < 9; i++)\nsum += big[i];", True),
@@ -350,6 +353,20 @@ def test_without_results_a_large_read_is_doubted_in_a_loop_that_may_test_it(loop
 def test_without_results_a_large_read_is_doubted_if_it_decides_on_later_work(after, is_trusted):
     make(f"""int main(void) {{ CUdeviceptr d = start(); compute(d, 9);
         cuMemcpyDtoH(big, d, 8192);\n{after}\n}}""")
+    assert run()["run"]["trusted"] == is_trusted
+
+
+@pytest.mark.parametrize(("tested", "is_trusted"), [("count", False), ("status", True)])
+def test_without_results_a_large_read_is_followed_into_the_callers_argument(tested, is_trusted):
+    make(f"""static int get(CUdeviceptr d, int *first) {{
+            cuMemcpyDtoH(big, d, 8192);
+            *first = big[0];
+            return 0;
+        }}
+        int main(void) {{ CUdeviceptr d = start(); int count; compute(d, 9);
+            int status = get(d, &count);
+            if ({tested}) compute(d, 1);
+        }}""")
     assert run()["run"]["trusted"] == is_trusted
 
 
@@ -722,3 +739,19 @@ def test_a_workspace_that_a_dry_run_cannot_see_keeps_its_allowance_to_itself():
     replay()
     [failure] = checks(gate("--baseline", "baseline.json", status=OVER), "fail")
     assert failure["line"] == line("&extra")
+
+
+@pytest.mark.parametrize(("steps", "status"), [(5, UNTRUSTED), (40, OVER)])
+def test_a_counted_loop_of_another_length_may_fail_but_never_passes(steps, status):
+    text = """int main(void) { CUdeviceptr d = start();
+        for (int i = 0; i < 20; i++) {
+            compute(d, i);
+            cuMemcpyDtoH(big, d, 8192);
+        } }"""
+    make(text)
+    save()
+    gate("gpu.db", "--baseline", "baseline.json", "--update")
+    make(text.replace("20", str(steps)))
+    assert caveat_kinds(replay()[1], blocking=True) == {"path-differs"}
+    gate("--baseline", "baseline.json", status=status)
+    gate("--baseline", "baseline.json", "--update", status=UNTRUSTED)
