@@ -245,7 +245,9 @@ static Check *add_total(Comparison *comparison)
     const Measure value = comparison->now->totals[id].most;
     const Measure limit = measure_add(gate_tolerate(gate, old.most), margin_of(gate, id, old.most));
     const bool is_share = entry->holding == HOLD_AS_SHARE;
-    const bool may_be_hidden = id == COUNTED_LEAKED_BYTES && gate->terms.hides_workspaces;
+    const bool may_be_hidden =
+        (id == COUNTED_LEAKED_BYTES && gate->terms.hides_workspaces) ||
+        ((entry->traits & LOWER_WHEN_DRY) && comparison->now->dry && !comparison->old->dry);
     const Status status = is_share        ? status_of_share(comparison)
                           : value > limit ? STATUS_FAIL
                           : !may_be_hidden && value < old.least - margin_of(gate, id, old.least)

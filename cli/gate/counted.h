@@ -77,6 +77,7 @@ enum {
     ONLY_IN_TESTS = 1U << 6,
     ON_FIRST_USE = 1U << 7, /* Some of it falls to whichever test comes first. */
     IN_BYTES = 1U << 8,
+    LOWER_WHEN_DRY = 1U << 9, /* A dry run lacks the part that is for libraries' workspaces. */
 };
 
 typedef struct {

@@ -128,7 +128,10 @@ void allowances_complete_for_gpu(Allowances *now, const Allowances *old, bool hi
     now->dry = false;
     for (CountedId id = 0; id < COUNTED_END; id++) {
         const bool is_missed = counted_in(now->unmeasured, id) && counted_has_total(id);
-        if (!is_missed && !(counted[id].traits & (NEEDS_GPU | NEEDS_SAME_MODE)))
+        const bool is_partial = (counted[id].traits & LOWER_WHEN_DRY) &&
+                                (!is_known || counted_in(old->unmeasured, id) ||
+                                 now->totals[id].most <= old->totals[id].most);
+        if (!is_missed && !is_partial && !(counted[id].traits & (NEEDS_GPU | NEEDS_SAME_MODE)))
             continue;
         now->totals[id] = is_known ? old->totals[id] : (Allowance){0};
         now->unmeasured &= ~counted_bit(id);

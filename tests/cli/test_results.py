@@ -695,14 +695,15 @@ def test_results_from_a_real_gpu_gate_the_bundled_solver():
 def test_an_update_from_a_dry_run_tightens_a_baseline_that_the_gpu_still_passes(saved):
     baseline = Path("baseline.json")
     edited = json.loads(baseline.read_text())
-    edited["totals"]["library-bytes"] = 4096
+    from_gpu = {"library-bytes": 4096, "pool-growth": 40}
+    edited["totals"].update(from_gpu)
     baseline.write_text(json.dumps(edited))
     make(SOLVER.replace(FIRST_READ, ""))
     replay()
     assert checks(gate("--baseline", baseline), "shrunk")
     gate("--baseline", baseline, "--update")
     assert not checks(gate("--baseline", baseline), "shrunk")
-    assert json.loads(baseline.read_text())["totals"]["library-bytes"] == 4096
+    assert json.loads(baseline.read_text())["totals"].items() >= from_gpu.items()
     gate("gpu.db", "--baseline", baseline, status=OVER)
     gate("--baseline", "first.json", "--update")
     save()
