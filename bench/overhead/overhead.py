@@ -78,8 +78,8 @@ FRAMEWORK = Targets(1.03, 1.05, 1.10)
 def sides_of(*command: str) -> dict[str, Side]:
     """Only the default's cost depends on the length of the run, so only it works in every round."""
     return {
-        ALONE: replace(alone(*command), period=12),
-        COUNTS: replace(audited(*command, options=[COUNTS]), period=12),
+        ALONE: replace(alone(*command), period=15),
+        COUNTS: replace(audited(*command, options=[COUNTS]), period=15),
         DEFAULT: audited(*command),
         ALL: replace(audited(*command, options=ALL.split()), period=20),
         BARE: replace(bare(*command), period=20),

@@ -15,7 +15,7 @@ typedef struct {
     uint64_t calls;
 } Stretch;
 
-static const Stretch first_stretch = {1000 * MILLISECOND_NS, 100000};
+static const Stretch first_stretch = {1000 * MILLISECOND_NS, 50000};
 static const Stretch later_stretch = {100 * MILLISECOND_NS, 20000};
 
 Sampling sampling_begin(Progress now)
