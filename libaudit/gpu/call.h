@@ -16,8 +16,8 @@ typedef struct {
     CallForm form;
     bool per_thread_stream;
     bool is_loading;      /* A runtime calls it for itself, to load the program's kernels. */
-    bool is_unknown_work; /* Its name says that it copies, sets or launches, but it has no row. */
-    bool blocks_stream;   /* It can make a stream wait for something that no call shows. */
+    bool is_unknown_work; /* Its name says that it should be counted, but it has no row. */
+    bool hides_streams; /* After it, asking the streams may not tell whether the device is idle. */
     _Atomic uint32_t api; /* This is the name's string id, or 0 before it is first needed. */
     char name[MAX_FUNCTION_NAME_BYTES]; /* as users write it */
 } DriverFunction;

@@ -1,5 +1,6 @@
 #include "calls.h"
 
+#include "code_set.h"
 #include "cupti/counters.h"
 #include "handlers.h"
 #include "recorder/quick_clock.h"
@@ -15,7 +16,6 @@
 
 enum {
     LONG_CALL_NS = 20000, /* A call of no other interest is recorded if it takes this long. */
-    MAX_IGNORED = 8,
 };
 
 static void on_get_loading_mode(DriverCall *call)
@@ -70,9 +70,8 @@ static const struct {
 };
 
 static atomic_bool is_following;
-static AddressRange ignored[MAX_IGNORED];
-static atomic_size_t ignored_count;
-static _Thread_local bool is_in_call; /* The driver and CUPTI may call its functions themselves. */
+static CodeSet ignored;
+static _Thread_local const DriverCall *under_way;
 
 /* A child cannot use its parent's CUDA, and must touch neither CUPTI nor our locks. */
 static void stop_in_child(void)
@@ -91,20 +90,17 @@ bool calls_are_followed(void)
     return atomic_load_explicit(&is_following, memory_order_acquire);
 }
 
-static bool is_ignored(uintptr_t caller)
+void calls_note_module(AddressRange module, bool is_ignored)
 {
-    for (size_t i = 0, count = ignored_count; i < count; i++)
-        if (range_holds(ignored[i], caller))
-            return true;
-    return false;
+    code_set_clear(&ignored, module);
+    if (is_ignored)
+        code_set_add(&ignored, module);
 }
 
-void calls_ignore_code(AddressRange code)
+bool calls_are_described(Action action, CallKind kind)
 {
-    if (!is_ignored(code.start) && ignored_count < MAX_IGNORED) {
-        ignored[ignored_count] = code;
-        ignored_count++;
-    }
+    return (kind != KIND_OTHER && kind != KIND_SLOW) || handlers[action].before != NULL ||
+           handlers[action].after != NULL;
 }
 
 static bool is_work(const DriverFunction *function)
@@ -140,7 +136,7 @@ static __attribute__((noinline)) void prepare(DriverCall *call)
     const int saved_errno = errno;
     const DriverFunction *function = call->function;
     describe(call);
-    if (function->blocks_stream)
+    if (function->hides_streams)
         streams_note_unseen_work();
     /* The device may be busy meanwhile, and then the stack costs the program nothing. */
     if (call->is_in_window && (is_work(function) || function->kind == KIND_SYNC))
@@ -171,15 +167,20 @@ static bool is_minor(const DriverFunction *function)
             ? driver.cuFuncGetName == NULL
             : handlers[function->action].before != NULL || handlers[function->action].after != NULL;
     return function->kind == KIND_OTHER && !is_handled && !function->is_unknown_work &&
-           !function->blocks_stream && !saving_is_on && !counters_are_on;
+           !function->hides_streams && !saving_is_on && !counters_are_on;
 }
 
 bool call_begin(DriverCall *call, DriverFunction *function, const Request *request,
                 const void *caller)
 {
-    if (is_in_call || !calls_are_followed() || is_ignored((uintptr_t)caller))
+    /* The driver and CUPTI may call its functions themselves, from deeper in the stack. A call that
+     * is no deeper comes after the program has jumped out of the earlier one. */
+    if ((uintptr_t)call < (uintptr_t)under_way || !calls_are_followed() ||
+        code_set_holds(&ignored, (uintptr_t)caller))
         return false;
-    is_in_call = true;
+    if (under_way != NULL)
+        timing_leave(false, 0);
+    under_way = call;
     call->function = function;
     call->request = request;
     call->caller = (uintptr_t)caller;
@@ -248,9 +249,10 @@ CUresult call_end(DriverCall *call, CUresult result)
     call->result = result;
     if (!call->is_minor || result != CUDA_SUCCESS || end_ns >= call->record.start_ns + LONG_CALL_NS)
         conclude(call, end_ns);
-    timing_leave(function->kind == KIND_SYNC ||
-                     (function->kind == KIND_COPY && function->form == FORM_PLAIN),
-                 end_ns);
-    is_in_call = false;
+    if (under_way == call)
+        timing_leave(function->kind == KIND_SYNC ||
+                         (function->kind == KIND_COPY && function->form == FORM_PLAIN),
+                     end_ns);
+    under_way = NULL;
     return result;
 }

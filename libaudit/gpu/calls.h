@@ -3,13 +3,18 @@
 #define AUDIT_GPU_CALLS_H
 
 #include "call.h"
+#include "recorder/modules.h"
 
 /* Calls are followed from calls_start on, but not in a forked child. */
 void calls_start(void);
 bool calls_are_followed(void);
 
-/* Leaves out the calls that come from this code, which is another tool's and not the program's. */
-void calls_ignore_code(AddressRange code);
+/* A module has been loaded. The calls of an ignored one are another tool's, and not the program's.
+ */
+void calls_note_module(AddressRange module, bool is_ignored);
+
+/* Whether the arguments of such a call matter, and not only its time and its result. */
+bool calls_are_described(Action action, CallKind kind);
 
 /* If this returns false, the wrapper only passes the call on. Otherwise call_end must follow, and
  * returns the result that it is given. */

@@ -2,6 +2,7 @@
 
 #include "driver.h"
 #include "recorder/recorder.h"
+#include "recorder/thread.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -61,6 +62,7 @@ void devices_describe(uint32_t ordinal)
     if (ordinal >= MAX_DEVICES || atomic_exchange(&described[ordinal], true))
         return;
     used_count++;
+    const CallerState caller = caller_state_save();
     const CUdevice device = (CUdevice)ordinal;
     char name[256] = "";
     CUuuid uuid = {{0}};
@@ -83,6 +85,7 @@ void devices_describe(uint32_t ordinal)
     };
     memcpy(record.uuid, uuid.bytes, sizeof record.uuid);
     recorder_append(RECORD_DEVICE, &record, sizeof record);
+    caller_state_restore(caller);
 }
 
 unsigned devices_used(void)

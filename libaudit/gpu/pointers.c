@@ -99,9 +99,12 @@ void pointers_drop_context(uint32_t context)
 }
 
 /* Device addresses that we never saw allocated, such as a symbol's, are mapped with no access. */
-static bool is_host_memory(uint64_t address)
+static bool is_host_memory(uint64_t address, MemoryKind declared)
 {
-    if (address >> GRANULE_SHIFT == cache.host_granule && cache.host_granule != 0)
+    /* Host memory can be unmapped and become a device's, so only what is said to be the host's is
+     * spared the test. */
+    if (declared == MEMORY_PAGEABLE && address >> GRANULE_SHIFT == cache.host_granule &&
+        cache.host_granule != 0)
         return true;
     if (!is_readable(address & ~(uint64_t)7))
         return false;
@@ -133,7 +136,7 @@ Residence pointers_locate(uint64_t address, MemoryKind declared)
     Residence place = look_up(address);
     if (place.memory != MEMORY_UNKNOWN)
         return place;
-    if (declared != MEMORY_DEVICE && is_host_memory(address))
+    if (declared != MEMORY_DEVICE && is_host_memory(address, declared))
         return (Residence){.memory = MEMORY_PAGEABLE, .readable = true};
     return (Residence){.memory = MEMORY_DEVICE, .device = UNKNOWN_DEVICE};
 }

@@ -4,6 +4,9 @@
 
 #include "recorder/modules.h"
 
+/* A module has been loaded here, perhaps in a runtime's place. */
+void runtimes_note_module(AddressRange module);
+
 /* Symbols have shown a runtime here. */
 void runtimes_add(AddressRange code);
 

@@ -6,6 +6,7 @@
 #include "handlers.h"
 #include "recorder/identity.h"
 #include "recorder/recorder.h"
+#include "recorder/unwinder.h"
 #include "saving/saving.h"
 #include "timing.h"
 
@@ -95,6 +96,7 @@ CUresult start_through(CUresult (*real)(unsigned), unsigned flags)
     if (result != CUDA_SUCCESS || was_in_wrapper || calls_are_followed())
         return result;
     const int saved_errno = errno;
+    unwinder_load(); /* A thread that waits below may hold the loader's lock, which this needs. */
     pthread_mutex_lock(&late_start_lock);
     if (!atomic_exchange(&is_claimed, true))
         start(false);

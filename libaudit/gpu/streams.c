@@ -40,7 +40,10 @@ static bool is_default(CUstream stream)
 
 void streams_note_capture(bool begins)
 {
-    capture_count += begins ? 1 : -1;
+    if (begins)
+        capture_count++;
+    else if (capture_count > 0) /* An unknown function may have begun it. */
+        capture_count--;
 }
 
 bool streams_have_capture(void)
@@ -115,7 +118,11 @@ static bool is_idle(const Stream *stream)
     CUcontext context = stream->context.handle;
     if (streams_have_capture() || driver.cuCtxPushCurrent_v2(context) != CUDA_SUCCESS)
         return false;
+    CUstreamCaptureMode mode =
+        CU_STREAM_CAPTURE_MODE_RELAXED; /* Another thread may just begin one. */
+    (void)driver.cuThreadExchangeStreamCaptureMode(&mode);
     const CUresult result = driver.cuStreamQuery(stream->handle);
+    (void)driver.cuThreadExchangeStreamCaptureMode(&mode);
     (void)driver.cuCtxPopCurrent_v2(&context);
     return result == CUDA_SUCCESS;
 }

@@ -19,6 +19,7 @@ enum {
     LOOK_INTERVAL_NS = 5000000,
     QUIET_WAIT_NS =
         2000000, /* A switch gives the other threads and the device this long to stop. */
+    LOCK_PATIENCE_S = 1,
     FLUSHED_AFTER_NS = 150000000,
     FIRST_RETRY_NS = 20000000,
     LAST_RETRY_NS = 2000000000,
@@ -50,6 +51,15 @@ static _Thread_local struct {
     bool is_work, is_held_up, has_waited;
     uint64_t last_call_ns;
 } own;
+
+/* The holder may be waiting for the loader's lock, which a constructor's thread holds. */
+static bool take_lock(void)
+{
+    struct timespec deadline;
+    (void)clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += LOCK_PATIENCE_S;
+    return pthread_mutex_timedlock(&lock, &deadline) == 0;
+}
 
 static Progress progress(void)
 {
@@ -180,8 +190,7 @@ static bool sample_work(uint64_t pattern, bool is_in_window)
     /* The thread's last call tells the time well enough, except to a novel call, which is rare. */
     const bool is_due =
         own.last_call_ns >= next_look_ns || (is_novel && recorder_now_ns() >= next_novelty_ns);
-    if (opens_window ? pthread_mutex_lock(&lock) == 0
-                     : is_due && pthread_mutex_trylock(&lock) == 0) {
+    if (opens_window ? take_lock() : is_due && pthread_mutex_trylock(&lock) == 0) {
         if (!is_ending)
             reconsider(is_novel, opens_window);
         pthread_mutex_unlock(&lock);
@@ -202,8 +211,11 @@ bool timing_enter_work(uint64_t pattern, bool is_in_window)
 /* CUPTI misreports a graph that was instantiated without it, so it must not come back after one. */
 static void attach_for_graph(void)
 {
-    pthread_mutex_lock(&lock);
     has_graphs = true;
+    if (!take_lock()) {
+        has_untraced_graphs = true;
+        return;
+    }
     if (state == DETACHED && !is_ending && !has_untraced_graphs)
         switch_towards(TIMING);
     has_untraced_graphs = state == DETACHED;
@@ -245,9 +257,8 @@ void timing_discard_work(void)
 void timing_need_all(void)
 {
     needs_all = true;
-    if (!is_sampling || state == TIMING)
+    if (!is_sampling || state == TIMING || !take_lock())
         return;
-    pthread_mutex_lock(&lock);
     if (state == PAUSED && !is_ending)
         switch_towards(TIMING);
     pthread_mutex_unlock(&lock);
@@ -270,7 +281,8 @@ void timing_note_exit(bool is_exiting)
 
 void timing_flush(bool final)
 {
-    pthread_mutex_lock(&lock);
+    if (!take_lock())
+        return;
     while (final && managed_is_stopping())
         (void)nanosleep(&(struct timespec){.tv_nsec = LOOK_INTERVAL_NS}, NULL);
     if (state != DETACHED && !managed_is_stopping())

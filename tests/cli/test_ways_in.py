@@ -36,9 +36,13 @@ def test_a_plug_in_that_brings_the_driver_is_counted(mode, options):
 
 
 @in_both_modes
-def test_a_copy_function_that_is_not_known_is_named_and_blocks(options):
-    result = profile(PROGRAM, "unexported", options=options, env=fake.environment())
-    assert "cuMemcpyUnexported" in caveat_text(result, "unsupported-call")
+@pytest.mark.parametrize(
+    ("way", "name"),
+    [("unexported", "cuMemcpyUnexported"), ("later_version", "cuStreamSynchronize")],
+)
+def test_a_function_that_should_count_but_is_not_known_is_named_and_blocks(way, name, options):
+    result = profile(PROGRAM, way, options=options, env=fake.environment())
+    assert name in caveat_text(result, "unsupported-call")
     audit("gate", "--max-bytes", "1GB", status=UNTRUSTED)
 
 
@@ -63,6 +67,36 @@ def test_a_process_that_drops_the_preload_beside_one_that_keeps_it_blocks(option
     result = profile("sh", "-c", script, options=options, env=fake.environment())
     assert "records-lost" in caveat_kinds(result, blocking=True)
     audit("gate", "--max-bytes", "1GB", status=UNTRUSTED)
+
+
+@pytest.mark.parametrize(
+    "way", ["at_the_top_of_a_fiber", "with_cancellation_pending", "after_a_jump"]
+)
+def test_an_awkward_caller_is_unharmed_and_counted(way):
+    result = profile(PROGRAM, way, env=fake.environment())
+    assert_one_upload(result, "after-jump" if way == "after_a_jump" else "linked")
+
+
+def test_a_driver_that_is_loaded_again_and_again_is_still_wrapped():
+    script = (
+        "import ctypes, _ctypes\n"
+        "for _ in range(100): _ctypes.dlclose(ctypes.CDLL('libcuda.so.1')._handle)\n"
+        "cuda = ctypes.CDLL('libcuda.so.1'); cuda.cuInit(0); cuda.cuStreamSynchronize_v9()"
+    )
+    result = profile(sys.executable, "-c", script, env=fake.environment())
+    assert "cuStreamSynchronize" in caveat_text(result, "unsupported-call")
+
+
+def test_a_plug_in_that_takes_the_place_of_another_tools_cupti_is_counted():
+    script = (
+        "import ctypes, _ctypes; ctypes.CDLL('libcuda.so.1').cuInit(0)\n"
+        "_ctypes.dlclose(ctypes.CDLL('libcupti.so.13')._handle)\n"
+        f"ctypes.CDLL('{PROGRAMS}/libways_in_plugin.so').linked()"
+    )
+    result = profile(
+        sys.executable, "-c", script, options=["--counts-only"], env=fake.environment()
+    )
+    assert result["totals"]["h2d"]["count"] == 1
 
 
 def test_opencl_starting_first_takes_nothing_from_cuda():

@@ -3,6 +3,7 @@
 #include "exports.h"
 #include "loading/watch.h"
 #include "runtime_calls.h"
+#include "runtimes.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -12,11 +13,13 @@ void loading_inspect(const struct dl_phdr_info *module)
     if (getenv(ENV_SPOOL) == NULL)
         return;
     const Module described = module_describe(module);
+    const bool is_tool =
+        module_is_named(&described, "libcupti") || module_is_named(&described, "libnvperf");
+    calls_note_module(described.range, is_tool);
+    runtimes_note_module(described.range);
     if (module_is_named(&described, "libcuda.so"))
         exports_redirect(&described);
-    else if (module_is_named(&described, "libcupti") || module_is_named(&described, "libnvperf"))
-        calls_ignore_code(described.range);
-    else
+    else if (!is_tool)
         runtime_calls_watch(module);
 }
 

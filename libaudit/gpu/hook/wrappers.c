@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -23,6 +24,7 @@ enum {
 /* The second of each pair is the form for a thread's own default stream. */
 static DriverFunction listed[ROW_COUNT][2];
 static DriverFunction unlisted[MOST_UNLISTED];
+static AnyFunction *unlisted_thunks[MOST_UNLISTED];
 static size_t unlisted_count;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -106,8 +108,10 @@ static const char *const quick_functions[] = {"cuCtxGet",
 static const char *const loading_functions[] = {"cuModule", "cuLibrary", "cuKernelGet",
                                                 "cuFuncLoad", NULL};
 
-static const char *const stream_blockers[] = {"cuStreamWaitValue", "cuStreamBatchMemOp",
-                                              "cuWaitExternalSemaphores", NULL};
+/* These make a stream wait for what no call shows, or end a context with its streams. */
+static const char *const stream_hiders[] = {"cuGreenCtxDestroy",        "cuCtxDetach",
+                                            "cuStreamWaitValue",        "cuStreamBatchMemOp",
+                                            "cuWaitExternalSemaphores", NULL};
 
 static __typeof__(*by_address) *slot_for(uintptr_t address)
 {
@@ -134,23 +138,48 @@ static size_t row_named(const char *name)
     return row;
 }
 
-static AnyFunction *add_unlisted(const FunctionName *name, AnyFunction *real,
-                                 DriverFunction described)
+static unsigned long version_in(const char *name)
+{
+    const char *suffix = strstr(name, "_v");
+    return suffix != NULL ? strtoul(suffix + 2, NULL, 10) : 1;
+}
+
+/* Whether this is a later form of a function whose arguments matter. */
+static bool supersedes_row(const FunctionName *name, bool is_exported)
+{
+    const size_t length = strlen(name->written);
+    bool matters = false;
+    for (size_t row = 0; row < ROW_COUNT; row++) {
+        const char *known = rows[row].name;
+        if (strncmp(known, name->written, length) != 0 ||
+            (known[length] != '\0' && known[length] != '_'))
+            continue;
+        if (is_exported && version_in(known) > version_in(name->row))
+            return false;
+        matters |= rows[row].action == ACTION_LOOK_UP ||
+                   calls_are_described(rows[row].action, table_kind(rows[row].action, known));
+    }
+    return matters;
+}
+
+static AnyFunction *add_unlisted(const FunctionName *name, DriverFunction described,
+                                 bool is_exported)
 {
     if (table_starts_with_any(name->row, quick_functions) || unlisted_count == MOST_UNLISTED)
         return NULL;
-    DriverFunction *function = &unlisted[unlisted_count++];
-    *function = described;
-    function->real = real;
-    function->is_unknown_work = table_names_work(name->row);
-    function->blocks_stream = table_starts_with_any(name->row, stream_blockers);
-    return thunk_make(wrap_unlisted, function);
+    const size_t i = unlisted_count++;
+    unlisted[i] = described;
+    unlisted[i].is_unknown_work = table_names_work(name->row) || supersedes_row(name, is_exported);
+    unlisted[i].hides_streams = table_starts_with_any(name->row, stream_hiders);
+    if (unlisted_thunks[i] == NULL)
+        unlisted_thunks[i] = thunk_make(wrap_unlisted, &unlisted[i]);
+    return unlisted_thunks[i];
 }
 
-static AnyFunction *add(const char *symbol, AnyFunction *real, bool may_be_listed)
+static AnyFunction *add(const char *symbol, AnyFunction *real, bool is_exported)
 {
     const FunctionName name = table_parse_name(symbol);
-    const size_t row = may_be_listed ? row_named(name.row) : ROW_COUNT;
+    const size_t row = is_exported ? row_named(name.row) : ROW_COUNT;
     const Action action = row < ROW_COUNT ? rows[row].action : ACTION_UNLISTED;
     DriverFunction described = {.real = real,
                                 .action = action,
@@ -161,7 +190,7 @@ static AnyFunction *add(const char *symbol, AnyFunction *real, bool may_be_liste
     memcpy(described.name, name.written, sizeof described.name);
     pthread_mutex_lock(&lock);
     AnyFunction *wrapper = row < ROW_COUNT ? rows[row].wrappers[name.per_thread_stream]
-                                           : add_unlisted(&name, real, described);
+                                           : add_unlisted(&name, described, is_exported);
     if (row < ROW_COUNT)
         listed[row][name.per_thread_stream] = described;
     remember((uintptr_t)real, (uintptr_t)(wrapper != NULL ? wrapper : real));
@@ -178,7 +207,7 @@ void wrappers_forget(void)
 {
     pthread_mutex_lock(&lock);
     memset(by_address, 0, sizeof by_address);
-    address_count = 0;
+    address_count = unlisted_count = 0;
     pthread_mutex_unlock(&lock);
 }
 

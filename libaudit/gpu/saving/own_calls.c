@@ -2,6 +2,7 @@
 
 #include "recorder/recorder.h"
 #include "recorder/result_records.h"
+#include "recorder/thread.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -45,6 +46,7 @@ bool own_calls_wait(CUstream stream)
     /* In any other mode, a query would spoil a capture that is under way on another stream. */
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     const uint64_t start_ns = recorder_now_ns();
+    const CallerState caller = caller_state_save();
     (void)driver.cuThreadExchangeStreamCaptureMode(&mode);
     CUresult result;
     while ((result = driver.cuStreamQuery(stream)) == CUDA_ERROR_NOT_READY &&
@@ -56,6 +58,7 @@ bool own_calls_wait(CUstream stream)
             (void)nanosleep(&(struct timespec){.tv_nsec = SPIN_NS}, NULL);
     }
     (void)driver.cuThreadExchangeStreamCaptureMode(&mode);
+    caller_state_restore(caller);
     if (result != CUDA_SUCCESS)
         own_calls_give_up("work on the device failed; `audit report` shows the failed calls");
     return result == CUDA_SUCCESS;

@@ -2,6 +2,7 @@
  * say. */
 #include "driver.h"
 
+#include <signal.h>
 #include <string.h>
 
 #define ROW(name)                   \
@@ -33,4 +34,18 @@ CUresult cuGetProcAddress(const char *name, void **address, int version, cuuint6
     if (strcmp(name, "cuMemcpyHtoD") == 0 && flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)
         *address = (void *)(uintptr_t)cuMemcpyHtoD_v2_ptds;
     return *address != NULL ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
+/* Stands for a later form of a function that is counted. */
+CUresult cuStreamSynchronize_v9(void);
+CUresult cuStreamSynchronize_v9(void)
+{
+    return CUDA_SUCCESS;
+}
+
+/* Stands for a call in which a signal comes. */
+CUresult cuInterrupted(void);
+CUresult cuInterrupted(void)
+{
+    return raise(SIGUSR1) == 0 ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
 }
