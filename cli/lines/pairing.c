@@ -5,7 +5,8 @@
 /* What two keys may have in common. */
 typedef enum {
     PART_FILE,
-    PART_FUNCTION, /* This is the first line's. */
+    PART_FILE_NAME, /* This has no folder. */
+    PART_FUNCTION,  /* This is the first line's. */
     PART_TEXT,
     PART_OPERANDS,
     PART_SHAPE,
@@ -56,7 +57,8 @@ static const Round rounds[] = {
     {HAS(FUNCTION) | HAS(OPERANDS) | HAS(CALLERS) | HAS(NEAREST_OPERANDS), SAME_FIGURES},
     {HAS(SITE) | HAS(CALLERS), SAME_FIGURES},
     {HAS(SITE) | HAS(CALLERS), SAME_SUM},
-    {HAS(FUNCTION) | HAS(OPERANDS) | HAS(CALLERS) | HAS(NEAREST_OPERANDS), SAME_LINE},
+    {HAS(FILE_NAME) | HAS(FUNCTION) | HAS(OPERANDS) | HAS(CALLERS) | HAS(NEAREST_OPERANDS),
+     SAME_LINE},
     /* It was renamed or moved. */
     {HAS(SITE) | HAS(NEAREST_TEXT), SAME_FIGURES},
     {HAS(SITE), SAME_FIGURES},
@@ -105,10 +107,12 @@ static void describe(Entry *entry)
     parts[PART_TEXT] = text_hash(first->text, TEXT_WHOLE);
     parts[PART_OPERANDS] = text_hash(first->text, TEXT_OPERANDS);
     parts[PART_SHAPE] = text_hash(first->text, TEXT_BUT_NAMES);
-    parts[PART_SITE] = hash_add_name(hash_add(parts[PART_FUNCTION], parts[PART_TEXT]),
-                                     slash != NULL ? slash + 1 : first->file);
+    parts[PART_FILE_NAME] = hash_add_name(0, slash != NULL ? slash + 1 : first->file);
+    parts[PART_SITE] =
+        hash_add(hash_add(parts[PART_FUNCTION], parts[PART_TEXT]), parts[PART_FILE_NAME]);
     if (key->site != NULL)
-        parts[PART_SITE] = parts[PART_FUNCTION] = parts[PART_OPERANDS] = (uintptr_t)key->site;
+        parts[PART_SITE] = parts[PART_FILE_NAME] = parts[PART_FUNCTION] = parts[PART_OPERANDS] =
+            (uintptr_t)key->site;
     for (guint i = 1; i < key->depth; i++) {
         const uint64_t text = text_hash(key->lines[i].text, TEXT_WHOLE);
         parts[PART_CALLERS] = hash_add_name(parts[PART_CALLERS], key->lines[i].function);
