@@ -6,16 +6,25 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* GLib's own table of interned strings loses its old arrays as it grows. */
+const char *results_intern(const char *text)
+{
+    static GStringChunk *texts;
+    if (texts == NULL)
+        texts = g_string_chunk_new(1 << 16);
+    return text != NULL ? g_string_chunk_insert_const(texts, text) : NULL;
+}
+
 static const char *interned(const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text != NULL ? text : "", -1);
-    return g_intern_string(valid);
+    return results_intern(valid);
 }
 
 const char *lineage_text(uint64_t lineage)
 {
     g_autofree char *text = g_strdup_printf("%" PRIx64, lineage);
-    return g_intern_string(text);
+    return results_intern(text);
 }
 
 GBytes *process_key(const ResultEvent *event)
@@ -160,11 +169,10 @@ static GArray *lines_from_json(const json_t *list)
         if (json_unpack(value, LINE_FORMAT, &function, &file, &text, &number) != 0)
             return NULL;
         g_autofree char *name = function_without_ordinals(function);
-        PlaceLine line = {
-            {g_intern_string(name), g_intern_string(file), g_intern_string(text), NULL},
-            number,
-            {(uint32_t)json_integer_value(json_array_get(value, 4)),
-             (uint32_t)json_integer_value(json_array_get(value, 5))}};
+        PlaceLine line = {{results_intern(name), results_intern(file), results_intern(text), NULL},
+                          number,
+                          {(uint32_t)json_integer_value(json_array_get(value, 4)),
+                           (uint32_t)json_integer_value(json_array_get(value, 5))}};
         g_array_append_val(lines, line);
     }
     return json_is_array(list) ? g_steal_pointer(&lines) : NULL;
@@ -203,7 +211,7 @@ ResultPlace *place_from_json(json_t *value)
     ResultPlace *place = g_new(ResultPlace, 1);
     *place = (ResultPlace){.kind = (ResultKind)kind,
                            .process = process,
-                           .thread = g_intern_string(thread),
+                           .thread = results_intern(thread),
                            .bytes = bytes,
                            .lines = lines,
                            .position = lines_position(lines),

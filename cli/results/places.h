@@ -15,6 +15,9 @@ typedef struct {
     StatementMark mark; /* Only a saved step has this. */
 } PlaceLine;
 
+/* Returns the one lasting copy of a text, so that pointers can be compared. `text` may be NULL. */
+const char *results_intern(const char *text);
+
 /* Returns the user's lines of a stack, innermost first. `stack` may be NULL. */
 GArray *lines_of_stack(const Stack *stack);
 

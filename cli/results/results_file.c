@@ -41,7 +41,7 @@ static const char *digest_after(const char *lead, const char *text)
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
     g_autofree char *valid = g_utf8_make_valid(lead, -1);
     g_autofree char *digest = g_strdup_printf("%s%s%.16s", valid, *valid != '\0' ? " " : "", hash);
-    return g_intern_string(digest);
+    return results_intern(digest);
 }
 
 const char *results_arguments_digest(const char *const *arguments)
@@ -230,15 +230,15 @@ static bool read_list(Results *results, const char *text, guint64 version)
         return false;
     results->largest_bytes = largest_bytes;
     results->arguments =
-        version < 2 ? digest_of_words(arguments) : g_intern_string(json_string_value(arguments));
+        version < 2 ? digest_of_words(arguments) : results_intern(json_string_value(arguments));
     for (size_t i = 0; i < json_array_size(processes); i++) {
         const char *command, *lineage;
         if (json_unpack(json_array_get(processes, i), PROCESS_FORMAT, "command", &command,
                         "lineage", &lineage) != 0)
             return false;
         SavedProcess process = {version < 2 ? results_command_digest(command)
-                                            : g_intern_string(command),
-                                g_intern_string(lineage)};
+                                            : results_intern(command),
+                                results_intern(lineage)};
         g_array_append_val(results->processes, process);
     }
     Measure total_bytes = 0;
