@@ -170,6 +170,7 @@ def test_nodes_are_added_changed_and_switched_off():
         assert(outcome.result == CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED);""",
         "-lcuda",
     )
+    assert "cuGraphExecUpdate" not in str(result["findings"])
     assert on_line(result, "cuGraphAddMemsetNode") == {"memset": (1, 512)}
     assert on_line(result, "cuGraphAddMemcpyNode") == {"d2h": (2, 512 + 64)}
 

@@ -175,9 +175,11 @@ uintptr_t call_end(uintptr_t result)
         state_unlock();
     Status error = flags & ROW_PLAIN ? STATUS_OK : (Status)result;
     if (error != STATUS_OK && error != STATUS_NOT_READY) {
+        /* A program tries an update to learn whether it must instantiate afresh. */
+        const bool is_answer = error == STATUS_GRAPH_UPDATE_FAILED;
         const char *name = this_entry->row->note_failure(&error);
         result = error;
-        if (this_call.record.api != 0) {
+        if (this_call.record.api != 0 && !is_answer) {
             if (this_call.record.stack == 0)
                 this_call.record.stack = recorder_stack(0);
             if (this_call.record.kind == KIND_SLOW)
