@@ -29,7 +29,7 @@ static const struct {
     [ACTION_COPY] = {NULL, on_work},
     [ACTION_FILL] = {NULL, on_work},
     [ACTION_LAUNCH] = {before_launch, on_work},
-    [ACTION_LAUNCH_GRAPH] = {NULL, on_launch_graph},
+    [ACTION_LAUNCH_GRAPH] = {before_launch_graph, on_launch_graph},
     [ACTION_PREFETCH] = {NULL, on_prefetch},
     [ACTION_ALLOCATE] = {NULL, on_allocate},
     [ACTION_ALLOCATE_ARRAY] = {NULL, on_allocate_array},

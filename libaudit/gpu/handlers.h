@@ -21,7 +21,8 @@ Handler on_retain_device, before_context_end, on_context_end;
 /* graphs/graph_calls.c */
 Handler before_begin_capture, on_begin_capture, on_end_capture, on_add_node, on_set_node,
     on_enable_node, before_destroy_node, on_clone_graph, before_destroy_graph, before_instantiate,
-    on_instantiate, on_update_executable, before_destroy_executable, on_launch_graph;
+    on_instantiate, on_update_executable, before_destroy_executable, before_launch_graph,
+    on_launch_graph;
 
 /* From now on, what a context leaves behind has leaked, so its end is not recorded. */
 void resets_note_exit(bool is_exiting);

@@ -13,6 +13,7 @@ SOURCE = "tests/programs/gpu/long_runs.cu"
         "never_waiting",
         "early_graph",
         "late_graph",
+        "updated_graph",
         "threads",
         "persistent_kernel",
         "reset",

@@ -1,11 +1,11 @@
 #include "activity.h"
 
 #include "buffers.h"
+#include "expected.h"
 #include "managed.h"
 #include "nodes.h"
 #include "recorder/recorder.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 /* Later versions of each record only add fields at the end, so the oldest layouts read them all. */
@@ -16,7 +16,6 @@ typedef CUpti_ActivityKernel9 KernelActivity;
 
 enum {
     FIRST_VERSION_WITH_COPY_COUNT = 26,
-    REMEMBERED_CALLS = 1 << 22, /* This is far more than CUPTI holds back. */
     BATCH_RECORDS = 32,
 };
 
@@ -26,36 +25,6 @@ typedef struct {
     ActivityRecord records[BATCH_RECORDS];
 } Batch;
 
-/* An entry is an Announcement, under a tag that tells its id from others that share the entry. */
-static _Atomic uint8_t announcements[REMEMBERED_CALLS];
-static _Atomic uint32_t attachment_count; /* Ids start again with each. */
-static atomic_bool records_are_on, was_switched_off;
-
-static uint8_t tag_of(uint32_t correlation)
-{
-    return (uint8_t)((correlation / REMEMBERED_CALLS + 17 * attachment_count) * ANNOUNCEMENT_KINDS);
-}
-
-void activity_announce(uint32_t correlation, Announcement announcement)
-{
-    atomic_store_explicit(&announcements[correlation % REMEMBERED_CALLS],
-                          (uint8_t)(tag_of(correlation) | announcement), memory_order_release);
-}
-
-/* Work inside a conditional graph node comes with no correlation id. With records off, a graph goes
- * on reporting its nodes, under the id of an earlier launch or of one that was never announced. */
-static bool is_wanted(const ActivityRecord *record, uint64_t node_id)
-{
-    const uint32_t correlation = record->correlation;
-    if (correlation == 0)
-        return recorder_window_held(record->start_ns) && (node_id == 0 || records_are_on);
-    const unsigned announced = announcements[correlation % REMEMBERED_CALLS] ^ tag_of(correlation);
-    if (node_id == 0)
-        return announced != ANNOUNCED_UNWANTED;
-    const bool is_first = announced == ANNOUNCED_GRAPH && nodes_note_run(node_id, correlation);
-    return is_first || (!was_switched_off && announced != ANNOUNCED_UNWANTED);
-}
-
 static void write_batch(Batch *batch)
 {
     recorder_append_all(RECORD_ACTIVITY, batch->records, sizeof *batch->records, batch->count);
@@ -64,7 +33,7 @@ static void write_batch(Batch *batch)
 
 static void write_activity(Batch *batch, ActivityRecord *record, uint64_t node_id)
 {
-    if (!is_wanted(record, node_id))
+    if (!expected_takes(record, node_id != 0))
         return;
     if (node_id != 0)
         record->node = nodes_get(node_id, record->correlation).id;
@@ -160,7 +129,7 @@ static void read_kernel(const void *activity, Batch *batch)
         record.bytes = node.bytes;
         record.host_memory = (uint16_t)node.host_memory;
     } else {
-        if (is_wanted(&record, kernel->graphNodeId))
+        if (expected_takes(&record, kernel->graphNodeId != 0))
             recorder_caveat(CAVEAT_RECORDS_LOST, 0,
                             "the driver ran a graph's copy or memset as the kernel %s, whose size "
                             "is not known; move it out of the conditional node to count it",
@@ -233,15 +202,14 @@ static void read_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
 
 CUptiResult activity_register(void)
 {
-    attachment_count++;
-    was_switched_off = false;
+    expected_note_attached();
     return cupti.cuptiActivityRegisterCallbacks(buffers_lend, read_buffer);
 }
 
 CUptiResult activity_switch(bool on)
 {
-    records_are_on = on;
-    was_switched_off |= !on;
+    if (!on)
+        expected_note_paused();
     CUptiResult result = CUPTI_SUCCESS;
     for (size_t i = 0; i < READER_COUNT && result == CUPTI_SUCCESS; i++)
         if (readers[i].is_switched)

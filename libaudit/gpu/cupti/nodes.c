@@ -20,7 +20,6 @@ typedef struct {
     KeyRange id;
     size_t version_count;
     Version *versions;
-    uint32_t latest_run; /* This is a correlation id. */
 } Node;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -71,17 +70,6 @@ NodeDefinition nodes_get(uint64_t node_id, uint32_t correlation)
     }
     pthread_mutex_unlock(&lock);
     return definition;
-}
-
-bool nodes_note_run(uint64_t node_id, uint32_t correlation)
-{
-    pthread_mutex_lock(&lock);
-    Node *node = find(node_id);
-    const bool is_new = node == NULL || correlation == 0 || correlation != node->latest_run;
-    if (node != NULL && (int32_t)(correlation - node->latest_run) > 0)
-        node->latest_run = correlation;
-    pthread_mutex_unlock(&lock);
-    return is_new;
 }
 
 void nodes_destroyed(uint64_t node_id)

@@ -29,9 +29,6 @@ void nodes_set(uint64_t node_id, NodeDefinition definition, uint32_t correlation
 /* As it was at the call with this correlation id; with 0, as it is now. */
 NodeDefinition nodes_get(uint64_t node_id, uint32_t correlation);
 
-/* Returns false if the node's latest run was reported under this id too. */
-bool nodes_note_run(uint64_t node_id, uint32_t correlation);
-
 void nodes_destroyed(uint64_t node_id);
 
 #endif

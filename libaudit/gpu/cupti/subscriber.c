@@ -3,6 +3,7 @@
 #include "activity.h"
 #include "calls/table.h"
 #include "clones.h"
+#include "expected.h"
 #include "managed.h"
 #include "recorder/recorder.h"
 
@@ -26,6 +27,7 @@ static CUpti_SubscriberHandle subscriber;
 static _Thread_local struct {
     bool is_under_way, is_wanted;
     uint32_t correlation;
+    size_t nodes;
 } work;
 
 void subscriber_begin_work(bool records_are_wanted)
@@ -33,6 +35,12 @@ void subscriber_begin_work(bool records_are_wanted)
     work.is_under_way = true;
     work.is_wanted = records_are_wanted;
     work.correlation = 0;
+    work.nodes = 0;
+}
+
+void subscriber_expect_nodes(size_t count)
+{
+    work.nodes = count;
 }
 
 uint32_t subscriber_end_work(void)
@@ -47,12 +55,13 @@ static void on_work(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
     if (data->callbackSite != CUPTI_API_ENTER)
         return;
-    const bool is_wanted = work.is_under_way ? work.is_wanted : recorder_window_is_open();
     const bool is_graph = id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch ||
                           id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz;
-    activity_announce(data->correlationId, !is_wanted ? ANNOUNCED_UNWANTED
-                                           : is_graph ? ANNOUNCED_GRAPH
-                                                      : ANNOUNCED_WORK);
+    if (work.is_under_way)
+        expected_note_call(data->correlationId, work.is_wanted, work.nodes);
+    else
+        expected_note_call(data->correlationId, recorder_window_is_open(),
+                           is_graph ? UNKNOWN_NODE_COUNT : 0);
     if (work.correlation == 0)
         work.correlation = data->correlationId;
 }

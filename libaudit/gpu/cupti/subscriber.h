@@ -20,4 +20,7 @@ const char *subscriber_remedy(CUptiResult result);
 void subscriber_begin_work(bool records_are_wanted);
 uint32_t subscriber_end_work(void);
 
+/* The work that has begun is a graph with this many nodes, or UNKNOWN_NODE_COUNT. */
+void subscriber_expect_nodes(size_t count);
+
 #endif

@@ -1,6 +1,7 @@
 #include "executables.h"
 
 #include "cupti/clones.h"
+#include "cupti/expected.h"
 #include "cupti/nodes.h"
 #include "recorder/key_map.h"
 #include "recorder/recorder.h"
@@ -189,15 +190,25 @@ static const CallRecord *work_of(const Executable *executable, size_t index)
     return works && !executable->states[index].is_disabled ? definition : NULL;
 }
 
-static bool always_gives_records(const Executable *executable)
+static size_t count_on_device(const Executable *executable)
 {
-    for (size_t i = 0;
-         executable != NULL && !executable->list.has_condition && i < executable->list.count; i++) {
+    size_t count = 0;
+    for (size_t i = 0; i < executable->list.count; i++) {
         const CallRecord *work = work_of(executable, i);
-        if (work != NULL && work->kind != KIND_H2H)
-            return true;
+        count += work != NULL && work->kind != KIND_H2H;
     }
-    return false;
+    return count;
+}
+
+size_t executables_count_records(CUgraphExec handle)
+{
+    pthread_mutex_lock(&lock);
+    const Executable *executable = find(handle);
+    const bool is_known =
+        executable != NULL && !executable->list.has_condition && !executable->list.is_incomplete;
+    const size_t count = is_known ? count_on_device(executable) : UNKNOWN_NODE_COUNT;
+    pthread_mutex_unlock(&lock);
+    return count;
 }
 
 static void count_nodes(const Executable *executable, const CallRecord *launch)
@@ -231,7 +242,8 @@ size_t executables_record_launch(CUgraphExec handle, CallRecord *launch)
     pthread_mutex_lock(&lock);
     Executable *executable = find(handle);
     const LeafList list = executable != NULL ? executable->list : (LeafList){.is_incomplete = true};
-    if (!always_gives_records(executable))
+    if (!is_untimed &&
+        (executable == NULL || list.has_condition || count_on_device(executable) == 0))
         launch->flags &= (uint16_t)~CALL_AWAITS_ACTIVITY;
     if (executable != NULL && !is_untimed)
         executable->last_launch = launch->correlation;

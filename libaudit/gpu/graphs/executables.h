@@ -20,6 +20,9 @@ void executables_enable_node(CUgraphExec handle, CUgraphNode node, bool is_enabl
 /* `copy` is a clone of the executable's graph. */
 void executables_pass_on(CUgraphExec handle, CUgraph copy);
 
+/* Returns how many records a timed launch will have, or UNKNOWN_NODE_COUNT. */
+size_t executables_count_records(CUgraphExec handle);
+
 /* Writes the launch's record. If it is untimed its nodes follow, with a blocking caveat where they
  * are not known for sure. Returns the number of nodes. */
 size_t executables_record_launch(CUgraphExec handle, CallRecord *launch);

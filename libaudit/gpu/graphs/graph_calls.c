@@ -1,5 +1,6 @@
 /* Handlers for the calls that build, change and launch graphs. */
 #include "allocations.h"
+#include "cupti/subscriber.h"
 #include "executables.h"
 #include "handlers.h"
 #include "streams.h"
@@ -111,6 +112,12 @@ void on_update_executable(DriverCall *call)
 void before_destroy_executable(DriverCall *call)
 {
     executables_remove(call->request->executable);
+}
+
+void before_launch_graph(DriverCall *call)
+{
+    if (call->is_timed)
+        subscriber_expect_nodes(executables_count_records(call->request->executable));
 }
 
 void on_launch_graph(DriverCall *call)

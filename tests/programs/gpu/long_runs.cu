@@ -71,14 +71,16 @@ __attribute__((noinline)) void step_for(double seconds, const Lane &lane, bool w
     });
 }
 
-cudaGraphExec_t graph_of_a_step(const Lane &lane)
+// Updates the executable, if one is given.
+cudaGraphExec_t graph_of_a_step(const Lane &lane, cudaGraphExec_t executable = nullptr)
 {
     cudaGraph_t graph;
-    cudaGraphExec_t executable;
+    cudaGraphExecUpdateResultInfo outcome;
     CHECK(cudaStreamBeginCapture(lane.stream, cudaStreamCaptureModeThreadLocal));
     lane.step();
     CHECK(cudaStreamEndCapture(lane.stream, &graph));
-    CHECK(cudaGraphInstantiate(&executable, graph));
+    CHECK(executable != nullptr ? cudaGraphExecUpdate(executable, graph, &outcome)
+                                : cudaGraphInstantiate(&executable, graph));
     CHECK(cudaGraphDestroy(graph));
     return executable;
 }
@@ -139,6 +141,16 @@ void late_graph()
     replay_for(PAST_FIRST_REST_S, lane, graph);
 }
 
+void updated_graph()
+{
+    const Lane lane;
+    cudaGraphExec_t graph = nullptr;
+    for (int i = 0; i < 1000; i++) {
+        graph = graph_of_a_step(lane, i % 4 == 0 ? nullptr : graph);
+        replay_for(PAST_FIRST_STRETCH_S / 1000, lane, graph);
+    }
+}
+
 void threads()
 {
     std::vector<std::thread> workers(8);
@@ -179,9 +191,10 @@ void reset()
 
 int main(int argc, char **argv)
 {
-    static const Scenario scenarios[] = {
-        SCENARIO(phases),  SCENARIO(never_waiting),     SCENARIO(early_graph), SCENARIO(late_graph),
-        SCENARIO(threads), SCENARIO(persistent_kernel), SCENARIO(reset)};
+    static const Scenario scenarios[] = {SCENARIO(phases),        SCENARIO(never_waiting),
+                                         SCENARIO(early_graph),   SCENARIO(late_graph),
+                                         SCENARIO(threads),       SCENARIO(persistent_kernel),
+                                         SCENARIO(updated_graph), SCENARIO(reset)};
     const int status = RUN_SCENARIO(scenarios, argc, argv);
     check_steps();
     printf("%llu\n", steps_on_host.load());
