@@ -70,7 +70,7 @@ const Counted counted[COUNTED_END] = {
                               .since_baseline = 3, .traits = NEEDS_WHOLE_PROCESS | IN_BYTES},
     [COUNTED_MIGRATED_BYTES] = {"migrated-bytes", "Managed memory migrated", HOLD_IN_TOTAL,
                                 .since_baseline = 3, .traits = NEEDS_WHOLE_PROCESS | IN_BYTES,
-                                .margin_percent = 25, .margin = 4 * MIB},
+                                .margin_percent = 5, .margin = 2 * MIB},
 
     [COUNTED_WORKER_THREADS] = {"worker-threads", "A framework's work for a range on other threads",
                                 HOLD_IN_SCOPE, .since_baseline = 3,

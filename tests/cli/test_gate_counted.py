@@ -426,7 +426,7 @@ class Model:
             return sum(each["count"] * (each[key] if key else 1) for each in lines)
 
         def migrate():
-            self.migrated += self.migrated // 4 + 4 * MIB + 1
+            self.migrated += self.migrated // 20 + 2 * MIB + 1
 
         copies = "h2d d2h d2d peer"
         return {
@@ -468,7 +468,7 @@ class Model:
             lambda: self.change("launch pool", count=lambda count: count // 2),
             lambda: self.change("framework", count=lambda count: count + 8),
             put("first_line", self.chance.randint(2, 500)),
-            put("migrated", self.migrated + self.chance.randint(0, self.migrated // 4)),
+            put("migrated", self.migrated + self.chance.randint(0, self.migrated // 20)),
             *(put(name, self.chance.randint(1, 99)) for name in ("tuning", "events", "waits")),
         ]
 
