@@ -54,7 +54,7 @@ static size_t first_in(const RawStack *stack, AddressRange range)
  * function into pieces that no symbol covers. */
 static size_t count_before_script(const RawStack *stack)
 {
-    if (!stack->has_script)
+    if (!stack->has_script || stack->python == NULL)
         return stack->native_count;
     size_t count = first_in(stack, stack->python->evaluator);
     return count < stack->native_count ? count : first_in(stack, stack->python->module);
@@ -170,7 +170,7 @@ static __attribute__((noinline)) uint32_t find_slowly(StackPlace *place, RecentS
     int saved_errno = errno;
     RawStack stack;
     stack.python = python_found();
-    stack.has_script = place->has_script && stack.python != NULL;
+    stack.has_script = place->has_script;
     stack.elsewhere = elsewhere;
     const bool has_key = known.layout != 0;
     if (has_key)

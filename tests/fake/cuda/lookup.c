@@ -7,7 +7,7 @@
 
 #define ROW(name)                   \
     {                               \
-#name, (void (*)(void))name \
+#name, (void (*)(void))(name) \
     }
 
 static CUresult copy_unexported(void)
