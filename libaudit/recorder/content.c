@@ -22,8 +22,10 @@ enum {
     LARGE_COPY_BYTES = 16 << 20,
     /* The most copies between samples. It is prime, so as not to beat with a program's period. */
     LONGEST_GAP = 251,
-    /* Samples may take one part in this many of the elapsed time. */
-    ELAPSED_PER_HASHING = 400,
+    /* Samples may take one part in this many of the elapsed time. A short run needs the more. */
+    EARLY_PER_HASHING = 100,
+    LATE_PER_HASHING = 400,
+    EARLY_NS = 2000000000,
     SAMPLE_BYTES_PER_NS = 2, /* a cautious rate, allowing for the copy that follows a sample */
     /* Uploads that look wasteful are hashed again at once, and after most programs' warm-up. */
     EARLY_RECHECKS = 2,
@@ -106,7 +108,9 @@ static bool can_afford(const CallRecord *call)
     if (recorder_is_dry())
         return true;
     uint64_t now_ns = recorder_now_ns();
-    uint64_t allowed_ns = now_ns > began_ns ? (now_ns - began_ns) / ELAPSED_PER_HASHING : 0;
+    uint64_t elapsed_ns = now_ns > began_ns ? now_ns - began_ns : 0;
+    uint64_t early_ns = elapsed_ns < EARLY_NS ? elapsed_ns : EARLY_NS;
+    uint64_t allowed_ns = early_ns / EARLY_PER_HASHING + (elapsed_ns - early_ns) / LATE_PER_HASHING;
     return spent_ns + call->bytes / SAMPLE_BYTES_PER_NS <= allowed_ns;
 }
 

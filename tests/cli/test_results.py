@@ -639,7 +639,9 @@ def test_a_bad_file_is_refused_before_the_program_starts(spoil, words):
     assert {path.name for path in Path().iterdir()} <= {"bad"}
 
 
-@pytest.mark.parametrize("content", [b"int main() {}\n", gzip.compress(b"audit of the year")])
+@pytest.mark.parametrize(
+    "content", [b"int main() {}\n", gzip.compress(b"audit of the year", mtime=0)]
+)
 def test_saving_replaces_only_results_or_an_empty_file(content):
     Path("saved").write_bytes(content)
     result = audit("run", "--save-results", "saved", "touch", "ran", status=FAILED)

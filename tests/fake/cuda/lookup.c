@@ -5,8 +5,8 @@
 #include <signal.h>
 #include <string.h>
 
-#define ROW(name)                   \
-    {                               \
+#define ROW(name)                     \
+    {                                 \
 #name, (void (*)(void))(name) \
     }
 
