@@ -65,7 +65,7 @@ def test_the_toolkits_stub_driver_is_named(tmp_path):
     stubs = tmp_path / "stubs"
     stubs.mkdir()
     shutil.copy(fake.DRIVER, stubs)
-    env = {**fake.environment(cuda_init_error=34), "LD_LIBRARY_PATH": str(stubs)}
+    env = {**fake.environment(cuda_init_error=34), "LD_LIBRARY_PATH": f"{stubs}:{fake.FOLDER}"}
     result = profile(fake.PROGRAM, "basic", env=env, status=1)
     assert says(caveat_text(result, "no-cuda"), "stub-library")
 
