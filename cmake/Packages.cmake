@@ -16,6 +16,11 @@ set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# The libcuda.so.1 that one of our libraries needs is the dry run's, so no driver is a dependency.
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${PROJECT_BINARY_DIR}/own-driver)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/own-driver)
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/${AUDIT_LIB_DIR}/libaudit-dry.so
+     ${PROJECT_BINARY_DIR}/own-driver/libcuda.so.1 SYMBOLIC)
 if(AUDIT_WITH_CUDA)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS libunwind8) # opened, not linked
 endif()

@@ -62,7 +62,7 @@ static void load_processes(Report *report)
             .transfer_ns = NOT_MEASURED,
             .idle_ns = NOT_MEASURED};
         process->spool_version = cursor_int(row, "spool_version");
-        if (!is_measured(process->spool_version))
+        if (!is_measured(process->spool_version) && process->run != NULL)
             process->spool_version = process->run->spool_version;
         report->spool_version = MIN(report->spool_version, process->spool_version);
         g_ptr_array_add(report->processes, process);

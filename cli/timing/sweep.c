@@ -333,17 +333,17 @@ void sweep_add_call(Sweep *sweep, const TimedCall *call)
     CallKind kind = call->kind;
     TallyTimes *tally = call->tally;
     bool blocks = kind == KIND_D2H && (!call->is_async || call->memory == MEMORY_PAGEABLE);
+    const bool is_long_launch = interval_length_ns(call->host) > LONGEST_LAUNCH_NS &&
+                                !call_kind_is_copy(kind) && kind != KIND_H2H && kind != KIND_RESET;
     if (call->is_counted)
         add(sweep, call->host, SWEEP_LEFT_OUT, SWEEP_DEVICE_WORK, NULL);
     else if (kind == KIND_SYNC)
         add(sweep, call->host, SWEEP_WAIT, SWEEP_BLOCKS, tally);
-    else if (kind == KIND_ALLOC || kind == KIND_FREE || kind == KIND_SLOW || kind == KIND_OTHER)
+    else if (kind == KIND_ALLOC || kind == KIND_FREE || kind == KIND_SLOW || kind == KIND_OTHER ||
+             is_long_launch)
         add(sweep, call->host, SWEEP_CALL, 0, tally);
     else if (call_kind_is_copy(kind) && kind != KIND_H2H)
         add(sweep, call->host, SWEEP_COPY_CALL, blocks ? SWEEP_BLOCKS : 0, tally);
-    else if (interval_length_ns(call->host) > LONGEST_LAUNCH_NS && kind != KIND_H2H &&
-             kind != KIND_RESET)
-        add(sweep, call->host, SWEEP_CALL, 0, tally);
 
     if (kind == KIND_LAUNCH)
         add(sweep, call->device, SWEEP_KERNEL, SWEEP_DEVICE_WORK, tally);

@@ -32,8 +32,11 @@ def test_a_secret_is_hidden_and_nothing_else(given, shown):
 def test_no_format_shows_one():
     words = "--token=HUSH", "--password", "HUSH", "ftp://me:HUSH@host"
     run = audit("run", "--dry-run", PROGRAMS / "gate_puppet", *words, input="up 8\n")
-    outputs = [run.stderr, audit("export", "-f", "perfetto").stdout,
-audit("report", "--by", "process").stdout]
+    outputs = [
+        run.stderr,
+        audit("export", "-f", "perfetto").stdout,
+        audit("report", "--by", "process").stdout,
+    ]
     for form in "text", "markdown", "html", "json":
         outputs += [audit("report", "-f", form).stdout]
         outputs += [audit("diff", "audit.db", "audit.db", "-f", form).stdout]

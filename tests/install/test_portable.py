@@ -43,7 +43,9 @@ def test_no_file_needs_a_glibc_after_2_28_or_a_library_from_outside(made):
         assert str(TOOLS) not in headers, path
         for needed in re.findall(r"NEEDED +(\S+)", headers):
             is_glibc = re.match(r"ld-linux|lib(c|m|dl|rt|pthread)\.so", needed)
-            assert is_glibc or (made / "lib/audit/third-party" / needed).exists(), (path, needed)
+            is_dry_driver = (path.name, needed) == ("libaudit-alias.so", "libcuda.so.1")
+            is_carried = (made / "lib/audit/third-party" / needed).exists()
+            assert is_glibc or is_dry_driver or is_carried, (path, needed)
     licences = made / "share/doc/cuda-audit/third-party"
     listed = dict(re.findall(r"^(\S+): (\S+),", (licences / "SOURCES").read_text(), re.M))
     assert listed.keys() == {path.name for path in (made / "lib/audit").rglob("*.so.*")}

@@ -14,12 +14,12 @@ constexpr double PAST_FIRST_STRETCH_S = 4.5;
 constexpr double PAST_FIRST_REST_S = 1.0;
 constexpr int STEPS_PER_WAIT = 100;
 
-__device__ unsigned long long steps_on_device;
+__device__ unsigned long long steps_on_device[1];
 std::atomic<unsigned long long> steps_on_host;
 
 __global__ void count(const int *one)
 {
-    atomicAdd(&steps_on_device, static_cast<unsigned long long>(*one));
+    atomicAdd(steps_on_device, static_cast<unsigned long long>(*one));
 }
 
 __global__ void spin(const volatile int *is_released)
