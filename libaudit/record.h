@@ -449,6 +449,7 @@ typedef enum {
     MIGRATION_PEER,
     MIGRATION_CPU_FAULT,
     MIGRATION_GPU_FAULT,
+    MIGRATION_UNMEASURED, /* Since version 4: some were not measured after all. */
 } MigrationKind;
 
 /* Managed memory moving by itself. It belongs to an allocation, not to a call, and may be written

@@ -10,7 +10,7 @@ enum {
 };
 
 struct Migrations {
-    bool measured;
+    bool measured, lacks_some;
     Paging total;
     Managed *retired; /* This is a ring, in the order of their frees. */
     size_t retired_count;
@@ -109,7 +109,8 @@ static void watch_for_bounce(Managed *managed, const MigrationRecord *record)
 void migrations_add(Migrations *migrations, const MigrationRecord *record, Managed *live)
 {
     migrations->measured = true;
-    if (record->kind == MIGRATION_MEASURED)
+    migrations->lacks_some |= record->kind == MIGRATION_UNMEASURED;
+    if (record->kind == MIGRATION_MEASURED || record->kind == MIGRATION_UNMEASURED)
         return;
     Measure time_ns = new_time_ns(migrations, record);
     count_record(&migrations->total, record, time_ns);
@@ -128,5 +129,5 @@ void migrations_add(Migrations *migrations, const MigrationRecord *record, Manag
 
 const Paging *migrations_total(const Migrations *migrations)
 {
-    return migrations->measured ? &migrations->total : NULL;
+    return migrations->measured && !migrations->lacks_some ? &migrations->total : NULL;
 }

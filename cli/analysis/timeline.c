@@ -79,7 +79,7 @@ static void add_migration(Timeline *timeline, const Note *note)
         interval.end_ns = MAX(interval.end_ns, interval.start_ns + HOST_FAULT_NS);
     bool stalls_kernel = record->kind == MIGRATION_GPU_FAULT ||
                          (record->kind == MIGRATION_H2D && !record->prefetched);
-    if (record->kind != MIGRATION_MEASURED)
+    if (record->kind != MIGRATION_MEASURED && record->kind != MIGRATION_UNMEASURED)
         add_pause(timeline, device_of(timeline, note->device_id), interval,
                   stalls_kernel ? PAUSE_STALL : PAUSE_MIGRATION);
 }

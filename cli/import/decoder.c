@@ -393,7 +393,7 @@ static void complete_note(Decoder *decoder, Note *note)
     } else if (note->type == RECORD_MIGRATION) {
         MigrationRecord *migration = &note->migration;
         in_range(decoder, migration->kind >= MIGRATION_MEASURED &&
-                              migration->kind <= MIGRATION_GPU_FAULT &&
+                              migration->kind <= MIGRATION_UNMEASURED &&
                               migration->amount < LARGEST_BYTES);
         Interval interval = device_interval_of(decoder, migration->start_ns, migration->end_ns);
         migration->start_ns = interval.start_ns;

@@ -4,11 +4,16 @@ enum {
     MOST_LEVELS = 256
 };
 
+static void set_paging_unmeasured(Totals *totals)
+{
+    totals->migrated_h2d_bytes = totals->migrated_d2h_bytes = NOT_MEASURED;
+    totals->cpu_faults = totals->gpu_faults = NOT_MEASURED;
+}
+
 static void set_unmeasured(Totals *totals)
 {
     totals->peak_device_bytes = totals->leaked_bytes = NOT_MEASURED;
-    totals->migrated_h2d_bytes = totals->migrated_d2h_bytes = NOT_MEASURED;
-    totals->cpu_faults = totals->gpu_faults = NOT_MEASURED;
+    set_paging_unmeasured(totals);
 }
 
 static void add_row(Totals *totals, Cursor *row)
@@ -40,6 +45,12 @@ void memory_totals_build(Report *report)
         if (process->active || report->active_processes->len == 0)
             add_row(&report->totals, row);
     }
+}
+
+void memory_drop_partial_paging(Report *report)
+{
+    if (report_has_caveat(report, CAVEAT_MANAGED_UNMEASURED))
+        set_paging_unmeasured(&report->totals);
 }
 
 const Process *memory_peak_process(const Report *report)

@@ -7,6 +7,10 @@
 /* Sets those totals, and leaked_bytes to 0 for each process whose leaks can be known. */
 void memory_totals_build(Report *report);
 
+/* If one process's migrations were not measured, the others' sum is no total. It needs the caveats.
+ */
+void memory_drop_partial_paging(Report *report);
+
 /* The first process with the highest peak; NULL if no peak was measured. */
 const Process *memory_peak_process(const Report *report);
 

@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "report/memory.h"
 #include "report/phases.h"
 #include "report/stages.h"
 
@@ -21,6 +22,7 @@ Report *report_build(const char *const *paths, const ReportOptions *options, GEr
     kernel_titles_build(report);
     buffers_build(report);
     caveats_build(report);
+    memory_drop_partial_paging(report);
     if (range_gaps != NULL)
         gaps_build(report, range_gaps);
     else if (options->range == NULL)

@@ -121,6 +121,21 @@ def test_migrations_are_kept_apart_from_copies():
     assert managed == [(64 * KIB, 4 * KIB, 1, 1)]
 
 
+def test_saving_a_managed_block_leaves_migrations_unmeasured_since_it_adds_its_own():
+    assert on_fake("migrations")["totals"]["migrated_h2d_bytes"] == 64 * KIB
+    options = "--save-results", "saved", "--result-bytes", "64KiB"
+    result = on_fake("migrations", options, cuda_concurrent_managed=1)
+    assert "--save-results" in caveat_text(result, "managed-unmeasured")
+    assert result["totals"]["migrated_h2d_bytes"] is None
+    audit("gate", "--max-migrated-bytes", "1GB", status=UNTRUSTED)
+
+
+def test_migrations_have_no_total_if_one_process_could_not_measure_its_own():
+    script = f"{fake.PROGRAM} migrations && FAKE_CUPTI_MANAGED_ERROR=28 {fake.PROGRAM} migrations"
+    audit("run", "sh", "-c", script, env=fake.environment())
+    assert report()["totals"]["migrated_h2d_bytes"] is None
+
+
 @pytest.mark.parametrize(("scenario", "uses_managed"), [("migrations", True), ("basic", False)])
 def test_unmeasured_migrations_matter_only_with_managed_memory(scenario, uses_managed):
     result = on_fake(scenario, cupti_managed_error=28)

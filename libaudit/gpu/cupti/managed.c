@@ -92,12 +92,16 @@ bool managed_is_off(void)
 
 void managed_note_use(void)
 {
+    static atomic_flag has_said_so = ATOMIC_FLAG_INIT;
     const char *reason = why_unmeasured;
     is_used = true;
-    if (reason != NULL)
-        recorder_caveat(
-            CAVEAT_MANAGED_UNMEASURED, 0,
-            "the program uses managed memory, whose migrations %s; no total includes them", reason);
+    if (reason == NULL || atomic_flag_test_and_set(&has_said_so))
+        return;
+    MigrationRecord record = {.kind = MIGRATION_UNMEASURED};
+    recorder_append(RECORD_MIGRATION, &record, sizeof record);
+    recorder_caveat(CAVEAT_MANAGED_UNMEASURED, 0,
+                    "the program uses managed memory, whose migrations %s; no total includes them",
+                    reason);
 }
 
 bool managed_is_used(void)
