@@ -52,6 +52,11 @@
 #define ENV_DRY_DEVICES "AUDIT_DRY_DEVICES"      /* how many of them there are */
 #define ENV_DRY_LOOP_CAP "AUDIT_DRY_LOOP_CAP"    /* result-dependent reads allowed at one stack */
 
+/* While a test runs, the plugin for pytest names a range here for the processes that it starts:
+ * the prefix, pytest's pid, a dot and a serial number, "::", and the test's own range. */
+#define ENV_SUBPROCESS_RANGE "AUDIT_SUBPROCESS_RANGE"
+#define SUBPROCESS_PREFIX "subprocess::"
+
 #define ENV_KOKKOS_TOOL "KOKKOS_TOOLS_LIBS"
 #define ENV_KOKKOS_OLD_TOOL "KOKKOS_PROFILE_LIBRARY"
 #define ENV_SAVE_BYTES "AUDIT_SAVE_BYTES" /* save results of up to this size */

@@ -141,16 +141,22 @@ bool function_is_a_librarys(const char *function)
     return function != NULL && names_any(function, libraries, true);
 }
 
-bool stack_is_librarys_own(const Stack *stack, CallKind kind)
+const char *stack_library_entry(const Stack *stack)
 {
-    static const char *const movers[] = {"SetVector", "SetMatrix", "GetVector", "GetMatrix", NULL};
-    static const char *const makers[] = {"Create", "Destroy", "Plan", "Finalize", "curand", NULL};
     const char *entry = NULL;
     for (guint depth = 0; depth < stack->frames->len; depth++) {
         const Frame *frame = stack->frames->pdata[depth];
         if (frame->owner.framework == FRAMEWORK_VENDOR && function_is_a_librarys(frame->function))
             entry = frame->function;
     }
+    return entry;
+}
+
+bool stack_is_librarys_own(const Stack *stack, CallKind kind)
+{
+    static const char *const movers[] = {"SetVector", "SetMatrix", "GetVector", "GetMatrix", NULL};
+    static const char *const makers[] = {"Create", "Destroy", "Plan", "Finalize", "curand", NULL};
+    const char *entry = stack_library_entry(stack);
     /* A result that comes back to the host was asked for, and so was the wait for it. */
     return entry != NULL && !names_any(entry, movers, false) &&
            ((kind != KIND_D2H && kind != KIND_SYNC) || names_any(entry, makers, false));

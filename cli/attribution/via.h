@@ -18,6 +18,9 @@ bool stack_is_on_worker(const Stack *stack);
 /* Says whether the name, which may be NULL, is of a function of cuBLAS, cuDNN or their like. */
 bool function_is_a_librarys(const char *function);
 
+/* Returns the outermost such function in the stack, or NULL. */
+const char *stack_library_entry(const Stack *stack);
+
 /* Says whether one of NVIDIA's libraries made the call for itself, and not to move the user's data.
  */
 bool stack_is_librarys_own(const Stack *stack, CallKind kind);

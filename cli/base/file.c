@@ -6,6 +6,10 @@
 #include <stdio.h>
 #include <string.h>
 
+enum {
+    SHORTEST_MARKER = 7 /* Git's conflict-marker-size may ask for more. */
+};
+
 GString *file_read(const char *path, size_t max_bytes, GError **error)
 {
     FILE *file = fopen(path, "rbe");
@@ -33,11 +37,17 @@ static bool starts_with(const char *bytes, size_t length, const char *mark)
     return length >= strlen(mark) && memcmp(bytes, mark, strlen(mark)) == 0;
 }
 
+bool file_is_conflict_marker(const char *line, char mark)
+{
+    const size_t length = strspn(line, (const char[]){mark, '\0'});
+    return length >= SHORTEST_MARKER && strchr(" \r\n", line[length]) != NULL;
+}
+
 size_t file_conflict_line(const char *text)
 {
     size_t line = 1;
     for (const char *at = text; at != NULL; line++) {
-        if (strncmp(at, "<<<<<<< ", 8) == 0)
+        if (file_is_conflict_marker(at, '<'))
             return line;
         if ((at = strchr(at, '\n')) != NULL)
             at++;

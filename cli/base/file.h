@@ -20,6 +20,9 @@ static inline int64_t file_modified_ns(const struct stat *status)
                      (uint64_t)status->st_mtim.tv_nsec);
 }
 
+/* Says whether the line starts with one of a merge conflict's markers, made of this character. */
+bool file_is_conflict_marker(const char *line, char mark);
+
 /* Returns the line at which a merge conflict starts, or 0 if there is none. */
 size_t file_conflict_line(const char *text);
 

@@ -1,5 +1,5 @@
-/* Hides the secrets in a command line: the value of an option or NAME=value word whose name says
- * token, key, secret or password, and a password in a URL. The caller frees what is returned. */
+/* Hides the secrets in a command line or a test's name. docs/gate.md lists what counts as one. The
+ * caller frees what is returned. */
 #ifndef AUDIT_SECRETS_H
 #define AUDIT_SECRETS_H
 
@@ -8,5 +8,8 @@ char *secrets_hide(const char *text);
 
 /* Takes a program's arguments, which end with NULL. */
 char **secrets_hide_in_words(const char *const *words);
+
+/* Returns the patterns that secrets_hide applies, one on each line. */
+char *secrets_patterns(void);
 
 #endif

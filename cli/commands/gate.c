@@ -1,4 +1,5 @@
 #include "render/gate.h"
+#include "base/file_lock.h"
 #include "base/text.h"
 #include "commands/gate_options.h"
 #include "commands/input.h"
@@ -105,20 +106,18 @@ static bool load_baseline(const Budget *budget, Baseline **baseline, GError **er
     return *baseline == NULL || check_scope(*baseline, budget, error);
 }
 
-static bool write_baseline(Gate *gate, GError **error)
+static bool write_baseline(Gate *gate, const FileLock *lock, GError **error)
 {
     const char *path = gate->budget->baseline;
     g_autofree char *text = baseline_text(path, &gate->observed, error);
     if (text == NULL)
         return false;
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_mkdir_with_parents(folder, 0777);
     g_autoptr(Output) output = output_open(path, error);
     if (output == NULL)
         return false;
     fputs(text, output_stream(output));
     gate->written = path;
-    return output_commit(output, error);
+    return file_lock_check(lock, error) && output_commit(output, error);
 }
 
 static bool is_output(const char *path)
@@ -139,9 +138,19 @@ static bool judge(Gate *gate, const Baseline *baseline, GError **error)
         return false;
     gate->baseline = update_option ? NULL : baseline;
     gate->replaced = update_option ? baseline : NULL;
-    if (!gate_judge(gate, error))
-        return false;
-    return !update_option || gate->status == STATUS_UNTRUSTED || write_baseline(gate, error);
+    return gate_judge(gate, error);
+}
+
+/* Another update may have finished while the captures were read, so this reads the baseline again.
+ */
+static bool update(Gate *gate, Baseline **baseline, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(gate->budget->baseline);
+    g_mkdir_with_parents(folder, 0777);
+    g_autoptr(FileLock) lock = file_lock_take(gate->budget->baseline);
+    g_clear_pointer(baseline, baseline_free);
+    return load_baseline(gate->budget, baseline, error) && judge(gate, *baseline, error) &&
+           (gate->status == STATUS_UNTRUSTED || write_baseline(gate, lock, error));
 }
 
 static int exit_status(const Gate *gate, GError **error)
@@ -179,7 +188,8 @@ static int run(char **operands, GError **error)
                  .paths = paths,
                  .widens = widen_option,
                  .update_command = command};
-    if (output == NULL || !judge(&gate, baseline, error))
+    if (output == NULL ||
+        !(update_option ? update(&gate, &baseline, error) : judge(&gate, baseline, error)))
         return EXIT_USAGE;
     writers[format](output_stream(output), &gate);
     return output_commit(output, error) ? exit_status(&gate, error) : EXIT_USAGE;

@@ -10,6 +10,7 @@
 #include "launch/rank_names.h"
 #include "launch/spool_folder.h"
 #include "launch/survivors.h"
+#include "store/capture.h"
 #include "store/caveats.h"
 #include "store/format.h"
 
@@ -89,12 +90,35 @@ static bool make_spool(Recording *recording, GError **error)
     return true;
 }
 
+static bool is_capture_of_rank(const char *path, Measure rank)
+{
+    g_autoptr(Capture) capture = capture_open((const char *const[]){path, NULL}, NULL);
+    g_autoptr(Cursor) run = capture != NULL ? cursor_open(capture, "runs") : NULL;
+    return run != NULL && cursor_next(run) && cursor_int(run, "rank") == rank;
+}
+
+/* A command that has gained or lost its launcher writes other names than before, and a gate that
+ * still reads the earlier ones must not pass them for this run. */
+static bool set_aside_other_names(const char *output, Measure rank, GError **error)
+{
+    if (is_measured(rank))
+        return !format_is_capture(output) || capture_set_aside(output, error);
+    for (Measure earlier = 0;; earlier++) {
+        g_autofree char *path = rank_capture_path(output, earlier);
+        if (!format_is_capture(path) || !is_capture_of_rank(path, earlier))
+            return true;
+        if (!capture_set_aside(path, error))
+            return false;
+    }
+}
+
 /* A gate that follows must not pass the earlier capture for the run that never started. */
 static void refuse(GError **error)
 {
     Measure rank = NOT_MEASURED, world_size = NOT_MEASURED;
     environment_rank(&rank, &world_size);
     g_autofree char *path = rank_capture_path(run_options_output(), rank);
+    set_aside_other_names(run_options_output(), rank, NULL);
     if (!format_is_capture(path) || !capture_set_aside(path, NULL))
         return;
     g_autoptr(GError) cause = g_steal_pointer(error);
@@ -112,7 +136,9 @@ static bool prepare(Recording *recording, char **command, GError **error)
     environment_rank(&recording->manifest.rank, &recording->manifest.world_size);
     recording->path = rank_capture_path(recording->options.output, recording->manifest.rank);
     if ((recording->store = store_create(recording->path, error)) == NULL ||
-        !capture_set_aside(recording->path, error) || !make_spool(recording, error))
+        !capture_set_aside(recording->path, error) ||
+        !set_aside_other_names(recording->options.output, recording->manifest.rank, error) ||
+        !make_spool(recording, error))
         return false;
     recording->shares_name = spool_has_live_namesake(recording->spool);
     fill_manifest(recording, command);

@@ -1,6 +1,7 @@
 #include "commands/run_options.h"
 
 #include "base/quantity.h"
+#include "base/secrets.h"
 #include "commands/input.h"
 #include "commands/options.h"
 #include "launch/installation.h"
@@ -224,6 +225,8 @@ void run_options_export(Environment *environment)
         g_autofree char *plugins = installation_file("python");
         environment_append(environment, "PYTHONPATH", ":", plugins);
         environment_append(environment, "PYTEST_PLUGINS", ",", "audit_pytest");
+        g_autofree char *secrets = secrets_patterns();
+        environment_set(environment, "AUDIT_SECRET_PATTERNS", secrets);
     }
     if (given.cupti != NULL) {
         g_autofree char *path = g_canonicalize_filename(given.cupti, NULL);

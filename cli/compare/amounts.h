@@ -5,13 +5,25 @@
 #include "base/measure.h"
 
 #include <glib.h>
+#include <string.h>
+
+/* gate/costly.c says which calls count for each. */
+typedef enum {
+    COSTLY_PAGEABLE,
+    COSTLY_MANAGED,
+    COSTLY_PINNED,
+    COSTLY_BLOCKING,
+    COSTLY_STREAM_WAITS,
+    COSTLY_DEVICE_WAITS,
+    COSTLY_END
+} CostlyId;
 
 typedef struct {
     Measure count, bytes; /* These are of the calls that succeeded. */
     /* A baseline of format 1 has none of the rest. */
     Measure failed, rows;
     Measure on_streams; /* This many of the calls went to a stream other than the legacy default. */
-    Measure pageable;   /* Since format 3: this many of the bytes were in pageable memory. */
+    Measure costly[COSTLY_END]; /* Since format 3: these are parts of the count or the bytes. */
 } CallAmounts;
 
 static inline void call_amounts_add(CallAmounts *sum, const CallAmounts *more)
@@ -21,7 +33,8 @@ static inline void call_amounts_add(CallAmounts *sum, const CallAmounts *more)
     measure_add_to(&sum->failed, more->failed);
     measure_add_to(&sum->rows, more->rows);
     measure_add_to(&sum->on_streams, more->on_streams);
-    measure_add_to(&sum->pageable, more->pageable);
+    for (CostlyId id = 0; id < COSTLY_END; id++)
+        measure_add_to(&sum->costly[id], more->costly[id]);
 }
 
 /* Raises each figure to the other's. Bytes that are not held stay so. */
@@ -32,7 +45,8 @@ static inline void call_amounts_raise(CallAmounts *most, const CallAmounts *othe
     most->failed = MAX(most->failed, other->failed);
     most->rows = MAX(most->rows, other->rows);
     most->on_streams = MAX(most->on_streams, other->on_streams);
-    most->pageable = MAX(most->pageable, other->pageable);
+    for (CostlyId id = 0; id < COSTLY_END; id++)
+        most->costly[id] = MAX(most->costly[id], other->costly[id]);
 }
 
 static inline bool call_amounts_have_same_size(const CallAmounts *a, const CallAmounts *b)
@@ -43,7 +57,7 @@ static inline bool call_amounts_have_same_size(const CallAmounts *a, const CallA
 static inline bool call_amounts_equal(const CallAmounts *a, const CallAmounts *b)
 {
     return call_amounts_have_same_size(a, b) && a->failed == b->failed && a->rows == b->rows &&
-           a->on_streams == b->on_streams && a->pageable == b->pageable;
+           a->on_streams == b->on_streams && memcmp(a->costly, b->costly, sizeof a->costly) == 0;
 }
 
 #endif

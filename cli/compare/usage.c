@@ -98,6 +98,19 @@ GPtrArray *units_by_process(Report *report, const GArray *uses, GHashTable *apar
     return units;
 }
 
+void units_add_sum(Report *report, GPtrArray *units, const BudgetUnit *first,
+                   const BudgetUnit *second)
+{
+    BudgetUnit *sum = unit_new(report, units, first->process);
+    const GArray *const parts[] = {first->tallies, second->tallies};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        for (guint j = 0; j < parts[i]->len; j++) {
+            const TallyUse *use = &g_array_index(parts[i], TallyUse, j);
+            unit_add(sum, use->tally, use->count, use->bytes, use->strided_rows);
+        }
+    }
+}
+
 Measure site_use_figure(const SiteUse *use, FigureId figure)
 {
     if (!figure_sums(&figures[figure], use->site->kind))

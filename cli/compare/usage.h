@@ -37,6 +37,10 @@ GPtrArray *units_build(Report *report, const Range *range, Measure skip, Per per
  * NULL, the processes outside it share one unit. */
 GPtrArray *units_by_process(Report *report, const GArray *uses, GHashTable *apart);
 
+/* Adds to `units` the sum of two, for the first's process. */
+void units_add_sum(Report *report, GPtrArray *units, const BudgetUnit *first,
+                   const BudgetUnit *second);
+
 Measure site_use_figure(const SiteUse *use, FigureId figure);
 
 /* Returns the unit's total of a figure, without the sites in the set `waived`. */

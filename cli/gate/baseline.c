@@ -3,6 +3,7 @@
 #include "base/choice.h"
 #include "base/file.h"
 #include "base/json_io.h"
+#include "gate/costly.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -156,20 +157,37 @@ static bool read_amounts(const json_t *object, bool has_bytes, SiteKey *key, GEr
     key->amounts = (CallAmounts){.count = count.most, .bytes = bytes.most};
     key->count_span = count.most - count.least;
     key->bytes_span = has_bytes ? bytes.most - bytes.least : 0;
+    for (CostlyId id = 0; id < COSTLY_END; id++) {
+        if (!read_optional(object, costly_ways[id].key, &key->amounts.costly[id], error))
+            return false;
+    }
     return read_optional(object, "failed", &key->amounts.failed, error) &&
            read_optional(object, "rows", &key->amounts.rows, error) &&
-           read_optional(object, "on_streams", &key->amounts.on_streams, error) &&
-           read_optional(object, "pageable", &key->amounts.pageable, error);
+           read_optional(object, "on_streams", &key->amounts.on_streams, error);
+}
+
+/* The object may have the keys of amounts too. */
+static bool check_keys_beside_amounts(json_t *object, const char *const *own, GError **error)
+{
+    static const char *const amounts[] = {"count", "bytes", "failed", "rows", "on_streams"};
+    g_autoptr(GPtrArray) keys = g_ptr_array_new();
+    for (; *own != NULL; own++)
+        g_ptr_array_add(keys, (void *)*own);
+    for (size_t i = 0; i < G_N_ELEMENTS(amounts); i++)
+        g_ptr_array_add(keys, (void *)amounts[i]);
+    for (CostlyId id = 0; id < COSTLY_END; id++)
+        g_ptr_array_add(keys, (void *)costly_ways[id].key);
+    g_ptr_array_add(keys, NULL);
+    return check_keys(object, (const char *const *)keys->pdata, error);
 }
 
 static bool read_caller(Baseline *baseline, SiteKey *key, json_t *object, GError **error)
 {
-    static const char *const keys[] = {"from", "count",      "bytes",    "failed",
-                                       "rows", "on_streams", "pageable", NULL};
+    static const char *const keys[] = {"from", NULL};
     CallerKey *caller = block_new(baseline, sizeof *caller);
     g_ptr_array_add(key->callers, caller);
     const json_t *lines = json_object_get(object, "from");
-    if (!check_keys(object, keys, error))
+    if (!check_keys_beside_amounts(object, keys, error))
         return false;
     bool sound = json_is_array(lines) && json_array_size(lines) <= MOST_CALLER_LINES;
     for (size_t i = 0; sound && i < json_array_size(lines); i++) {
@@ -204,15 +222,15 @@ static bool read_callers(Baseline *baseline, SiteKey *key, const json_t *callers
 
 static bool read_site(Baseline *baseline, Allowances *owner, json_t *site, GError **error)
 {
-    static const char *const keys[] = {"file",     "module",  "function", "source", "kind",
-                                       "count",    "bytes",   "failed",   "rows",   "on_streams",
-                                       "pageable", "callers", NULL};
+    static const char *const keys[] = {"file", "module",  "function", "source",
+                                       "kind", "callers", NULL};
     static const char *const kinds[] = {"h2d",    "d2h",    "d2d",  "peer",     "sync", "alloc",
                                         "memset", "launch", "free", "prefetch", "slow", NULL};
     SiteKey *key = block_new(baseline, sizeof *key);
     key->callers = list_new(baseline);
     g_ptr_array_add(owner->keys, key);
-    int kind = check_keys(site, keys, error) ? read_choice(site, "kind", kinds, error) : -1;
+    int kind =
+        check_keys_beside_amounts(site, keys, error) ? read_choice(site, "kind", kinds, error) : -1;
     if (kind < 0)
         return false;
     key->kind = call_kind_named(kinds[kind]);

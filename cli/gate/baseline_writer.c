@@ -1,6 +1,7 @@
 /* Each total, site and caller takes one line, so that a change to one is a change to a line. */
 #include "base/json_io.h"
 #include "gate/baseline.h"
+#include "gate/costly.h"
 #include "gate/widen.h"
 
 static void write_string(FILE *out, const char *text)
@@ -44,7 +45,8 @@ static void write_amounts(FILE *out, const CallAmounts *amounts, Measure count_s
         fputs(", ", out);
         write_allowance(out, "bytes", amounts->bytes, bytes_span);
     }
-    write_optional(out, "pageable", amounts->pageable);
+    for (CostlyId id = 0; id < COSTLY_END; id++)
+        write_optional(out, costly_ways[id].key, amounts->costly[id]);
     write_optional(out, "failed", amounts->failed);
     write_optional(out, "rows", amounts->rows);
     write_optional(out, "on_streams", amounts->on_streams);

@@ -1,6 +1,7 @@
 #include "gate/check_sites.h"
 
 #include "base/units.h"
+#include "gate/costly.h"
 
 #include <string.h>
 
@@ -57,6 +58,14 @@ static Check *add_site(Gate *gate, Status status, const SiteKey *before, const S
     return check;
 }
 
+static const char *label_of(Report *report, const SiteKey *key)
+{
+    if (key->kind != KIND_SLOW)
+        return call_kind_label(key->kind);
+    const char *api = key->site != NULL ? key->site->api : NULL;
+    return api != NULL ? report_text(report, "slow call to %s", api) : "slow call";
+}
+
 static void describe(Gate *gate, Check *check, const SiteKey *key, const char *change)
 {
     Report *report = gate->report;
@@ -75,7 +84,7 @@ static void describe(Gate *gate, Check *check, const SiteKey *key, const char *c
     g_autofree char *scope = scope_describe(&gate->observed.scope);
     const char *figures_now = check->count > 0 ? report_text(report, ": %s", now) : "";
     check->message =
-        report_text(report, "%s in %s %s%s%s; the baseline has %s", call_kind_label(key->kind),
+        report_text(report, "%s in %s %s%s%s; the baseline has %s", label_of(report, key),
                     key_function_text(report, key), change, figures_now, scope, was);
 }
 
@@ -154,6 +163,21 @@ static bool is_over(const Gate *gate, CallKind kind, const CallAmounts *now,
                                                exceeds(gate, now->bytes, allowance->bytes));
 }
 
+static const char *costlier_way(Gate *gate, const CallAmounts *now, const CallAmounts *old)
+{
+    for (CostlyId id = 0; id < COSTLY_END; id++) {
+        const CostlyWay *way = &costly_ways[id];
+        const Measure has = costly_or_worse(now, id), had = costly_or_worse(old, id);
+        if (!exceeds(gate, has, had))
+            continue;
+        Shown (*show)(Measure) = way->in_bytes ? show_bytes : show_count;
+        return report_text(gate->report, "has %s%s%s %s, in place of %s", show(has).text,
+                           way->in_bytes ? "" : " call", way->in_bytes ? "" : plural(has),
+                           way->phrase, show(had).text);
+    }
+    return NULL;
+}
+
 /* Returns what has gone wrong that count and bytes do not show, or NULL. `tally` is one of those
  * behind `now`. */
 static const char *hidden_fault(Gate *gate, const Tally *tally, const CallAmounts *now,
@@ -171,13 +195,10 @@ static const char *hidden_fault(Gate *gate, const Tally *tally, const CallAmount
         !exceeds(gate, now->count, old->count))
         return report_text(report, "is cut into more rows, %s in place of %s",
                            show_count(now->rows).text, show_count(MAX(old->rows, old->count)).text);
-    if (exceeds(gate, now->pageable, old->pageable) && !exceeds(gate, now->bytes, old->bytes))
-        return report_text(report, "has %s in pageable memory, in place of %s",
-                           show_bytes(now->pageable).text, show_bytes(old->pageable).text);
     if (tally->stream_kind != STREAM_KIND_UNKNOWN && now->on_streams < old->on_streams &&
         now->count - now->on_streams > old->count - old->on_streams)
         return "has moved onto the default stream, where other streams wait for it";
-    return NULL;
+    return is_over(gate, tally->kind, now, old) ? NULL : costlier_way(gate, now, old);
 }
 
 static guint count_paired_callers(const SiteKey *key)

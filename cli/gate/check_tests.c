@@ -7,13 +7,15 @@
 #include "gate/not_held.h"
 #include "gate/test_names.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* A test, a shared fixture, or the calls of a file that no test covers. */
 typedef struct {
     const char *name, *pytest_id;
-    GPtrArray *ranges; /* Range. Each attempt has one, if it made a call. */
-    GArray *uses;      /* TallyUse: a file's calls, or NULL */
+    GPtrArray *ranges;  /* Range. Each attempt has one, if it made a call. */
+    GPtrArray *started; /* Range. Each has the processes that one attempt started. */
+    GArray *uses;       /* TallyUse: a file's calls, or NULL */
 
     const Allowances *old; /* NULL if the baseline lacks it */
     GPtrArray *units;      /* BudgetUnit */
@@ -24,6 +26,7 @@ typedef struct {
     Gate *gate;
     GPtrArray *tests;    /* Test */
     GHashTable *by_name; /* Test */
+    GHashTable *started; /* The name of an attempt's range -> GPtrArray, as in Test */
     GHashTable *runners; /* These Processes ran pytest itself. */
     TallyUse *unclaimed; /* For each tally, by id, these are the calls of no test so far. */
     bool any_is_known;   /* The baseline has at least one of the tests that ran. */
@@ -35,7 +38,10 @@ static Test *test_named(Suite *suite, const char *name)
     if (test == NULL) {
         Report *report = suite->gate->report;
         test = REPORT_NEW(report, Test);
-        *test = (Test){.name = name, .pytest_id = name, .ranges = report_array(report)};
+        *test = (Test){.name = name,
+                       .pytest_id = name,
+                       .ranges = report_array(report),
+                       .started = report_array(report)};
         g_hash_table_insert(suite->by_name, (void *)name, test);
         g_ptr_array_add(suite->tests, test);
     }
@@ -78,15 +84,43 @@ static void add_attempt(Suite *suite, Cursor *row, GHashTable *ranges, GHashTabl
     if (range_name == NULL)
         range_name = name + (skipped ? strlen(SKIPPED_PREFIX) : 0);
     Range *range = g_hash_table_lookup(ranges, range_name);
-    if (skipped && !has_calls(range))
+    GPtrArray *started = g_hash_table_lookup(suite->started, range_name);
+    if (skipped && !has_calls(range) && started == NULL)
         return;
     Test *test = test_named(suite, name);
+    if (started != NULL && !g_ptr_array_find(test->started, started->pdata[0], NULL))
+        g_ptr_array_extend(test->started, started, NULL, NULL);
     if (cursor_text(row, "pytest_id") != NULL)
         test->pytest_id = cursor_text(row, "pytest_id");
     if (range != NULL && !g_ptr_array_find(test->ranges, range, NULL))
         g_ptr_array_add(test->ranges, range);
     if (range != NULL && g_hash_table_add(claimed, range))
         claim(suite, range);
+}
+
+/* Returns the name of the range in which these processes were started, or NULL if the range is no
+ * subprocess's. record.h describes such names. */
+static const char *starter_of(const Range *range)
+{
+    const char *end = g_str_has_prefix(range->name, SUBPROCESS_PREFIX)
+                          ? strstr(range->name + strlen(SUBPROCESS_PREFIX), "::")
+                          : NULL;
+    return end != NULL ? end + strlen("::") : NULL;
+}
+
+static void note_if_subprocess(Suite *suite, Range *range)
+{
+    const char *starter = starter_of(range);
+    if (starter == NULL)
+        return;
+    if (!g_hash_table_contains(suite->started, starter))
+        g_hash_table_insert(suite->started, (void *)starter, report_array(suite->gate->report));
+    g_ptr_array_add(g_hash_table_lookup(suite->started, starter), range);
+}
+
+static Measure runner_pid(const Range *started)
+{
+    return strtol(started->name + strlen(SUBPROCESS_PREFIX), NULL, 10);
 }
 
 static bool list_tests(Suite *suite, GError **error)
@@ -101,6 +135,7 @@ static bool list_tests(Suite *suite, GError **error)
                 error, "some ranges were not followed, so a test's calls may be missing; end every "
                        "range, and leave step numbers out of names");
         g_hash_table_insert(ranges, (void *)range->name, range);
+        note_if_subprocess(suite, range);
     }
     g_autoptr(Cursor) row = cursor_open(report->capture, "tests");
     while (cursor_next(row))
@@ -116,8 +151,8 @@ static const char *outside_name(Gate *gate, const Frame *frame)
     return report_text(gate->report, OUTSIDE_PREFIX "%s", file != NULL ? file : module);
 }
 
-/* These calls are an import's or a subprocess's. Each file has a budget of its own, so that a run
- * of fewer tests leaves the others' alone. */
+/* These calls are an import's, or those of a process that no test started. Each file has a budget
+ * of its own, so that a run of fewer tests leaves the others' alone. */
 static void list_files(Suite *suite)
 {
     Report *report = suite->gate->report;
@@ -147,38 +182,91 @@ static void list_runners(Suite *suite)
     }
 }
 
+static bool holds_subprocesses(Gate *gate, const Allowances *old)
+{
+    old = old == NULL && gate->baseline != NULL ? gate->baseline->whole : old;
+    return counted_in(gate_terms(gate, old).held, COUNTED_SUBPROCESSES);
+}
+
+/* An older baseline has their calls under their files. */
+static void claim_subprocesses(Suite *suite)
+{
+    for (guint i = 0; i < suite->tests->len; i++) {
+        Test *test = suite->tests->pdata[i];
+        if (suite->gate->budget->baseline != NULL && !holds_subprocesses(suite->gate, test->old))
+            g_ptr_array_set_size(test->started, 0);
+        for (guint j = 0; j < test->started->len; j++)
+            claim(suite, test->started->pdata[j]);
+    }
+}
+
+/* Adds the units of one of a test's ranges, each with the processes that its attempt started. */
+static void add_attempt_units(Report *report, const Test *test, const Range *range,
+                              GPtrArray *units)
+{
+    const Per per = g_str_has_prefix(test->name, FIXTURE_PREFIX) ? PER_OCCURRENCE : PER_PROCESS;
+    const GPtrArray *own = units_build(report, range, 0, per);
+    g_ptr_array_extend(units, (GPtrArray *)own, NULL, NULL);
+    for (guint i = 0; i < test->started->len; i++) {
+        const Range *started = test->started->pdata[i];
+        if (strcmp(starter_of(started), range->name) != 0)
+            continue;
+        const BudgetUnit *theirs = units_build(report, started, 0, PER_RUN)->pdata[0];
+        for (guint j = 0; j < own->len; j++) {
+            const BudgetUnit *unit = own->pdata[j];
+            if (unit->process->pid == runner_pid(started))
+                units_add_sum(report, units, unit, theirs);
+        }
+    }
+}
+
 /* Each of pytest's workers imports the same files and makes the same shared fixtures, so those are
- * held one by one. The processes that tests start add up. */
+ * held one by one. Other processes add up. */
 static GPtrArray *units_of(const Suite *suite, const Test *test)
 {
     Gate *gate = suite->gate;
-    const bool adds_up = gate->budget->baseline == NULL
-                             ? g_hash_table_size(suite->runners) > 0
-                             : counted_in(gate_terms(gate, test->old).held, COUNTED_SUBPROCESSES);
+    const bool adds_up = gate->budget->baseline == NULL ? g_hash_table_size(suite->runners) > 0
+                                                        : holds_subprocesses(gate, test->old);
     if (test->uses != NULL)
         return units_by_process(gate->report, test->uses, adds_up ? suite->runners : NULL);
     GPtrArray *units = report_array(gate->report);
-    const Per per = g_str_has_prefix(test->name, FIXTURE_PREFIX) ? PER_OCCURRENCE : PER_PROCESS;
     for (guint i = 0; i < test->ranges->len; i++)
-        g_ptr_array_extend(units, units_build(gate->report, test->ranges->pdata[i], 0, per), NULL,
-                           NULL);
+        add_attempt_units(gate->report, test, test->ranges->pdata[i], units);
+    /* pytest's own process may have made no call. */
+    for (guint i = 0; i < test->started->len; i++)
+        g_ptr_array_extend(units, units_build(gate->report, test->started->pdata[i], 0, PER_RUN),
+                           NULL, NULL);
     return units;
 }
 
 static const Allowances *allowances_of(const TestIndex *index, const char *name, const char *id)
 {
     const Allowances *old = test_index_find(index, name, id);
-    old = old != NULL ? old : test_index_guess(index, name);
-    return old != NULL ? old : test_index_guess(index, id);
+    return old != NULL ? old : test_index_guess(index, name, id);
 }
 
-static void observe_tests(Suite *suite)
+/* A fixture whose scope has changed may use each of its earlier allowances once. */
+static const Allowances *allowances_of_other_scope(const TestIndex *index, const char *name,
+                                                   GHashTable *used)
+{
+    g_autoptr(GPtrArray) others = test_index_other_scopes(index, name);
+    for (guint i = 0; i < others->len; i++) {
+        if (g_hash_table_add(used, others->pdata[i]))
+            return others->pdata[i];
+    }
+    return NULL;
+}
+
+static void find_allowances(Suite *suite, guint first)
 {
     Gate *gate = suite->gate;
     g_autoptr(TestIndex) index = test_index_new(gate->baseline, suite->by_name);
-    for (guint i = 0; i < suite->tests->len; i++) {
+    g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
+    for (guint i = first; i < suite->tests->len; i++) {
         Test *test = suite->tests->pdata[i];
         test->old = allowances_of(index, test->name, test->pytest_id);
+        if (test->old == NULL)
+            test->old = allowances_of_other_scope(index, test->name, used);
         /* A test that stops early may do what it does when it runs to its end. */
         if (test->old == NULL && g_str_has_prefix(test->name, SKIPPED_PREFIX) &&
             g_str_has_prefix(test->pytest_id, SKIPPED_PREFIX) && gate->baseline != NULL &&
@@ -189,6 +277,14 @@ static void observe_tests(Suite *suite)
                                !g_str_has_prefix(test->name, FIXTURE_PREFIX);
         if (test->old == NULL && test->uses != NULL && gate->baseline != NULL)
             test->old = gate->baseline->whole; /* It allows nothing. */
+    }
+}
+
+static void observe_tests(Suite *suite)
+{
+    Gate *gate = suite->gate;
+    for (guint i = 0; i < suite->tests->len; i++) {
+        Test *test = suite->tests->pdata[i];
         test->units = units_of(suite, test);
         test->now = gate_observe(gate, test->units, test->old);
         test->now->name = test->name;
@@ -285,7 +381,30 @@ static void fail_if_it_works(Gate *gate, const Test *test)
         return;
     Check *check = gate_add(gate, "test", STATUS_FAIL, test->name,
                             "it uses CUDA, and the baseline has no entry for it");
+    if (*test_name_scope(test->name) != '\0')
+        check->advice = "It is built again for each module or class. A wider scope builds it once.";
     gate_set_place(gate, check, &costliest->tally->site->frame);
+}
+
+static Measure calls_at(const BudgetUnit *unit, const Site *site)
+{
+    const SiteUse *use = g_hash_table_lookup(unit->uses, site);
+    return use != NULL ? use->count : 0;
+}
+
+/* Other tests reach the same sites, and their callers are not at fault. */
+static void show_own_callers(Gate *gate, const Test *test, guint first)
+{
+    for (guint i = first; i < gate->checks->len; i++) {
+        Check *check = gate->checks->pdata[i];
+        if (check->site == NULL || check->caller != NULL || check->unit != NULL)
+            continue;
+        for (guint j = 0; j < test->units->len; j++) {
+            if (check->unit == NULL ||
+                calls_at(test->units->pdata[j], check->site) > calls_at(check->unit, check->site))
+                check->unit = test->units->pdata[j];
+        }
+    }
 }
 
 static void check_tests(const Suite *suite)
@@ -304,6 +423,7 @@ static void check_tests(const Suite *suite)
             gate_compare(gate, test->units, test->old, test->now, moved);
         else if (holds_new)
             fail_if_it_works(gate, test);
+        show_own_callers(gate, test, first);
         if (test->units->len > 0)
             gate_check_unit_limits(gate, &gate->budget->limits, test->units);
         if (gate->baseline != NULL || limits_any(&gate->budget->limits))
@@ -330,6 +450,9 @@ static bool gather_allowances(const Suite *suite, GError **error)
         if (!gate_renew(gate, test->now, old, error))
             return false;
         g_hash_table_add(renewed, (void *)old);
+        g_autoptr(GPtrArray) outdated = test_index_other_scopes(index, test->name);
+        for (guint j = 0; j < outdated->len; j++)
+            g_hash_table_add(renewed, outdated->pdata[j]);
         g_ptr_array_add(gate->observed.tests, test->now);
     }
     for (guint i = 0; gate->replaced != NULL && i < gate->replaced->tests->len; i++) {
@@ -354,12 +477,17 @@ static TallyUse *whole_tallies(const Report *report)
 bool gate_check_tests(Gate *gate, GError **error)
 {
     g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) started = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) runners = g_hash_table_new(NULL, NULL);
     g_autofree TallyUse *unclaimed = whole_tallies(gate->report);
-    Suite suite = {gate, report_array(gate->report), named, runners, unclaimed, false};
+    Suite suite = {gate, report_array(gate->report), named, started, runners, unclaimed, false};
     if (!list_tests(&suite, error))
         return false;
+    find_allowances(&suite, 0);
+    claim_subprocesses(&suite);
+    const guint first_file = suite.tests->len;
     list_files(&suite);
+    find_allowances(&suite, first_file);
     list_runners(&suite);
     observe_tests(&suite);
     check_tests(&suite);

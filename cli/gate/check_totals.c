@@ -230,9 +230,12 @@ static Status status_of_share(const Comparison *comparison)
 {
     const Allowance *old = comparison->old->totals, *now = comparison->now->totals;
     const CountedId id = comparison->id;
+    const Measure launches = old[COUNTED_LAUNCHES].most;
+    const Measure others_allowed =
+        measure_add(gate_tolerate(comparison->gate, MAX(launches - old[id].least, 0)),
+                    margin_of(comparison->gate, COUNTED_LAUNCHES, launches));
     const bool moved =
-        now[id].most < old[id].least &&
-        now[COUNTED_LAUNCHES].most - now[id].most > old[COUNTED_LAUNCHES].most - old[id].least;
+        now[id].most < old[id].least && now[COUNTED_LAUNCHES].most - now[id].most > others_allowed;
     return moved ? STATUS_FAIL : STATUS_PASS;
 }
 

@@ -64,7 +64,8 @@ typedef struct {
     CountedSet entries;
     bool is_unmeasured;
     const char *reason;
-    const char *command; /* This mends it, or is NULL. */
+    const char *command;       /* This mends it, or is NULL. */
+    const char *shown_command; /* In a pass, this leaves out the program's arguments. */
 } NotHeld;
 
 /* What one set of allowances can be held to. */

@@ -216,7 +216,6 @@ bool gate_judge(Gate *gate, GError **error)
         let_failures_stand(gate);
     check_waivers(gate);
     note_failed_calls(gate);
-    gate_list_not_held(gate);
 
     g_ptr_array_sort(gate->checks, compare_statuses);
     for (guint i = 0; i < gate->checks->len; i++) {
@@ -227,5 +226,6 @@ bool gate_judge(Gate *gate, GError **error)
         if (check->status >= STATUS_FAIL)
             gate->status = MAX(gate->status, check->status);
     }
+    gate_list_not_held(gate);
     return true;
 }

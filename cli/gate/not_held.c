@@ -92,13 +92,21 @@ Terms gate_terms(Gate *gate, const Allowances *old)
     return terms;
 }
 
-const char *record_command(const Gate *gate, bool dry)
+static const char *run_command_of(const Gate *gate, bool dry, bool is_brief)
 {
     Report *report = gate->report;
+    const char *const *words = (const char *const *)report->summary.command->pdata;
+    const bool is_cut = is_brief && words[0] != NULL && words[1] != NULL;
     g_autofree char *program =
-        text_shell_command((const char *const *)report->summary.command->pdata);
-    return report_text(report, "audit run %s%s%s", dry ? "--dry-run " : "",
-                       gate->budget->limits.scope.per == PER_TEST ? "--pytest " : "", program);
+        text_shell_command(is_cut ? (const char *const[]){words[0], NULL} : words);
+    return report_text(report, "audit run %s%s%s%s", dry ? "--dry-run " : "",
+                       gate->budget->limits.scope.per == PER_TEST ? "--pytest " : "", program,
+                       is_cut ? " ..." : "");
+}
+
+const char *record_command(const Gate *gate, bool dry)
+{
+    return run_command_of(gate, dry, false);
 }
 
 static void explain(const Gate *gate, NotHeld *group, Cause cause)
@@ -116,11 +124,13 @@ static void explain(const Gate *gate, NotHeld *group, Cause cause)
     };
     group->reason = reasons[cause];
     group->is_unmeasured = cause >= CAUSE_FIRST_UNMEASURED;
-    if (cause == CAUSE_OLD_BASELINE)
-        group->command = gate->update_command;
-    else if (group->is_unmeasured)
-        group->command =
-            record_command(gate, gate->report->simulated && cause != CAUSE_DRY_CAPTURE);
+    if (cause == CAUSE_OLD_BASELINE) {
+        group->command = group->shown_command = gate->update_command;
+    } else if (group->is_unmeasured) {
+        const bool dry = gate->report->simulated && cause != CAUSE_DRY_CAPTURE;
+        group->command = record_command(gate, dry);
+        group->shown_command = run_command_of(gate, dry, gate->status == STATUS_PASS);
+    }
 }
 
 void gate_list_not_held(Gate *gate)

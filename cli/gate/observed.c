@@ -1,5 +1,7 @@
 #include "gate/observed.h"
 
+#include "gate/costly.h"
+
 typedef struct {
     Gate *gate;
     GPtrArray *keys;
@@ -79,9 +81,11 @@ static CallAmounts amounts_of(const Gate *gate, const TallyUse *use)
         amounts.rows = use->strided_rows;
     if (gate_holds(gate, COUNTED_STREAMS) && tally->stream_kind > STREAM_KIND_LEGACY)
         amounts.on_streams = use->count;
-    if (gate_holds(gate, COUNTED_HOST_MEMORY) && call_kind_crosses_bus(tally->kind) &&
-        tally->memory == MEMORY_PAGEABLE)
-        amounts.pageable = use->bytes;
+    for (CostlyId id = 0; id < COSTLY_END; id++) {
+        const CostlyWay *way = &costly_ways[id];
+        if (gate_holds(gate, way->entry) && way->applies(tally))
+            amounts.costly[id] = way->in_bytes ? use->bytes : use->count;
+    }
     return amounts;
 }
 

@@ -1,10 +1,13 @@
 #include "gate/test_names.h"
 
+#include "base/secrets.h"
+
 #include <string.h>
 
 struct TestIndex {
     GHashTable *by_name, *by_id; /* Allowances */
-    GHashTable *by_tail;         /* GPtrArray of Allowances */
+    GHashTable *by_old_id; /* Allowances of format 2, which knew no scopes and hid no secrets */
+    GHashTable *by_tail, *by_fixture; /* GPtrArray of Allowances */
 };
 
 static const char *without_prefix(const char *name)
@@ -41,24 +44,71 @@ static char *plain_id(const char *id)
                                         : g_strdup(id);
 }
 
+static const char *scope_word(const char *name)
+{
+    static const char *const words[] = {" for module ", " for class "};
+    for (size_t i = 0; g_str_has_prefix(name, FIXTURE_PREFIX) && i < G_N_ELEMENTS(words); i++) {
+        if (strstr(name, words[i]) != NULL)
+            return words[i];
+    }
+    return NULL;
+}
+
+const char *test_name_scope(const char *name)
+{
+    return scope_word(name) != NULL ? strstr(name, scope_word(name)) : name + strlen(name);
+}
+
+static char *without_scope(const char *name)
+{
+    return g_strndup(name, (size_t)(test_name_scope(name) - name));
+}
+
+static char *id_key(const char *name, const char *id)
+{
+    g_autofree char *plain = plain_id(id);
+    return g_strconcat(plain, test_name_scope(name), NULL);
+}
+
+static char *old_id_key(const char *id)
+{
+    g_autofree char *plain = plain_id(id);
+    return secrets_hide(plain);
+}
+
+/* Takes the key. */
+static void add_to_list(GHashTable *lists, char *key, Allowances *test)
+{
+    g_autofree char *owned = key;
+    if (!g_hash_table_contains(lists, owned))
+        g_hash_table_insert(lists, g_strdup(owned), g_ptr_array_new());
+    g_ptr_array_add(g_hash_table_lookup(lists, owned), test);
+}
+
+static GHashTable *table_new(GDestroyNotify free_value)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value);
+}
+
 TestIndex *test_index_new(const Baseline *baseline, GHashTable *ran)
 {
     TestIndex *index = g_new(TestIndex, 1);
-    *index = (TestIndex){
-        g_hash_table_new(g_str_hash, g_str_equal),
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref)};
+    *index = (TestIndex){g_hash_table_new(g_str_hash, g_str_equal), table_new(NULL),
+                         table_new(NULL), table_new((GDestroyNotify)g_ptr_array_unref),
+                         table_new((GDestroyNotify)g_ptr_array_unref)};
     for (guint i = 0; baseline != NULL && i < baseline->tests->len; i++) {
         Allowances *test = baseline->tests->pdata[i];
         g_hash_table_insert(index->by_name, (void *)test->name, test);
         if (g_hash_table_contains(ran, test->name))
             continue;
-        g_hash_table_insert(index->by_id,
-                            plain_id(test->pytest_id != NULL ? test->pytest_id : test->name), test);
-        g_autofree char *tail = tail_of(test->name);
-        if (!g_hash_table_contains(index->by_tail, tail))
-            g_hash_table_insert(index->by_tail, g_strdup(tail), g_ptr_array_new());
-        g_ptr_array_add(g_hash_table_lookup(index->by_tail, tail), test);
+        if (test->version < 3)
+            g_hash_table_insert(index->by_old_id, old_id_key(test->name), test);
+        g_hash_table_insert(
+            index->by_id,
+            id_key(test->name, test->pytest_id != NULL ? test->pytest_id : test->name), test);
+        add_to_list(index->by_tail, tail_of(test->name), test);
+        if (test->version >= 3 && g_str_has_prefix(test->name, FIXTURE_PREFIX))
+            add_to_list(index->by_fixture, without_scope(test->name), test);
     }
     return index;
 }
@@ -67,18 +117,23 @@ void test_index_free(TestIndex *index)
 {
     g_hash_table_unref(index->by_name);
     g_hash_table_unref(index->by_id);
+    g_hash_table_unref(index->by_old_id);
     g_hash_table_unref(index->by_tail);
+    g_hash_table_unref(index->by_fixture);
     g_free(index);
 }
 
 const Allowances *test_index_find(const TestIndex *index, const char *name, const char *pytest_id)
 {
     const Allowances *test = g_hash_table_lookup(index->by_name, name);
-    g_autofree char *id = plain_id(pytest_id);
-    return test != NULL ? test : g_hash_table_lookup(index->by_id, id);
+    if (test != NULL)
+        return test;
+    g_autofree char *id = id_key(name, pytest_id), *old_id = old_id_key(pytest_id);
+    test = g_hash_table_lookup(index->by_id, id);
+    return test != NULL ? test : g_hash_table_lookup(index->by_old_id, old_id);
 }
 
-const Allowances *test_index_guess(const TestIndex *index, const char *name)
+static const Allowances *guess(const TestIndex *index, const char *name)
 {
     g_autofree char *tail = tail_of(name), *path = path_of(name);
     const GPtrArray *candidates = g_hash_table_lookup(index->by_tail, tail);
@@ -93,4 +148,25 @@ const Allowances *test_index_guess(const TestIndex *index, const char *name)
         found = test;
     }
     return found;
+}
+
+const Allowances *test_index_guess(const TestIndex *index, const char *name, const char *pytest_id)
+{
+    const Allowances *test = guess(index, name);
+    if (test != NULL)
+        return test;
+    test = guess(index, pytest_id);
+    return test != NULL && (test->version < 3 || scope_word(name) == NULL) ? test : NULL;
+}
+
+GPtrArray *test_index_other_scopes(const TestIndex *index, const char *name)
+{
+    g_autofree char *fixture = without_scope(name);
+    const GPtrArray *builds = g_hash_table_lookup(index->by_fixture, fixture);
+    GPtrArray *others = g_ptr_array_new();
+    for (guint i = 0; builds != NULL && i < builds->len; i++) {
+        if (scope_word(((const Allowances *)builds->pdata[i])->name) != scope_word(name))
+            g_ptr_array_add(others, builds->pdata[i]);
+    }
+    return others;
 }

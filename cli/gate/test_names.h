@@ -20,7 +20,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TestIndex, test_index_free)
 /* Finds it by its name, or else by pytest's id, which a baseline of format 2 has for a name. */
 const Allowances *test_index_find(const TestIndex *index, const char *name, const char *pytest_id);
 
-/* Finds the only test whose name differs in no more than the folder that its path starts from. */
-const Allowances *test_index_guess(const TestIndex *index, const char *name);
+/* Finds the only test whose name or id differs in no more than the folder that its path starts
+ * from. */
+const Allowances *test_index_guess(const TestIndex *index, const char *name, const char *pytest_id);
+
+/* A fixture has an entry for each module or class that it is built for. Returns the end of the name
+ * that says which, as in " for module test_a.py", or else an empty text. */
+const char *test_name_scope(const char *name);
+
+/* Returns the Allowances that did not run, and are of this fixture when it had another scope. The
+ * caller frees the array. */
+GPtrArray *test_index_other_scopes(const TestIndex *index, const char *name);
 
 #endif

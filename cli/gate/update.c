@@ -16,17 +16,15 @@ typedef enum {
 
 static Baseline *parse_side(const char *path, const char *text, Side wanted)
 {
-    static const char marks[][8] = {[SIDE_BOTH] = ">>>>>>>",
-                                    [SIDE_OURS] = "<<<<<<<",
-                                    [SIDE_BASE] = "|||||||",
-                                    [SIDE_THEIRS] = "======="};
+    static const char marks[] = {
+        [SIDE_BOTH] = '>', [SIDE_OURS] = '<', [SIDE_BASE] = '|', [SIDE_THEIRS] = '='};
     g_autoptr(GString) kept = g_string_new(NULL);
     Side side = SIDE_BOTH;
     for (const char *line = text, *end; *line != '\0'; line = end) {
         end = line + strcspn(line, "\n");
         end += *end != '\0';
         size_t mark = 0;
-        while (mark < G_N_ELEMENTS(marks) && strncmp(line, marks[mark], strlen(marks[mark])) != 0)
+        while (mark < G_N_ELEMENTS(marks) && !file_is_conflict_marker(line, marks[mark]))
             mark++;
         if (mark < G_N_ELEMENTS(marks))
             side = (Side)mark;

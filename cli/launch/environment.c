@@ -137,6 +137,7 @@ bool environment_prepare(Environment *environment, const Manifest *manifest, con
         offer_driver_to_triton(environment, expected, spool);
     allow_preload_under_asan(environment);
     environment_set(environment, ENV_SPOOL, spool);
+    environment_set(environment, ENV_SUBPROCESS_RANGE, NULL);
     set_number(environment, ENV_DISK_RESERVE, disk_spool_reserve_bytes(spool));
     environment_set(environment, ENV_WINDOW_API, manifest->window_follows_api ? "1" : NULL);
     set_number(environment, ENV_WINDOW_OPEN, manifest->window_open_ns);

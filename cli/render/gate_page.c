@@ -175,12 +175,18 @@ char *not_held_text(const NotHeld *group, bool with_command)
 {
     GString *text = g_string_new(NULL);
     for (CountedId id = 0; id < COUNTED_END; id++) {
-        if (counted_in(group->entries, id))
-            g_string_append_printf(text, "%s%s", text->len > 0 ? ", " : "", counted[id].name);
+        const Counted *entry = &counted[id];
+        if (!counted_in(group->entries, id))
+            continue;
+        g_string_append_printf(text, "%s%s", text->len > 0 ? ", " : "", entry->name);
+        /* These are no figures of a report, so their names alone say little. */
+        if (entry->holding == HOLD_IN_SCOPE)
+            g_string_append_printf(text, " (%c%s)", g_ascii_tolower(*entry->description),
+                                   entry->description + 1);
     }
     g_string_append_printf(text, ". %s%s", group->reason, group->command != NULL ? ":" : ".");
     if (with_command && group->command != NULL)
-        g_string_append_printf(text, " %s", group->command);
+        g_string_append_printf(text, " %s", group->shown_command);
     return g_string_free(text, FALSE);
 }
 
@@ -201,7 +207,7 @@ static void page_gate_notes(Page *page, const Gate *gate)
         g_autofree char *text = not_held_text(group, false);
         page_say(page, 0, group->is_unmeasured ? TONE_WARNING : TONE_FAINT, lead, "%s", text);
         if (group->command != NULL)
-            page_code(page, DETAIL_INDENT, NULL, group->command);
+            page_code(page, DETAIL_INDENT, NULL, group->shown_command);
     }
     if (gate->settings_path != NULL)
         page_say(page, 0, TONE_FAINT, NULL, "Settings are from %s%s.", gate->settings_path,

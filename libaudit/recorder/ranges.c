@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MAX_WAITING 4096U /* more are open at once only in a program that never ends them */
 
@@ -96,14 +97,30 @@ static void start_waiting(const RangeRecord *record, const char *name)
     errno = saved_errno;
 }
 
-uint64_t range_begin(RangeAction action, const char *name)
+static RangeRecord new_range(RangeAction action)
 {
-    RangeRecord record = {
+    return (RangeRecord){
         .id = atomic_fetch_add(&last_id, 1) + 1,
         .time_ns = recorder_now_ns(),
         .action = action,
         .thread = thread_id(),
     };
+}
+
+void ranges_begin_subprocess(void)
+{
+    const char *name = getenv(ENV_SUBPROCESS_RANGE);
+    const size_t length = strlen(SUBPROCESS_PREFIX);
+    if (name == NULL || strncmp(name, SUBPROCESS_PREFIX, length) != 0 ||
+        strtol(name + length, NULL, 10) == getpid())
+        return;
+    const RangeRecord record = new_range(RANGE_START);
+    start_waiting(&record, name);
+}
+
+uint64_t range_begin(RangeAction action, const char *name)
+{
+    RangeRecord record = new_range(action);
     if (recorder_window_is_open()) {
         ranges_write_waiting();
         write_range(&record, name);

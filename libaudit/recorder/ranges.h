@@ -15,6 +15,9 @@ void range_end(uint64_t id);
 AUDIT_EXPORT uint64_t audit_range_begin(const char *name);
 AUDIT_EXPORT void audit_range_end(uint64_t id);
 
+/* If a test started this process, opens a range that says so and lasts as long as the process. */
+void ranges_begin_subprocess(void);
+
 /* Writes the ranges that wait in memory. Call it before writing a call. */
 void ranges_write_waiting(void);
 

@@ -90,6 +90,7 @@ static bool open_once(const char *root, const RecorderSource *source)
         finish_source = source->finish;
         window_configure(source->flush != NULL);
         flusher_configure(source->flush);
+        ranges_begin_subprocess();
         opened = spool_open(root, &description, source->flush != NULL ? flusher_wake : NULL);
         atomic_store(&start_tried, true);
     }

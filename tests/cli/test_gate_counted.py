@@ -12,7 +12,7 @@ import pytest
 from support import FIXTURES, MIB, ROOT, audit, fake, gating, report
 from support.building import line
 from support.gating import DRY, OVER, UNTRUSTED, as_format, checks, gate, refusal
-from support.spool import HANDED_PINNED, ON_BLOCKING, ON_LEGACY, Spool
+from support.spool import ASYNC, HANDED_PINNED, ON_BLOCKING, ON_LEGACY, Spool
 from support.toolkit import host_flags
 
 BASELINE = ("--baseline", "b.json")
@@ -286,6 +286,76 @@ def test_a_baseline_of_format_2_leaves_a_frameworks_threads_out_of_its_range():
     assert "worker-threads" in not_held(gate(*BASELINE, "--range", "step"), True)
 
 
+def allocates(memory):
+    flags = ASYNC * (memory == "pooled")
+    return lambda process, _: (process.alloc(MIB, memory=memory, flags=flags), process.free())
+
+
+def copies(kind, memory, flags):
+    return lambda process, _: process.copy(kind, MIB, memory=memory, flags=flags)
+
+
+def waits(api):
+    return lambda process, _: process.sync(api=api)
+
+
+@pytest.mark.parametrize(
+    ("cheap", "costly", "message"),
+    [
+        (copies("h2d", "pinned", ASYNC), copies("h2d", "pinned", 0), "3 calls blocking the host"),
+        (allocates("pooled"), allocates("device"), "3 calls blocking the host"),
+        (allocates("device"), allocates("managed"), "MiB of managed memory"),
+        (allocates("device"), allocates("pinned"), "MiB of pinned host memory"),
+        (waits("cuEventSynchronize"), waits("cudaStreamSynchronize"), "for a whole stream"),
+        (waits("cudaStreamSynchronize"), waits("cuCtxSynchronize"), "for the whole device"),
+        (waits("cuStreamSynchronize"), waits("cudaThreadSynchronize"), "for the whole device"),
+        (copies("d2h", "pageable", ASYNC), copies("d2h", "pageable", 0), None),
+        (waits("cublasSdot_v2"), waits("cudaEventSynchronize"), None),
+    ],
+)
+def test_the_same_count_through_a_costlier_call_fails_and_the_reverse_passes(
+    cheap, costly, message
+):
+    record(costly, steps=3)
+    update()
+    record(cheap, steps=3)
+    gate(*BASELINE)
+    update()
+    record(costly, steps=3)
+    found = checks(gate(*BASELINE, status=OVER if message else 0), "fail")
+    assert [message in each["message"] for each in found] == [True] * bool(message)
+    as_format(2)
+    gate(*BASELINE)
+
+
+def test_launches_may_move_to_the_default_stream_within_the_launches_margin():
+    def program(on_stream, on_default):
+        parts = launches(on_stream, flags=ON_BLOCKING), launches(on_default, flags=ON_LEGACY)
+        record(lambda *step: [part(*step) for part in parts])
+
+    program(1000, 0)
+    update()
+    program(500, 20)
+    gate(*BASELINE)
+    program(500, 21)
+    assert [each["name"] for each in failures()] == ["launches-on-streams"]
+
+
+def test_a_failure_names_a_slow_call_and_only_a_failure_has_the_whole_command():
+    def program(*slow_calls):
+        spool = Spool(dry=True, command=["./program", "--size=9"])
+        process = spool.process()
+        process.launch()
+        for api in slow_calls:
+            process.call("slow", api=api)
+        return spool.capture(f"{len(slow_calls)}.db")
+
+    text = audit("gate", program(), *BASELINE, *("--per", "process"), "--update").stdout
+    assert "audit run ./program ..." in text and "repeats (how many" in " ".join(text.split())
+    text = audit("gate", program("cudaMemGetInfo"), *BASELINE, "--per=process", status=OVER).stdout
+    assert "slow call to cudaMemGetInfo in main" in text and "./program --size=9" in text
+
+
 class TestDry(gating.Regressions):
     run_options = DRY
 
@@ -362,7 +432,9 @@ class Model:
                 # Sizes differ, since lines that trade their very figures count as renamed.
                 "size": (64 * (index + 1) + self.chance.randrange(9)) * 4096,
                 "memory": "pinned",
-                "flags": ON_BLOCKING,
+                "flags": ON_BLOCKING | ASYNC,
+                "allocates": "pooled",
+                "waits_for": self.chance.choice(["Event", "Stream"]),
                 "rows": 0,
                 "failed": 0,
                 "freed": True,
@@ -377,13 +449,16 @@ class Model:
         if kind == "launch":
             process.launch(flags=flags, **where)
         elif kind in ("alloc", "pool"):
-            process.alloc(size, address, **where)
+            memory = each["allocates"] if kind == "alloc" else "device"
+            process.alloc(size, address, memory, flags=ASYNC * (memory == "pooled"), **where)
             if each["freed"] and "error" not in where:
                 process.free(address, **where)
         elif kind == "prefetch":
             process.prefetch(size, **where)
-        elif kind in ("sync", "slow", "framework"):
-            process.call("sync" if kind == "sync" else "slow", **where)
+        elif kind == "sync":
+            process.sync(api=f"cuda{each['waits_for']}Synchronize", **where)
+        elif kind in ("slow", "framework"):
+            process.call("slow", **where)
         else:
             process.copy(kind, size, memory=each["memory"], rows=each["rows"], flags=flags, **where)
 
@@ -435,12 +510,18 @@ class Model:
             "allocations": [more("alloc", "count")],
             "allocated-bytes": [more("alloc", "size")],
             "host-memory": [make("h2d d2h", memory="pageable")],
+            "allocated-memory": [make("alloc", allocates=each) for each in ("managed", "pinned")],
+            "blocking-calls": [
+                make("h2d d2h peer", flags=ON_BLOCKING),
+                make("alloc", allocates="device"),
+            ],
+            "wait-scope": [make("sync", waits_for="Device")],
             "memsets": [more("memset", "count"), more("memset", "size")],
             "prefetches": [more("prefetch", "count"), more("prefetch", "size")],
             "slow-calls": [more("slow", "count")],
             "failed-calls": [more(f"{copies} memset launch sync alloc prefetch", "failed")],
             "strided-rows": [more("h2d d2h", "rows", 2)],
-            "streams": [make(f"{copies} memset", flags=ON_LEGACY)],
+            "streams": [make(f"{copies} memset", flags=ON_LEGACY | ASYNC)],
             "launches": [more("launch", "count", total("launch") // 50 + 1)],
             "launches-on-streams": [make("launch", flags=ON_LEGACY)],
             "pinned-launches": [make("launch", flags=ON_BLOCKING | HANDED_PINNED)],
@@ -467,6 +548,8 @@ class Model:
             lambda: self.change("launch", count=lambda count: count + 2),
             lambda: self.change("launch pool", count=lambda count: count // 2),
             lambda: self.change("framework", count=lambda count: count + 8),
+            lambda: self.change("sync", waits_for=lambda _: "Event"),
+            lambda: self.change("d2d memset", flags=lambda _: ON_BLOCKING),
             put("first_line", self.chance.randint(2, 500)),
             put("migrated", self.migrated + self.chance.randint(0, self.migrated // 20)),
             *(put(name, self.chance.randint(1, 99)) for name in ("tuning", "events", "waits")),

@@ -1,6 +1,7 @@
 """A budget for each test, recorded through pytest on the fake driver."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import FIXTURES, ROOT, audit, fake, report
+from support import AUDIT, FIXTURES, ROOT, audit, fake, report
 from support.gating import OVER, USAGE, act, as_format, checks, gate, refusal
 from support.spool import Spool
 
@@ -164,19 +165,17 @@ def stray_baseline():
     return json.loads(Path("b.json").read_text())["tests"]
 
 
-@pytest.mark.parametrize(("more", "file"), [("import", "test_a.py"), ("child", "child.py")])
-def test_calls_outside_every_test_are_charged_to_their_file(stray_baseline, more, file):
-    assert [
-        site["count"]
-        for site in stray_baseline[f"outside::{file}"]["sites"]
-        if site["kind"] == "alloc"
-    ] == [1]
+@pytest.mark.parametrize(
+    ("more", "name"), [("import", "outside::test_a.py"), ("child", "test_a.py::test_child")]
+)
+def test_an_import_is_charged_to_its_file_and_a_subprocess_to_its_test(stray_baseline, more, name):
+    assert [site["count"] for site in stray_baseline[name]["sites"] if site["kind"] == "alloc"] == [
+        1
+    ]
     record(more=more, suite=STRAY)
     for options in (PER_TEST, ("--per", "test", "--max-bytes", 4095)):
         failures = checks(gate(*options, status=OVER), "fail")
-        assert {(each["test"], "planted" in each["source"]) for each in failures} == {
-            (f"outside::{file}", True)
-        }
+        assert {(each["test"], "planted" in each["source"]) for each in failures} == {(name, True)}
 
 
 def test_a_file_that_had_no_calls_outside_the_tests_is_allowed_none(baseline):
@@ -329,13 +328,177 @@ def test_each_attempt_counts_alone():
     assert failed_tests() == {"test_a.py::test_one"}
 
 
-def test_subprocesses_add_up_and_workers_do_not(stray_baseline):
-    record("-n", "2", suite=STRAY)
-    gate(*PER_TEST)
-    record(suite=STRAY + "def test_another_child(): test_child()")
-    assert failed_tests() == {"outside::child.py"}
+STARTERS = """
+import multiprocessing, os, subprocess, sys, pytest
+
+def child():
+    subprocess.run([sys.executable, "-B", "child.py"], check=True)
+
+def work():
+    import gpu
+    gpu.launch()
+
+@pytest.fixture(scope="session")
+def server():
+    child()
+
+def test_one(server):
+    for _ in range(1 + ("twice" in os.environ["MORE"])):
+        child()
+
+def test_two(server):
+    child()
+
+@pytest.mark.parametrize("name", "ab")
+def test_served(name):
+    process = multiprocessing.get_context("forkserver").Process(target=work)
+    process.start()
+    process.join()
+"""
+
+
+def test_a_subprocess_belongs_to_the_attempt_or_build_that_started_it():
+    Path("conftest.py").write_text(RERUNNER)
+    record(suite=STARTERS)
+    gate(*PER_TEST, "--update")
+    for arguments, more in (("-n", "2"), ""), (("-k", "two"), "again"), (("-k", "[b]"), ""):
+        record(*arguments, suite=STARTERS, more=more)
+        gate(*PER_TEST)
+    record("-k", "one", suite=STARTERS, more="twice")
+    assert failed_tests() == {"test_a.py::test_one"}
+
+
+def test_a_subprocess_adds_to_its_tests_own_work():
+    command = [sys.executable, "-c", "import gpu; gpu.launch()"]
+    suite = STARTERS + f"def test_both(): work(); subprocess.run({command})"
+    record("-k", "both", suite=suite)
+    gate("--per", "test", "--max-launches", 2)
+    gate("--per", "test", "--max-launches", 1, status=OVER)
+
+
+def test_a_baseline_of_format_2_still_has_a_subprocess_under_its_file(stray_baseline):
+    file = json.loads(Path("b.json").read_text())
+    file["tests"]["outside::child.py"] = file["tests"]["test_a.py::test_child"]
+    file["tests"]["test_a.py::test_child"] = {"sites": []}
+    Path("b.json").write_text(json.dumps(file))
     as_format(2)
     assert "subprocesses" not in gate(*PER_TEST)["held"]
+    record(more="child", suite=STRAY)
+    assert failed_tests() == {"outside::child.py"}
+
+
+def test_a_fixture_that_is_built_more_often_fails_and_one_built_less_passes():
+    def run(scope, *arguments):
+        Path("conftest.py").write_text(CONFTEST.replace("session", scope))
+        record(*arguments, suite="def test_x(model): pass", more="8")
+
+    for name in "bc":
+        Path(f"test_{name}.py").write_text("def test_x(model): pass")
+    run("session")
+    gate(*PER_TEST, "--update")
+    once = Path("b.json").read_text()
+    run("module")
+    assert failed_tests() == {f"fixture::conftest.py::model for module test_{x}.py" for x in "bc"}
+    gate(*PER_TEST, "--update")
+    run("module", "test_c.py")
+    gate(*PER_TEST, "--update")
+    for scope, *arguments in ["module", "-n", "2"], ["module"], ["session"]:
+        run(scope, *arguments)
+        gate(*PER_TEST)
+    gate(*PER_TEST, "--update")
+    assert Path("b.json").read_text() == once
+
+
+ALIKE = """
+import os, pytest, gpu
+SIZES = [int(each) for each in os.environ["MORE"].split()]
+
+@pytest.mark.parametrize("size", SIZES, ids=lambda size: "big")
+def test_one_id(size):
+    gpu.block(size)
+
+@pytest.mark.parametrize("make", [lambda size=size: size for size in SIZES])
+def test_bound(make):
+    gpu.block(make())
+
+@pytest.mark.parametrize("rank", [0, 1], ids="rank{}".format)
+def test_ranks(rank): pass
+
+@pytest.mark.parametrize("make", [lambda x: x + x, lambda x: x * x])
+def test_operators(make):
+    gpu.block(max(make(9), 1))
+"""
+
+
+def test_parameters_that_read_alike_have_their_own_allowances():
+    record(suite=ALIKE, more="8 64")
+    gate(*PER_TEST, "--update")
+    tests = json.loads(Path("b.json").read_text())["tests"]
+    assert len(tests) == 8 and "test_a.py::test_ranks[rank1]" in tests
+    record(suite=ALIKE, more="64 8")
+    assert {each["status"] for each in gate(*PER_TEST)["checks"]} == {"pass"}
+    record(suite=ALIKE.replace("(9), 1", "(9), 81"), more="8 64")
+    [name] = failed_tests()
+    assert "test_operators" in name
+
+
+SECRETS = """
+import os, pytest, gpu
+SECRET = os.environ["MORE"]
+
+@pytest.fixture(scope="module", params=[SECRET])
+def password(request):
+    gpu.block(4)
+
+@pytest.mark.parametrize("url", [f"db://me:{SECRET}@h", f"db://me:{SECRET}x@h"])
+def test_url(url, password):
+    gpu.block(len(url))
+
+@pytest.mark.parametrize("api_key", [SECRET])
+@pytest.mark.parametrize("options", [{"password": SECRET}])
+@pytest.mark.parametrize("key", "weight bias".split())
+def test_named(api_key, options, key):
+    gpu.block(8)
+"""
+
+
+def test_a_secret_is_in_no_name_and_may_change():
+    written = []
+    for secret in "HUSH1", "HUSH2":
+        record(suite=SECRETS, more=secret)
+        gate(*PER_TEST, "--update")
+        written.append(Path("b.json").read_text())
+    assert written[0] == written[1] and "HUSH" not in written[0] and "weight" in written[0]
+    assert len(json.loads(written[0])["tests"]) == 5
+    for form in "text", "markdown", "json", "github", "junit":
+        result = audit("gate", *PER_TEST, "--max-allocations=0", "-f", form, status=OVER)
+        assert "test_url" in result.stdout.replace("\\", "") and "HUSH" not in result.stdout
+
+
+def test_a_failure_shows_no_other_tests_callers():
+    suite = "import gpu\ndef make(): gpu.block(8)\ndef test_a(): make()\ndef test_b(): pass\n"
+    record(suite=suite)
+    gate(*PER_TEST, "--update")
+    record(suite=suite.replace("pass", "\n    make()\n    make()"))
+    text = audit("gate", *PER_TEST, status=OVER).stdout
+    assert "test_b (" in text and "test_a (" not in text
+
+
+def test_updates_at_the_same_time_keep_each_others_tests():
+    for number in range(6):
+        spool = Spool(dry=True)
+        spool.process().launch()
+        Path(spool.write(f"{number}.spool"), "a.tests").write_text(f"t.py::test_{number}")
+        audit("import", f"{number}.spool", "-o", f"{number}.db")
+    abandoned = Path("b.json.updating")
+    abandoned.touch()
+    os.utime(abandoned, (0, 0))
+    gate("0.db", *PER_TEST, "--update")
+    runs = [
+        subprocess.Popen([AUDIT, "gate", f"{n}.db", *PER_TEST, "--update"]) for n in range(1, 6)
+    ]
+    assert [run.wait() for run in runs] == [0] * 5
+    assert Path("b.json").read_text().count("t.py::test_") == 6 and not abandoned.exists()
 
 
 FIRST_USE = """
@@ -393,7 +556,7 @@ def test_a_test_may_fill_a_pool_when_it_runs_alone_but_not_again_and_again():
     ]
 
 
-@pytest.mark.parametrize("style", [(), ("--diff3",)])
+@pytest.mark.parametrize("style", [(), ("--diff3", "--marker-size=12")])
 def test_update_keeps_the_tests_of_both_sides_of_a_conflict(baseline, style):
     shutil.copy("b.json", "base.json")
     for size in 20, 24:

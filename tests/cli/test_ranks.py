@@ -200,3 +200,16 @@ def test_runs_of_an_unknown_launcher_never_write_one_capture():
     for size, run in enumerate(runs, 1):
         run.communicate(f"up {size}\n")
     assert sorted(report(name)["totals"]["h2d"]["bytes"] for name in os.listdir()) == [1, 2, 3]
+
+
+def test_a_run_that_gains_or_loses_its_rank_leaves_no_earlier_capture_to_pass():
+    def run(*options, **variables):
+        audit("run", "--dry-run", *options, "true", env={**os.environ, **variables})
+        return sorted(glob.glob("*.db"))
+
+    assert run() == ["audit.db"]
+    run(RANK="1", WORLD_SIZE="2")
+    assert run(RANK="0", WORLD_SIZE="2") == ["audit.0.db", "audit.1.db"]
+    assert run() == ["audit.db"]
+    run("-o", "audit.0.db")
+    assert run() == ["audit.0.db", "audit.db"]

@@ -20,6 +20,27 @@ RESULT_DEPENDENT = 6
         (["https://me:p@ss@host:80/a@b"], ["https://me:***@host:80/a@b"]),
         (["A_KEY='a b' ./p --secret \"c d\" -n 3"], ["A_KEY=***"]),
         (["env A_KEY='a b' ./p --secret \"c d\" -n 3"], ["env A_KEY=*** ./p --secret *** -n 3"]),
+        (
+            ["DB_PASS=1", "MYSQL_PWD=b", "--dbPass", "c"],
+            ["DB_PASS=***", "MYSQL_PWD=***", "--dbPass", "***"],
+        ),
+        (["git+https://abc@h/r", "https://abc:@h"], ["git+https://***@h/r", "https://***:@h"]),
+        (
+            ["h/?X-Amz-Signature=a%2F&n=1", "h/?n=1&sig=b"],
+            ["h/?X-Amz-Signature=***&n=1", "h/?n=1&sig=***"],
+        ),
+        (
+            ["-H", "Authorization: Bearer a.b", "X-Api-Key:c"],
+            ["-H", "Authorization: ***", "X-Api-Key:***"],
+        ),
+        (["curl -H 'Cookie: a=1; b=2' h"], ["curl -H 'Cookie: ***' h"]),
+        (['{"api_key": "a, b", "n": 1}'], ['{"api_key": ***, "n": 1}']),
+        (
+            ["{'db': {'pass': 12}}", r'"{\"token\":\"a\"}"'],
+            ["{'db': {'pass': ***}}", r'"{\"token\":***}"'],
+        ),
+        (["--bypass=1", "--passes", "2", "--sig=0.5", "--author=me", "ssh://git@h/r"], None),
+        (['{"max_tokens": 100}', "my-key.cu:12", "t.py::test-key::x"], None),
         (["--tokenizer", "gpt2", "--max-tokens", "100", "--keyframes=2"], None),
         (["--no-token", "--fast", "token", "x", "http://host:80/a@b"], None),
     ],

@@ -67,7 +67,8 @@ def as_format(version, path="b.json"):
     """Rewrites a baseline of copies, waits and allocations as an earlier release had it."""
 
     def cut(row, kind):
-        gone = {"pageable", "bytes" * (kind == "alloc"), "callers" * (version == 1)}
+        gone = {"pageable", "managed", "pinned", "blocking", "whole_stream", "whole_device"}
+        gone |= {"bytes" * (kind == "alloc"), "callers" * (version == 1)}
         if "callers" in row:
             row["callers"] = [cut(caller, kind) for caller in row["callers"]]
         return {key: value for key, value in row.items() if key not in gone}
