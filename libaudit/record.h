@@ -34,6 +34,7 @@
 #define SPOOL_SEGMENT_FORMAT "%06u.seg"
 #define SPOOL_SEGMENT_BYTES (2U << 20)
 #define SPOOL_MAX_RECORD_BYTES (64U << 10)
+#define SPOOL_INNER_SPACE '\x1f' /* Since version 4, it stands for a space inside an argument. */
 #define SPOOL_MAX_FRAMES 256U
 
 /* How `audit run` instructs the shim. Only the first is always set. */
@@ -96,7 +97,7 @@ typedef struct {
     uint64_t start_ns;
     uint64_t end_ns;
     char host[64];      /* each text ends with a NUL */
-    char command[1024]; /* arguments joined by spaces, cut to fit */
+    char command[1024]; /* arguments joined by spaces, cut to fit; see SPOOL_INNER_SPACE */
     char source[512];   /* what supplied the records, such as CUPTI's path and version */
     /* Version 1 ends here. */
     SpoolExtent written;

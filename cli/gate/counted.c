@@ -87,8 +87,13 @@ const Counted counted[COUNTED_END] = {
     [COUNTED_NEW_TESTS] = {"new-tests", "Tests that the baseline lacks", HOLD_IN_SCOPE,
                            .since_baseline = 3, .since_spool = SPOOL_WITH_PREFETCHES,
                            .traits = ONLY_IN_TESTS},
-    [COUNTED_REPEATS] = {"repeats", "How many processes, occurrences or attempts there are",
-                         HOLD_IN_SCOPE, .since_baseline = 1, .traits = NEEDS_SUM},
+    [COUNTED_REPEATS] =
+        {"repeats",
+         "How many processes, occurrences or attempts there are, and how many make a call",
+         HOLD_IN_SCOPE, .since_baseline = 1, .traits = NEEDS_SUM},
+    [COUNTED_OUTSIDE_RANGE] = {"outside-range",
+                               "Calls outside the range, or on another of your threads",
+                               HOLD_IN_SCOPE, .since_baseline = 1, .traits = NEEDS_NO_RANGE},
 
     [COUNTED_TIME] = {"time", "Time", NEVER("It depends on the machine and on its load")},
     [COUNTED_PEAK_BYTES] = {"peak-bytes", "Peak device memory",

@@ -39,6 +39,7 @@ typedef enum {
     COUNTED_SUBPROCESSES,
     COUNTED_NEW_TESTS,
     COUNTED_REPEATS,
+    COUNTED_OUTSIDE_RANGE,
 
     COUNTED_TIME,
     COUNTED_PEAK_BYTES,
@@ -81,6 +82,7 @@ enum {
     ON_FIRST_USE = 1U << 7, /* Some of it falls to whichever test comes first. */
     IN_BYTES = 1U << 8,
     LOWER_WHEN_DRY = 1U << 9, /* A dry run lacks the part that is for libraries' workspaces. */
+    NEEDS_NO_RANGE = 1U << 10,
 };
 
 typedef struct {

@@ -12,6 +12,7 @@ static bool fits(const Counted *entry, const Scope *scope)
 {
     const bool per_test = scope->per == PER_TEST;
     return !((entry->traits & NEEDS_WHOLE_PROCESS) && (per_test || scope->range != NULL)) &&
+           !((entry->traits & NEEDS_NO_RANGE) && scope->range != NULL) &&
            !((entry->traits & NEEDS_FIXED_ORDER) && per_test) &&
            !((entry->traits & NEEDS_SUM) && scope->per != PER_RUN);
 }

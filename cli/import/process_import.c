@@ -1,5 +1,6 @@
 #include "import/process_import.h"
 
+#include "base/secrets.h"
 #include "base/units.h"
 #include "store/caveats.h"
 
@@ -24,8 +25,24 @@ void process_import_free(ProcessImport *process)
     if (!process->finished)
         process_import_finish(process, false);
     g_clear_error(&process->damage);
+    g_free(process->shown_command);
     g_free(process->folder);
     g_free(process);
+}
+
+static void restore_spaces(char *text)
+{
+    g_strdelimit(text, (const char[]){SPOOL_INNER_SPACE, '\0'}, ' ');
+}
+
+/* Only here is it known where each argument ends, and so where a secret does. */
+static char *command_without_secrets(const char *command)
+{
+    g_auto(GStrv) words = g_strsplit(command, " ", -1);
+    for (char **word = words; *word != NULL; word++)
+        restore_spaces(*word);
+    g_auto(GStrv) hidden = secrets_hide_in_words((const char *const *)words);
+    return g_strjoinv(" ", hidden);
 }
 
 bool process_import_step(ProcessImport *process)
@@ -35,7 +52,9 @@ bool process_import_step(ProcessImport *process)
         !spool_read_process(process->folder, &description, &process->damage))
         return false;
     process->description = description;
+    restore_spaces(process->description.command);
     if (process->reader == NULL) {
+        process->shown_command = command_without_secrets(description.command);
         process->id = store_next_id(process->run->store, "processes");
         process->reader = spool_reader_new(process->folder);
         process->decoder = decoder_new(process->run, process->catalog, process->id, &description);
@@ -207,6 +226,6 @@ void process_import_finish(ProcessImport *process, bool trim)
         INT_FIELD("parent_pid", MAX(description->parent_pid, 0)),
         INT_FIELD("rank", known(description->rank)),
         INT_FIELD("world_size", known(description->world_size)),
-        TEXT_FIELD("command", description->command), TEXT_FIELD("source", description->source),
+        TEXT_FIELD("command", process->shown_command), TEXT_FIELD("source", description->source),
         INT_FIELD("spool_version", description->version));
 }

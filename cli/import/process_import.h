@@ -10,6 +10,7 @@ typedef struct {
     Catalog *catalog;
     const ResultListener *listener;
     char *folder;
+    char *shown_command;
     SpoolProcess description; /* This is as last read, and zero until the process writes it. */
     int64_t id;
     SpoolReader *reader;

@@ -11,6 +11,7 @@ import itertools
 import linecache
 import multiprocessing.forkserver
 import os
+import pathlib
 import re
 from collections.abc import Callable, Generator
 from typing import Any, TypeVar, cast
@@ -101,15 +102,22 @@ class Secrets:
 
     def hide(self, text: str, parameters: "dict[str, Any]") -> str:
         values = [text_of(value) for name, value in parameters.items() if self.has(name, value)]
-        values += [each for each in self.of_environment() if each in text]
-        for value in sorted(values, key=len, reverse=True):
-            for form in value.encode("unicode_escape").decode(), value:
-                text = text.replace(form, HIDDEN)
+        forms = {form for value in values + self.of_environment() for form in forms_of(value)}
+        for form in sorted(filter(None, forms), key=lambda each: (-len(each), each)):
+            text = text.replace(form, HIDDEN)
         return hide(text)
 
 
 def text_of(value: Any) -> str:
     return value.decode("latin-1") if isinstance(value, bytes) else str(value)
+
+
+@functools.lru_cache(maxsize=None)  # noqa: UP033
+def forms_of(value: str) -> "list[str]":
+    """A value may reach an id stripped, or as bytes, and pytest escapes it there."""
+    plain = [value, value.strip()]
+    plain += [text_of(os.fsencode(each)) for each in plain]
+    return plain + [each.encode("unicode_escape").decode() for each in plain]
 
 
 def constants_of(function: Any) -> "list[Any]":
@@ -130,6 +138,8 @@ def describe(value: Any, secrets: Secrets, depth: int = DEEPEST_PARAMETER) -> st
         return repr(secrets.hide(text_of(value), {}))
     if isinstance(value, (*PLAIN, enum.Enum, range, slice)) or kind in ("dtype", "device"):
         return repr(value)
+    if isinstance(value, pathlib.PurePath):
+        return inner(value.name if value.is_absolute() else str(value))  # Checkouts move.
     if inspect.isfunction(value) and value.__name__ == "<lambda>" and depth > 0:
         bound = [cell.cell_contents for cell in value.__closure__ or ()]
         bound += value.__defaults__ or ()

@@ -30,8 +30,8 @@ static void find_command(char *command, size_t capacity)
     while (length > 0 && command[length - 1] == '\0')
         length--;
     for (ssize_t i = 0; i < length; i++)
-        if (command[i] == '\0')
-            command[i] = ' ';
+        if (command[i] == '\0' || command[i] == ' ')
+            command[i] = command[i] == ' ' ? SPOOL_INNER_SPACE : ' ';
     if (length <= 0)
         snprintf(command, capacity, "%s", program_invocation_name);
 }

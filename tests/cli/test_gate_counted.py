@@ -91,7 +91,7 @@ def test_the_list_covers_a_reports_totals_and_the_manual_covers_the_list():
     [
         (False, (), 3, set()),
         (True, (), 3, {"pinned-launches", "library-calls", "library-bytes", "library-memory"}),
-        (False, EACH_STEP, 3, {"leaked-bytes", "migrated-bytes", "repeats"}),
+        (False, EACH_STEP, 3, {"leaked-bytes", "migrated-bytes", "repeats", "outside-range"}),
         (False, (), 2, None),
         (False, (), 1, None),
         (False, (), None, None),
@@ -559,7 +559,7 @@ class Model:
 # A written spool has no graphs and no compiled library, and a scope has no figure to worsen.
 TESTED_APART = {
     "launches-in-graphs", "library-launches", "library-calls", "library-bytes", "library-memory",
-    "worker-threads", "subprocesses", "new-tests", "repeats",
+    "worker-threads", "subprocesses", "new-tests", "repeats", "outside-range",
 }  # fmt: skip
 
 

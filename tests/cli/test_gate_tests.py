@@ -475,6 +475,33 @@ def test_a_secret_is_in_no_name_and_may_change():
         assert "test_url" in result.stdout.replace("\\", "") and "HUSH" not in result.stdout
 
 
+@pytest.mark.parametrize("secret", ["HUSH\\and-more", "HUSH-caf\xe9-more", "HUSH-and-more\n"])
+def test_a_secret_of_the_environment_is_hidden_however_pytest_escapes_it(secret, monkeypatch):
+    monkeypatch.setenv("DB_PASS", secret)
+    suite = """
+import os, pytest, gpu
+VALUE = os.environ["DB_PASS"]
+@pytest.mark.parametrize("value", [VALUE, VALUE.strip(), VALUE.encode()])
+def test_connect(value): gpu.block(8)
+"""
+    record(suite=suite)
+    gate(*PER_TEST, "--update")
+    assert len(json.loads(Path("b.json").read_text())["tests"]) == 3
+    assert "HUSH" not in Path("b.json").read_text() + audit("report", "-f", "json").stdout
+
+
+def test_a_path_is_known_by_its_file_when_another_is_removed():
+    suite = """
+import os, pathlib, pytest, gpu
+@pytest.mark.parametrize("path", [pathlib.Path(n).resolve() for n in os.environ["MORE"].split()])
+def test_read(path): gpu.block(int(path.name))
+"""
+    record(suite=suite, more="8 64")
+    gate(*PER_TEST, "--update")
+    record(suite=suite, more="64")
+    gate(*PER_TEST)
+
+
 def test_a_failure_shows_no_other_tests_callers():
     suite = "import gpu\ndef make(): gpu.block(8)\ndef test_a(): make()\ndef test_b(): pass\n"
     record(suite=suite)

@@ -50,6 +50,13 @@ def test_a_secret_is_hidden_and_nothing_else(given, shown):
     assert report()["run"]["command"] == ["true", *(shown or given)]
 
 
+def test_a_process_row_hides_all_of_a_secret_that_has_spaces():
+    words = "--password", "a HUSH", "--token=b HUSH", "two words"
+    audit("run", "--dry-run", PROGRAMS / "gate_puppet", *words, input="up 8\n")
+    [process] = report()["processes"]
+    assert process["command"].endswith(" --password *** --token=*** two words")
+
+
 def test_no_format_shows_one():
     words = "--token=HUSH", "--password", "HUSH", "ftp://me:HUSH@host"
     run = audit("run", "--dry-run", PROGRAMS / "gate_puppet", *words, input="up 8\n")
