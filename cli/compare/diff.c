@@ -181,6 +181,9 @@ static void compare_sites(Diff *diff, Report *owner, Paths *paths)
     keys_match(before, after, MATCH_WITH_MOVES);
     for (guint i = 0; i < after->len; i++) {
         const SiteKey *key = after->pdata[i];
+        const SiteKey *origin = key->origin != NULL ? key->origin : key->partner;
+        if (origin != NULL)
+            g_hash_table_insert(diff->origins, (void *)key->site, (void *)origin->site);
         compare_site(diff, owner, key->partner != NULL ? key->partner->site : NULL, key->site,
                      key->allowance);
     }
@@ -276,6 +279,8 @@ Diff *diff_build(const Report *before, Report *after, Paths *paths)
                    .totals = report_array(after),
                    .sites = report_array(after),
                    .kernels = report_array(after),
+                   .origins = report_own(after, g_hash_table_new(NULL, NULL),
+                                         (GDestroyNotify)g_hash_table_unref),
                    .spread_before = spread_of_bytes(before, after),
                    .spread_after = spread_of_bytes(after, after)};
     compare_totals(diff, after);

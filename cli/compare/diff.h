@@ -30,6 +30,7 @@ typedef struct {
     GPtrArray *totals;   /* Change */
     GPtrArray *sites;    /* Change, largest first, without those that are the same */
     GPtrArray *kernels;  /* Change, chosen and ordered as the sites are */
+    GHashTable *origins; /* A newer Site gives the older one that its calls came from. */
     const Spread *spread_before, *spread_after; /* bytes across the bus; NULL for one process */
 } Diff;
 

@@ -81,11 +81,25 @@ char *diff_headline(const Diff *diff)
     return g_string_free(text, FALSE);
 }
 
-/* A line may have moved or been reworded, so a finding is known by its rule and function. */
-static bool has_like(const Report *report, const Finding *wanted)
+static bool has_moved_to(const Diff *diff, const Finding *old, const Finding *new)
+{
+    for (guint i = 0; i < new->sites->len; i++) {
+        if (g_ptr_array_find(old->sites, g_hash_table_lookup(diff->origins, new->sites->pdata[i]),
+                             NULL))
+            return true;
+    }
+    return false;
+}
+
+/* A line may have moved or been reworded, so a finding is known by its rule, and by its function or
+ * its calls. */
+static bool has_like(const Diff *diff, const Report *report, const Finding *wanted)
 {
     for (guint i = 0; i < report->findings->len; i++) {
         const Finding *finding = report->findings->pdata[i];
+        if (finding->rule == wanted->rule &&
+            (has_moved_to(diff, finding, wanted) || has_moved_to(diff, wanted, finding)))
+            return true;
         for (guint j = 0; finding->rule == wanted->rule && j < finding->parts->len; j++) {
             if (g_strcmp0(((const Finding *)finding->parts->pdata[j])->frame.function,
                           wanted->frame.function) == 0)
@@ -95,12 +109,13 @@ static bool has_like(const Report *report, const Finding *wanted)
     return false;
 }
 
-static void page_findings_only_in(Page *page, const Report *report, const Report *other, Tone tone,
+static void page_findings_only_in(Page *page, const Diff *diff, const Report *report, Tone tone,
                                   const char *lead)
 {
+    const Report *other = report == diff->before ? diff->after : diff->before;
     for (guint i = 0, shown = 0; i < report->findings->len && shown < MOST_FINDINGS; i++) {
         const Finding *finding = report->findings->pdata[i];
-        if (finding->minor || has_like(other, finding))
+        if (finding->minor || has_like(diff, other, finding))
             continue;
         shown++;
         page_say(page, 0, tone, lead, "%s: %s [%s]", finding->line->place, finding->message,
@@ -120,8 +135,8 @@ static void page_notes(Page *page, const Report *report, const char *lead)
 void page_diff_summary(Page *page, const Diff *diff)
 {
     if (diff->before->recorded && diff->after->recorded) {
-        page_findings_only_in(page, diff->before, diff->after, TONE_GOOD, "Gone:");
-        page_findings_only_in(page, diff->after, diff->before, TONE_WARNING, "New:");
+        page_findings_only_in(page, diff, diff->before, TONE_GOOD, "Gone:");
+        page_findings_only_in(page, diff, diff->after, TONE_WARNING, "New:");
     }
     page_notes(page, diff->before, "Note on the old:");
     page_notes(page, diff->after, "Note on the new:");

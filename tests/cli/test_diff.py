@@ -6,7 +6,8 @@ import random
 import re
 
 import pytest
-from support import WORKLOADS, audit
+from support import WORKLOADS, audit, report
+from support.building import UP, build
 from support.gating import OVER, checks, gate, refusal
 from support.spool import Spool
 from support.wording import says
@@ -143,3 +144,16 @@ def test_the_headline_says_what_a_fix_changed_and_which_finding_went(stem, headl
     assert headline in text
     assert re.search(rf"Gone: .*\[{rule}\]", text, re.S)
     assert re.search(rf"New: .*\[{rule}\]", audit("diff", "fixed", "broken").stdout, re.S)
+
+
+def test_a_finding_whose_calls_have_moved_is_neither_gone_nor_new():
+    text = f"""static void NAME(void) {{
+            for (int i = 0; i < 5000; i++)
+                cudaMemcpy(d + 4 * i, h + 4 * i, 4, {UP});
+        }}
+        int main(void) {{ cudaMalloc((void **)&d, 1 << 16); NAME(); cudaFree(d); }}"""
+    for name in "fill", "scatter":
+        build(text.replace("NAME", name), flags=("-g",))
+        audit("run", "--dry-run", "-o", name, "./p")
+        assert not report(name)["findings"][0]["minor"]
+    assert not re.search("Gone:|New:", audit("diff", "fill", "scatter").stdout)
