@@ -56,8 +56,11 @@ bool gate_renew(const Gate *gate, Allowances *now, const Allowances *old, GError
     /* One baseline serves a GPU and the dry runs that follow it, unless it is for dry runs alone.
      */
     if (gate->report->simulated && gate->report->summary.has_results > 0 &&
-        (gate->replaced == NULL || !gate->replaced->whole->dry))
+        (gate->replaced == NULL || !gate->replaced->whole->dry)) {
+        if (old != NULL)
+            gate_mark_hidden(gate, old->keys, gate_misses_library_work(gate));
         allowances_complete_for_gpu(now, old, gate_misses_library_work(gate));
+    }
     if (!gate->widens || old == NULL || !gate->saw_work)
         return true;
     if (!allowances_are_alike(now, old))

@@ -336,7 +336,7 @@ static void check_site(const Comparison *comparison, guint index)
         const CallAmounts *had = &key->allowance;
         bool larger = now->count > had->count || now->bytes > had->bytes;
         bool same = call_amounts_have_same_size(now, had);
-        const bool may_be_hidden = old != NULL && old->may_be_hidden;
+        const bool may_be_hidden = old != NULL && old->may_be_hidden && old->kind == KIND_ALLOC;
         bool shrunk = !may_be_hidden && !larger &&
                       (now->count < had->count - (old != NULL ? old->count_span : 0) ||
                        measure_or_zero(now->bytes) <
@@ -423,10 +423,7 @@ static void excuse_lost_lines(const Comparison *comparison, guint first_check)
 
 void gate_compare_sites(Gate *gate, GPtrArray *before, GPtrArray *after)
 {
-    for (guint i = 0; i < before->len; i++) {
-        SiteKey *old = before->pdata[i];
-        old->may_be_hidden = old->kind == KIND_ALLOC && gate->terms.hides_workspaces;
-    }
+    gate_mark_hidden(gate, before, gate->terms.hides_workspaces);
     keys_match(before, after, gate_is_format_1(gate) ? MATCH_SITES_ONLY : MATCH_WITH_MOVES);
     g_autoptr(GPtrArray) gone = g_ptr_array_new();
     g_autoptr(GHashTable) known_lines = g_hash_table_new(g_str_hash, g_str_equal);

@@ -129,6 +129,57 @@ const GPtrArray *check_callers_of(Report *report, const Check *check, const Site
     return site_callers(report, uses);
 }
 
+/* A dry run launches a library's function under its own name. */
+static bool stands_in_for_a_library(const Tally *tally)
+{
+    return tally->kind == KIND_LAUNCH && tally->is_librarys_own && tally->site != NULL;
+}
+
+static bool has_call_at(const Report *report, CallKind kind, const Frame *frame)
+{
+    for (guint i = 0; i < report->sites->len; i++) {
+        const Site *site = report->sites->pdata[i];
+        if (site->kind == kind && g_strcmp0(site->frame.place, frame->place) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_inside_a_library_call(const Report *report, const GPtrArray *calls,
+                                     const SiteKey *key)
+{
+    for (guint i = 0; i < calls->len; i++) {
+        const Tally *call = calls->pdata[i];
+        const Frame *frame = &call->site->frame;
+        /* A macro may add a version to the name in the source. */
+        g_autofree char *name = g_strndup(call->api, strcspn(call->api, "_"));
+        const bool is_its_line =
+            key->source != NULL
+                ? g_strcmp0(key->source, frame->source) == 0 || strstr(key->source, name) != NULL
+                : g_strcmp0(key->function, frame->function) == 0;
+        if (is_its_line && !has_call_at(report, key->kind, frame))
+            return true;
+    }
+    return false;
+}
+
+void gate_mark_hidden(const Gate *gate, const GPtrArray *keys, bool hides_library_work)
+{
+    g_autoptr(GPtrArray) calls = g_ptr_array_new();
+    g_autoptr(GHashTable) sites = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; hides_library_work && i < gate->report->tallies->len; i++) {
+        Tally *tally = gate->report->tallies->pdata[i];
+        if (stands_in_for_a_library(tally) && g_hash_table_add(sites, tally->site))
+            g_ptr_array_add(calls, tally);
+    }
+    for (guint i = 0; i < keys->len; i++) {
+        SiteKey *key = keys->pdata[i];
+        key->may_be_hidden =
+            hides_library_work &&
+            (key->kind == KIND_ALLOC || is_inside_a_library_call(gate->report, calls, key));
+    }
+}
+
 bool gate_misses_library_work(const Gate *gate)
 {
     for (guint i = 0; i < gate->report->caveats->len; i++) {

@@ -128,6 +128,10 @@ static inline bool gate_takes_in(const Gate *gate, const Tally *tally)
 /* Whether this is a dry run that used NVIDIA's libraries. */
 bool gate_misses_library_work(const Gate *gate);
 
+/* Sets `may_be_hidden` in a GPU's SiteKeys: a dry run shows neither a library's workspaces, nor
+ * most of the copies and waits inside its calls. */
+void gate_mark_hidden(const Gate *gate, const GPtrArray *keys, bool hides_library_work);
+
 /* Returns the allowance with --tolerance added. */
 Measure gate_tolerate(const Gate *gate, Measure allowance);
 

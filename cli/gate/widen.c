@@ -110,13 +110,22 @@ static void keep_workspaces(Allowances *now, const Allowances *old)
 {
     g_autoptr(GPtrArray) seen = keys_of_kind(now->keys, KIND_ALLOC);
     g_autoptr(GPtrArray) had = keys_of_kind(old->keys, KIND_ALLOC);
-    for (guint i = 0; i < had->len; i++)
-        ((SiteKey *)had->pdata[i])->may_be_hidden = true;
     widen_sites(seen, had, MATCH_WITH_MOVES);
     replace_kind(now->keys, KIND_ALLOC, seen);
     Allowance *leaked = &now->totals[COUNTED_LEAKED_BYTES];
     const Allowance before = old->totals[COUNTED_LEAKED_BYTES];
     leaked->most = MAX(before.most, measure_add(leaked->most, before.most - before.least));
+}
+
+static void keep_rows_inside_libraries(Allowances *now, const Allowances *old)
+{
+    keys_match(old->keys, now->keys, MATCH_WITH_MOVES);
+    for (guint i = 0; i < old->keys->len; i++) {
+        SiteKey *key = old->keys->pdata[i];
+        if (key->may_be_hidden && key->kind != KIND_ALLOC && key->kind != KIND_SLOW &&
+            key->partner == NULL && key->allowance.count > 0)
+            g_ptr_array_add(now->keys, key);
+    }
 }
 
 void allowances_complete_for_gpu(Allowances *now, const Allowances *old, bool hides_workspaces)
@@ -141,8 +150,10 @@ void allowances_complete_for_gpu(Allowances *now, const Allowances *old, bool hi
         now->unmeasured |= is_known ? old->unmeasured & workspaces : workspaces;
     if (!is_known)
         return;
-    if (hides_workspaces)
+    if (hides_workspaces) {
+        keep_rows_inside_libraries(now, old);
         keep_workspaces(now, old);
+    }
     g_autoptr(GPtrArray) slow = keys_of_kind(old->keys, KIND_SLOW);
     replace_kind(now->keys, KIND_SLOW, slow);
 }
