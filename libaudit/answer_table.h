@@ -16,6 +16,7 @@
 /* A read this small may be a flag, a count or a residual, so the dry run doubts it by itself. */
 #define STEERING_BYTES 4096
 #define DEFAULT_RESULT_BYTES (64 << 10)
+#define LARGEST_RESULT_BYTES (16 << 20)
 
 enum {
     REPLY_PENDING,
@@ -54,7 +55,7 @@ typedef struct {
     _Atomic uint32_t last_ticket;
     _Atomic uint32_t is_closed; /* No question will be answered any more. */
     uint32_t has_device;
-    uint64_t largest_bytes; /* No larger download or block was saved. */
+    uint64_t largest_block_bytes, largest_download_bytes; /* No larger one was saved. */
     SavedDevice device;
     _Atomic uint32_t replies[ANSWER_TICKETS];
     AnswerQueue queues[];

@@ -61,6 +61,7 @@
 #define ENV_KOKKOS_TOOL "KOKKOS_TOOLS_LIBS"
 #define ENV_KOKKOS_OLD_TOOL "KOKKOS_PROFILE_LIBRARY"
 #define ENV_SAVE_BYTES "AUDIT_SAVE_BYTES" /* save results of up to this size */
+#define ENV_SAVE_MORE "AUDIT_SAVE_MORE"   /* and downloads of up to this size, while they are few */
 #define ENV_ANSWERS "AUDIT_ANSWERS"       /* the file that holds a dry run's AnswerTable */
 
 #define DRY_DEVICE_NAMES "H100", "A100", "T4" /* the first is the default */
@@ -398,7 +399,8 @@ typedef struct {
     X(CAVEAT_LIBRARY_WORK, "library-work", false)                 \
     X(CAVEAT_OTHER_PROFILER, "other-profiler", false)             \
     X(CAVEAT_SAMPLED, "sampled", false)                           \
-    X(CAVEAT_PATH_DIFFERS, "path-differs", true)
+    X(CAVEAT_PATH_DIFFERS, "path-differs", true)                  \
+    X(CAVEAT_UNSAVED_VALUES, "unsaved-values", false)
 
 #define CAVEAT_CONSTANT(constant, name, blocking) constant,
 typedef enum {

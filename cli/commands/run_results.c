@@ -8,19 +8,24 @@
 bool run_results_prepare(RunResults *results, const RunOptions *options, const Manifest *manifest,
                          const char *spool, Environment *environment, GError **error)
 {
-    g_autofree char *largest = NULL;
+    g_autofree char *largest = NULL, *more = NULL;
     if (options->save_results != NULL) {
         g_autofree char *path = rank_capture_path(options->save_results, manifest->rank);
-        if ((results->saver = saver_new(path, spool, manifest->command, options->result_bytes,
-                                        options->pytest, error)) == NULL)
+        const ResultSizes sizes = is_measured(options->result_bytes)
+                                      ? (ResultSizes){options->result_bytes, options->result_bytes}
+                                      : (ResultSizes){DEFAULT_RESULT_BYTES, LARGEST_RESULT_BYTES};
+        if ((results->saver =
+                 saver_new(path, spool, manifest->command, sizes, options->pytest, error)) == NULL)
             return false;
-        largest = g_strdup_printf("%" PRId64, options->result_bytes);
+        largest = g_strdup_printf("%" PRId64, sizes.block_bytes);
+        more = g_strdup_printf("%" PRId64, sizes.download_bytes);
     } else if (options->results != NULL) {
         g_autofree char *path = rank_capture_path(options->results, manifest->rank);
         if ((results->replay = replay_new(path, spool, options->pytest, error)) == NULL)
             return false;
     }
     environment_set(environment, ENV_SAVE_BYTES, largest);
+    environment_set(environment, ENV_SAVE_MORE, more);
     environment_set(environment, ENV_ANSWERS,
                     results->replay != NULL ? replay_setting(results->replay) : NULL);
     return true;

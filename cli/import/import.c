@@ -267,7 +267,7 @@ bool import_finish(Import *import, ImportProgress progress)
             "a spool does not say whether the saved results were used up; repeat the dry run");
     if (import->trace != NULL) {
         g_autoptr(GPtrArray) path = trace_path(import->trace);
-        path_doubt_loops(path, import->run.store);
+        path_doubt_unseen(path, import->run.store);
     }
     store_tests(import->run.store, import->spool);
     store_run(&import->run, import->manifest, &outcome);

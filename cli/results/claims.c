@@ -50,6 +50,7 @@ typedef struct {
 struct Claims {
     const GPtrArray *places;
     AnswerTable *table;
+    const Trace *trace;
     Saved *saved;
     GHashTable *buckets;
     GHashTable *by_stack; /* Claimant */
@@ -61,21 +62,10 @@ static const PlaceLine *line_at(const ResultPlace *place, guint depth)
     return &g_array_index(place->lines, PlaceLine, depth);
 }
 
-static uint64_t chain_hash(const ResultPlace *place, TextView view)
-{
-    uint64_t hash = 0;
-    for (guint i = 0; i < place->lines->len; i++) {
-        if (code_line_has_text(&line_at(place, i)->code))
-            hash = hash_add(hash, text_hash(line_at(place, i)->code.text, view));
-        else if (i == 0)
-            return 0;
-    }
-    return hash;
-}
-
 static Texts texts_of(const ResultPlace *place)
 {
-    return (Texts){chain_hash(place, TEXT_WHOLE), chain_hash(place, TEXT_BUT_NAMES)};
+    return (Texts){lines_text_hash(place->lines, TEXT_WHOLE),
+                   lines_text_hash(place->lines, TEXT_BUT_NAMES)};
 }
 
 /* A place with no context and no text is known only by its functions and line numbers. */
@@ -161,11 +151,12 @@ static void claimant_free(void *claimant)
     g_free(claimant);
 }
 
-Claims *claims_new(const GPtrArray *places, AnswerTable *table)
+Claims *claims_new(const GPtrArray *places, AnswerTable *table, const Trace *trace)
 {
     Claims *claims = g_new(Claims, 1);
     *claims = (Claims){places,
                        table,
+                       trace,
                        g_new(Saved, places->len),
                        g_hash_table_new_full(g_int64_hash, g_int64_equal, bucket_free, NULL),
                        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
@@ -223,13 +214,28 @@ static bool every_line_overlaps(const ResultPlace *saved, const ResultPlace *liv
     return overlaps;
 }
 
+/* An allocation is known by its text while that is still in the program, and else by its turn. */
+static bool reads_same_memory(const Search *search, const ResultPlace *saved)
+{
+    const CallContext *then = &saved->context, *now = &search->live->context;
+    if (now->allocation != 0 && trace_has_allocation(search->claims->trace, then->allocation))
+        return then->allocation == now->allocation && then->offset == now->offset;
+    return then->buffer != 0 && then->buffer == now->buffer;
+}
+
+static bool reads_other_memory(const Search *search, const ResultPlace *saved)
+{
+    return search->has_own_buffer && saved->context.buffer != 0 &&
+           search->live->context.buffer != 0 && !reads_same_memory(search, saved);
+}
+
 static Fit fit_of(const Search *search, const ResultPlace *saved, bool has_like_text, bool is_due)
 {
     const CallContext *then = &saved->context, *now = &search->live->context;
     const bool same_work = then->work == now->work;
-    const bool same_buffer = then->buffer != 0 && then->buffer == now->buffer;
+    const bool same_buffer = reads_same_memory(search, saved);
     const bool is_on_time = is_due || then->launches == now->launches;
-    if (search->has_own_buffer && then->buffer != 0 && now->buffer != 0 && !same_buffer)
+    if (reads_other_memory(search, saved))
         return is_due && has_like_text ? FIT_TURN_ONLY : FIT_NONE;
     if (((same_work || same_buffer) && is_on_time) ||
         (search->is_needed && same_work && (same_buffer || has_like_text)))
@@ -257,7 +263,7 @@ static void try_place(Search *search, guint index)
     int rank = (same_text    ? WEIGHT_SAME_TEXT
                 : same_shape ? WEIGHT_LIKE_TEXT
                              : like_text) +
-               WEIGHT_BUFFER * (then->buffer != 0 && then->buffer == now->buffer) +
+               WEIGHT_BUFFER * reads_same_memory(search, place) +
                WEIGHT_WORK * (then->work == now->work) +
                WEIGHT_LAUNCHES * (then->launches == now->launches);
     /* An optimiser's copies of a line share its answers, and so do the parts of a split line. */
@@ -273,6 +279,8 @@ static void try_place(Search *search, guint index)
         /* The holder may have just taken this call's turn. */
         is_due |= holder != NULL && turn_at(claims, index, saved->start) + 1 == search->turn;
         fit = fit_of(search, place, like_text, is_due);
+    } else if (reads_other_memory(search, place)) {
+        fit = FIT_OTHER_MEMORY;
     }
     if (fit == FIT_NONE || (fit == FIT_TURN_ONLY && holder != NULL && !shares))
         return;

@@ -7,7 +7,7 @@
 #define AUDIT_RESULTS_CLAIMS_H
 
 #include "answer_table.h"
-#include "results/places.h"
+#include "results/trace.h"
 
 /* One stack of the dry run, at one size. */
 typedef struct Claimant Claimant;
@@ -25,6 +25,7 @@ typedef enum {
     FIT_NONE,
     FIT_TURN_ONLY,    /* It came in the saved call's turn, but may be reading something else. */
     FIT_NEW_CONSTANT, /* It is the saved call, but a number in a line that leads to it differs. */
+    FIT_OTHER_MEMORY, /* It has the saved call's text, but reads another buffer or offset. */
     FIT_SURE
 } Fit;
 
@@ -41,8 +42,8 @@ struct Claimant {
 
 typedef struct Claims Claims;
 
-/* Borrows both, and links the table's queues by thread. */
-Claims *claims_new(const GPtrArray *places, AnswerTable *table);
+/* Borrows all three, and links the table's queues by thread. */
+Claims *claims_new(const GPtrArray *places, AnswerTable *table, const Trace *trace);
 void claims_free(Claims *claims);
 
 /* Returns the reply to a question. It takes `live`, whose process is set. */

@@ -15,67 +15,122 @@ static const PlaceLine *line_at(const PathStep *step, guint depth)
     return &g_array_index(step->lines, PlaceLine, depth);
 }
 
-/* What the source says of the values that some lines fetch. */
-typedef struct {
-    FlowAnswer in_loop;
-    bool is_tested;
-} Steering;
-
-static Steering steering_of(SourceFlow *flow, const GArray *lines, bool is_download)
+Dependence *path_dependence(const GPtrArray *path)
 {
-    FlowAnswer in_loop = lines->len > 0 ? FLOW_NO : FLOW_UNKNOWN;
-    ValueTrail trail = {.is_fetched = is_download};
-    for (guint i = 0; i < lines->len; i++) {
-        const Frame *frame = g_array_index(lines, PlaceLine, i).code.frame;
-        in_loop = MAX(in_loop, source_flow_in_open_loop(flow, frame));
-        source_flow_follow_value(flow, frame, &trail);
+    Dependence *dependence = dependence_new();
+    for (guint i = 0; i < path->len; i++) {
+        const PathStep *step = path->pdata[i];
+        for (guint j = 0; j < step->lines->len; j++)
+            dependence_add_frame(dependence, line_at(step, j)->code.frame);
     }
-    return (Steering){in_loop, trail.steers};
+    return dependence;
 }
 
-bool path_may_be_steered_by(SourceFlow *flow, const GArray *lines, Measure bytes)
+Reach path_reach(Dependence *dependence, const GArray *lines, bool is_download)
+{
+    const Frame *frame = lines->len > 0 ? g_array_index(lines, PlaceLine, 0).code.frame : NULL;
+    if (frame == NULL || frame->source_path == NULL)
+        return (Reach){0};
+    return is_download ? dependence_of_download(dependence, frame)
+                       : dependence_of_shared_memory(dependence);
+}
+
+bool path_may_be_steered_by(Dependence *dependence, const GArray *lines, Measure bytes)
 {
     if (bytes > 0 && bytes <= STEERING_BYTES)
         return true;
-    const Steering steering = steering_of(flow, lines, bytes > 0);
-    return steering.is_tested || steering.in_loop != FLOW_NO;
+    const Reach reach = path_reach(dependence, lines, bytes > 0);
+    return reach.steers || reach.digest == 0;
 }
 
-/* With no source, any step that ran only a few times may be a loop that ended at once. */
-static void doubt_loop(SourceFlow *flow, const PathStep *step, Store *store, const char *remedy)
+/* What is known of one process, or one test, that lacked some values. */
+typedef struct {
+    SourceFlow *flow;
+    Dependence *dependence;
+    Store *store;
+    bool has_results;
+    bool fell_short;   /* It did less than the saved run, at a line that is still written. */
+    Measure last_work; /* This was its last launch or upload. */
+} Witness;
+
+static void note_work(Witness *witness, const PathStep *step)
+{
+    if (step->kind == KIND_LAUNCH || step->kind == KIND_H2D)
+        witness->last_work = MAX(witness->last_work, step->last);
+}
+
+/* With no source, a step that ran only a few times may be a loop that ended at once. */
+static const char *doubt_about_untraced(const Witness *witness, const PathStep *step,
+                                        const PathStep *saved)
+{
+    FlowAnswer in_loop = step->lines->len > 0 ? FLOW_NO : FLOW_UNKNOWN;
+    for (guint i = 0; i < step->lines->len; i++)
+        in_loop =
+            MAX(in_loop, source_flow_in_open_loop(witness->flow, line_at(step, i)->code.frame));
+    const bool has_work_after = step->unseen_bytes > 0 && witness->last_work > step->unseen_at;
+    if (in_loop == FLOW_UNKNOWN && (has_work_after || (saved == NULL && step->count < FEW_CALLS)))
+        return "and with no source line here (-g) a dry run cannot see what depends on it";
+    if (in_loop == FLOW_YES && (saved == NULL || step->unseen_bytes > 0))
+        return "in a loop that may test it";
+    return has_work_after ? "and the source does not show whether later work depends on it" : NULL;
+}
+
+/* Values are trusted if no work depends on them, or if the code that does is as it was on the GPU
+ * and did the same. Returns why they are not, or NULL. `saved` may be NULL. */
+static char *doubt_about(const Witness *witness, const PathStep *step, const PathStep *saved)
+{
+    const Reach reach = path_reach(witness->dependence, step->lines, step->unseen_bytes > 0);
+    const uint32_t then = saved != NULL ? saved->dependents : 0;
+    if (reach.digest == 0)
+        return g_strdup(doubt_about_untraced(witness, step, saved));
+    if (then != 0 && then != reach.digest && (reach.steers || reach.is_checked))
+        return g_strdup("and code that depends on it has changed since the results were saved");
+    if (!reach.steers || (then != 0 && !witness->fell_short))
+        return NULL;
+    return reach.line > 0
+               ? g_strdup_printf("and the work at %s:%u may depend on it", reach.file, reach.line)
+               : g_strdup_printf("and work in a macro of %s may depend on it", reach.file);
+}
+
+static void judge_unseen(const Witness *witness, const PathStep *step, const PathStep *saved)
 {
     /* The dry run itself doubts a small read. */
     if (step->unseen_at == 0 || (step->unseen_bytes > 0 && step->unseen_bytes <= STEERING_BYTES))
         return;
-    const Steering steering = steering_of(flow, step->lines, step->unseen_bytes > 0);
-    const FlowAnswer in_loop = steering.in_loop;
-    const bool is_tested = steering.is_tested;
-    if (!is_tested && (in_loop == FLOW_NO || (in_loop == FLOW_UNKNOWN && step->count >= FEW_CALLS)))
+    g_autofree char *doubt = doubt_about(witness, step, saved);
+    const Shown size = show_bytes(step->unseen_bytes);
+    if (doubt == NULL) {
+        g_autofree char *name = lines_name(step->lines, 0);
+        if (witness->has_results && step->unseen_bytes > 0)
+            store_caveat(witness->store, CAVEAT_UNSAVED_VALUES, step->process_id, step->stack_id,
+                         "the results lack the %s that %s reads back, and the run is trusted "
+                         "without them; --result-bytes saves more",
+                         size.text, name);
         return;
+    }
     g_autofree char *cause =
         step->unseen_bytes > 0
-            ? g_strdup_printf("the program reads back %s that a kernel may have written",
-                              show_bytes(step->unseen_bytes).text)
+            ? g_strdup_printf("the program reads back %s that a kernel may have written", size.text)
             : g_strdup("after this wait the host may read what a kernel wrote into pinned or "
                        "managed memory");
-    store_caveat(
-        store, CAVEAT_RESULT_DEPENDENT, step->process_id, step->stack_id, "%s, %s. %s%s", cause,
-        in_loop == FLOW_YES ? "in a loop that may test it"
-        : is_tested
-            ? "and later work depends on it"
-            : "and with no source line here (-g) a dry run cannot see whether a loop tests it",
-        remedy,
-        step->unseen_bytes > DEFAULT_RESULT_BYTES ? ". Its values need --result-bytes" : "");
-    store_caveat(store, CAVEAT_MAY_HAVE_COLLAPSED, step->process_id, step->stack_id,
+    store_caveat(witness->store, CAVEAT_RESULT_DEPENDENT, step->process_id, step->stack_id,
+                 "%s, %s. %s", cause, doubt,
+                 witness->has_results ? "The saved results lack these values; save them again on a "
+                                        "GPU, with --result-bytes if they are large"
+                                      : SAVE_RESULTS_REMEDY);
+    store_caveat(witness->store, CAVEAT_MAY_HAVE_COLLAPSED, step->process_id, step->stack_id,
                  "a dry run did not have these values. " COLLAPSE_WARNING);
 }
 
-void path_doubt_loops(const GPtrArray *live, Store *store)
+void path_doubt_unseen(const GPtrArray *live, Store *store)
 {
-    SourceFlow *flow = source_flow_new();
+    g_autoptr(Dependence) dependence = path_dependence(live);
+    Witness witness = {source_flow_new(), dependence, .store = store};
     for (guint i = 0; i < live->len; i++)
-        doubt_loop(flow, live->pdata[i], store, SAVE_RESULTS_REMEDY);
-    source_flow_free(flow);
+        note_work(&witness, live->pdata[i]);
+    for (guint i = 0; i < live->len; i++)
+        judge_unseen(&witness, live->pdata[i], NULL);
+    source_flow_free(witness.flow);
 }
 
 typedef struct {
@@ -113,7 +168,7 @@ typedef struct {
     SourceFlow *flow;
     GHashTable *files; /* A file's name gives one of the running program's frames in it. */
     Store *store;
-    bool is_whole;
+    Dependence *dependence;
     PathVerdict verdict;
 } Comparison;
 
@@ -221,11 +276,19 @@ static void compare_process(Comparison *comparison, const GPtrArray *saved, cons
     PathVerdict *verdict = &comparison->verdict;
     lines_pair(saved, live, true);
     const Progress progress = progress_of(saved, live);
+    Witness witness = {comparison->flow, comparison->dependence, comparison->store,
+                       .has_results = true};
+    for (guint i = 0; i < live->len; i++)
+        note_work(&witness, ((const StepKey *)live->pdata[i])->step);
     for (guint i = 0; i < saved->len; i++) {
         const StepKey *key = saved->pdata[i];
         const PathStep *now = partner_of(key);
         verdict->has_new_counts |=
             now != NULL && !key->key.is_regrouped && now->count != key->step->count;
+        witness.fell_short |=
+            !key->key.is_regrouped &&
+            (now != NULL ? now->count < key->step->count || now->bytes < key->step->bytes
+                         : is_still_written(comparison, key->step) != FLOW_NO);
         verdict->did_everything &=
             missing_calls(key) == 0 || is_still_written(comparison, key->step) == FLOW_NO;
         if (verdict->departure == NULL && has_departed(comparison, key, progress)) {
@@ -236,9 +299,7 @@ static void compare_process(Comparison *comparison, const GPtrArray *saved, cons
     const PathStep *last = NULL;
     for (guint i = 0; i < live->len; i++) {
         const StepKey *key = live->pdata[i];
-        if (comparison->is_whole && key->key.partner == NULL)
-            doubt_loop(comparison->flow, key->step, comparison->store,
-                       "The saved results do not have this call; save them again on a GPU");
+        judge_unseen(&witness, key->step, partner_of(key));
         if (last == NULL || key->step->last > last->last)
             last = key->step;
     }
@@ -248,8 +309,8 @@ static void compare_process(Comparison *comparison, const GPtrArray *saved, cons
             source_flow_has_work_after(comparison->flow, line_at(last, i)->code.frame) == FLOW_NO;
 }
 
-PathVerdict path_compare(SourceFlow *flow, const GPtrArray *saved, bool is_whole,
-                         const GPtrArray *live, Store *store)
+PathVerdict path_compare(Dependence *dependence, const GPtrArray *saved, const GPtrArray *live,
+                         Store *store)
 {
     g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < live->len; i++) {
@@ -258,7 +319,8 @@ PathVerdict path_compare(SourceFlow *flow, const GPtrArray *saved, bool is_whole
             g_hash_table_insert(files, (void *)line_at(step, j)->code.file,
                                 (void *)line_at(step, j)->code.frame);
     }
-    Comparison comparison = {flow, files, store, is_whole, {.did_everything = live->len > 0}};
+    Comparison comparison = {
+        source_flow_new(), files, store, dependence, {.did_everything = live->len > 0}};
     g_autoptr(GHashTable) then = keys_by_process(saved), now = keys_by_process(live);
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     GHashTableIter each;
@@ -270,5 +332,6 @@ PathVerdict path_compare(SourceFlow *flow, const GPtrArray *saved, bool is_whole
     g_hash_table_iter_init(&each, then);
     for (void *process; g_hash_table_iter_next(&each, &process, NULL);)
         comparison.verdict.did_everything &= g_hash_table_contains(now, process);
+    source_flow_free(comparison.flow);
     return comparison.verdict;
 }

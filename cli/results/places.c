@@ -90,6 +90,19 @@ uint32_t lines_position(const GArray *lines)
     return (uint32_t)hash;
 }
 
+uint64_t lines_text_hash(const GArray *lines, TextView view)
+{
+    uint64_t hash = 0;
+    for (guint i = 0; i < lines->len; i++) {
+        const CodeLine *code = &g_array_index(lines, PlaceLine, i).code;
+        if (code_line_has_text(code))
+            hash = hash_add(hash, text_hash(code->text, view));
+        else if (i == 0)
+            return 0;
+    }
+    return hash;
+}
+
 char *lines_name(const GArray *lines, guint depth)
 {
     const PlaceLine *line = depth < lines->len ? &g_array_index(lines, PlaceLine, depth) : NULL;
@@ -141,6 +154,7 @@ void step_free(PathStep *step)
 #define LINE_FORMAT "[sssI]"
 #define PLACE_FORMAT "{si sI ss sI so sI sI sb}"
 #define CONTEXT_FORMAT "[IIII]"
+#define ALLOCATION_FORMAT "[II]"
 #define STEP_FORMAT "{si sI so sI sI sI sI}"
 
 static json_t *lines_to_json(const GArray *lines)
@@ -190,6 +204,10 @@ json_t *place_to_json(const ResultPlace *place)
                         json_pack(CONTEXT_FORMAT, (json_int_t)place->position,
                                   (json_int_t)context->work, (json_int_t)context->buffer,
                                   (json_int_t)MAX(context->launches, -1)));
+    if (context->allocation != 0)
+        json_object_set_new(value, "allocation",
+                            json_pack(ALLOCATION_FORMAT, (json_int_t)context->allocation,
+                                      (json_int_t)context->offset));
     if (place->is_librarys)
         json_object_set_new(value, "library", json_true());
     return value;
@@ -224,17 +242,26 @@ ResultPlace *place_from_json(json_t *value)
                     &launches) == 0) {
         place->position = (uint32_t)position;
         place->context = (CallContext){(uint32_t)work, (uint32_t)buffer,
-                                       launches >= 0 ? launches : NOT_MEASURED};
+                                       .launches = launches >= 0 ? launches : NOT_MEASURED};
+    }
+    json_int_t allocation, offset;
+    if (json_unpack(json_object_get(value, "allocation"), ALLOCATION_FORMAT, &allocation,
+                    &offset) == 0) {
+        place->context.allocation = (uint32_t)allocation;
+        place->context.offset = offset;
     }
     return place;
 }
 
 json_t *step_to_json(const PathStep *step)
 {
-    return json_pack(STEP_FORMAT, "kind", step->kind, "process", (json_int_t)step->process, "lines",
-                     lines_to_json(step->lines), "count", (json_int_t)step->count, "bytes",
-                     (json_int_t)step->bytes, "first", (json_int_t)step->first, "last",
-                     (json_int_t)step->last);
+    json_t *value = json_pack(STEP_FORMAT, "kind", step->kind, "process", (json_int_t)step->process,
+                              "lines", lines_to_json(step->lines), "count", (json_int_t)step->count,
+                              "bytes", (json_int_t)step->bytes, "first", (json_int_t)step->first,
+                              "last", (json_int_t)step->last);
+    if (step->dependents != 0)
+        json_object_set_new(value, "dependents", json_integer(step->dependents));
+    return value;
 }
 
 PathStep *step_from_json(json_t *value)
@@ -255,6 +282,8 @@ PathStep *step_from_json(json_t *value)
                        .count = count,
                        .bytes = bytes,
                        .first = first,
-                       .last = last};
+                       .last = last,
+                       .dependents =
+                           (uint32_t)json_integer_value(json_object_get(value, "dependents"))};
     return step;
 }

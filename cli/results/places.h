@@ -24,17 +24,24 @@ GArray *lines_of_stack(const Stack *stack);
 /* Tells apart the lines of one build, but not the copies that an optimiser makes of one. */
 uint32_t lines_position(const GArray *lines);
 
+/* Returns 0 if the innermost line has no text. */
+uint64_t lines_text_hash(const GArray *lines, TextView view);
+
 /* Returns a name such as "solver.cu:41", for the caller to free. */
 char *lines_name(const GArray *lines, guint depth);
 
-/* What a call read, and when. No edit to a name or a layout changes these. */
+/* What a call read, and when. No edit to a layout changes these. */
 typedef struct {
     uint32_t work;    /* This is a hash of the library call, or else of the latest kernel's name. */
     uint32_t buffer;  /* This is a hash of the allocation's size and turn, and of the offset. */
     Measure launches; /* The thread had launched this many kernels of its own. */
+    /* This is a hash of the text that allocated the buffer, and of its turn there, or 0. It tells
+     * apart allocations of one size whose order has changed. */
+    uint32_t allocation;
+    Measure offset;
 } CallContext;
 
-#define UNKNOWN_CONTEXT ((CallContext){0, 0, NOT_MEASURED})
+#define UNKNOWN_CONTEXT ((CallContext){.launches = NOT_MEASURED})
 
 /* The answers of one size that one thread got at one position. */
 typedef struct {
@@ -62,6 +69,7 @@ typedef struct {
     GArray *lines;   /* PlaceLine */
     Measure count, bytes;
     Measure first, last;
+    uint32_t dependents; /* This is the Reach's digest, if its values were not saved. */
     /* Only a step of the running program has the rest. */
     int64_t process_id, stack_id;
     Measure unseen_at;    /* From this call on, the host may have used values that were not had. */

@@ -50,8 +50,8 @@ Replay *replay_new(const char *path, const char *spool, bool by_test, GError **e
         return NULL;
     }
     index_processes(replay);
-    replay->trace = trace_new(replay->results.by_test, replay->results.largest_bytes);
-    replay->claims = claims_new(replay->results.places, replay->table);
+    replay->trace = trace_new(replay->results.by_test, replay->results.largest.block_bytes);
+    replay->claims = claims_new(replay->results.places, replay->table, replay->trace);
     return replay;
 }
 
@@ -162,7 +162,7 @@ typedef struct {
     const Replay *replay;
     Store *store;
     const char *remedy;
-    SourceFlow *flow;
+    Dependence *dependence;
     bool may_be_steered; /* Some value that the run lacked, or had wrong, may have steered it. */
     bool is_stale;
     /* A saved process gives its first read that never came. A library's own reads never do. */
@@ -206,7 +206,7 @@ static void judge_claim(Judge *judge, const Claim *claim)
         use.missed > 0
             ? g_strdup_printf("this line ran out of its %s saved answer%s",
                               show_count(use.saved).text, plural(use.saved))
-            : g_strdup_printf("%s of the %s answers saved at %s were used",
+            : g_strdup_printf("%s of the %s answers saved for what was %s were used",
                               show_count(use.used).text, show_count(use.saved).text, name);
     const Claimant *holder = claim->holder;
     say_stale(judge, holder != NULL ? holder->process_id : 0, holder != NULL ? holder->stack_id : 0,
@@ -239,6 +239,9 @@ static char *doubt_about(const Judge *judge, const Claimant *claimant, const Res
                                "results of the old one",
                                name);
     }
+    if (claimant->fit == FIT_OTHER_MEMORY)
+        return g_strdup("this line reads another buffer or offset than it did, and was handed the "
+                        "results of the old one");
     g_autofree char *name = lines_name(claimant->claim->place->lines, 0);
     return g_strdup_printf("this call has taken the turn of the one that was saved at %s, and was "
                            "handed its results, but may be reading something else",
@@ -247,10 +250,15 @@ static char *doubt_about(const Judge *judge, const Claimant *claimant, const Res
 
 static void judge_claimant(Judge *judge, const Claimant *claimant, bool has_new_counts)
 {
-    if (!claimant->is_needed)
-        return;
     const ResultPlace *live = claimant->place;
-    if (live->kind == RESULT_READ && !path_may_be_steered_by(judge->flow, live->lines, live->bytes))
+    /* A second read of the same bytes needs no answer, but takes one that it is given. */
+    const bool took_anothers =
+        live->kind == RESULT_READ && claimant->claim != NULL &&
+        (claimant->fit == FIT_OTHER_MEMORY || claimant->fit == FIT_TURN_ONLY);
+    if (!claimant->is_needed && !took_anothers)
+        return;
+    if (live->kind == RESULT_READ &&
+        !path_may_be_steered_by(judge->dependence, live->lines, live->bytes))
         return;
     const ResultPlace *replaced = live->kind == RESULT_READ && claimant->claim == NULL
                                       ? g_hash_table_lookup(judge->lost_reads, &live->process)
@@ -289,7 +297,7 @@ static bool may_be_steered(const Judge *judge, const GPtrArray *path)
     for (guint i = 0; i < path->len; i++) {
         const PathStep *step = path->pdata[i];
         if (step->unseen_at != 0 &&
-            path_may_be_steered_by(judge->flow, step->lines, step->unseen_bytes))
+            path_may_be_steered_by(judge->dependence, step->lines, step->unseen_bytes))
             return true;
     }
     const GPtrArray *live = claims_live(judge->replay->claims);
@@ -301,7 +309,7 @@ static bool may_be_steered(const Judge *judge, const GPtrArray *path)
         const ClaimUse use = claim_use(judge->replay->claims, claimant->claim);
         const bool fits = claimant->fit == FIT_SURE && use.missed == 0 && use.used == use.saved;
         if (!fits && (place->kind == RESULT_READ
-                          ? path_may_be_steered_by(judge->flow, place->lines, place->bytes)
+                          ? path_may_be_steered_by(judge->dependence, place->lines, place->bytes)
                           : use.writes))
             return true;
     }
@@ -313,15 +321,15 @@ bool replay_judge(Replay *replay, Store *store, char **command, const char *give
     replay->table->is_closed = true;
     g_autofree char *remedy = saving_command(command, given_path);
     g_autoptr(GHashTable) lost_reads = g_hash_table_new(g_int64_hash, g_int64_equal);
-    Judge judge = {replay, store, remedy, source_flow_new(), .lost_reads = lost_reads};
     g_autoptr(GPtrArray) path = trace_path(replay->trace);
+    g_autoptr(Dependence) dependence = path_dependence(path);
+    Judge judge = {replay, store, remedy, dependence, .lost_reads = lost_reads};
     judge.may_be_steered = may_be_steered(&judge, path);
     const GPtrArray *claims = claims_saved(replay->claims), *live = claims_live(replay->claims);
     for (guint i = 0; i < claims->len; i++)
         judge_claim(&judge, claims->pdata[i]);
 
-    const PathVerdict verdict =
-        path_compare(judge.flow, replay->results.path, replay->results.has_whole_path, path, store);
+    const PathVerdict verdict = path_compare(dependence, replay->results.path, path, store);
     if (verdict.departure != NULL && !judge.is_stale)
         say_stale(&judge, verdict.blame != NULL ? verdict.blame->process_id : 0,
                   verdict.blame != NULL ? verdict.blame->stack_id : 0, verdict.departure);
@@ -330,6 +338,5 @@ bool replay_judge(Replay *replay, Store *store, char **command, const char *give
     for (guint i = 0; i < live->len; i++)
         judge_claimant(&judge, live->pdata[i], verdict.has_new_counts);
     note_differences(&judge, command);
-    source_flow_free(judge.flow);
     return !judge.is_stale && verdict.did_everything;
 }

@@ -86,13 +86,15 @@ static char *list_text(const Results *results)
         json_array_append_new(processes, json_pack(PROCESS_FORMAT, "command", process->command,
                                                    "lineage", process->lineage));
     }
-    json_auto_t *list = json_pack(LIST_FORMAT, "arguments", json_string(results->arguments),
-                                  "largest_bytes", (json_int_t)results->largest_bytes, "device",
-                                  results->has_device ? device_json(&results->device) : json_null(),
-                                  "processes", processes, "places", places_json(results->places));
+    json_auto_t *list =
+        json_pack(LIST_FORMAT, "arguments", json_string(results->arguments), "largest_bytes",
+                  (json_int_t)results->largest.block_bytes, "device",
+                  results->has_device ? device_json(&results->device) : json_null(), "processes",
+                  processes, "places", places_json(results->places));
     json_t *path = json_array();
     for (guint i = 0; i < results->path->len; i++)
         json_array_append_new(path, step_to_json(results->path->pdata[i]));
+    json_object_set_new(list, "largest_download", json_integer(results->largest.download_bytes));
     json_object_set_new(list, "path", path);
     json_object_set_new(list, "by_test", json_boolean(results->by_test));
     return json_encode(list, JSON_COMPACT);
@@ -184,7 +186,7 @@ static bool read_path(Results *results, const json_t *list)
         g_ptr_array_add(results->path, step);
     }
     results->by_test = json_is_true(json_object_get(list, "by_test"));
-    return results->has_whole_path = json_is_array(steps);
+    return json_is_array(steps);
 }
 
 /* Format 1 has no path, but its places show the launches. */
@@ -228,7 +230,9 @@ static bool read_list(Results *results, const char *text, guint64 version)
                     "device", &device, "processes", &processes, "places", &places) != 0 ||
         largest_bytes < 1 || largest_bytes > LARGEST_RESULT_BYTES || !read_device(results, device))
         return false;
-    results->largest_bytes = largest_bytes;
+    const json_int_t download = json_integer_value(json_object_get(list, "largest_download"));
+    results->largest =
+        (ResultSizes){largest_bytes, CLAMP(download, largest_bytes, LARGEST_RESULT_BYTES)};
     results->arguments =
         version < 2 ? digest_of_words(arguments) : results_intern(json_string_value(arguments));
     for (size_t i = 0; i < json_array_size(processes); i++) {
@@ -332,7 +336,8 @@ static bool read_answers(const Results *results, gzFile in, AnswerTable *table)
 
 static bool fill_table(const Results *results, gzFile in, AnswerTable *table, uint64_t first)
 {
-    table->largest_bytes = (uint64_t)results->largest_bytes;
+    table->largest_block_bytes = (uint64_t)results->largest.block_bytes;
+    table->largest_download_bytes = (uint64_t)results->largest.download_bytes;
     table->has_device = results->has_device;
     table->device = results->device;
     for (guint i = 0; i < results->places->len; i++) {

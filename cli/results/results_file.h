@@ -14,7 +14,6 @@
 #define LARGEST_RESULTS_BYTES                                           \
     (INT64_C(1) << 30) /* This is the answers' size before compression. \
                         */
-#define LARGEST_RESULT_BYTES (16 << 20)
 
 /* Each answer's bytes follow one of these. */
 typedef struct {
@@ -27,16 +26,20 @@ typedef struct {
     const char *lineage;
 } SavedProcess;
 
+/* Nothing larger was saved. */
+typedef struct {
+    Measure block_bytes, download_bytes;
+} ResultSizes;
+
 typedef struct {
     const char *arguments; /* This is the digest of those that followed the program's name. */
-    Measure largest_bytes;
+    ResultSizes largest;
     bool has_device;
     SavedDevice device;
-    GArray *processes;   /* SavedProcess */
-    GPtrArray *places;   /* ResultPlace */
-    GPtrArray *path;     /* PathStep */
-    bool by_test;        /* Each test has a path of its own. */
-    bool has_whole_path; /* Format 1 has only the launches and the last copies. */
+    GArray *processes; /* SavedProcess */
+    GPtrArray *places; /* ResultPlace */
+    GPtrArray *path;   /* PathStep */
+    bool by_test;      /* Each test has a path of its own. */
 } Results;
 
 Results results_blank(void);

@@ -1,6 +1,7 @@
 #include "results/saver.h"
 
 #include "base/units.h"
+#include "results/path.h"
 #include "results/trace.h"
 
 #include <errno.h>
@@ -8,6 +9,18 @@
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
+
+enum {
+    /* Users commit the file, so its large downloads may take this much once they are compressed. */
+    MOST_PACKED_BYTES = 4 << 20,
+    BEST_PACKING = 64 /* Every dry run unpacks them, so none counts as packing better than this. */
+};
+
+/* What the large downloads of one size take. */
+typedef struct {
+    Measure packed_bytes, bytes;
+} Cost;
 
 /* One thread's use of one stack. */
 typedef struct {
@@ -24,6 +37,8 @@ struct Saver {
     GHashTable *processes; /* A process's key gives its index plus 1. */
     GHashTable *sources;
     GHashTable *places; /* A place's full description gives its index plus 1. */
+    GTree *costs;       /* A size gives its Cost. */
+    Measure packed_bytes;
     Trace *trace;
     GArray *managed; /* The program's first small managed block was allocated here. */
 };
@@ -34,7 +49,13 @@ static void free_source(void *source)
     g_free(source);
 }
 
-Saver *saver_new(const char *path, const char *spool, char **command, Measure largest_bytes,
+static int compare_sizes(const void *a, const void *b, G_GNUC_UNUSED void *unused)
+{
+    return (GPOINTER_TO_UINT(a) > GPOINTER_TO_UINT(b)) -
+           (GPOINTER_TO_UINT(a) < GPOINTER_TO_UINT(b));
+}
+
+Saver *saver_new(const char *path, const char *spool, char **command, ResultSizes largest,
                  bool by_test, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
@@ -63,10 +84,11 @@ Saver *saver_new(const char *path, const char *spool, char **command, Measure la
                      .sources = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
                                                       (GDestroyNotify)g_bytes_unref, free_source),
                      .places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                     .trace = trace_new(by_test, largest_bytes)};
+                     .trace = trace_new(by_test, largest.block_bytes),
+                     .costs = g_tree_new_full(compare_sizes, NULL, NULL, g_free)};
     saver->results.by_test = by_test;
     saver->results.arguments = results_arguments_digest((const char *const *)command + 1);
-    saver->results.largest_bytes = largest_bytes;
+    saver->results.largest = largest;
     return saver;
 }
 
@@ -75,6 +97,7 @@ void saver_free(Saver *saver)
     if (saver == NULL)
         return;
     g_clear_pointer(&saver->managed, g_array_unref);
+    g_tree_destroy(saver->costs);
     trace_free(saver->trace);
     g_hash_table_unref(saver->places);
     g_hash_table_unref(saver->sources);
@@ -138,14 +161,57 @@ static Source *source_of(Saver *saver, const ResultEvent *event)
     return source;
 }
 
+/* A line's answers are of use only if all are there, so a whole size goes at once. */
+static void give_up_sizes_from(Saver *saver, Measure bytes)
+{
+    Measure *largest = &saver->results.largest.download_bytes;
+    *largest = MIN(*largest, bytes - 1);
+    for (GTreeNode *last; (last = g_tree_node_last(saver->costs)) != NULL &&
+                          GPOINTER_TO_UINT(g_tree_node_key(last)) >= bytes;) {
+        const Cost *cost = g_tree_node_value(last);
+        saver->packed_bytes -= cost->packed_bytes;
+        saver->total_bytes -= cost->bytes;
+        g_tree_remove(saver->costs, g_tree_node_key(last));
+    }
+}
+
+static void charge_for(Saver *saver, const GByteArray *answer)
+{
+    uLongf packed = compressBound(answer->len);
+    g_autofree Bytef *room = g_malloc(packed);
+    compress2(room, &packed, answer->data, answer->len, Z_BEST_SPEED);
+    Cost *cost = g_tree_lookup(saver->costs, GUINT_TO_POINTER(answer->len));
+    if (cost == NULL)
+        g_tree_insert(saver->costs, GUINT_TO_POINTER(answer->len), cost = g_new0(Cost, 1));
+    const Measure price = (Measure)MAX(packed, answer->len / BEST_PACKING);
+    cost->packed_bytes += price;
+    cost->bytes += answer->len;
+    saver->packed_bytes += price;
+    while (saver->packed_bytes > MOST_PACKED_BYTES)
+        give_up_sizes_from(saver,
+                           GPOINTER_TO_UINT(g_tree_node_key(g_tree_node_last(saver->costs))));
+}
+
+static bool is_given_up(const Saver *saver, const ResultPlace *place)
+{
+    return place->bytes > saver->results.largest.download_bytes;
+}
+
 static void keep_answer(Saver *saver, const Source *source)
 {
     const AnswerHeader header = {source->place, source->pending->len};
     ResultPlace *place = saver->results.places->pdata[source->place];
+    const bool is_large = place->bytes > saver->results.largest.block_bytes;
+    if (is_large && header.length == 0)
+        give_up_sizes_from(saver, place->bytes);
+    if (is_given_up(saver, place))
+        return;
     place->answers++;
     place->answer_bytes += header.length;
     place->writes |= place->kind == RESULT_WRITES && header.length > 0;
     saver->total_bytes += (Measure)sizeof header + header.length;
+    if (is_large)
+        charge_for(saver, source->pending);
     if (saver->total_bytes > LARGEST_RESULTS_BYTES) {
         saver->failure =
             g_strdup_printf("they pass the limit of %s; shorten the run, or lower --result-bytes",
@@ -187,7 +253,7 @@ static void take_call(void *self, const CallEvent *event)
     trace_take(saver->trace, event);
     if (saver->managed == NULL && call->kind == KIND_ALLOC && call->error == 0 &&
         call->memory.memory == MEMORY_MANAGED &&
-        (Measure)call->bytes <= saver->results.largest_bytes)
+        (Measure)call->bytes <= saver->results.largest.block_bytes)
         saver->managed = lines_of_stack(event->origin.stack);
 }
 
@@ -206,9 +272,45 @@ char *saver_warning(const Saver *saver)
                            name);
 }
 
+/* Closes up the answers that are left, in place. */
+static bool drop_given_up_places(Saver *saver)
+{
+    g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func((GDestroyNotify)place_free);
+    GPtrArray *places = saver->results.places;
+    g_autofree guint *indexes = g_new(guint, places->len + 1);
+    for (guint i = 0; i < places->len; i++) {
+        indexes[i] = is_given_up(saver, places->pdata[i]) ? G_MAXUINT : kept->len;
+        if (indexes[i] != G_MAXUINT)
+            g_ptr_array_add(kept, places->pdata[i]);
+        else
+            place_free(places->pdata[i]);
+    }
+    const bool is_whole = kept->len == places->len;
+    g_free(g_ptr_array_free(places, FALSE));
+    saver->results.places = g_steal_pointer(&kept);
+    if (is_whole)
+        return true;
+    const int file = fileno(saver->answers);
+    g_autoptr(GByteArray) entry = g_byte_array_new();
+    bool sound = fflush(saver->answers) == 0 && !ferror(saver->answers);
+    off_t from = 0, to = 0;
+    for (AnswerHeader header; sound && pread(file, &header, sizeof header, from) == sizeof header;
+         from += (off_t)(sizeof header + header.length)) {
+        if ((header.place = indexes[header.place]) == G_MAXUINT)
+            continue;
+        g_byte_array_set_size(entry, (guint)sizeof header + header.length);
+        sound = pread(file, entry->data, entry->len, from) == entry->len;
+        memcpy(entry->data, &header, sizeof header);
+        sound = sound && pwrite(file, entry->data, entry->len, to) == entry->len;
+        to += entry->len;
+    }
+    return sound && ftruncate(file, to) == 0;
+}
+
 static void keep_path(Saver *saver)
 {
     g_autoptr(GPtrArray) path = trace_path(saver->trace);
+    g_autoptr(Dependence) dependence = path_dependence(path);
     SourceFlow *flow = source_flow_new();
     for (guint i = 0; i < path->len; i++) {
         PathStep *step = path->pdata[i];
@@ -216,6 +318,10 @@ static void keep_path(Saver *saver)
             PlaceLine *line = &g_array_index(step->lines, PlaceLine, j);
             line->mark = source_flow_mark(flow, line->code.frame);
         }
+        const bool is_download =
+            step->kind == KIND_D2H && step->bytes > saver->results.largest.download_bytes;
+        if (is_download || step->unseen_at != 0)
+            step->dependents = path_reach(dependence, step->lines, is_download).digest;
         if (step->lines->len > 0)
             g_ptr_array_add(saver->results.path, g_steal_pointer(&path->pdata[i]));
     }
@@ -226,6 +332,9 @@ bool saver_finish(Saver *saver, bool is_trusted, GError **error)
 {
     if (saver->failure != NULL)
         return fail(error, "no results were saved, since %s", saver->failure);
+    if (!drop_given_up_places(saver))
+        return fail(error, "no results were saved: %s; choose another folder with --spool",
+                    g_strerror(errno));
     keep_path(saver);
     if (is_trusted)
         return results_write(&saver->results, saver->answers, saver->path, error);

@@ -6,8 +6,10 @@
 
 typedef struct Saver Saver;
 
-/* Fails if `path` could not be written later. The answers wait in the spool's folder. */
-Saver *saver_new(const char *path, const char *spool, char **command, Measure largest_bytes,
+/* Fails if `path` could not be written later. The answers wait in the spool's folder.
+ * Downloads that are larger than any block are kept, smallest first, while the file stays modest.
+ */
+Saver *saver_new(const char *path, const char *spool, char **command, ResultSizes largest,
                  bool by_test, GError **error);
 void saver_free(Saver *saver);
 

@@ -23,17 +23,10 @@ typedef enum {
     PATTERN_FUNCTION,
     PATTERN_WORK, /* The statement may use the GPU. */
     PATTERN_CHECK,
-    PATTERN_BRANCH,
-    PATTERN_REPORT,   /* The statement only prints or gives up. */
-    PATTERN_ASSIGNED, /* These two capture a variable's name. */
-    PATTERN_FILLED,
     PATTERN_END
 } Pattern;
 
 #define NEVER "^(?!)"
-#define ASSIGNED "^[^(=]*?(\\w+)\\s*(?:\\[[^=]*\\]\\s*)?[-+*/|&]?=(?!=)"
-#define FILLED \
-    "\\(\\s*(?:\\([^()]*\\)\\s*)?&?(?:\\w+(?:\\.|->))*?(\\w++)(?=\\.\\w+\\(|(?![.(:]|->))"
 #define C_RELEASE "cu\\w*(Free|Destroy|Reset|Release)\\w*"
 #define C_HARMLESS                                                                            \
     "if|for|while|switch|return|sizeof|assert|exit|abort|free|f?printf|f?puts|fflush|fclose|" \
@@ -50,18 +43,15 @@ static const char *const patterns[LANGUAGE_END][PATTERN_END] = {
                     "\\bbreak\\b", "\\b(return|goto)\\b", "\\)",
                     "<<<|\\b(?!(" C_HARMLESS ")\\b)\\w+\\s*(<[^;()]*>\\s*)?\\((?!\\s*" C_RELEASE
                     ")",
-                    NEVER, "\\b(if|switch)\\s*\\(", "^\\s*std::c(out|err)\\b", ASSIGNED, FILLED},
+                    NEVER},
     [LANGUAGE_PYTHON] = {"#[^\n]*|(\"\"\"|''')(?s:.*?)\\1|\"(?:\\\\.|[^\"\\\\\n])*+\"|"
                          "'(?:\\\\.|[^'\\\\\n])*+'",
                          "^\\s*(async\\s+)?(for|while)\\b", "^\\s*(async\\s+)?for\\b",
                          "\\bbreak\\b", "\\breturn\\b", "^\\s*(async\\s+)?def\\b", "\\S",
-                         "^\\s*[\\w.]*assert", "^\\s*(if|elif)\\b",
-                         "^\\s*(print|raise|assert|pass|(sys\\.)?exit|log\\w*)\\b", ASSIGNED,
-                         NEVER},
+                         "^\\s*[\\w.]*assert"},
     [LANGUAGE_FORTRAN] = {"![^\n]*|\"[^\"\n]*\"|'[^'\n]*'", "(?i)^\\s*(\\w+\\s*:\\s*)?do\\b",
                           "(?i)\\bdo\\s+(concurrent\\b|\\w+\\s*=)", "(?i)\\bexit\\s*$",
-                          "(?i)\\b(return|go\\s*to|exit\\s+\\w)", NEVER, "\\S", NEVER, NEVER, NEVER,
-                          NEVER, NEVER},
+                          "(?i)\\b(return|go\\s*to|exit\\s+\\w)", NEVER, "\\S", NEVER},
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 
@@ -74,8 +64,7 @@ struct Statement {
     guint index, line;
     size_t indent;
     bool is_loop, is_open;
-    bool has_continue, always_returns; /* These are of the block that it heads. */
-    Statement *function;               /* This is the header of the function that it is in. */
+    Statement *function; /* This is the header of the function that it is in. */
 };
 
 typedef struct {
@@ -172,67 +161,6 @@ static void blank_out(const Parser *parser, GString *source)
     }
 }
 
-/* Returns the name that the pattern captures, for the caller to free, or NULL. */
-static char *name_in(SourceFlow *flow, Language language, Pattern pattern, const char *text)
-{
-    g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match(regex_for(flow, language, pattern), text, 0, &match)
-               ? g_match_info_fetch(match, 1)
-               : NULL;
-}
-
-static GPtrArray *names_of(const char *text)
-{
-    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    for (size_t length; *text != '\0'; text += MAX(length, 1)) {
-        length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
-        if (length > 0 && !g_ascii_isdigit(*text))
-            g_ptr_array_add(names, g_strndup(text, length));
-    }
-    return names;
-}
-
-static bool mentions_only(const char *text, GHashTable *known)
-{
-    static const char *const keywords[] = {"if", "break", "return", "and", "or", "not", NULL};
-    g_autoptr(GPtrArray) names = names_of(text);
-    for (guint i = 0; i < names->len; i++) {
-        if (!g_hash_table_contains(known, names->pdata[i]) &&
-            !g_strv_contains(keywords, names->pdata[i]))
-            return false;
-    }
-    return true;
-}
-
-/* Says whether only the loop's counter and bounds decide on this exit, as in `if (step == last)`.
- */
-static bool is_counted_exit(const Parser *parser, const Statement *exit, const Statement *loop)
-{
-    g_autoptr(GPtrArray) header = names_of(loop->text);
-    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < header->len; i++)
-        g_hash_table_add(known, g_strdup(header->pdata[i]));
-    bool is_guarded = false;
-    for (guint i = loop->index + 1; i < exit->index; i++) {
-        const Statement *earlier = parser->file->statements->pdata[i];
-        if (strstr(earlier->text, "continue") != NULL)
-            return false;
-        g_autofree char *name =
-            name_in(parser->flow, parser->file->language, PATTERN_ASSIGNED, earlier->text);
-        if (name != NULL && earlier->parent == loop &&
-            mentions_only(strchr(earlier->text, '='), known))
-            g_hash_table_add(known, g_steal_pointer(&name));
-        else if (name != NULL)
-            g_hash_table_remove(known, name);
-    }
-    for (const Statement *guard = exit; guard != loop; guard = guard->parent) {
-        if (!mentions_only(guard->text, known))
-            return false;
-        is_guarded |= has(parser, PATTERN_BRANCH, guard->text);
-    }
-    return is_guarded;
-}
-
 static void note_exits(const Parser *parser, Statement *statement)
 {
     const bool returns = has(parser, PATTERN_RETURN, statement->text);
@@ -240,23 +168,10 @@ static void note_exits(const Parser *parser, Statement *statement)
         return;
     for (Statement *around = statement; around != NULL && around != statement->function;
          around = around->parent) {
-        around->is_open =
-            around->is_open || (around->is_loop && !is_counted_exit(parser, statement, around));
+        around->is_open |= around->is_loop;
         if (!returns && (around->is_loop || strstr(around->text, "switch") != NULL))
             break;
     }
-}
-
-static void note_returning_block(const Statement *statement)
-{
-    const char *word = statement->text + strspn(statement->text, " \t\r\n");
-    Statement *block = statement->parent;
-    for (Statement *around = block; around != NULL && strstr(word, "continue") != NULL;
-         around = around->parent)
-        around->has_continue = true;
-    if (block != NULL && g_str_has_prefix(word, "return") && !g_ascii_isalnum(word[6]) &&
-        word[6] != '_')
-        block->always_returns = !block->has_continue && strstr(block->text, "switch") == NULL;
 }
 
 static void note_lines(Parser *parser, Statement *statement)
@@ -296,7 +211,6 @@ static Statement *add_statement(Parser *parser, const char *start, const char *e
     g_hash_table_insert(file->copies, hash, GUINT_TO_POINTER(copies + 1));
     note_lines(parser, statement);
     note_exits(parser, statement);
-    note_returning_block(statement);
     return statement;
 }
 
@@ -388,9 +302,6 @@ FlowAnswer source_flow_in_open_loop(SourceFlow *flow, const Frame *frame)
              around = around->parent) {
             if (around->is_open)
                 return FLOW_YES;
-            /* No loop further out can come back here. */
-            if (around->always_returns && around != statement)
-                break;
         }
     }
     return file != NULL ? FLOW_NO : FLOW_UNKNOWN;
@@ -440,140 +351,6 @@ FlowAnswer source_flow_has_work_after(SourceFlow *flow, const Frame *frame)
     return statement == NULL                       ? FLOW_UNKNOWN
            : has_work_after(flow, file, statement) ? FLOW_YES
                                                    : FLOW_NO;
-}
-
-/* A program that gives up says so with its status, which has a caveat of its own. */
-static bool skips_work(SourceFlow *flow, const SourceText *file, const Statement *statement)
-{
-    const bool is_main =
-        statement->function != NULL && strstr(statement->function->text, " main(") != NULL;
-    return matches(flow, file->language, PATTERN_RETURN, statement->text) &&
-           !(is_main && g_regex_match_simple("(EXIT_FAILURE|\\b[1-9]\\d*)\\s*$", statement->text,
-                                             G_REGEX_RAW, 0)) &&
-           has_work_after(flow, file, statement);
-}
-
-/* Adds the name that the pattern captures, if it matches. */
-static bool add_name(SourceFlow *flow, Language language, Pattern pattern, const char *text,
-                     GHashTable *names)
-{
-    char *name = name_in(flow, language, pattern, text);
-    if (name != NULL)
-        g_hash_table_add(names, name);
-    return name != NULL;
-}
-
-static bool mentions_any(const char *text, GHashTable *wanted)
-{
-    g_autoptr(GPtrArray) names = names_of(text);
-    for (guint i = 0; i < names->len; i++) {
-        if (g_hash_table_contains(wanted, names->pdata[i]))
-            return true;
-    }
-    return false;
-}
-
-/* In C, a header with no braces has its body in its own text. */
-static bool guards_work(SourceFlow *flow, const SourceText *file, const Statement *header)
-{
-    for (guint i = header->index; i < file->statements->len; i++) {
-        const Statement *inner = file->statements->pdata[i];
-        if (inner->line == 0 || (inner == header && file->language != LANGUAGE_C))
-            continue;
-        if (!is_inside(inner, header))
-            break;
-        if (matches(flow, file->language, PATTERN_WORK, inner->text) &&
-            !matches(flow, file->language, PATTERN_REPORT, inner->text))
-            return true;
-        if (skips_work(flow, file, inner))
-            return true;
-    }
-    return false;
-}
-
-/* Returns 0 for a statement that is no loop or branch. */
-static size_t header_length(SourceFlow *flow, Language language, const Statement *statement)
-{
-    if (!statement->is_loop && !matches(flow, language, PATTERN_BRANCH, statement->text))
-        return 0;
-    const char *at = strchr(statement->text, '(');
-    if (language != LANGUAGE_C || at == NULL)
-        return strlen(statement->text);
-    int depth = 0;
-    do {
-        depth += (*at == '(') - (*at == ')');
-    } while (*++at != '\0' && depth > 0);
-    return (size_t)(at - statement->text);
-}
-
-/* Splits what is in the brackets that open at `at`. Each part starts with a bracket. */
-static GPtrArray *arguments_at(const char *at)
-{
-    GPtrArray *arguments = g_ptr_array_new_with_free_func(g_free);
-    int depth = 0;
-    for (const char *start = at; at != NULL && *at != '\0' && arguments->len < 32; at++) {
-        depth += (strchr("([", *at) != NULL) - (strchr(")]", *at) != NULL);
-        if (depth == 0 || (depth == 1 && *at == ',')) {
-            g_ptr_array_add(arguments, g_strdup_printf("(%.*s", (int)(at - start - 1), start + 1));
-            start = at;
-        }
-        if (depth == 0)
-            break;
-    }
-    return arguments;
-}
-
-static void add_receivers(SourceFlow *flow, Language language, const char *body,
-                          const ValueTrail *trail, GHashTable *names)
-{
-    /* In C the result of a copy is only its status. */
-    const bool is_assigned =
-        (trail->is_returned || (trail->is_fetched && strstr(body, "emcpy") == NULL)) &&
-        add_name(flow, language, PATTERN_ASSIGNED, body, names);
-    if (trail->is_fetched && !is_assigned)
-        add_name(flow, language, PATTERN_FILLED, body, names);
-    if (trail->arguments == 0)
-        return;
-    g_autofree char *lead = g_strndup(trail->header, strcspn(trail->header, "("));
-    g_autoptr(GPtrArray) words = names_of(lead);
-    const char *callee = words->len > 0 ? strstr(body, words->pdata[words->len - 1]) : NULL;
-    g_autoptr(GPtrArray) arguments = arguments_at(callee != NULL ? strchr(callee, '(') : NULL);
-    for (guint i = 0; i < arguments->len; i++) {
-        if (trail->arguments & 1U << i)
-            add_name(flow, language, PATTERN_FILLED, arguments->pdata[i], names);
-    }
-}
-
-void source_flow_follow_value(SourceFlow *flow, const Frame *frame, ValueTrail *trail)
-{
-    const SourceText *file = text_of(flow, frame);
-    const Statement *call = call_at(file, frame);
-    if (call == NULL || trail->steers)
-        return;
-    const Language language = file->language;
-    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const char *body = call->text + header_length(flow, language, call);
-    add_receivers(flow, language, body, trail, names);
-    const bool is_result = trail->is_fetched || trail->is_returned;
-    *trail = (ValueTrail){.is_returned = is_result && matches(flow, language, PATTERN_RETURN, body),
-                          .header = call->function != NULL ? call->function->text : "",
-                          .steers = is_result && !call->is_loop && body != call->text &&
-                                    body[strspn(body, " \t\r\n")] == '\0' &&
-                                    guards_work(flow, file, call)};
-    for (guint i = call->index + 1; i < file->statements->len && !trail->steers; i++) {
-        const Statement *later = file->statements->pdata[i];
-        if (later->line != 0 && call->function != NULL && !is_inside(later, call->function))
-            break;
-        if (!mentions_any(later->text, names))
-            continue;
-        g_autofree char *header = g_strndup(later->text, header_length(flow, language, later));
-        trail->steers = mentions_any(header, names) && guards_work(flow, file, later);
-        add_name(flow, language, PATTERN_ASSIGNED, later->text + strlen(header), names);
-        trail->is_returned |= matches(flow, language, PATTERN_RETURN, later->text);
-    }
-    g_autoptr(GPtrArray) parameters = arguments_at(strchr(trail->header, '('));
-    for (guint i = 0; i < parameters->len; i++)
-        trail->arguments |= (uint32_t)mentions_any(parameters->pdata[i], names) << i;
 }
 
 static uint32_t copies_of(const SourceText *file, uint32_t hash)

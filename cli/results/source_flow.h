@@ -24,18 +24,6 @@ typedef enum {
 /* A loop is open if anything but a counter can end it. */
 FlowAnswer source_flow_in_open_loop(SourceFlow *flow, const Frame *frame);
 
-/* Where a fetched value has got to, on its way out through the lines of a stack. */
-typedef struct {
-    bool is_fetched; /* Set only this, for the innermost line. */
-    bool is_returned;
-    uint32_t arguments; /* It was stored through the arguments at these bits' positions. */
-    const char *header; /* This is the header of the function that it has left. */
-    bool steers;        /* A loop or branch tests it, and holds a call that may use the GPU. */
-} ValueTrail;
-
-/* Follows the value, and the variables assigned from it, to the end of the next line's function. */
-void source_flow_follow_value(SourceFlow *flow, const Frame *frame, ValueTrail *trail);
-
 /* Says whether the rest of the line's function may call anything but to print, test and free. */
 FlowAnswer source_flow_has_work_after(SourceFlow *flow, const Frame *frame);
 

@@ -1,9 +1,14 @@
 #include "results/trace.h"
 
+#include "answer_table.h"
 #include "attribution/site.h"
 #include "base/sort.h"
 
 #include <string.h>
+
+enum {
+    MOST_NAMED_TURNS = 64
+};
 
 /* What one stack did in one test. */
 typedef struct {
@@ -14,6 +19,7 @@ typedef struct {
     Measure count, bytes, first, last;
     Measure unseen_at, unseen_bytes;
     CallContext latest;
+    uint64_t text; /* Only one that allocates has this hash of its lines. */
 } Caller;
 
 /* What one thread did in one test. */
@@ -35,6 +41,7 @@ typedef struct {
     uint64_t address, bytes;
     uint64_t name; /* This is the same in every run, or 0 for a library's. */
     bool is_unseen;
+    uint32_t allocation; /* See CallContext. */
 } Buffer;
 
 /* Each table's values begin with their keys, which are hashes. */
@@ -43,7 +50,8 @@ struct Trace {
     Measure seen_block_bytes;
     Measure calls;
     GHashTable *callers, *strands;
-    GHashTable *namesakes;     /* This counts each thread's allocations of each size. */
+    GHashTable *namesakes;     /* This counts each thread's allocations of each size and text. */
+    GHashTable *allocations;   /* This holds each CallContext's `allocation` so far. */
     GHashTable *unseen_blocks; /* This counts each process's. */
     GHashTable *tests;         /* This gives each test's saved process. */
     GHashTable *kernels;       /* This gives the hash of each name. */
@@ -86,6 +94,7 @@ Trace *trace_new(bool by_test, Measure seen_block_bytes)
                      .callers = table_new(),
                      .strands = table_new(),
                      .namesakes = table_new(),
+                     .allocations = g_hash_table_new(NULL, NULL),
                      .unseen_blocks = table_new(),
                      .tests = table_new(),
                      .kernels = table_new(),
@@ -101,6 +110,7 @@ void trace_free(Trace *trace)
     g_hash_table_unref(trace->kernels);
     g_hash_table_unref(trace->tests);
     g_hash_table_unref(trace->unseen_blocks);
+    g_hash_table_unref(trace->allocations);
     g_hash_table_unref(trace->namesakes);
     g_hash_table_unref(trace->strands);
     g_hash_table_unref(trace->callers);
@@ -145,7 +155,7 @@ static void forget_buffer(Trace *trace, int64_t process_id, uint64_t address)
     g_tree_remove(trace->buffers, buffer);
 }
 
-static void add_buffer(Trace *trace, const CallEvent *event, const Strand *strand, bool is_librarys)
+static void add_buffer(Trace *trace, const CallEvent *event, const Strand *strand, Caller *caller)
 {
     const CallRecord *call = event->record;
     const int64_t process_id = event->origin.process_id;
@@ -153,9 +163,21 @@ static void add_buffer(Trace *trace, const CallEvent *event, const Strand *stran
     const bool is_shared =
         call->memory.memory == MEMORY_PINNED || call->memory.memory == MEMORY_MANAGED;
     Buffer *buffer = g_new(Buffer, 1);
-    *buffer = (Buffer){process_id, call->memory.address, call->bytes, 0,
-                       is_shared && measure_from_unsigned(call->bytes) > trace->seen_block_bytes};
-    if (!is_librarys) {
+    *buffer = (Buffer){process_id, call->memory.address, call->bytes,
+                       .is_unseen = is_shared &&
+                                    measure_from_unsigned(call->bytes) > trace->seen_block_bytes};
+    if (caller->count == 1) {
+        g_autoptr(GArray) lines = lines_of_stack(event->origin.stack);
+        caller->text = lines_text_hash(lines, TEXT_BUT_NUMBERS);
+    }
+    if (!caller->is_librarys && caller->text != 0) {
+        Measure *earlier = number_at(trace->namesakes, hash_add(strand->key, caller->text));
+        buffer->allocation = (uint32_t)hash_add(caller->text, (uint64_t)*earlier);
+        /* A loop's later buffers are known by their turns, which keeps the table small. */
+        if ((*earlier)++ < MOST_NAMED_TURNS)
+            g_hash_table_add(trace->allocations, GUINT_TO_POINTER(buffer->allocation));
+    }
+    if (!caller->is_librarys) {
         Measure *earlier = number_at(trace->namesakes, hash_add(strand->key, call->bytes));
         buffer->name = hash_add(hash_add(0, call->bytes), (uint64_t)(*earlier)++);
     }
@@ -191,8 +213,8 @@ static uint32_t work_of(Trace *trace, const char *kernel)
 
 static CallContext context_of(const Strand *strand)
 {
-    return (CallContext){strand->work != 0 ? strand->work : (uint32_t)hash_add_name(0, NULL), 0,
-                         strand->launches};
+    return (CallContext){strand->work != 0 ? strand->work : (uint32_t)hash_add_name(0, NULL),
+                         .launches = strand->launches};
 }
 
 CallContext trace_read_context(Trace *trace, const Origin *origin, uint32_t thread,
@@ -205,9 +227,17 @@ CallContext trace_read_context(Trace *trace, const Origin *origin, uint32_t thre
         context.work = (uint32_t)hash_add_name(0, name);
     }
     const Buffer *buffer = buffer_holding(trace, origin->process_id, address);
-    if (buffer != NULL && buffer->name != 0)
+    if (buffer != NULL && buffer->name != 0) {
         context.buffer = (uint32_t)hash_add(buffer->name, address - buffer->address);
+        context.allocation = buffer->allocation;
+        context.offset = measure_from_unsigned(address - buffer->address);
+    }
     return context;
+}
+
+bool trace_has_allocation(const Trace *trace, uint32_t allocation)
+{
+    return g_hash_table_contains(trace->allocations, GUINT_TO_POINTER(allocation));
 }
 
 static void note_unseen(const Trace *trace, Caller *caller, Measure bytes)
@@ -264,7 +294,7 @@ void trace_take(Trace *trace, const CallEvent *event)
     }
     Caller *caller = caller_of(trace, origin, kind);
     if (kind == KIND_D2H || kind == KIND_D2D) {
-        if (measure_from_unsigned(call->bytes) <= trace->seen_block_bytes)
+        if (call->bytes <= LARGEST_RESULT_BYTES)
             caller->latest = trace_read_context(trace, origin, call->thread, call->copy.source);
     }
     if (call->flags & CALL_DEFINES_NODE)
@@ -285,7 +315,7 @@ void trace_take(Trace *trace, const CallEvent *event)
         if (*number_at(trace->unseen_blocks, (uint64_t)origin->process_id) > 0)
             note_unseen(trace, caller, 0);
     } else if (kind == KIND_ALLOC) {
-        add_buffer(trace, event, strand, caller->is_librarys);
+        add_buffer(trace, event, strand, caller);
         caller->latest = context_of(strand);
     }
 }

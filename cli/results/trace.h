@@ -25,6 +25,9 @@ CallContext trace_latest_context(const Trace *trace, const Origin *origin);
 CallContext trace_read_context(Trace *trace, const Origin *origin, uint32_t thread,
                                uint64_t address);
 
+/* Says whether the run has made this `allocation` of a CallContext. */
+bool trace_has_allocation(const Trace *trace, uint32_t allocation);
+
 /* Returns the PathSteps in the order of their first calls, for the caller to free. A test that was
  * never named has none. */
 GPtrArray *trace_path(const Trace *trace);

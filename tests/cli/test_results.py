@@ -16,6 +16,7 @@ from support.gating import OVER, UNTRUSTED, checks, gate
 
 SAVED = FIXTURES / "poisson-1.results"
 FAILED = 125
+ONLY_SMALL = "--result-bytes", "64KiB"
 # The fake's kernels do nothing, so `compute` does their work.
 HEAD = """#include <cuda.h>
 #include <dlfcn.h>
@@ -242,7 +243,7 @@ def test_a_read_of_another_size_has_no_answers():
 
 def test_a_loop_that_loses_most_of_its_launches_is_stale():
     make(PARTIAL_SUMS.replace("8192", "sizeof big"))
-    save()
+    save(options=ONLY_SMALL)
     [stale] = caveats(replay()[1], "results-stale")
     assert f"1 of the 100 launches saved at p.c:{line('cuLaunchKernel')}" in stale["message"]
     assert stale["line"] == line("cuMemcpyDtoH(sums")
@@ -278,7 +279,7 @@ def test_a_failure_among_the_last_large_copies_is_not_excused():
         if (argc > 1) return 1;
         cuMemFree(d); }""")
     save()
-    for copies, doubt in (0, "path-differs"), (49, "results-stale"), (50, None):
+    for copies, doubt in (0, "path-differs"), (49, "path-differs"), (50, None):
         kinds = caveat_kinds(replay(copies, status=1)[1], blocking=True)
         assert kinds == ({"program-failed", doubt} if doubt else set())
 
@@ -303,8 +304,8 @@ LATER = "cuMemcpyHtoD(d, big, 4096);"
     [
         (1, "", "", set()),
         (1, "", LATER, {"program-failed"}),
-        (0, LATER, LATER, {"results-stale"}),
-        (0, LATER, "", set()),
+        (0, LATER, LATER, {"results-stale", "result-dependent"}),
+        (0, LATER, "", {"result-dependent"}),
     ],
 )
 def test_a_program_that_stops_at_its_check_passes_only_with_no_work_left(
@@ -312,7 +313,7 @@ def test_a_program_that_stops_at_its_check_passes_only_with_no_work_left(
 ):
     text = CHECKED.replace("STATUS", str(status))
     make(text.replace("//LATER", before))
-    save()
+    save(options=ONLY_SMALL)
     make(text.replace("//LATER", after))
     assert caveat_kinds(replay(status=status)[1], blocking=True) == kinds
 
@@ -554,13 +555,37 @@ def test_memory_stays_flat_over_many_reads():
         assert int(growth_kib) < results_kib / 2
 
 
-def test_a_larger_download_is_saved_only_on_request():
-    make("""int main(void) { CUdeviceptr d = start(); compute(d, 9);
-        cuMemcpyDtoH(big, d, 100000); printf("%d", big[0]); }""")
-    save()
-    assert replay()[0] == "0"
-    save(options=("--result-bytes", "100kB"))
-    assert replay()[0] == "9"
+@pytest.mark.parametrize(
+    ("fill", "times", "options", "is_saved"),
+    [
+        ("0", 3, (), True),
+        ("0", 3, ONLY_SMALL, False),
+        ("0", 40, (), False),
+        ("rand()", 3, (), True),
+        ("rand()", 5, (), False),
+        ("rand()", 5, ("--result-bytes", "1MiB"), True),
+    ],
+)
+def test_large_downloads_are_saved_smallest_first_while_they_fit(fill, times, options, is_saved):
+    make(f"""int main(void) {{ CUdeviceptr d = start(); int sum = 0;
+        for (size_t i = 0; i < sizeof big; i++) big[i] = {fill};
+        cuMemcpyHtoD(d, big, sizeof big);
+        for (int i = 0; i < {times}; i++) {{
+            compute(d, 9);
+            cuMemcpyDtoH(big, d, sizeof big);
+            sum += fetch(d);
+        }}
+        printf("%d %d ", sum, big[0] == 9);
+        compute(d, 7);
+        cuMemcpyDtoH(big, d, 100000);
+        printf("%d", big[0] == 7); }}""")
+    save(options=options)
+    output, result = replay()
+    assert output == f"{9 * times} {int(is_saved)} {int(options != ONLY_SMALL)}"
+    assert result["run"]["trusted"]
+    assert is_saved or Path("saved").stat().st_size < 200_000
+    passed = audit("gate", "--max-bytes", "1GiB").stdout
+    assert (f"p.c:{line('(big, d, sizeof')} reads back" in " ".join(passed.split())) != is_saved
 
 
 def test_without_results_a_run_that_stops_early_is_told_so_in_other_words_than_a_checksum():
@@ -758,3 +783,120 @@ def test_a_counted_loop_of_another_length_may_fail_but_never_passes(steps, statu
     assert caveat_kinds(replay()[1], blocking=True) == {"path-differs"}
     gate("--baseline", "baseline.json", status=status)
     gate("--baseline", "baseline.json", "--update", status=UNTRUSTED)
+
+
+WATCHED = """int main(void) { CUdeviceptr d = start(), mean, worst; int steps = 0, seen, left;
+    cuMemAlloc(&mean, 8);
+    cuMemAlloc(&worst, 8);
+    CUdeviceptr watched = mean;
+    do {
+        compute(worst, 20 - ++steps);
+        compute(mean, 10 - steps);
+        cuMemcpyDtoH(&seen, worst, 4);
+        cuMemcpyDtoH(&left, watched, 4);
+    } while (left > 0);
+    printf("%d %d", steps, seen); }"""
+
+
+def swapped(text, start):
+    """Swaps the line that holds `start` with the next."""
+    return re.sub(rf"(.*{re.escape(start)}.*\n)(.*\n)", r"\2\1", text)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_trusted"),
+    [
+        (WATCHED.replace("= mean", "= worst"), False),
+        (WATCHED.replace("= mean", "= mean + 4"), False),
+        (swapped(WATCHED, "(&mean").replace("= mean", "= worst"), False),
+        (swapped(WATCHED, "(&mean"), True),
+        (swapped(swapped(WATCHED, "(&mean"), "(&seen"), True),
+        (WATCHED.replace("mean", "average"), True),
+        (WATCHED.replace("left;\n", "left;\ncuMemAlloc(&d, 8);\n"), True),
+        (WATCHED.replace("mean, 8", "mean, 16"), True),
+    ],
+    ids=["buffer", "offset", "both", "allocations", "and reads", "rename", "one more", "resize"],
+)
+def test_a_result_belongs_to_the_memory_that_was_read(text, is_trusted):
+    make(WATCHED)
+    save()
+    make(text)
+    output, result = replay()
+    if is_trusted:
+        assert (output, result["run"]["trusted"]) == ("10 10", True)
+    else:
+        assert line("(&left") in {each["line"] for each in caveats(result, "result-dependent")}
+
+
+SAMPLED = """static const int limit = 20;
+static int peak(const char *values) { return values[0]; }
+int main(void)
+{
+    CUdeviceptr d = start();
+    for (int step = 0; step < 12; step++) {
+        compute(d, 9);
+        cuMemcpyDtoH(big, d, sizeof big);
+        if (peak(big) > limit)
+            cuCtxSynchronize();
+        //MORE
+    }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_trusted"),
+    [
+        ("", "", True),
+        ("peak", "highest", True),
+        ("(big) > limit)", "( big )\n/* too hot */ >\nlimit )", True),
+        ("//MORE", 'printf("%d", big[1]);', True),
+        ("//MORE", "compute(d, 1);", True),
+        ("> limit", "!= limit && big[0]", False),
+        ("= 20", "= 2", False),
+        ("values[0]", "3 * values[0]", False),
+        ("//MORE", "if (big[0]) exit(1);", False),
+    ],
+)
+def test_an_unsaved_download_is_trusted_while_its_dependents_are_unchanged(old, new, is_trusted):
+    make(SAMPLED)
+    save(options=ONLY_SMALL)
+    make(SAMPLED.replace(old, new))
+    doubts = caveats(replay()[1], "result-dependent")
+    assert [each["line"] for each in doubts] == ([] if is_trusted else [line("cuMemcpyDtoH(big")])
+
+
+@pytest.mark.parametrize(
+    "work", ["if (big[0]) cuCtxSynchronize();", "cuMemcpyHtoD(d, big, 1 + *big);"]
+)
+def test_an_unsaved_download_that_did_steer_the_saved_run_is_doubted(work):
+    make(SAMPLED.replace("//MORE", work))
+    save(options=ONLY_SMALL)
+    assert caveats(replay()[1], "result-dependent")
+    save()
+    assert replay()[1]["run"]["trusted"]
+
+
+def test_with_no_source_only_a_final_unsaved_download_is_trusted():
+    for text, is_trusted in (SOLVER, True), (SAMPLED, False):
+        make(text, flags=())
+        save(options=ONLY_SMALL)
+        assert replay()[1]["run"]["trusted"] == is_trusted
+
+
+def test_a_copy_inside_a_librarys_call_is_not_a_dry_runs_to_drop():
+    call = "cublasSscal(blas, 1, &one, (float *)d, 1)"
+    text = f"""#include <cublas_v2.h>
+    int main(void) {{ CUdeviceptr d = start(); cublasHandle_t blas; float one = 1;
+        int is_dry = !dlsym(NULL, "fake_cuda_store");
+        if (is_dry) cublasCreate(&blas);
+        is_dry ? {call} : cuMemcpyDtoH(&one, d, 4);
+        cuMemcpyHtoD(d, big, 64);
+    }}"""
+    build(text, "p.c", ("-g",), HEAD, ["-lcuda", "-lcublas"])
+    save()
+    gate("gpu.db", "--baseline", "baseline.json", "--update")
+    replay()
+    assert not checks(gate("--baseline", "baseline.json"), "shrunk")
+    gate("--baseline", "baseline.json", "--update")
+    gate("gpu.db", "--baseline", "baseline.json")

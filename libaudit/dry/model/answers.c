@@ -61,9 +61,10 @@ bool answers_exist(void)
     return table != NULL;
 }
 
-bool answers_cover(uint64_t bytes)
+bool answers_cover(ResultKind kind, uint64_t bytes)
 {
-    return table && bytes <= table->largest_bytes;
+    return table && bytes <= (kind == RESULT_READ ? table->largest_download_bytes
+                                                  : table->largest_block_bytes);
 }
 
 const SavedDevice *answers_device(void)
@@ -109,7 +110,7 @@ static AnswerQueue *with_answers_left(AnswerQueue *own)
 Answer answers_take(ResultKind kind, const CallRecord *call, const void *source, uint64_t bytes,
                     bool is_needed)
 {
-    if (!answers_cover(bytes))
+    if (!answers_cover(kind, bytes))
         return (Answer){0};
     const uint64_t strand[] = {kind, process_lineage(), thread_lineage()};
     const uint64_t strand_key = intern_key(strand, sizeof strand, 0).low;

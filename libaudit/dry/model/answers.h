@@ -17,7 +17,7 @@ void answers_open(void);
 bool answers_exist(void);
 
 /* Says whether there are results, and a download or block of this size belongs in them. */
-bool answers_cover(uint64_t bytes);
+bool answers_cover(ResultKind kind, uint64_t bytes);
 
 /* Returns NULL if none was saved. */
 const SavedDevice *answers_device(void);

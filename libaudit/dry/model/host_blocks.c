@@ -51,7 +51,7 @@ void host_blocks_add(char *start, size_t bytes, MemoryKind kind, const CallRecor
                          waits_after_launch,
                          launches,
                          !saved && kind == MEMORY_PINNED && bytes <= STEERING_BYTES,
-                         !saved && kind == MEMORY_MANAGED && answers_cover(bytes)};
+                         !saved && kind == MEMORY_MANAGED && answers_cover(RESULT_BLOCK, bytes)};
 }
 
 static Block *block_of(const char *start)

@@ -6,7 +6,11 @@
 #include "recorder/result_records.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+
+/* The sizes between two powers of two share this much, so that large ones leave room for small. */
+#define BYTES_PER_SIZE_CLASS (UINT64_C(32) << 20)
 
 typedef struct {
     KeyRange definition_id;
@@ -16,8 +20,39 @@ typedef struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static KeyMap definitions = {.value_bytes = sizeof(DownloadNode)};
 
+static uint64_t always_bytes;
+static _Atomic uint64_t limit_bytes, class_bytes[64];
+
+void downloads_configure(uint64_t small_bytes, uint64_t most_bytes)
+{
+    always_bytes = small_bytes;
+    limit_bytes = most_bytes > small_bytes ? most_bytes : small_bytes;
+}
+
+bool downloads_include(uint64_t bytes)
+{
+    return bytes > 0 && bytes <= limit_bytes;
+}
+
+static bool has_room_for(const CallRecord *record)
+{
+    const uint64_t bytes = record->bytes;
+    if (bytes <= always_bytes)
+        return true;
+    if (!downloads_include(bytes))
+        return false;
+    if (atomic_fetch_add(&class_bytes[__builtin_clzll(bytes)], bytes) + bytes <=
+        BYTES_PER_SIZE_CLASS)
+        return true;
+    limit_bytes = bytes - 1;
+    result_write(RESULT_READ, record, bytes, NULL, 0);
+    return false;
+}
+
 void download_save(const Description *download)
 {
+    if (!has_room_for(&download->record))
+        return;
     ResultWriter writer;
     result_begin(&writer, RESULT_READ, &download->record, download->record.bytes);
     for (size_t row = 0; row < extent_rows(download->extent); row++)

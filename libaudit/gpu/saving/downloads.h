@@ -4,6 +4,12 @@
 
 #include "work.h"
 
+/* Downloads of up to `small_bytes` are all saved. Larger ones, up to `most_bytes`, are saved until
+ * too many of about one size have come. An answer with no bytes then says that the limit has fallen
+ * below that size. */
+void downloads_configure(uint64_t small_bytes, uint64_t most_bytes);
+bool downloads_include(uint64_t bytes);
+
 /* The download must have arrived. */
 void download_save(const Description *download);
 

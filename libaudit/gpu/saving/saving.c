@@ -16,6 +16,8 @@ void saving_configure(void)
     const int64_t limit = environment_number(ENV_SAVE_BYTES);
     saving_is_on = limit > 0;
     limit_bytes = (uint64_t)limit;
+    const int64_t more = environment_number(ENV_SAVE_MORE);
+    downloads_configure(limit_bytes, more > 0 ? (uint64_t)more : 0);
 }
 
 static bool is_launch(const DriverCall *call)
@@ -34,10 +36,11 @@ void saving_begin_call(const DriverCall *call)
 /* The host reads a copy into managed memory as it would a download. */
 static bool is_small_download(const CallRecord *record)
 {
-    if (record->bytes == 0 || record->bytes > limit_bytes)
+    if (!downloads_include(record->bytes))
         return false;
     return record->kind == KIND_D2H ||
-           (record->kind == KIND_D2D && own_calls_can_read_managed() &&
+           (record->kind == KIND_D2D && record->bytes <= limit_bytes &&
+            own_calls_can_read_managed() &&
             pointers_locate(record->copy.destination, MEMORY_DEVICE).memory == MEMORY_MANAGED);
 }
 

@@ -1,0 +1,83 @@
+/* The user's C, C++ and Python source, as statements whose names are resolved. It knows no types:
+ * all members, functions and globals of one name are one symbol. Device code is left out. */
+#ifndef AUDIT_SOURCE_TREE_H
+#define AUDIT_SOURCE_TREE_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct {
+    guint index;
+    bool is_declared, is_local, is_reference;
+    bool may_point;         /* Some declaration makes it more than a plain number. */
+    GPtrArray *definitions; /* These are the Nodes of the functions of this name, or NULL. */
+} Symbol;
+
+typedef struct {
+    const char *text; /* Every string reads as two quotes. */
+    guint line;       /* This is 0 in a macro. */
+    int partner;      /* This is the index of the matching bracket, or else its own. */
+    Symbol *symbol;   /* Only a name that is no keyword has one. */
+    bool is_declared;
+} Token;
+
+typedef enum {
+    NODE_PLAIN,
+    NODE_BLOCK,
+    NODE_BRANCH,
+    NODE_LOOP,
+    NODE_FUNCTION
+} NodeKind;
+
+/* A statement, or the header of those that have it as their parent. An `else` is in its `if`. */
+typedef struct Node Node;
+struct Node {
+    NodeKind kind;
+    guint index;
+    bool is_python;
+    const char *file; /* This has no folder. */
+    GArray *tokens;
+    Node *parent, *next; /* `next` has the same parent. */
+    Node *last_child;
+    Node *function; /* It is in this one, or NULL. */
+    /* Only a function has these. A lambda that is not assigned has no name. */
+    Symbol *name;
+    GPtrArray *parameters; /* Symbol */
+    bool is_main;
+
+    /* The rest is the parser's. */
+    GHashTable *locals;
+    size_t indent;
+};
+
+typedef struct {
+    GPtrArray *nodes, *symbols;
+    GHashTable *files; /* A path gives its Nodes, or NULL if it could not be parsed. */
+    GHashTable *globals;
+    GHashTable *compiled; /* See compiled_lines_new. */
+    size_t bytes;         /* This much source has been read. */
+    GStringChunk *texts;
+    bool catches; /* Some code catches exceptions. */
+} SourceTree;
+
+/* Reads these files, and then the rest of the binaries' sources and the files that any of them
+ * include or import, up to a limit. The tables are sets of paths. */
+SourceTree *source_tree_new(GHashTable *paths, GHashTable *binaries);
+void source_tree_free(SourceTree *tree);
+
+/* Returns the Nodes of a file that was read, or NULL. */
+const GPtrArray *source_tree_file(const SourceTree *tree, const char *path);
+
+/* Outside the node, this is a token with no text. */
+const Token *node_token(const Node *node, int at);
+
+/* Says whether the token is one of some words, which have a space on each side. */
+bool token_is(const Token *token, const char *words);
+
+/* Returns the index of the comma, semicolon or bracket that ends the expression at `at`. */
+int node_expression_end(const Node *node, int at);
+
+/* Returns the index of the "<" whose ">" is at `at`, or -1. */
+int node_template_start(const Node *node, int at);
+
+#endif

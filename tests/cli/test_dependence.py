@@ -1,0 +1,192 @@
+"""A dry run doubts a large download that it lacks, unless the source shows that it steers nothing.
+
+Each line of a table is a loop of its own in one program, so that one build serves them all."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from support import audit, report
+from support.building import build, run
+from support.edits import CXX, PYTHON, files_of
+
+HEAD = (
+    files_of(CXX, {})["gpu.h"]
+    + """#include <algorithm>
+#include <cassert>
+#include <cmath>
+#include <cstdlib>
+#include <cstring>
+#include <iostream>
+#include <numeric>
+#include <vector>
+static CUdeviceptr d;
+static void work() { cuMemcpyHtoD(d, field, 64); }
+#define WAIT cuCtxSynchronize()
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+"""
+)
+# Each name that ends in @ is the case's own.
+CASE = """{outside}
+static std::vector<int> flags@(4096);
+static void case@() {{
+    for (int step = 0; step < 2; step++) {{
+        {before}
+        compute(d, 1);
+        cuMemcpyDtoH({target}, d, 8192); // copy@.
+        {after}
+    }}
+}}
+"""
+
+
+def case(after, outside="", before="", target="flags@.data()"):
+    return CASE.format(outside=outside, before=before, target=target, after=after)
+
+
+STEERING = [
+    case("cuMemcpyHtoD(d, field, 64 + flags@[0]);"),
+    case("CUDA_MEMCPY2D p = {}; p.Height = flags@[0]; if (step > 5) cuMemcpy2D(&p);"),
+    case("switch (flags@[0]) { case 4: work(); break; default: break; }"),
+    case("for (int each : flags@) if (each) work();"),
+    case("if (std::any_of(flags@.begin(), flags@.end(), [](int f) { return f; })) work();"),
+    case("std::vector<int> a; if (flags@[1]) a.push_back(1); if (!a.empty()) work();"),
+    case("int bad = 0; for (int i = 0; i < 9; i++) if (flags@[i]) ++bad; while (bad--) work();"),
+    case("if (!flags@[0]) continue; work();"),
+    case("if (flags@[0]) return;"),
+    case("if (!flags@[0]) goto end; work(); end:;"),
+    case("if (!flags@[0]) {} else WAIT;"),
+    case("if (flags@[0]) exit(0);"),
+    case("flags@[0] && cuCtxSynchronize();"),
+    case("int copy[2]; memcpy(copy, flags@.data(), 8); if (copy[0]) work();"),
+    case("auto is_hot = [&] { return flags@[0] > 0; }; if (is_hot()) work();"),
+    case("", before="if (flags@[0]) work();"),
+    case("if (*first) work();", before="const int *first = flags@.data();"),
+    case(
+        "if (flags@[0]) work();",
+        before="int *to = step ? &flags@[8] : 0; if (!step) to = (int *)&flags@[9];",
+        target="to",
+    ),
+    case(
+        "hot@ = flags@[0]; later@();", "static int hot@; static void later@() { if (hot@) work(); }"
+    ),
+    case(
+        "S@ s; s.n@ = flags@[0]; s.run@();",
+        "struct S@ { int n@; void run@() { if (n@) work(); } };",
+    ),
+    case("C@ c(flags@[0]); if (c.n@) work();", "struct C@ { int n@; C@(int n) : n@{n} {} };"),
+    case("if (flags@[0]) { G@ guard; }", "struct G@ { G@() { work(); } };"),
+    case(
+        "int n; top@(flags@, n); if (n) work();",
+        "static void top@(std::vector<int> &v, int &n) { n = v[0]; }",
+    ),
+    case("if (AT@(flags@, 0)) work();", "#define AT@(v, i) v[i]"),
+    case(
+        "if (flags@[0]) work();",
+        "static int *row@(int *all) { return all + 8; }",
+        target="row@(flags@.data())",
+    ),
+    case("void (*call)() = work; if (flags@[0]) call();"),
+    case("std::vector<int> old(4096); old.swap(flags@); if (old[0]) work();"),
+    case("int all; MPI_Allreduce(flags@.data(), &all, 1, 0, 0, 0); if (all) work();"),
+    case("MPI_Send(&flags@[0], 1); int got; MPI_Recv(&got, 1); if (got) work();"),
+]
+HARMLESS = [
+    case("work();", before="flags@[0] = step;"),
+    case("std::vector<int> old(4096); std::swap(old, flags@); work();"),
+    case("int all; MPI_Allreduce(flags@.data(), &all, 1, 0, 0, 0); work();"),
+    case("cuMemcpyHtoD(d, step ? flags@.data() : (int *)field, 64);"),
+    case(""),
+    case('if (flags@[0] > 2) printf("%d", flags@[1]); work();'),
+    case("if (flags@[0]) std::cout << flags@[0] << std::endl; work();"),
+    case("cuMemcpyHtoD(d, flags@.data(), flags@.size() * sizeof(flags@[0]));"),
+    case("assert(flags@[0] >= 0); if (flags@[1] < 0) exit(1); work();"),
+    case("int e = LARGER(flags@[0], 1); cuMemcpyHtoD(d, field, LARGER(step, 4));"),
+    case("for (int i = 0; i < 9; i++) if (flags@[i]) break; for (int i = 0; i < 2; i++) work();"),
+    case("std::accumulate(flags@.begin(), flags@.end(), 0, [](int a, int b) { return a + b; });"),
+    case("\n#ifdef OTHER\nif (flags@[0]) work();\n#else\nwork();\n#endif"),
+    case(
+        "int other[1]; clear@(other); clear@(flags@.data()); if (other[0]) work();",
+        "static void clear@(int *values) { memset(values, 0, 4); }",
+    ),
+]
+
+
+def doubted(result, text, cases):
+    lines = {
+        each["line"] for each in result["run"]["caveats"] if each["kind"] == "result-dependent"
+    }
+    return [
+        each
+        for index, each in enumerate(cases)
+        if text[: text.index(f"copy{index}.")].count("\n") + 1 in lines
+    ]
+
+
+def numbered(cases):
+    return "".join(each.replace("@", str(index)) for index, each in enumerate(cases))
+
+
+def test_cxx_values_are_followed_to_the_work_that_they_steer():
+    cases = STEERING + HARMLESS
+    # Only files with the ending of a source are read, so these stand for a library's functions.
+    Path("mpi.txt").write_text(
+        "".join(f"void MPI_{name}(...) {{}}" for name in ("Send", "Recv", "Allreduce"))
+    )
+    calls = "".join(f"case{index}();" for index in range(len(cases)))
+    build(
+        f"{numbered(cases)}int main() {{ d = start(); {calls} }}",
+        "p.cpp",
+        ("-g",),
+        HEAD + '#include "mpi.txt"\n',
+        ["-lcuda"],
+    )
+    assert doubted(run(), Path("p.cpp").read_text(), cases) == STEERING
+
+
+def test_a_global_is_followed_into_a_file_that_made_no_call():
+    Path("other.cpp").write_text("""#include <cuda.h>
+        extern int flags[];
+        void repair() { if (flags[0]) cuCtxSynchronize(); }""")
+    text = """int flags[4096]; void repair();
+        int main() { d = start(); compute(d, 1); cuMemcpyDtoH(flags, d, 8192); repair(); }"""
+    build(text, "p.cpp", ("-g", "other.cpp"), HEAD, ["-lcuda"])
+    [doubt] = [each for each in run()["run"]["caveats"] if each["blocking"]]
+    assert "the work at other.cpp:3 may depend on it" in doubt["message"]
+
+
+TENSOR = """
+class Tensor:
+    def __init__(self, d): self.d = d
+    def cpu(self): return [download(self.d, 8192)]
+"""
+
+
+@pytest.mark.parametrize(
+    ("after", "is_trusted"),
+    [
+        ("hot = [i for i in host if i]\n    for _ in hot: wait()", False),
+        ("if not host[0]:\n        pass\n    elif step:\n        wait()", False),
+        ("upload(d, 4 + host[0])", False),
+        ("state.peak = max(host)\n    later()", False),
+        ("seen.append(host[0])\n    if any(seen): break", False),
+        ("print(sum(host))\n    wait()", True),
+        ("seen.append(max(host))\n    assert host[0] >= 0\n    wait()", True),
+    ],
+)
+def test_python_values_are_followed_too(after, is_trusted):
+    Path("site-packages").mkdir()
+    Path("site-packages/gpu.py").write_text(files_of(PYTHON, {})["site-packages/gpu.py"] + TENSOR)
+    Path("main.py").write_text(f"""from gpu import *
+d, seen = start(), []
+state = Tensor(d)
+state.peak = 0
+def later():
+    if state.peak: wait()
+for step in range(2):
+    compute(d, 1)
+    host = Tensor(d).cpu()
+    {after}
+""")
+    audit("run", "--dry-run", sys.executable, "-B", "main.py", env={"PYTHONPATH": "site-packages"})
+    assert report()["run"]["trusted"] == is_trusted
