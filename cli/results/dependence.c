@@ -91,6 +91,16 @@ typedef struct {
     guint search; /* This search reached it last. */
 } Vertex;
 
+enum {
+    DEFINITION_DEPTH = 4
+};
+
+/* The statement sets the variable as a whole. */
+typedef struct {
+    const Symbol *symbol;
+    const Node *node;
+} Assignment;
+
 struct Dependence {
     GHashTable *paths, *binaries;
     SourceTree *tree;
@@ -100,7 +110,8 @@ struct Dependence {
     GHashTable *getters;   /* These functions return a global, a member or a parameter. */
     GHashTable *receivers; /* A Node gives the vertex of what it would download. */
     GHashTable *reaches;   /* A Frame gives its Reach, and NULL gives shared memory's. */
-    uint64_t *definitions; /* This is a hash of what each symbol is declared or first set as. */
+    GArray *stores;        /* of Assignment */
+    uint64_t *definitions; /* This is a hash of all that each symbol is set to. */
 };
 
 static guint of_symbol(const Symbol *symbol, SymbolPart part)
@@ -309,7 +320,7 @@ static void link_store(Linker *linker, guint from, Root root, SymbolPart part)
              root.symbol != NULL ? of_symbol(root.symbol, part) : linker->work);
 }
 
-static uint64_t shape_of(const Dependence *graph, const Node *node, bool has_definitions)
+static uint64_t shape_of(const Dependence *graph, const Node *node)
 {
     uint64_t hash = node->kind;
     for (int at = 0; at < (int)node->tokens->len; at++) {
@@ -320,7 +331,7 @@ static uint64_t shape_of(const Dependence *graph, const Node *node, bool has_def
         if (token->symbol == NULL || is_foreign_call)
             hash = hash_add_name(hash, token->text);
         else
-            hash = hash_add(hash, has_definitions ? graph->definitions[token->symbol->index] : 0);
+            hash = hash_add(hash, graph->definitions[token->symbol->index]);
     }
     return hash;
 }
@@ -337,12 +348,12 @@ static void link_target(Linker *linker, Root target, bool is_replaced)
         const Root owner = {.symbol = token_at(linker, chain_start(linker, target.at))->symbol};
         link_store(linker, linker->outcome, owner, STORED_WHOLE);
     }
-    if (target.symbol == NULL || !is_replaced)
+    if (target.symbol == NULL)
         return;
-    linker->uses[target.at] = USE_NONE;
-    uint64_t *definition = &linker->graph->definitions[target.symbol->index];
-    if (*definition == 0 && target.is_address)
-        *definition = shape_of(linker->graph, linker->node, false);
+    if (is_replaced)
+        linker->uses[target.at] = USE_NONE;
+    if (target.is_address)
+        g_array_append_val(linker->graph->stores, ((Assignment){target.symbol, linker->node}));
 }
 
 static void link_assignment(Linker *linker, int at)
@@ -813,6 +824,22 @@ static GRegex *compile(const char *pattern)
     return pattern != NULL ? g_regex_new(pattern, G_REGEX_RAW, 0, NULL) : NULL;
 }
 
+/* Each round takes in what the values of the round before were computed from. */
+static void hash_definitions(Dependence *graph)
+{
+    const guint count = graph->tree->symbols->len + 1;
+    graph->definitions = g_new0(uint64_t, count);
+    for (int round = 0; round < DEFINITION_DEPTH; round++) {
+        uint64_t *deeper = g_new0(uint64_t, count);
+        for (guint i = 0; i < graph->stores->len; i++) {
+            const Assignment *store = &g_array_index(graph->stores, Assignment, i);
+            deeper[store->symbol->index] += shape_of(graph, store->node);
+        }
+        g_free(graph->definitions);
+        graph->definitions = deeper;
+    }
+}
+
 static void build(Dependence *graph)
 {
     SourceTree *tree = graph->tree = source_tree_new(graph->paths, graph->binaries);
@@ -821,7 +848,6 @@ static void build(Dependence *graph)
     for (size_t i = 0; i < G_N_ELEMENTS(downloads); i++)
         graph->downloads[i] = compile(downloads[i].pattern);
     graph->shared_allocation = compile(SHARED_ALLOCATION);
-    graph->definitions = g_new0(uint64_t, tree->symbols->len + 1);
     g_array_set_size(graph->vertices,
                      FIXED_VERTICES + PARTS * (tree->symbols->len + tree->nodes->len));
     for (guint i = 0; i < tree->symbols->len; i++) {
@@ -837,6 +863,7 @@ static void build(Dependence *graph)
         if (node->kind != NODE_FUNCTION && !is_prototype(node))
             link_node(graph, node);
     }
+    hash_definitions(graph);
 }
 
 static void clear_vertex(void *vertex)
@@ -850,6 +877,7 @@ Dependence *dependence_new(void)
     *graph = (Dependence){.paths = g_hash_table_new(g_str_hash, g_str_equal),
                           .binaries = g_hash_table_new(g_str_hash, g_str_equal),
                           .vertices = g_array_new(FALSE, TRUE, sizeof(Vertex)),
+                          .stores = g_array_new(FALSE, FALSE, sizeof(Assignment)),
                           .getters = g_hash_table_new(NULL, NULL),
                           .receivers = g_hash_table_new(NULL, NULL),
                           .reaches = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
@@ -866,6 +894,7 @@ void dependence_free(Dependence *graph)
     g_clear_pointer(&graph->shared_allocation, g_regex_unref);
     g_clear_pointer(&graph->tree, source_tree_free);
     g_free(graph->definitions);
+    g_array_unref(graph->stores);
     g_hash_table_unref(graph->reaches);
     g_hash_table_unref(graph->receivers);
     g_hash_table_unref(graph->getters);
@@ -903,7 +932,7 @@ static uint64_t digest_part(const Dependence *graph, guint index)
     const bool has_effect = vertex_at(graph, index)->edges != NULL ||
                             vertex_at(graph, of_node(graph, node, RUNS))->edges->len > 1;
     return has_effect && node->kind != NODE_FUNCTION && node->tokens->len > 0
-               ? shape_of(graph, node, true)
+               ? shape_of(graph, node)
                : 0;
 }
 

@@ -211,5 +211,10 @@ def test_programs_built_with_cuda_12_get_its_layouts_signatures_and_errors():
     assert_basic(program)
     assert "sm_90, 132 multiprocessors, 227 KiB shared" in run_dry(program, "properties")[1]
     assert "4096 threads: cudaErrorInvalidConfiguration" in run_dry(program, "errors")[1]
-    for scenario in ("contents", "batch", "captured_graph", "explicit_graph"):
+    for scenario in "contents", "batch":
         assert run_dry(program, scenario)[0]["run"]["trusted"]
+    for scenario in "captured_graph", "explicit_graph":  # These test what they download.
+        ours, theirs = (run_dry(each, scenario)[0] for each in (program, STATIC))
+        assert caveat_kinds(ours, blocking=True) <= {"result-dependent"}
+        for kind in "h2d", "d2h":
+            assert moved(ours["totals"][kind]) == moved(theirs["totals"][kind])

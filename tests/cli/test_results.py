@@ -828,10 +828,11 @@ def test_a_result_belongs_to_the_memory_that_was_read(text, is_trusted):
         assert line("(&left") in {each["line"] for each in caveats(result, "result-dependent")}
 
 
-SAMPLED = """static const int limit = 20;
+SAMPLED = """static int base = 10;
 static int peak(const char *values) { return values[0]; }
 int main(void)
 {
+    int limit = base + 10;
     CUdeviceptr d = start();
     for (int step = 0; step < 12; step++) {
         compute(d, 9);
@@ -853,7 +854,10 @@ int main(void)
         ("//MORE", 'printf("%d", big[1]);', True),
         ("//MORE", "compute(d, 1);", True),
         ("> limit", "!= limit && big[0]", False),
-        ("= 20", "= 2", False),
+        ("+ 10", "+ 1", False),
+        ("base = 10", "base = 1", False),
+        ("//MORE", "limit -= 2;", False),
+        ("//MORE", "limit = 2;", False),
         ("values[0]", "3 * values[0]", False),
         ("//MORE", "if (big[0]) exit(1);", False),
     ],

@@ -18,5 +18,6 @@ int main(int argc, char **argv)
 
     CHECK(cudaFreeHost(result));
     add(lesson.d_sum, lesson.d_input);
-    return total >= 0 ? end_lesson(lesson, 2) : 1;
+    const int status = end_lesson(lesson, 2);
+    return total >= 0 ? status : 1;
 }
