@@ -193,7 +193,7 @@ static __attribute__((noinline)) unsigned long upload_for(double seconds)
 /* It is long enough for timing to stop, and to start again for the second caller. */
 static void long_run(void)
 {
-    const unsigned long first = upload_for(1.3);
+    const unsigned long first = upload_for(2.0);
     printf("uploads %lu\n", first + upload_for(0.6));
 }
 
