@@ -5,7 +5,6 @@
 #include "base/measure.h"
 
 #include <glib.h>
-#include <string.h>
 
 /* gate/costly.c says which calls count for each. */
 typedef enum {
@@ -52,12 +51,6 @@ static inline void call_amounts_raise(CallAmounts *most, const CallAmounts *othe
 static inline bool call_amounts_have_same_size(const CallAmounts *a, const CallAmounts *b)
 {
     return a->count == b->count && a->bytes == b->bytes;
-}
-
-static inline bool call_amounts_equal(const CallAmounts *a, const CallAmounts *b)
-{
-    return call_amounts_have_same_size(a, b) && a->failed == b->failed && a->rows == b->rows &&
-           a->on_streams == b->on_streams && memcmp(a->costly, b->costly, sizeof a->costly) == 0;
 }
 
 #endif

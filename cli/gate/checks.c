@@ -182,10 +182,5 @@ void gate_mark_hidden(const Gate *gate, const GPtrArray *keys, bool hides_librar
 
 bool gate_misses_library_work(const Gate *gate)
 {
-    for (guint i = 0; i < gate->report->caveats->len; i++) {
-        const Caveat *caveat = gate->report->caveats->pdata[i];
-        if (caveat_kind_named(caveat->kind) == CAVEAT_LIBRARY_WORK)
-            return true;
-    }
-    return false;
+    return report_has_caveat(gate->report, CAVEAT_LIBRARY_WORK);
 }

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
-
 char *function_without_ordinals(const char *function)
 {
     static GRegex *ordinal;

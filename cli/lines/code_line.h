@@ -6,6 +6,9 @@
 
 #include <stdint.h>
 
+#define LARGEST_SOURCE_BYTES (16U << 20)
+#define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
+
 /* Whatever is not known is NULL or empty. */
 typedef struct {
     const char *function; /* See function_without_ordinals. */

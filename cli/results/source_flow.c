@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-#define LARGEST_SOURCE_BYTES (16U << 20)
-
 typedef enum {
     LANGUAGE_C,
     LANGUAGE_PYTHON,

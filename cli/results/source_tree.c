@@ -1,16 +1,15 @@
 #include "results/source_tree.h"
 
 #include "base/file.h"
+#include "lines/code_line.h"
 #include "results/compiled_lines.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define LARGEST_SOURCE_BYTES (16U << 20)
 #define ENOUGH_SOURCE_BYTES                                               \
     (8U << 20) /* After this, only the files of the run's lines are read. \
                 */
-#define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
 #define NUMBER_TYPES " bool char short int long unsigned float double size_t "
 #define KEYWORDS                                                                                 \
     " if else for while return break continue try not and or NULL nullptr true false None True " \

@@ -2,6 +2,7 @@
 
 #include "answer_table.h"
 #include "attribution/site.h"
+#include "base/id_table.h"
 #include "base/sort.h"
 
 #include <string.h>
@@ -12,7 +13,6 @@ enum {
 
 /* What one stack did in one test. */
 typedef struct {
-    uint64_t key;
     Origin origin;
     CallKind kind;
     bool is_librarys;
@@ -32,11 +32,6 @@ typedef struct {
 } Strand;
 
 typedef struct {
-    uint64_t key;
-    Measure value;
-} Number;
-
-typedef struct {
     int64_t process_id;
     uint64_t address, bytes;
     uint64_t name; /* This is the same in every run, or 0 for a library's. */
@@ -44,17 +39,17 @@ typedef struct {
     uint32_t allocation; /* See CallContext. */
 } Buffer;
 
-/* Each table's values begin with their keys, which are hashes. */
+/* The tables' keys are hashes. */
 struct Trace {
     bool by_test;
     Measure seen_block_bytes;
     Measure calls;
-    GHashTable *callers, *strands;
-    GHashTable *namesakes;     /* This counts each thread's allocations of each size and text. */
-    GHashTable *allocations;   /* This holds each CallContext's `allocation` so far. */
-    GHashTable *unseen_blocks; /* This counts each process's. */
-    GHashTable *tests;         /* This gives each test's saved process. */
-    GHashTable *kernels;       /* This gives the hash of each name. */
+    IdTable callers, strands;
+    IdTable namesakes;       /* This counts each thread's allocations of each size and text. */
+    GHashTable *allocations; /* This holds each CallContext's `allocation` so far. */
+    IdTable unseen_blocks;   /* This counts each process's. */
+    IdTable tests;           /* This gives each test's saved process. */
+    IdTable kernels;         /* This gives the hash of each name. */
     GTree *buffers;
 };
 
@@ -65,25 +60,9 @@ static int compare_buffers(const void *first, const void *second, G_GNUC_UNUSED 
     return order != 0 ? order : (a->address > b->address) - (a->address < b->address);
 }
 
-static GHashTable *table_new(void)
+static Measure *number_at(IdTable *table, uint64_t key)
 {
-    return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-}
-
-static void *obtain(GHashTable *table, uint64_t key, size_t bytes)
-{
-    uint64_t *value = g_hash_table_lookup(table, &key);
-    if (value == NULL) {
-        value = g_malloc0(bytes);
-        *value = key;
-        g_hash_table_add(table, value);
-    }
-    return value;
-}
-
-static Measure *number_at(GHashTable *table, uint64_t key)
-{
-    return &((Number *)obtain(table, key, sizeof(Number)))->value;
+    return id_table_obtain(table, (int64_t)key, sizeof(Measure));
 }
 
 Trace *trace_new(bool by_test, Measure seen_block_bytes)
@@ -91,13 +70,13 @@ Trace *trace_new(bool by_test, Measure seen_block_bytes)
     Trace *trace = g_new(Trace, 1);
     *trace = (Trace){.by_test = by_test,
                      .seen_block_bytes = seen_block_bytes,
-                     .callers = table_new(),
-                     .strands = table_new(),
-                     .namesakes = table_new(),
+                     .callers = id_table_new(g_free),
+                     .strands = id_table_new(g_free),
+                     .namesakes = id_table_new(g_free),
                      .allocations = g_hash_table_new(NULL, NULL),
-                     .unseen_blocks = table_new(),
-                     .tests = table_new(),
-                     .kernels = table_new(),
+                     .unseen_blocks = id_table_new(g_free),
+                     .tests = id_table_new(g_free),
+                     .kernels = id_table_new(g_free),
                      .buffers = g_tree_new_full(compare_buffers, NULL, g_free, NULL)};
     return trace;
 }
@@ -107,13 +86,13 @@ void trace_free(Trace *trace)
     if (trace == NULL)
         return;
     g_tree_destroy(trace->buffers);
-    g_hash_table_unref(trace->kernels);
-    g_hash_table_unref(trace->tests);
-    g_hash_table_unref(trace->unseen_blocks);
+    id_table_clear(&trace->kernels);
+    id_table_clear(&trace->tests);
+    id_table_clear(&trace->unseen_blocks);
     g_hash_table_unref(trace->allocations);
-    g_hash_table_unref(trace->namesakes);
-    g_hash_table_unref(trace->strands);
-    g_hash_table_unref(trace->callers);
+    id_table_clear(&trace->namesakes);
+    id_table_clear(&trace->strands);
+    id_table_clear(&trace->callers);
     g_free(trace);
 }
 
@@ -130,7 +109,10 @@ static uint64_t caller_key(const Trace *trace, const Origin *origin, CallKind ki
 
 static Strand *strand_of(Trace *trace, const Origin *origin, uint32_t thread)
 {
-    return obtain(trace->strands, hash_add(test_key(trace, origin), thread), sizeof(Strand));
+    const uint64_t key = hash_add(test_key(trace, origin), thread);
+    Strand *strand = id_table_obtain(&trace->strands, (int64_t)key, sizeof *strand);
+    strand->key = key;
+    return strand;
 }
 
 static const Buffer *buffer_holding(const Trace *trace, int64_t process_id, uint64_t address)
@@ -151,7 +133,7 @@ static void forget_buffer(Trace *trace, int64_t process_id, uint64_t address)
     const Buffer *buffer = buffer_holding(trace, process_id, address);
     if (buffer == NULL)
         return;
-    *number_at(trace->unseen_blocks, (uint64_t)process_id) -= buffer->is_unseen;
+    *number_at(&trace->unseen_blocks, (uint64_t)process_id) -= buffer->is_unseen;
     g_tree_remove(trace->buffers, buffer);
 }
 
@@ -171,17 +153,17 @@ static void add_buffer(Trace *trace, const CallEvent *event, const Strand *stran
         caller->text = lines_text_hash(lines, TEXT_BUT_NUMBERS);
     }
     if (!caller->is_librarys && caller->text != 0) {
-        Measure *earlier = number_at(trace->namesakes, hash_add(strand->key, caller->text));
+        Measure *earlier = number_at(&trace->namesakes, hash_add(strand->key, caller->text));
         buffer->allocation = (uint32_t)hash_add(caller->text, (uint64_t)*earlier);
         /* A loop's later buffers are known by their turns, which keeps the table small. */
         if ((*earlier)++ < MOST_NAMED_TURNS)
             g_hash_table_add(trace->allocations, GUINT_TO_POINTER(buffer->allocation));
     }
     if (!caller->is_librarys) {
-        Measure *earlier = number_at(trace->namesakes, hash_add(strand->key, call->bytes));
+        Measure *earlier = number_at(&trace->namesakes, hash_add(strand->key, call->bytes));
         buffer->name = hash_add(hash_add(0, call->bytes), (uint64_t)(*earlier)++);
     }
-    *number_at(trace->unseen_blocks, (uint64_t)process_id) += buffer->is_unseen;
+    *number_at(&trace->unseen_blocks, (uint64_t)process_id) += buffer->is_unseen;
     g_tree_replace(trace->buffers, buffer, buffer);
 }
 
@@ -203,7 +185,7 @@ static const char *library_function(const Origin *origin)
 
 static uint32_t work_of(Trace *trace, const char *kernel)
 {
-    Measure *hash = number_at(trace->kernels, (uintptr_t)kernel);
+    Measure *hash = number_at(&trace->kernels, (uintptr_t)kernel);
     if (*hash == 0) {
         g_autofree char *name = function_without_ordinals(kernel);
         *hash = (uint32_t)hash_add_name(0, name);
@@ -255,7 +237,8 @@ static CallKind step_kind(CallKind kind)
 
 static Caller *caller_of(Trace *trace, const Origin *origin, CallKind kind)
 {
-    Caller *caller = obtain(trace->callers, caller_key(trace, origin, kind), sizeof(Caller));
+    Caller *caller =
+        id_table_obtain(&trace->callers, (int64_t)caller_key(trace, origin, kind), sizeof *caller);
     if (caller->kind == 0) {
         caller->origin = *origin;
         caller->kind = kind;
@@ -312,7 +295,7 @@ void trace_take(Trace *trace, const CallEvent *event)
         caller->latest = context_of(strand);
     } else if (kind == KIND_SYNC && strand->has_work_in_flight) {
         strand->has_work_in_flight = false;
-        if (*number_at(trace->unseen_blocks, (uint64_t)origin->process_id) > 0)
+        if (*number_at(&trace->unseen_blocks, (uint64_t)origin->process_id) > 0)
             note_unseen(trace, caller, 0);
     } else if (kind == KIND_ALLOC) {
         add_buffer(trace, event, strand, caller);
@@ -333,15 +316,15 @@ ResultListener trace_listener(Trace *trace)
 void trace_name_test(Trace *trace, const Origin *origin, Measure process)
 {
     if (trace->by_test && process >= 0)
-        *number_at(trace->tests, test_key(trace, origin)) = process;
+        *number_at(&trace->tests, test_key(trace, origin)) = process;
 }
 
-CallContext trace_latest_context(const Trace *trace, const Origin *origin)
+CallContext trace_latest_context(Trace *trace, const Origin *origin)
 {
     static const CallKind kinds[] = {KIND_LAUNCH, KIND_D2H, KIND_D2D, KIND_ALLOC};
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         const uint64_t key = caller_key(trace, origin, kinds[i]);
-        const Caller *caller = g_hash_table_lookup(trace->callers, &key);
+        const Caller *caller = id_table_get(&trace->callers, (int64_t)key);
         if (caller != NULL && caller->latest.work != 0)
             return caller->latest;
     }
@@ -366,22 +349,23 @@ static void add_to_step(PathStep *step, const Caller *caller)
     }
 }
 
-GPtrArray *trace_path(const Trace *trace)
+GPtrArray *trace_path(Trace *trace)
 {
     GPtrArray *path = g_ptr_array_new_with_free_func((GDestroyNotify)step_free);
     g_autoptr(GHashTable) steps = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-    g_autoptr(GList) callers = g_list_sort(g_hash_table_get_keys(trace->callers), by_first_call);
+    g_autoptr(GList) callers =
+        g_list_sort(g_hash_table_get_values(trace->callers.all), by_first_call);
     for (const GList *link = callers; link != NULL; link = link->next) {
         const Caller *caller = link->data;
         const uint64_t test = test_key(trace, &caller->origin);
-        const Number *named = g_hash_table_lookup(trace->tests, &test);
+        const Measure *named = id_table_get(&trace->tests, (int64_t)test);
         const bool is_step = caller->kind == KIND_H2D || caller->kind == KIND_D2H ||
                              caller->kind == KIND_LAUNCH || caller->kind == KIND_SYNC;
         if (!is_step || caller->count == 0 || (caller->is_librarys && caller->unseen_at == 0) ||
             (trace->by_test && named == NULL))
             continue;
         g_autoptr(GArray) lines = lines_of_stack(caller->origin.stack);
-        const Measure process = named != NULL ? named->value : 0;
+        const Measure process = named != NULL ? *named : 0;
         const uint64_t key =
             hash_add(hash_add(lines_position(lines), (uint64_t)process), caller->kind);
         PathStep *step = g_hash_table_lookup(steps, &key);

@@ -19,7 +19,7 @@ ResultListener trace_listener(Trace *trace);
 void trace_name_test(Trace *trace, const Origin *origin, Measure process);
 
 /* Returns the context of the latest call from this stack. */
-CallContext trace_latest_context(const Trace *trace, const Origin *origin);
+CallContext trace_latest_context(Trace *trace, const Origin *origin);
 
 /* Returns the context of a download that a thread is about to make. */
 CallContext trace_read_context(Trace *trace, const Origin *origin, uint32_t thread,
@@ -30,6 +30,6 @@ bool trace_has_allocation(const Trace *trace, uint32_t allocation);
 
 /* Returns the PathSteps in the order of their first calls, for the caller to free. A test that was
  * never named has none. */
-GPtrArray *trace_path(const Trace *trace);
+GPtrArray *trace_path(Trace *trace);
 
 #endif

@@ -97,10 +97,14 @@ void calls_note_module(AddressRange module, bool is_ignored)
         code_set_add(&ignored, module);
 }
 
+static bool has_handlers(Action action)
+{
+    return handlers[action].before != NULL || handlers[action].after != NULL;
+}
+
 bool calls_are_described(Action action, CallKind kind)
 {
-    return (kind != KIND_OTHER && kind != KIND_SLOW) || handlers[action].before != NULL ||
-           handlers[action].after != NULL;
+    return (kind != KIND_OTHER && kind != KIND_SLOW) || has_handlers(action);
 }
 
 static bool is_work(const DriverFunction *function)
@@ -162,10 +166,8 @@ static __attribute__((noinline)) void prepare(DriverCall *call)
  */
 static bool is_minor(const DriverFunction *function)
 {
-    const bool is_handled =
-        function->action == ACTION_GET_KERNEL
-            ? driver.cuFuncGetName == NULL
-            : handlers[function->action].before != NULL || handlers[function->action].after != NULL;
+    const bool is_handled = function->action == ACTION_GET_KERNEL ? driver.cuFuncGetName == NULL
+                                                                  : has_handlers(function->action);
     return function->kind == KIND_OTHER && !is_handled && !function->is_unknown_work &&
            !function->hides_streams && !saving_is_on && !counters_are_on;
 }

@@ -1,6 +1,7 @@
 #include "kernels.h"
 
 #include "driver.h"
+#include "recorder/digest.h"
 #include "recorder/intern.h"
 #include "recorder/key_map.h"
 #include "recorder/recorder.h"
@@ -72,7 +73,7 @@ static void refresh(Kernel *kernel, uint64_t now)
 static Kernel *find(CUfunction handle)
 {
     const uint64_t key = (uintptr_t)handle, now = generation;
-    Kernel *_Atomic *slot = &cache[(key * UINT64_C(0x9e3779b97f4a7c15) >> 40) % CACHED_KERNELS];
+    Kernel *_Atomic *slot = &cache[digest_slot(key, CACHED_KERNELS)];
     Kernel *kernel = atomic_load_explicit(slot, memory_order_acquire);
     if (kernel != NULL && kernel->handle.first == key && kernel->generation == now)
         return kernel;

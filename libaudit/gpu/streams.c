@@ -1,6 +1,7 @@
 #include "streams.h"
 
 #include "record.h"
+#include "recorder/digest.h"
 #include "recorder/key_map.h"
 #include "recorder/thread.h"
 
@@ -103,7 +104,7 @@ StreamFacts streams_describe(CUstream stream, Context current)
 {
     const uint64_t key = (uintptr_t)stream + (is_default(stream) ? (uint64_t)current.id << 3 : 0);
     const uint32_t now = atomic_load_explicit(&generation, memory_order_acquire);
-    CachedStream *cached = &cache[(key * UINT64_C(0x9e3779b97f4a7c15) >> 40) % CACHED_STREAMS];
+    CachedStream *cached = &cache[digest_slot(key, CACHED_STREAMS)];
     if (cached->key != key || cached->generation != now) {
         if (streams_is_capturing(stream))
             return (StreamFacts){.device = (uint16_t)current.device};

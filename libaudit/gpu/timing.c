@@ -5,6 +5,7 @@
 #include "cupti/managed.h"
 #include "cupti/subscriber.h"
 #include "devices.h"
+#include "recorder/digest.h"
 #include "recorder/identity.h"
 #include "recorder/recorder.h"
 #include "recorder/thread.h"
@@ -182,7 +183,7 @@ static bool enter(bool is_work)
 
 static bool sample_work(uint64_t pattern, bool is_in_window)
 {
-    const uint64_t index = (pattern * UINT64_C(0x9e3779b97f4a7c15) >> 40) % PATTERN_BITS;
+    const uint64_t index = digest_slot(pattern, PATTERN_BITS);
     _Atomic uint64_t *word = &timed_patterns[index / 64];
     const uint64_t bit = UINT64_C(1) << index % 64;
     const bool is_novel = is_in_window && (*word & bit) == 0;

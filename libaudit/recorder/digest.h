@@ -1,7 +1,8 @@
-/* Mixes two words into one in a few cycles, for digests that every call computes. */
+/* Hashing in a few cycles, for the digests and tables that every call uses. */
 #ifndef AUDIT_DIGEST_H
 #define AUDIT_DIGEST_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 static inline uint64_t digest_mix(uint64_t first, uint64_t second)
@@ -9,6 +10,12 @@ static inline uint64_t digest_mix(uint64_t first, uint64_t second)
     __extension__ unsigned __int128 product = first ^ UINT64_C(0x9e3779b97f4a7c15);
     product *= second ^ UINT64_C(0xc2b2ae3d27d4eb4f);
     return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* Spreads keys that lie close together, as addresses do, over up to 2^24 slots. */
+static inline size_t digest_slot(uint64_t key, size_t slot_count)
+{
+    return (key * UINT64_C(0x9e3779b97f4a7c15) >> 40) % slot_count;
 }
 
 #endif

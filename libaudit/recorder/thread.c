@@ -1,5 +1,6 @@
 #include "thread.h"
 
+#include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,6 +22,19 @@ uint32_t thread_id(void)
 void thread_forget_id(void)
 {
     cached_thread_id = 0;
+}
+
+bool thread_start(void *(*run)(void *unused))
+{
+    sigset_t all, original;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &original);
+    const bool has_started = pthread_create(&thread, NULL, run, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &original, NULL);
+    if (has_started)
+        pthread_detach(thread);
+    return has_started;
 }
 
 static void find_bounds(void)

@@ -19,6 +19,9 @@ uintptr_t thread_stack_top(const void *frame);
 /* Whether the address is in the part of the stack that is in use, and so is safe to read. */
 bool thread_stack_holds(uintptr_t address);
 
+/* Starts a detached thread of ours, which takes none of the program's signals. */
+bool thread_start(void *(*run)(void *unused));
+
 /* This is saved and restored around system calls. errno must come back as it was, and the thread
  * must not be cancelled while it holds a lock of ours. */
 typedef struct {

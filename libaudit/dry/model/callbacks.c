@@ -3,7 +3,6 @@
 #include "recorder/thread.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,16 +69,7 @@ static void *work(void *unused)
 
 static bool start_worker(void)
 {
-    sigset_t all;
-    sigset_t before;
-    pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all,
-                    &before); /* The program's signals must go to its own threads. */
-    has_worker = pthread_create(&thread, NULL, work, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (has_worker)
-        pthread_detach(thread);
+    has_worker = thread_start(work);
     return has_worker;
 }
 

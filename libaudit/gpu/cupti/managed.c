@@ -2,9 +2,8 @@
 
 #include "library.h"
 #include "recorder/recorder.h"
+#include "recorder/thread.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
@@ -69,15 +68,8 @@ void managed_begin_stop(void)
         return;
     if (why_unmeasured == NULL)
         why_unmeasured = "only --time all measures when it is first allocated so late";
-    pthread_t thread;
-    sigset_t all, original;
-    (void)sigfillset(&all);
-    (void)pthread_sigmask(SIG_SETMASK, &all, &original);
-    if (pthread_create(&thread, NULL, disable, NULL) == 0)
-        (void)pthread_detach(thread);
-    else
+    if (!thread_start(disable))
         (void)disable(NULL);
-    (void)pthread_sigmask(SIG_SETMASK, &original, NULL);
 }
 
 bool managed_is_stopping(void)

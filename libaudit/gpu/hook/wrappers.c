@@ -1,6 +1,7 @@
 #include "wrappers.h"
 
 #include "calls.h"
+#include "recorder/digest.h"
 #include "start.h"
 #include "thunks.h"
 
@@ -116,7 +117,7 @@ static const char *const stream_hiders[] = {"cuGreenCtxDestroy",        "cuCtxDe
 
 static __typeof__(*by_address) *slot_for(uintptr_t address)
 {
-    size_t i = (address * UINT64_C(0x9e3779b97f4a7c15) >> 40) % ADDRESS_SLOTS;
+    size_t i = digest_slot(address, ADDRESS_SLOTS);
     while (by_address[i].real != 0 && by_address[i].real != address)
         i = (i + 1) % ADDRESS_SLOTS;
     return &by_address[i];
