@@ -1,7 +1,5 @@
 #include "results/claims.h"
 
-#include "attribution/site.h"
-
 #include <string.h>
 
 enum {
@@ -311,16 +309,6 @@ static void try_bucket(Search *search, Trait trait, uint64_t value)
         try_place(search, indexes[i]);
 }
 
-static bool has_own_buffer(const Origin *origin, const ResultPlace *live)
-{
-    const Stack *stack = origin->stack;
-    const Framework framework = stack != NULL && stack->frames->len > 0
-                                    ? stack_called_framework(stack, stack_site_depth(stack))
-                                    : FRAMEWORK_NONE;
-    return live->thread == lineage_text(0) &&
-           (framework == FRAMEWORK_NONE || framework == FRAMEWORK_PACKAGE);
-}
-
 /* `count_down(d, 9)` in place of `count_down(d, 7)` makes the same calls, for other values. */
 static void note_new_constant(Claimant *claimant)
 {
@@ -361,7 +349,8 @@ static void find_claim(Claims *claims, Claimant *claimant, const Origin *origin,
                      .numbers = numbers_hash(live),
                      .turn = question->last_turn + 1,
                      .is_needed = question->is_needed,
-                     .has_own_buffer = has_own_buffer(origin, live)};
+                     .has_own_buffer =
+                         live->thread == lineage_text(0) && !origin_uses_pool(origin)};
     const uint64_t line_key = key_of(live, TRAIT_POSITION, live->position);
     const Claimant *twin = g_hash_table_lookup(claims->by_stack, &line_key);
     if (twin != NULL && twin->claim != NULL)

@@ -29,10 +29,8 @@ typedef struct {
     guint line;
 } Reach;
 
-/* `frame` is the user's line that downloads, and may be NULL. */
-Reach dependence_of_download(Dependence *dependence, const Frame *frame);
-
-/* This is for what kernels write into pinned and managed memory. */
-Reach dependence_of_shared_memory(Dependence *dependence);
+/* `frames` are the user's lines that lead to a download, innermost first. With none, this is for
+ * what kernels write into pinned and managed memory. */
+Reach dependence_reach(Dependence *dependence, const GPtrArray *frames);
 
 #endif

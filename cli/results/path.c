@@ -31,8 +31,10 @@ Reach path_reach(Dependence *dependence, const GArray *lines, bool is_download)
     const Frame *frame = lines->len > 0 ? g_array_index(lines, PlaceLine, 0).code.frame : NULL;
     if (frame == NULL || frame->source_path == NULL)
         return (Reach){0};
-    return is_download ? dependence_of_download(dependence, frame)
-                       : dependence_of_shared_memory(dependence);
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    for (guint i = 0; is_download && i < lines->len; i++)
+        g_ptr_array_add(frames, (void *)g_array_index(lines, PlaceLine, i).code.frame);
+    return dependence_reach(dependence, frames);
 }
 
 bool path_may_be_steered_by(Dependence *dependence, const GArray *lines, Measure bytes)
@@ -271,6 +273,14 @@ static char *departure_text(const StepKey *saved, Progress progress)
     return g_string_free(text, FALSE);
 }
 
+/* Either hash may stand, since an allocation is known by its size and turn or by its text. */
+static bool reads_other_memory(const PathStep *saved, const PathStep *live)
+{
+    return saved->buffers_read != 0 && live->buffers_read != 0 && saved->count == live->count &&
+           saved->buffers_read != live->buffers_read &&
+           saved->allocations_read != live->allocations_read;
+}
+
 static void compare_process(Comparison *comparison, const GPtrArray *saved, const GPtrArray *live)
 {
     PathVerdict *verdict = &comparison->verdict;
@@ -285,6 +295,9 @@ static void compare_process(Comparison *comparison, const GPtrArray *saved, cons
         const PathStep *now = partner_of(key);
         verdict->has_new_counts |=
             now != NULL && !key->key.is_regrouped && now->count != key->step->count;
+        if (now != NULL && !key->key.is_regrouped && reads_other_memory(key->step, now) &&
+            path_may_be_steered_by(comparison->dependence, now->lines, now->bytes / now->count))
+            verdict->stray = now;
         witness.fell_short |=
             !key->key.is_regrouped &&
             (now != NULL ? now->count < key->step->count || now->bytes < key->step->bytes

@@ -24,6 +24,7 @@ bool path_may_be_steered_by(Dependence *dependence, const GArray *lines, Measure
 typedef struct {
     char *departure;       /* This says where the run left the saved path, or is NULL. */
     const PathStep *blame; /* This is the live step to show it at, or NULL. */
+    const PathStep *stray; /* This live step steers by other memory than before, or is NULL. */
     bool has_new_counts;   /* Some line runs more often or less often than it did. */
     bool did_everything;   /* It made every saved call, and no work follows in the source. */
 } PathVerdict;

@@ -27,6 +27,15 @@ const char *lineage_text(uint64_t lineage)
     return results_intern(text);
 }
 
+bool origin_uses_pool(const Origin *origin)
+{
+    const Stack *stack = origin->stack;
+    const Framework framework = stack != NULL && stack->frames->len > 0
+                                    ? stack_called_framework(stack, stack_site_depth(stack))
+                                    : FRAMEWORK_NONE;
+    return framework != FRAMEWORK_NONE && framework != FRAMEWORK_PACKAGE;
+}
+
 GBytes *process_key(const ResultEvent *event)
 {
     const uint64_t identity[] = {(uint64_t)event->origin.process_id,
@@ -261,6 +270,10 @@ json_t *step_to_json(const PathStep *step)
                               "last", (json_int_t)step->last);
     if (step->dependents != 0)
         json_object_set_new(value, "dependents", json_integer(step->dependents));
+    if (step->buffers_read != 0)
+        json_object_set_new(
+            value, "read",
+            json_pack("[II]", (json_int_t)step->buffers_read, (json_int_t)step->allocations_read));
     return value;
 }
 
@@ -275,6 +288,7 @@ PathStep *step_from_json(json_t *value)
         kind < KIND_H2D || kind > KIND_SYNC || process < 0 || count < 1 || bytes < 0 ||
         json_array_size(list) == 0 || (lines = lines_from_json(list)) == NULL)
         return NULL;
+    const json_t *read = json_object_get(value, "read");
     PathStep *step = g_new(PathStep, 1);
     *step = (PathStep){.kind = (CallKind)kind,
                        .process = process,
@@ -283,6 +297,8 @@ PathStep *step_from_json(json_t *value)
                        .bytes = bytes,
                        .first = first,
                        .last = last,
+                       .buffers_read = (uint32_t)json_integer_value(json_array_get(read, 0)),
+                       .allocations_read = (uint32_t)json_integer_value(json_array_get(read, 1)),
                        .dependents =
                            (uint32_t)json_integer_value(json_object_get(value, "dependents"))};
     return step;

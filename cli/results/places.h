@@ -70,6 +70,9 @@ typedef struct {
     Measure count, bytes;
     Measure first, last;
     uint32_t dependents; /* This is the Reach's digest, if its values were not saved. */
+    /* These hash the memory that its downloads read in turn: by each `buffer` of a CallContext, and
+     * by each `allocation` and offset. They are 0 where that may vary between runs. */
+    uint32_t buffers_read, allocations_read;
     /* Only a step of the running program has the rest. */
     int64_t process_id, stack_id;
     Measure unseen_at;    /* From this call on, the host may have used values that were not had. */
@@ -80,6 +83,9 @@ void step_free(PathStep *step);
 
 /* Says whether a dry run's autotuner or library, or a GPU's, made the call for itself. */
 bool origin_is_librarys(const Origin *origin);
+
+/* Says whether the call's buffers come from a framework's pool, whose addresses vary. */
+bool origin_uses_pool(const Origin *origin);
 
 /* Returns a key for the event's process. Each test counts as a process of its own. */
 GBytes *process_key(const ResultEvent *event);

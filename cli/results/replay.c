@@ -164,7 +164,7 @@ typedef struct {
     const char *remedy;
     Dependence *dependence;
     bool may_be_steered; /* Some value that the run lacked, or had wrong, may have steered it. */
-    bool is_stale;
+    bool is_stale, doubts_a_read;
     /* A saved process gives its first read that never came. A library's own reads never do. */
     GHashTable *lost_reads;
     Measure lost_count;
@@ -248,6 +248,13 @@ static char *doubt_about(const Judge *judge, const Claimant *claimant, const Res
                            name);
 }
 
+static void doubt_read(Judge *judge, int64_t process_id, int64_t stack_id, const char *cause)
+{
+    judge->doubts_a_read = true;
+    store_caveat(judge->store, CAVEAT_RESULT_DEPENDENT, process_id, stack_id,
+                 "%s; save them again on a GPU: %s", cause, judge->remedy);
+}
+
 static void judge_claimant(Judge *judge, const Claimant *claimant, bool has_new_counts)
 {
     const ResultPlace *live = claimant->place;
@@ -265,8 +272,7 @@ static void judge_claimant(Judge *judge, const Claimant *claimant, bool has_new_
                                       : NULL;
     g_autofree char *doubt = doubt_about(judge, claimant, replaced);
     if (doubt != NULL)
-        store_caveat(judge->store, CAVEAT_RESULT_DEPENDENT, claimant->process_id,
-                     claimant->stack_id, "%s; save them again on a GPU: %s", doubt, judge->remedy);
+        doubt_read(judge, claimant->process_id, claimant->stack_id, doubt);
     if (replaced != NULL && has_new_counts && !judge->is_stale)
         say_stale(
             judge, claimant->process_id, claimant->stack_id,
@@ -337,6 +343,11 @@ bool replay_judge(Replay *replay, Store *store, char **command, const char *give
 
     for (guint i = 0; i < live->len; i++)
         judge_claimant(&judge, live->pdata[i], verdict.has_new_counts);
+    if (verdict.stray != NULL && !judge.doubts_a_read)
+        doubt_read(
+            &judge, verdict.stray->process_id, verdict.stray->stack_id,
+            "some of this line's reads are from another buffer or offset than they were, and "
+            "were handed the results of the old one");
     note_differences(&judge, command);
     return !judge.is_stale && verdict.did_everything;
 }

@@ -11,6 +11,7 @@
     (8U << 20) /* After this, only the files of the run's lines are read. \
                 */
 #define NUMBER_TYPES " bool char short int long unsigned float double size_t "
+#define PLAIN_WORDS "auto const constexpr static extern volatile typedef std vector array "
 #define KEYWORDS                                                                                 \
     " if else for while return break continue try not and or NULL nullptr true false None True " \
     "False "
@@ -188,6 +189,27 @@ static void add_macro(Parser *parser, const Node *directive, bool has_parameters
         add_token(parser, macros, "}", 0);
 }
 
+/* A directive that offloads reads as a CUDA call, with the names in its clauses as arguments. */
+static void add_offload(Parser *parser, const Node *directive)
+{
+    if (!node_has(directive, 1, " pragma ") ||
+        !(node_has(directive, 2, " acc ") ? !node_has(directive, 3, " routine declare ")
+                                          : node_has(directive, 3, " target ")))
+        return;
+    GArray *tokens = parser->all.tokens;
+    const guint line = node_token(directive, 0)->line;
+    add_token(parser, tokens, "cudaDirective", line);
+    add_token(parser, tokens, "(", line);
+    for (int at = 4; at < (int)directive->tokens->len; at++) {
+        if (is_name(directive, at) && !node_has(directive, at + 1, " ( ")) {
+            add_token(parser, tokens, node_token(directive, at)->text, line);
+            add_token(parser, tokens, ",", line);
+        }
+    }
+    add_token(parser, tokens, ")", line);
+    add_token(parser, tokens, ";", line);
+}
+
 /* An arm of an #if is known to be left out only if another has code. */
 static void note_conditional(Parser *parser, const Token *word)
 {
@@ -230,6 +252,7 @@ static void tokenize(Parser *parser, const char *source)
             end = at + 1 + strspn(at + 1, " \t");
             const Node whole = {.tokens = directive};
             add_macro(parser, &whole, has_parameters, macros);
+            add_offload(parser, &whole);
             note_conditional(parser, node_token(&whole, 1));
             g_array_set_size(directive, 0);
             g_autofree char *indent = g_strndup(at, (size_t)(end - at));
@@ -310,6 +333,7 @@ static Symbol *declare(Parser *parser, Node *node, int at, Node *scope)
     token->symbol = symbol_in(
         parser->tree, scope != NULL ? locals_of(scope) : parser->tree->globals, token->text);
     token->symbol->is_declared = true;
+    token->symbol->is_local &= !node_has(node, 0, " static ");
     token->symbol->may_point |= node->is_python ||
                                 !token_is(node_token(node, at - 1), NUMBER_TYPES) ||
                                 token_is(node_token(node, at + 1), " [ ");
@@ -377,6 +401,40 @@ static void resolve(Parser *parser, Node *node)
         parser->tree->catches |= token_is(token, " catch except ");
         if (token->symbol == NULL && is_name(node, at))
             token->symbol = look_up(parser->tree, is_member ? NULL : node, token->text);
+    }
+}
+
+static TypeKind type_between(const Node *node, int start, int end)
+{
+    TypeKind kind = TYPE_PLAIN;
+    for (int at = start; at < end && !node_has(node, end - 1, " * "); at++) {
+        const Token *token = node_token(node, at);
+        if (strstr(token->text, "host") != NULL || strstr(token->text, "Host") != NULL)
+            return TYPE_PLAIN;
+        if (token->symbol == NULL || token_is(token, NUMBER_TYPES PLAIN_WORDS) ||
+            node_has(node, at - 1, " :: "))
+            continue;
+        kind = MAX(kind, node_has(node, at + 1, " :: < ") ? TYPE_LIBRARY
+                                                          : MAX(token->symbol->type, TYPE_OBJECT));
+    }
+    return kind;
+}
+
+static void note_types(void *pointer, G_GNUC_UNUSED void *unused)
+{
+    const Node *node = pointer;
+    const int length = (int)node->tokens->len;
+    TypeKind kind = TYPE_PLAIN;
+    for (int at = 0, start = 0; !node->is_python && at < length; at++) {
+        const Token *token = node_token(node, at);
+        if (!token->is_declared)
+            continue;
+        if (node_has(node, 0, " using "))
+            kind = type_between(node, at + 1, length);
+        else if (start == 0 || node->kind == NODE_FUNCTION)
+            kind = type_between(node, start, at);
+        token->symbol->type = MAX(token->symbol->type, kind);
+        start = node_expression_end(node, at);
     }
 }
 
@@ -530,6 +588,8 @@ static void parse_c_plain(Parser *parser, Node *parent, int start, int end)
 static void parse_c_function(Parser *parser, Node *parent, int open, int brace)
 {
     Node *function = add_function(parser, parent, peek(parser, open - 1)->text, open);
+    for (int at = open - 3; at < open; at++)
+        function->is_operator |= token_is(peek(parser, at), " operator ");
     for (int at = peek(parser, open)->partner + 1; at < brace; at = peek(parser, at)->partner + 1) {
         if (!token_is(peek(parser, at), " ( { ") || !token_is(peek(parser, at - 2), " : , "))
             continue;
@@ -707,7 +767,7 @@ static void add_neighbours(GQueue *waiting, const char *path, const char *source
     }
 }
 
-static void read_file(SourceTree *tree, const char *name, GQueue *waiting)
+static void read_file(SourceTree *tree, const char *name, GQueue *waiting, size_t enough_bytes)
 {
     static const char *const known =
         " .py .c .cc .cpp .cxx .c++ .C .cu .h .hh .hpp .hxx .cuh .inl .inc .tpp .ipp ";
@@ -716,7 +776,9 @@ static void read_file(SourceTree *tree, const char *name, GQueue *waiting)
     if (ending == NULL || !token_is(&(Token){.text = ending}, known) ||
         g_hash_table_contains(tree->files, path) || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return;
-    g_autoptr(GString) source = file_read(path, LARGEST_SOURCE_BYTES, NULL);
+    g_autoptr(GString) source =
+        tree->bytes < enough_bytes ? file_read(path, LARGEST_SOURCE_BYTES, NULL) : NULL;
+    tree->is_partial |= source == NULL;
     if (source == NULL)
         return;
     const bool is_python = strcmp(ending, ".py") == 0;
@@ -745,14 +807,16 @@ SourceTree *source_tree_new(GHashTable *paths, GHashTable *binaries)
         compiled_lines_add(tree->compiled, link->data);
     GQueue waiting = G_QUEUE_INIT;
     for (const GList *link = first; link != NULL; link = link->next)
-        read_file(tree, link->data, &waiting);
+        read_file(tree, link->data, &waiting, SIZE_MAX);
     g_autoptr(GList) rest = sorted_keys(tree->compiled);
     for (const GList *link = rest; link != NULL; link = link->next)
         g_queue_push_tail(&waiting, g_strdup(link->data));
     for (char *name; (name = g_queue_pop_head(&waiting)) != NULL; g_free(name)) {
-        if (tree->bytes < ENOUGH_SOURCE_BYTES)
-            read_file(tree, name, &waiting);
+        read_file(tree, name, &waiting, ENOUGH_SOURCE_BYTES);
     }
+    /* An alias may be read after a variable of its type. */
+    for (int round = 0; round < 2; round++)
+        g_ptr_array_foreach(tree->nodes, note_types, NULL);
     return tree;
 }
 

@@ -6,8 +6,16 @@
 #include <glib.h>
 #include <stdbool.h>
 
+typedef enum {
+    TYPE_PLAIN,  /* A number, a pointer or one of the standard library's containers. */
+    TYPE_OBJECT, /* It may have the user's own operators. */
+    TYPE_LIBRARY /* It is a template's, or in a namespace, and may be on a device. */
+} TypeKind;
+
 typedef struct {
     guint index;
+    TypeKind type;  /* This is the most that any C++ declaration makes of it. */
+    bool is_getter; /* A function of this name returns a global, a member or a parameter. */
     bool is_declared, is_local, is_reference;
     bool may_point;         /* Some declaration makes it more than a plain number. */
     GPtrArray *definitions; /* These are the Nodes of the functions of this name, or NULL. */
@@ -43,7 +51,7 @@ struct Node {
     /* Only a function has these. A lambda that is not assigned has no name. */
     Symbol *name;
     GPtrArray *parameters; /* Symbol */
-    bool is_main;
+    bool is_main, is_operator;
 
     /* The rest is the parser's. */
     GHashTable *locals;
@@ -57,7 +65,8 @@ typedef struct {
     GHashTable *compiled; /* See compiled_lines_new. */
     size_t bytes;         /* This much source has been read. */
     GStringChunk *texts;
-    bool catches; /* Some code catches exceptions. */
+    bool is_partial; /* Some source was past the limit. */
+    bool catches;    /* Some code catches exceptions. */
 } SourceTree;
 
 /* Reads these files, and then the rest of the binaries' sources and the files that any of them
@@ -73,6 +82,11 @@ const Token *node_token(const Node *node, int at);
 
 /* Says whether the token is one of some words, which have a space on each side. */
 bool token_is(const Token *token, const char *words);
+
+static inline bool node_has(const Node *node, int at, const char *words)
+{
+    return token_is(node_token(node, at), words);
+}
 
 /* Returns the index of the comma, semicolon or bracket that ends the expression at `at`. */
 int node_expression_end(const Node *node, int at);

@@ -20,6 +20,10 @@ typedef struct {
     Measure unseen_at, unseen_bytes;
     CallContext latest;
     uint64_t text; /* Only one that allocates has this hash of its lines. */
+    /* Only one that downloads has these. See PathStep. */
+    Measure *turn; /* This counts the downloads of all the stacks at its position. */
+    uint32_t buffers_read, allocations_read;
+    bool reads_vary;
 } Caller;
 
 /* What one thread did in one test. */
@@ -50,6 +54,8 @@ struct Trace {
     IdTable unseen_blocks;   /* This counts each process's. */
     IdTable tests;           /* This gives each test's saved process. */
     IdTable kernels;         /* This gives the hash of each name. */
+    IdTable turns;           /* This holds each Caller's `turn`. */
+    IdTable first_threads;   /* This gives each process's first thread to make a call. */
     GTree *buffers;
 };
 
@@ -77,6 +83,8 @@ Trace *trace_new(bool by_test, Measure seen_block_bytes)
                      .unseen_blocks = id_table_new(g_free),
                      .tests = id_table_new(g_free),
                      .kernels = id_table_new(g_free),
+                     .turns = id_table_new(g_free),
+                     .first_threads = id_table_new(g_free),
                      .buffers = g_tree_new_full(compare_buffers, NULL, g_free, NULL)};
     return trace;
 }
@@ -86,6 +94,8 @@ void trace_free(Trace *trace)
     if (trace == NULL)
         return;
     g_tree_destroy(trace->buffers);
+    id_table_clear(&trace->first_threads);
+    id_table_clear(&trace->turns);
     id_table_clear(&trace->kernels);
     id_table_clear(&trace->tests);
     id_table_clear(&trace->unseen_blocks);
@@ -256,6 +266,23 @@ static void count_call(Trace *trace, Caller *caller, const CallRecord *call)
         measure_add_to(&caller->bytes, measure_from_unsigned(call->bytes));
 }
 
+static void note_memory_read(Trace *trace, Caller *caller, bool is_first_thread)
+{
+    if (caller->turn == NULL) {
+        g_autoptr(GArray) lines = lines_of_stack(caller->origin.stack);
+        caller->turn = number_at(&trace->turns,
+                                 hash_add(test_key(trace, &caller->origin), lines_position(lines)));
+        caller->reads_vary = origin_uses_pool(&caller->origin);
+    }
+    const CallContext *read = &caller->latest;
+    const uint64_t turn = hash_add(0, (uint64_t)(*caller->turn)++);
+    caller->reads_vary |= !is_first_thread || read->buffer == 0;
+    caller->buffers_read += (uint32_t)hash_add(turn, read->buffer);
+    caller->allocations_read +=
+        (uint32_t)hash_add(hash_add(turn, read->allocation != 0 ? read->allocation : read->buffer),
+                           (uint64_t)read->offset);
+}
+
 void trace_take(Trace *trace, const CallEvent *event)
 {
     const CallRecord *call = event->record;
@@ -269,6 +296,9 @@ void trace_take(Trace *trace, const CallEvent *event)
     }
     trace->calls++;
     Strand *strand = strand_of(trace, origin, call->thread);
+    Measure *first_thread = number_at(&trace->first_threads, (uint64_t)origin->process_id);
+    if (*first_thread == 0)
+        *first_thread = call->thread;
     const bool is_unseen = kind == KIND_D2H && (call->copy.content & CONTENT_STAND_IN) != 0;
     if (call->flags & CALL_FROM_GRAPH) {
         if (is_unseen)
@@ -283,6 +313,8 @@ void trace_take(Trace *trace, const CallEvent *event)
     if (call->flags & CALL_DEFINES_NODE)
         return;
     count_call(trace, caller, call);
+    if (kind == KIND_D2H)
+        note_memory_read(trace, caller, call->thread == *first_thread);
     if (is_unseen) {
         note_unseen(trace, caller, measure_from_unsigned(call->bytes));
     } else if (kind == KIND_LAUNCH) {
@@ -338,6 +370,9 @@ static int by_first_call(const void *a, const void *b)
 
 static void add_to_step(PathStep *step, const Caller *caller)
 {
+    const bool reads_vary = caller->reads_vary || (step->count > 0 && step->buffers_read == 0);
+    step->buffers_read = reads_vary ? 0 : step->buffers_read + caller->buffers_read;
+    step->allocations_read = reads_vary ? 0 : step->allocations_read + caller->allocations_read;
     measure_add_to(&step->count, caller->count);
     measure_add_to(&step->bytes, caller->bytes);
     step->last = MAX(step->last, caller->last);

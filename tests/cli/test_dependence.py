@@ -89,9 +89,16 @@ STEERING = [
     case("void (*call)() = work; if (flags@[0]) call();"),
     case("std::vector<int> old(4096); old.swap(flags@); if (old[0]) work();"),
     case("int all; MPI_Allreduce(flags@.data(), &all, 1, 0, 0, 0); if (all) work();"),
+    case("Array<int> a; if (flags@[0]) a[0] = 1;"),
+    case("Cells@ a; if (flags@[0]) a[0] = 1;", "using Cells@ = Array<int>;"),
+    case("Mirror@ m; if (flags@[0]) m = 1;", "struct Mirror@ { void operator=(int) { work(); } };"),
+    case("if (flags@[0]) {\n#pragma acc update device(field)\n}"),
+    case("int n = flags@[0];\n#pragma omp target update to(field[0:n])\n"),
     case("MPI_Send(&flags@[0], 1); int got; MPI_Recv(&got, 1); if (got) work();"),
 ]
 HARMLESS = [
+    case("host_vector<int> h; if (flags@[0]) h[0] = 1;"),
+    case("\n#pragma acc update device(field)\n"),
     case("work();", before="flags@[0] = step;"),
     case("std::vector<int> old(4096); std::swap(old, flags@); work();"),
     case("int all; MPI_Allreduce(flags@.data(), &all, 1, 0, 0, 0); work();"),
@@ -132,6 +139,8 @@ def test_cxx_values_are_followed_to_the_work_that_they_steer():
     # Only files with the ending of a source are read, so these stand for a library's functions.
     Path("mpi.txt").write_text(
         "".join(f"void MPI_{name}(...) {{}}" for name in ("Send", "Recv", "Allreduce"))
+        + "template <class T> struct Array { T all[1]; T &operator[](int) { return *all; } };"
+        + "template <class T> using host_vector = Array<T>;"
     )
     calls = "".join(f"case{index}();" for index in range(len(cases)))
     build(
@@ -155,6 +164,37 @@ def test_a_global_is_followed_into_a_file_that_made_no_call():
     assert "the work at other.cpp:3 may depend on it" in doubt["message"]
 
 
+FETCH = """static int first[4096], second[4096], kept;
+static int fetch(int *to) { cuMemcpyDtoH(to, d, 8192); %s return *to; }
+static int fetch_all(int *to) { return fetch(to); }
+int main() {
+    d = start();
+    compute(d, 1);
+    int checkpoint = fetch_all(first);
+    if (d == 0 && fetch_all(%s)) work();
+}"""
+
+
+@pytest.mark.parametrize(
+    ("inside", "steering", "is_trusted"),
+    [("", "second", True), ("", "first", False), ("*to += kept; kept = *to;", "second", False)],
+)
+def test_a_shared_helper_hands_a_download_only_to_its_caller(inside, steering, is_trusted):
+    build(FETCH % (inside, steering), "p.cpp", ("-g",), HEAD, ["-lcuda"])
+    assert run()["run"]["trusted"] == is_trusted
+
+
+@pytest.mark.parametrize(("storage", "is_trusted"), [("", True), ("static", False)])
+def test_source_past_the_limit_may_use_any_lasting_variable(storage, is_trusted):
+    Path("long.h").write_text("// comment\n" * 800_000 + '#include "unread.h"\n')
+    Path("unread.h").write_text("")
+    text = f"""#include "long.h"
+        int main() {{ {storage} int flags[4096]; d = start(); compute(d, 1);
+            cuMemcpyDtoH(flags, d, 8192); work(); }}"""
+    build(text, "p.cpp", ("-g",), HEAD, ["-lcuda"])
+    assert run()["run"]["trusted"] == is_trusted
+
+
 TENSOR = """
 class Tensor:
     def __init__(self, d): self.d = d
@@ -170,6 +210,8 @@ class Tensor:
         ("upload(d, 4 + host[0])", False),
         ("state.peak = max(host)\n    later()", False),
         ("seen.append(host[0])\n    if any(seen): break", False),
+        ("print(fetch(d))\n    if step > 5 and fetch(d)[0]: wait()", True),
+        ("if fetch(d)[0]: wait()", False),
         ("print(sum(host))\n    wait()", True),
         ("seen.append(max(host))\n    assert host[0] >= 0\n    wait()", True),
     ],
@@ -181,6 +223,8 @@ def test_python_values_are_followed_too(after, is_trusted):
 d, seen = start(), []
 state = Tensor(d)
 state.peak = 0
+def fetch(d):
+    return Tensor(d).cpu()
 def later():
     if state.peak: wait()
 for step in range(2):

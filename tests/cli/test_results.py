@@ -828,6 +828,27 @@ def test_a_result_belongs_to_the_memory_that_was_read(text, is_trusted):
         assert line("(&left") in {each["line"] for each in caveats(result, "result-dependent")}
 
 
+RING = """int main(void) { CUdeviceptr d = start(), ring; int left, steps = 0;
+    cuMemAlloc(&ring, 64);
+    do {
+        for (int slot = 0; slot < 4; slot++) compute(ring + 4 * slot, 8 + 3 * slot - steps);
+        CUdeviceptr from = ring + 4 * (steps++ % 2);
+        cuMemcpyDtoH(&left, from, 4);
+    } while (left > 0); }"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_trusted"),
+    [("% 2", "% 4", False), ("% 2", "& 1", True), ("ring", "slots", True), ("64", "128", True)],
+)
+def test_every_read_of_a_line_is_held_to_its_saved_memory(old, new, is_trusted):
+    make(RING)
+    save()
+    make(RING.replace(old, new))
+    doubts = caveats(replay()[1], "result-dependent")
+    assert [each["line"] for each in doubts] == ([] if is_trusted else [line("(&left")])
+
+
 SAMPLED = """static int base = 10;
 static int peak(const char *values) { return values[0]; }
 int main(void)

@@ -1,0 +1,128 @@
+#include "results/source_calls.h"
+
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
+static const char *const call_patterns[CALL_END] = {
+    [CALL_CUDA] =
+        "^(?!\\w*(GetError|LastError))cu(da|blas|blasLt|sparse|solver|dnn|fft|rand)?[A-Z]",
+    [CALL_MESSAGE] =
+        "(?i)^MPI_I?(s?send|recv|sendrecv|bcast|(all)?(reduce|gather)|scatter|alltoall)$",
+    [CALL_SWAPS] = "^swap$",
+    [CALL_HARMLESS] =
+        "^(v?f?printf|f?puts|f?putc|putchar|perror|print|f?flush|f?open|f?close|f?write|"
+        "cu(da)?(GetError\\w+|\\w+LastError)|set(w|precision|fill)|[mc]alloc|free|memcmp|str(len|n?"
+        "cmp)|ato[if]|getenv|rand|"
+        "(f?abs|f?max|f?min|sqrt|pow|exp|log(2|10)?|sin|cos|tanh?|floor|ceil|l?round|fmod)f?|"
+        "is(nan|inf|finite|print|space|digit|close)|epsilon|accumulate|(min|max|minmax)_element|"
+        "bool|char|int|long|float|double|size_t|u?int\\d+_t|vector|string|to_string|"
+        "(static|reinterpret|const)_cast|size|empty|data|c?begin|c?end|c_str|at|front|back|"
+        "len|str|repr|list|tuple|range|enumerate|zip|sorted|format|join|sum|mean|any|all|"
+        "numpy|tolist|item|allclose|(array_)?equal|approx|info|debug|warning)$",
+    [CALL_FILLS] = "^(mem(cpy|move|set)|strn?cpy|sn?printf|fread|fill(_n)?|sort|copyto)$",
+    [CALL_COPIES] = "^copy(_n)?$",
+    [CALL_CHANGES] = "^((push|emplace|pop)(_back|_front)?|insert|erase|clear|resize|reserve|assign|"
+                     "append|extend)$",
+    [CALL_GIVES_UP] = "^(_?exit|abort|assert\\w*|(ASSERT|EXPECT)_\\w+|\\w+(Error|_error))$",
+};
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
+
+/* Each call that downloads, and the argument that receives the values. */
+static const struct {
+    const char *pattern;
+    guint argument;
+} downloads[] = {{"^cu(da)?Memcpy(?!\\w*Batch)|^deep_copy$", 0},
+                 {"^copy(_n)?$", 2},
+                 {"^cublasGetVector", 4},
+                 {"^cublasGetMatrix", 5}};
+
+#define SHARED_ALLOCATION "^cu\\w*(Managed|[aA]llocHost|HostAlloc|HostRegister)(_v2)?$"
+
+int argument_start(const Call *call, guint index)
+{
+    return g_array_index(call->starts, int, MIN(index, call->starts->len - 1));
+}
+
+Root argument_root(const Node *node, const Call *call, guint index)
+{
+    return root_of(node, argument_start(call, index), argument_start(call, index + 1) - 1);
+}
+
+static bool name_matches(const Node *node, const Call *call, const char *pattern)
+{
+    static GHashTable *compiled;
+    if (compiled == NULL)
+        compiled = g_hash_table_new(NULL, NULL);
+    if (!g_hash_table_contains(compiled, pattern))
+        g_hash_table_insert(compiled, (void *)pattern, g_regex_new(pattern, G_REGEX_RAW, 0, NULL));
+    return g_regex_match(g_hash_table_lookup(compiled, pattern), node_token(node, call->name)->text,
+                         0, NULL);
+}
+
+static CallClass class_of(const Node *node, const Call *call)
+{
+    const Symbol *symbol = node_token(node, call->name)->symbol;
+    if (node_has(node, call->name, " >>> "))
+        return CALL_CUDA;
+    if (g_str_has_prefix(node_token(node, call->name)->text, "audit_"))
+        return CALL_HARMLESS;
+    if (symbol != NULL && symbol->definitions != NULL)
+        return CALL_USERS;
+    const int start = chain_start(node, call->name);
+    for (CallClass class = CALL_CUDA; class < CALL_END && !node_has(node, start, " thrust ");
+         class ++) {
+        if (name_matches(node, call, call_patterns[class]))
+            return class;
+    }
+    return node_has(node, start, " np numpy math ") ? CALL_HARMLESS : CALL_UNKNOWN;
+}
+
+static void clear_call(void *call)
+{
+    g_array_unref(((Call *)call)->starts);
+}
+
+GArray *calls_of(const Node *node)
+{
+    GArray *calls = g_array_new(FALSE, FALSE, sizeof(Call));
+    g_array_set_clear_func(calls, clear_call);
+    for (int open = 1; open < (int)node->tokens->len; open++) {
+        if (!node_has(node, open, " ( "))
+            continue;
+        /* A declaration with arguments calls its type's constructor. */
+        int name = open - 1 - node_token(node, open - 1)->is_declared;
+        if (node_template_start(node, name) > 0)
+            name = node_template_start(node, name) - 1;
+        const bool is_pointers = node_has(node, name, " ] ") ||
+                                 (node_has(node, name, " ) ") &&
+                                  node_has(node, node_token(node, name)->partner + 1, " * "));
+        if (node_token(node, name)->symbol == NULL && !is_pointers &&
+            !node_has(node, name, " >>> "))
+            continue;
+        Call call = {.name = name,
+                     .open = open,
+                     .close = node_token(node, open)->partner,
+                     .starts = g_array_new(FALSE, FALSE, sizeof(int))};
+        int at = open + 1;
+        for (; at < call.close; at = node_expression_end(node, at) + 1)
+            g_array_append_val(call.starts, at);
+        g_array_append_val(call.starts, at);
+        call.class = class_of(node, &call);
+        g_array_append_val(calls, call);
+    }
+    return calls;
+}
+
+int call_download_argument(const Node *node, const Call *call)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(downloads); i++) {
+        /* With fewer arguments, a structure holds the address. */
+        const guint least = call->class == CALL_CUDA ? 3 : downloads[i].argument + 1;
+        if (call->starts->len > least && name_matches(node, call, downloads[i].pattern))
+            return (int)downloads[i].argument;
+    }
+    return -1;
+}
+
+bool call_shares_memory(const Node *node, const Call *call)
+{
+    return name_matches(node, call, SHARED_ALLOCATION);
+}

@@ -1,0 +1,39 @@
+/* Finds the calls in a statement, and tells what each does from its function's name. */
+#ifndef AUDIT_SOURCE_CALLS_H
+#define AUDIT_SOURCE_CALLS_H
+
+#include "results/source_roots.h"
+
+typedef enum {
+    CALL_UNKNOWN,
+    CALL_USERS,
+    CALL_CUDA,
+    CALL_MESSAGE,
+    CALL_SWAPS,
+    CALL_HARMLESS,
+    CALL_FILLS,   /* It writes through its first argument. */
+    CALL_COPIES,  /* It writes through its third. */
+    CALL_CHANGES, /* It changes the container that it is a method of. */
+    CALL_GIVES_UP,
+    CALL_END
+} CallClass;
+
+typedef struct {
+    CallClass class;
+    int name, open, close;
+    GArray *starts; /* Each argument starts at one of these, and one more follows the last. */
+} Call;
+
+/* Returns the node's Calls, for the caller to free. */
+GArray *calls_of(const Node *node);
+
+int argument_start(const Call *call, guint index);
+Root argument_root(const Node *node, const Call *call, guint index);
+
+/* Returns the argument that receives a download, or -1. */
+int call_download_argument(const Node *node, const Call *call);
+
+/* Says whether it makes its first argument point to pinned or managed memory. */
+bool call_shares_memory(const Node *node, const Call *call);
+
+#endif
