@@ -142,6 +142,31 @@ static bool is_parameter(const Node *function, const Symbol *symbol)
     return g_ptr_array_find(function->parameters, symbol, NULL);
 }
 
+static bool hands_back(const Node *function, const Symbol *symbol)
+{
+    return symbol == function->name || is_parameter(function, symbol);
+}
+
+/* Says whether the symbol can hold a value from another call of the function at this depth. */
+static bool outlives_call(const Search *search, guint depth, const Symbol *symbol)
+{
+    const Activation *active = &g_array_index(search->stack, Activation, depth);
+    if (symbol == NULL || (depth > 0 && hands_back(active[-1].function, symbol)))
+        return false;
+    return !symbol->is_local || !is_within(symbol->scope, active->function);
+}
+
+/* Another call of this function may come through other calls of those that called it. */
+static void reenter(Search *search, guint depth)
+{
+    for (; depth < search->stack->len; depth++) {
+        Activation *active = &g_array_index(search->stack, Activation, depth);
+        if (!active->is_reentered)
+            g_array_append_vals(search->queue, active->withheld->data, active->withheld->len);
+        active->is_reentered = true;
+    }
+}
+
 static void follow(Search *search, guint from, Edge edge)
 {
     const FlowGraph *graph = search->graph;
@@ -153,16 +178,13 @@ static void follow(Search *search, guint from, Edge edge)
         if (active->is_reentered || g_ptr_array_find(active->callers, edge.cause, NULL))
             continue;
         const bool is_inside = is_within(edge.cause, function);
-        const bool is_inner_result = i > 0 && source == active[-1].function->name;
-        const bool reenters = is_inside ? source != NULL && !source->is_local && !is_inner_result
+        const bool reenters = is_inside ? outlives_call(search, i, source)
                                         : is_parameter(function, symbol_at(graph, edge.to)) ||
                                               edge.to == of_node(graph, function, OUTCOME);
-        if (!is_inside && (source == function->name || is_parameter(function, source))) {
+        if (!is_inside && hands_back(function, source))
             destination = active->withheld;
-        } else if (reenters) {
-            active->is_reentered = true;
-            g_array_append_vals(search->queue, active->withheld->data, active->withheld->len);
-        }
+        else if (reenters)
+            reenter(search, i);
     }
     g_array_append_val(destination, edge.to);
 }

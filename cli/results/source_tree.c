@@ -333,6 +333,7 @@ static Symbol *declare(Parser *parser, Node *node, int at, Node *scope)
     token->symbol = symbol_in(
         parser->tree, scope != NULL ? locals_of(scope) : parser->tree->globals, token->text);
     token->symbol->is_declared = true;
+    token->symbol->scope = scope;
     token->symbol->is_local &= !node_has(node, 0, " static ");
     token->symbol->may_point |= node->is_python ||
                                 !token_is(node_token(node, at - 1), NUMBER_TYPES) ||

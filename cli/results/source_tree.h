@@ -12,6 +12,8 @@ typedef enum {
     TYPE_LIBRARY /* It is a template's, or in a namespace, and may be on a device. */
 } TypeKind;
 
+typedef struct Node Node;
+
 typedef struct {
     guint index;
     TypeKind type;  /* This is the most that any C++ declaration makes of it. */
@@ -19,6 +21,7 @@ typedef struct {
     bool is_declared, is_local, is_reference;
     bool may_point;         /* Some declaration makes it more than a plain number. */
     GPtrArray *definitions; /* These are the Nodes of the functions of this name, or NULL. */
+    const Node *scope;      /* It is declared in this, or NULL for the whole program. */
 } Symbol;
 
 typedef struct {
@@ -38,7 +41,6 @@ typedef enum {
 } NodeKind;
 
 /* A statement, or the header of those that have it as their parent. An `else` is in its `if`. */
-typedef struct Node Node;
 struct Node {
     NodeKind kind;
     guint index;

@@ -165,6 +165,7 @@ def test_a_global_is_followed_into_a_file_that_made_no_call():
 
 
 FETCH = """static int first[4096], second[4096], kept;
+static void mix(int *into) { *into += kept; }
 static int fetch(int *to) { cuMemcpyDtoH(to, d, 8192); %s return *to; }
 static int fetch_all(int *to) { return fetch(to); }
 int main() {
@@ -177,7 +178,14 @@ int main() {
 
 @pytest.mark.parametrize(
     ("inside", "steering", "is_trusted"),
-    [("", "second", True), ("", "first", False), ("*to += kept; kept = *to;", "second", False)],
+    [
+        ("", "second", True),
+        ("", "first", False),
+        ("*to += kept; kept = *to;", "second", False),
+        ("static int last; *to += last; last = *to;", "second", False),
+        ("mix(to); kept = *to;", "second", False),
+        ("kept = *to;", "second", True),
+    ],
 )
 def test_a_shared_helper_hands_a_download_only_to_its_caller(inside, steering, is_trusted):
     build(FETCH % (inside, steering), "p.cpp", ("-g",), HEAD, ["-lcuda"])
@@ -193,6 +201,20 @@ def test_source_past_the_limit_may_use_any_lasting_variable(storage, is_trusted)
             cuMemcpyDtoH(flags, d, 8192); work(); }}"""
     build(text, "p.cpp", ("-g",), HEAD, ["-lcuda"])
     assert run()["run"]["trusted"] == is_trusted
+
+
+def test_a_lambda_keeps_a_download_in_what_it_captures():
+    text = """int main() { int first[4096], second[4096], kept = 0; d = start(); compute(d, 1);
+        auto fetch = [&](int *to) {
+            cuMemcpyDtoH(to, d, 8192);
+            *to += kept;
+            kept = *to;
+        };
+        fetch(first);
+        if (d == 0) fetch(second);
+        if (d == 0 && second[0]) work(); }"""
+    build(text, "p.cpp", ("-g",), HEAD, ["-lcuda"])
+    assert not run()["run"]["trusted"]
 
 
 TENSOR = """
