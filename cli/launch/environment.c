@@ -98,6 +98,21 @@ static void offer_driver_to_triton(Environment *environment, const char *library
         environment_set(environment, ENV_TRITON_DRIVER, spool);
 }
 
+/* Processes cannot share stand-in memory, and these libraries do not ask before they try. */
+static void stage_messages_on_host(Environment *environment)
+{
+    environment_set(environment, "MPIR_CVAR_CH4_IPC_GPU_P2P_THRESHOLD", "2147483647");
+    environment_set(environment, "MPIR_CVAR_CH4_IPC_MAP_REPEAT_ADDR", "0");
+    if (g_getenv("UCX_TLS") == NULL) {
+        environment_set(environment, "UCX_TLS", "^cuda_ipc");
+        /* A UCX built without CUDA does not know that name. */
+        environment_set(environment, "UCX_WARN_INVALID_CONFIG", "n");
+    }
+    /* UCX fills this cache by patching the driver, which the dry runtime does not call. It would
+     * take device memory for the host's, and make no copy. */
+    environment_set(environment, "UCX_MEMTYPE_CACHE", "n");
+}
+
 bool environment_prepare(Environment *environment, const Manifest *manifest, const char *spool,
                          GError **error)
 {
@@ -130,11 +145,12 @@ bool environment_prepare(Environment *environment, const Manifest *manifest, con
     if (g_getenv(ENV_KOKKOS_OLD_TOOL) == NULL &&
         (g_getenv(ENV_KOKKOS_TOOL) == NULL || is_ours(g_getenv(ENV_KOKKOS_TOOL))))
         environment_set(environment, ENV_KOKKOS_TOOL, library);
-    /* It names the machine's GPUs, and frameworks would apply it to the imagined ones. */
-    if (manifest->dry)
+    if (manifest->dry) {
+        /* It names the machine's GPUs, and frameworks would apply it to the imagined ones. */
         environment_set(environment, "CUDA_VISIBLE_DEVICES", NULL);
-    if (manifest->dry)
         offer_driver_to_triton(environment, expected, spool);
+        stage_messages_on_host(environment);
+    }
     allow_preload_under_asan(environment);
     environment_set(environment, ENV_SPOOL, spool);
     environment_set(environment, ENV_SUBPROCESS_RANGE, NULL);

@@ -12,6 +12,7 @@ enum {
 
 typedef struct {
     int device;
+    unsigned long long id;
 } Context;
 
 static Context *primaries[MAX_DEVICES];
@@ -38,9 +39,10 @@ Status get_device_uuid(CUuuid *uuid, int device)
 
 static Context *new_context(int device)
 {
+    static unsigned long long last_id;
     Context *context = handle_new(HANDLE_CONTEXT, sizeof *context);
     if (context)
-        context->device = device;
+        *context = (Context){device, ++last_id};
     return context;
 }
 
@@ -169,12 +171,23 @@ Status destroy_context(Handle handle)
     return reset_if_unused(device);
 }
 
-Status get_context_device(int *device, Handle handle)
+static const Context *given_or_current(Handle handle)
 {
     if (!handle)
         (void)get_context(&handle);
-    const Context *context = handle_find(HANDLE_CONTEXT, handle);
+    return handle_find(HANDLE_CONTEXT, handle);
+}
+
+Status get_context_device(int *device, Handle handle)
+{
+    const Context *context = given_or_current(handle);
     return context ? GIVE(device, context->device) : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+Status get_context_id(unsigned long long *id, Handle handle)
+{
+    const Context *context = given_or_current(handle);
+    return context ? GIVE(id, context->id) : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 Status get_stream_context(Handle handle, Handle *context, Handle *green_context)

@@ -42,6 +42,7 @@ Status pop_context(Handle *context);
 Status set_context(Handle context);
 Status get_context(Handle *context);
 Status get_context_device(int *device, Handle context);
+Status get_context_id(unsigned long long *id, Handle context);
 Status get_stream_context(Handle stream, Handle *context, Handle *green_context);
 Status enable_peer(Handle context, unsigned flags);
 Status wait_for_context(Handle context); /* NULL is the current one. */

@@ -23,6 +23,14 @@ enum {
 #define PRINT(...) (text && snprintf(text, size, __VA_ARGS__) > 0 ? SUCCESS : INVALID_ARGUMENT)
 #define FACTS audit_dry_device_facts((unsigned)device - 1)
 
+/* All zeros say that the device is in no fabric. */
+typedef struct {
+    unsigned char cluster[16];
+    int status;
+    unsigned clique;
+    unsigned char state;
+} Fabric;
+
 static int find(uintptr_t *handle, unsigned long index)
 {
     return index < audit_dry_device_facts(0).count ? GIVE(handle, index + 1) : INVALID_ARGUMENT;
@@ -85,6 +93,8 @@ FUNCTION(nvmlDeviceGetComputeRunningProcesses, device ? GIVE(count, 0) : INVALID
          uintptr_t device, unsigned *count)
 FUNCTION(nvmlDeviceGetComputeRunningProcesses_v3,
          nvmlDeviceGetComputeRunningProcesses(device, count), uintptr_t device, unsigned *count)
+FUNCTION(nvmlDeviceGetGpuFabricInfo, device ? GIVE(fabric, (Fabric){0}) : INVALID_ARGUMENT,
+         uintptr_t device, Fabric *fabric)
 
 __attribute__((visibility("default"))) const char *nvmlErrorString(int error);
 const char *nvmlErrorString(int error)
