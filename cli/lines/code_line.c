@@ -1,21 +1,20 @@
 #include "lines/code_line.h"
 
+#include "base/regex.h"
+
 #include <string.h>
 
 char *function_without_ordinals(const char *function)
 {
-    static GRegex *ordinal;
     if (function == NULL ||
         (strpbrk(function, "#.$&(") == NULL && !g_str_has_prefix(function, "__omp_")))
         return g_strdup(function);
     /* These are GCC's, OpenMP's, Clang's and nvcc's ways. */
-    if (ordinal == NULL)
-        ordinal =
-            g_regex_new("#\\d+(?=})|(?<=_omp_fn)\\.\\d+|(?<=\\$_)\\d+|"
-                        "(?<=\\(lambda) at [^()]*:\\d+:\\d+|"
-                        "(?<=^__omp_offloading)_[0-9a-f]+_[0-9a-f]+|(?<=_l)\\d+(?=$|_debug__)|"
-                        "__nv_\\w*dl_\\w*tag<.*?, \\K\\d+u(?=>)",
-                        G_REGEX_RAW, 0, NULL);
+    const GRegex *ordinal =
+        regex_of("#\\d+(?=})|(?<=_omp_fn)\\.\\d+|(?<=\\$_)\\d+|"
+                 "(?<=\\(lambda) at [^()]*:\\d+:\\d+|"
+                 "(?<=^__omp_offloading)_[0-9a-f]+_[0-9a-f]+|(?<=_l)\\d+(?=$|_debug__)|"
+                 "__nv_\\w*dl_\\w*tag<.*?, \\K\\d+u(?=>)");
     char *name = g_regex_replace_literal(ordinal, function, -1, 0, "", 0, NULL);
     return name != NULL ? name : g_strdup(function);
 }

@@ -1,6 +1,7 @@
 #include "report/buffer_origin.h"
 
 #include "attribution/site.h"
+#include "base/regex.h"
 
 #include <string.h>
 
@@ -27,9 +28,7 @@ static const char *const variable_patterns[] = {
 
 static char *without_comments(const char *source)
 {
-    static GRegex *comment;
-    if (comment == NULL)
-        comment = g_regex_new("/\\*.*?(?:\\*/|$)|(?:^|(?<=[\\s;]))//.*", G_REGEX_RAW, 0, NULL);
+    const GRegex *comment = regex_of("/\\*.*?(?:\\*/|$)|(?:^|(?<=[\\s;]))//.*");
     g_autofree char *line = g_strndup(source, LONGEST_SOURCE);
     return g_regex_replace_literal(comment, line, -1, 0, " ", 0, NULL);
 }
@@ -52,13 +51,10 @@ static char *every_variable(GMatchInfo *match)
 
 char *allocated_variable(const char *source)
 {
-    static GRegex *compiled[G_N_ELEMENTS(variable_patterns)];
     g_autofree char *line = source != NULL ? without_comments(source) : NULL;
-    for (size_t i = 0; line != NULL && i < G_N_ELEMENTS(compiled); i++) {
-        if (compiled[i] == NULL)
-            compiled[i] = g_regex_new(variable_patterns[i], G_REGEX_RAW, 0, NULL);
+    for (size_t i = 0; line != NULL && i < G_N_ELEMENTS(variable_patterns); i++) {
         g_autoptr(GMatchInfo) match = NULL;
-        if (g_regex_match(compiled[i], line, 0, &match))
+        if (g_regex_match(regex_of(variable_patterns[i]), line, 0, &match))
             return every_variable(match);
     }
     return NULL;

@@ -50,8 +50,7 @@ static uint64_t shape_of(const Dependence *dependence, const Node *node)
     for (int at = 0; at < (int)node->tokens->len; at++) {
         const Token *token = node_token(node, at);
         const bool is_foreign_call = token->symbol != NULL && token->symbol->definitions == NULL &&
-                                     !token->is_declared &&
-                                     token_is(node_token(node, at + 1), " ( ");
+                                     !token->is_declared && node_has(node, at + 1, " ( ");
         if (token->symbol == NULL || is_foreign_call)
             hash = hash_add_name(hash, token->text);
         else
@@ -135,11 +134,6 @@ static bool is_within(const Node *node, const Node *function)
     while (node != NULL && node != function)
         node = node->function;
     return node != NULL;
-}
-
-static bool is_parameter(const Node *function, const Symbol *symbol)
-{
-    return g_ptr_array_find(function->parameters, symbol, NULL);
 }
 
 static bool hands_back(const Node *function, const Symbol *symbol)
@@ -263,15 +257,15 @@ static void start_at_download(Search *search, const GPtrArray *frames)
     for (guint depth = 1; depth < frames->len; depth++) {
         g_autoptr(GPtrArray) callers = nodes_at(search->graph, frames->pdata[depth]);
         const Node *function = called_function(callees, callers);
+        if (function == NULL)
+            return;
         /* A function that is on the stack twice has more than one caller there. */
-        for (guint i = 0; function != NULL && i < search->stack->len; i++) {
+        for (guint i = 0; i < search->stack->len; i++) {
             if (g_array_index(search->stack, Activation, i).function == function) {
                 g_array_set_size(search->stack, 0);
                 return;
             }
         }
-        if (function == NULL)
-            return;
         const Activation active = {function, g_ptr_array_ref(callers),
                                    .withheld = g_array_new(FALSE, FALSE, sizeof(guint))};
         g_array_append_val(search->stack, active);

@@ -337,7 +337,7 @@ static void link_jump(Linker *linker)
         while (around != NULL && around->kind != NODE_FUNCTION &&
                (is_at(linker, 0, " goto ") ||
                 (around->kind != NODE_LOOP &&
-                 !(is_at(linker, 0, " break ") && token_is(node_token(around, 0), " switch ")))))
+                 !(is_at(linker, 0, " break ") && node_has(around, 0, " switch ")))))
             around = around->parent;
         /* One that leaves a macro may leave anything. */
         add_edge(graph, linker->runs,
@@ -444,7 +444,7 @@ static bool is_followed(const Linker *linker, const Call *call)
     const GPtrArray *definitions = token_at(linker, call->name)->symbol->definitions;
     for (guint i = 0; i < definitions->len; i++) {
         const Node *function = definitions->pdata[i], *last = function->last_child;
-        if (last == NULL || !token_is(node_token(last, 0), " return ") ||
+        if (last == NULL || !node_has(last, 0, " return ") ||
             function->parameters->len + 1 != call->starts->len)
             return false;
     }
@@ -500,12 +500,10 @@ static void link_node(FlowGraph *graph, const Node *node)
 
 static void note_getter(FlowGraph *graph, const Node *node)
 {
-    const Linker linker = {graph, node, .length = (int)node->tokens->len};
-    if (!is_at(&linker, 0, " return ") || node->function == NULL || node->function->name == NULL)
+    if (!node_has(node, 0, " return ") || node->function == NULL || node->function->name == NULL)
         return;
-    const Root root = root_of(node, 1, linker.length);
-    if (root.is_address && (!root.symbol->is_local ||
-                            g_ptr_array_find(node->function->parameters, root.symbol, NULL))) {
+    const Root root = root_of(node, 1, (int)node->tokens->len);
+    if (root.is_address && (!root.symbol->is_local || is_parameter(node->function, root.symbol))) {
         node->function->name->is_getter = true;
         add_alias(graph, node->function->name, root);
     }
@@ -514,9 +512,9 @@ static void note_getter(FlowGraph *graph, const Node *node)
 static bool is_prototype(const Node *node)
 {
     int at = 0;
-    while (at < (int)node->tokens->len && !token_is(node_token(node, at), " ( = "))
+    while (at < (int)node->tokens->len && !node_has(node, at, " ( = "))
         at++;
-    return !node->is_python && node->function == NULL && token_is(node_token(node, at), " ( ");
+    return !node->is_python && node->function == NULL && node_has(node, at, " ( ");
 }
 
 static void clear_vertex(void *vertex)

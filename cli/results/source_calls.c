@@ -1,5 +1,7 @@
 #include "results/source_calls.h"
 
+#include "base/regex.h"
+
 /* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
 static const char *const call_patterns[CALL_END] = {
     [CALL_CUDA] =
@@ -48,13 +50,7 @@ Root argument_root(const Node *node, const Call *call, guint index)
 
 static bool name_matches(const Node *node, const Call *call, const char *pattern)
 {
-    static GHashTable *compiled;
-    if (compiled == NULL)
-        compiled = g_hash_table_new(NULL, NULL);
-    if (!g_hash_table_contains(compiled, pattern))
-        g_hash_table_insert(compiled, (void *)pattern, g_regex_new(pattern, G_REGEX_RAW, 0, NULL));
-    return g_regex_match(g_hash_table_lookup(compiled, pattern), node_token(node, call->name)->text,
-                         0, NULL);
+    return g_regex_match(regex_of(pattern), node_token(node, call->name)->text, 0, NULL);
 }
 
 static CallClass class_of(const Node *node, const Call *call)

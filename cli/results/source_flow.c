@@ -1,6 +1,7 @@
 #include "results/source_flow.h"
 
 #include "base/file.h"
+#include "base/regex.h"
 #include "lines/code_line.h"
 
 #include <string.h>
@@ -74,7 +75,6 @@ typedef struct {
 
 struct SourceFlow {
     GHashTable *files; /* A path gives its SourceText, or NULL. */
-    GRegex *compiled[LANGUAGE_END][PATTERN_END];
 };
 
 static void free_statement(void *statement)
@@ -103,25 +103,13 @@ SourceFlow *source_flow_new(void)
 
 void source_flow_free(SourceFlow *flow)
 {
-    for (Language language = 0; language < LANGUAGE_END; language++) {
-        for (Pattern pattern = 0; pattern < PATTERN_END; pattern++)
-            g_clear_pointer(&flow->compiled[language][pattern], g_regex_unref);
-    }
     g_hash_table_unref(flow->files);
     g_free(flow);
 }
 
-static GRegex *regex_for(SourceFlow *flow, Language language, Pattern pattern)
+static bool matches(Language language, Pattern pattern, const char *text)
 {
-    GRegex **regex = &flow->compiled[language][pattern];
-    if (*regex == NULL)
-        *regex = g_regex_new(patterns[language][pattern], G_REGEX_RAW, 0, NULL);
-    return *regex;
-}
-
-static bool matches(SourceFlow *flow, Language language, Pattern pattern, const char *text)
-{
-    return g_regex_match(regex_for(flow, language, pattern), text, 0, NULL);
+    return g_regex_match(regex_of(patterns[language][pattern]), text, 0, NULL);
 }
 
 static Language language_of(const char *path)
@@ -134,7 +122,6 @@ static Language language_of(const char *path)
 }
 
 typedef struct {
-    SourceFlow *flow;
     SourceText *file;
     Statement *block;
     guint line; /* The next statement's text starts here. */
@@ -142,7 +129,7 @@ typedef struct {
 
 static bool has(const Parser *parser, Pattern pattern, const char *text)
 {
-    return matches(parser->flow, parser->file->language, pattern, text);
+    return matches(parser->file->language, pattern, text);
 }
 
 /* Keeps the ends of lines, so that every statement stays where it was. */
@@ -150,8 +137,7 @@ static void blank_out(const Parser *parser, GString *source)
 {
     g_autofree char *original = g_strdup(source->str);
     g_autoptr(GMatchInfo) match = NULL;
-    g_regex_match(regex_for(parser->flow, parser->file->language, PATTERN_BLANK), original, 0,
-                  &match);
+    g_regex_match(regex_of(patterns[parser->file->language][PATTERN_BLANK]), original, 0, &match);
     for (int at, end; g_match_info_matches(match) && g_match_info_fetch_pos(match, 0, &at, &end);
          g_match_info_next(match, NULL)) {
         for (; at < end; at++)
@@ -252,7 +238,7 @@ static void parse_lines(Parser *parser, const char *source)
     }
 }
 
-static SourceText *read_text(SourceFlow *flow, const char *path)
+static SourceText *read_text(const char *path)
 {
     g_autoptr(GString) source = file_read(path, LARGEST_SOURCE_BYTES, NULL);
     if (source == NULL)
@@ -261,7 +247,7 @@ static SourceText *read_text(SourceFlow *flow, const char *path)
     SourceText *file = g_new(SourceText, 1);
     *file = (SourceText){language_of(path), g_ptr_array_new_with_free_func(free_statement),
                          g_ptr_array_new(), g_hash_table_new(NULL, NULL)};
-    Parser parser = {.flow = flow, .file = file, .line = 1};
+    Parser parser = {.file = file, .line = 1};
     blank_out(&parser, source);
     (file->language == LANGUAGE_C ? parse_braces : parse_lines)(&parser, source->str);
     return file;
@@ -273,7 +259,7 @@ static const SourceText *text_of(SourceFlow *flow, const Frame *frame)
         return NULL;
     if (!g_hash_table_contains(flow->files, frame->source_path))
         g_hash_table_insert(flow->files, g_strdup(frame->source_path),
-                            read_text(flow, frame->source_path));
+                            read_text(frame->source_path));
     return g_hash_table_lookup(flow->files, frame->source_path);
 }
 
@@ -323,7 +309,7 @@ static bool is_inside(const Statement *statement, const Statement *block)
     return statement != NULL;
 }
 
-static bool has_work_after(SourceFlow *flow, const SourceText *file, const Statement *statement)
+static bool has_work_after(const SourceText *file, const Statement *statement)
 {
     bool has_checked = false;
     for (guint i = statement->index + 1; i < file->statements->len; i++) {
@@ -332,10 +318,10 @@ static bool has_work_after(SourceFlow *flow, const SourceText *file, const State
             continue;
         if (statement->function != NULL && !is_inside(later, statement->function))
             break;
-        if (!matches(flow, file->language, PATTERN_WORK, later->text))
+        if (!matches(file->language, PATTERN_WORK, later->text))
             continue;
         /* Where an operator may launch a kernel, only the last check leaves nothing unreached. */
-        if (has_checked || !matches(flow, file->language, PATTERN_CHECK, later->text))
+        if (has_checked || !matches(file->language, PATTERN_CHECK, later->text))
             return true;
         has_checked = true;
     }
@@ -346,9 +332,7 @@ FlowAnswer source_flow_has_work_after(SourceFlow *flow, const Frame *frame)
 {
     const SourceText *file = text_of(flow, frame);
     const Statement *statement = call_at(file, frame);
-    return statement == NULL                       ? FLOW_UNKNOWN
-           : has_work_after(flow, file, statement) ? FLOW_YES
-                                                   : FLOW_NO;
+    return statement == NULL ? FLOW_UNKNOWN : has_work_after(file, statement) ? FLOW_YES : FLOW_NO;
 }
 
 static uint32_t copies_of(const SourceText *file, uint32_t hash)

@@ -1,6 +1,7 @@
 #include "results/source_tree.h"
 
 #include "base/file.h"
+#include "base/regex.h"
 #include "lines/code_line.h"
 #include "results/compiled_lines.h"
 
@@ -41,7 +42,7 @@ bool token_is(const Token *token, const char *words)
 
 int node_expression_end(const Node *node, int at)
 {
-    while (at < (int)node->tokens->len && !token_is(node_token(node, at), " , ; ) ] } "))
+    while (at < (int)node->tokens->len && !node_has(node, at, " , ; ) ] } "))
         at = node_token(node, at)->partner + 1;
     return at;
 }
@@ -165,11 +166,10 @@ static void add_macro(Parser *parser, const Node *directive, bool has_parameters
     bool calls = false;
     for (guint i = 2; i < directive->tokens->len; i++) {
         const Token *token = node_token(directive, (int)i);
-        calls |= i > 2 && is_name(directive, (int)i) &&
-                 token_is(node_token(directive, (int)i + 1), " ( ");
+        calls |= i > 2 && is_name(directive, (int)i) && node_has(directive, (int)i + 1, " ( ");
         depth += token_is(token, " ( [ { ") - token_is(token, " ) ] } ");
     }
-    if (depth != 0 || !token_is(node_token(directive, 1), " define "))
+    if (depth != 0 || !node_has(directive, 1, " define "))
         return;
     bool is_open = false;
     for (guint i = 2; i < directive->tokens->len; i++) {
@@ -335,10 +335,9 @@ static Symbol *declare(Parser *parser, Node *node, int at, Node *scope)
     token->symbol->is_declared = true;
     token->symbol->scope = scope;
     token->symbol->is_local &= !node_has(node, 0, " static ");
-    token->symbol->may_point |= node->is_python ||
-                                !token_is(node_token(node, at - 1), NUMBER_TYPES) ||
-                                token_is(node_token(node, at + 1), " [ ");
-    token->symbol->is_reference |= token_is(node_token(node, at - 1), " & && ");
+    token->symbol->may_point |=
+        node->is_python || !node_has(node, at - 1, NUMBER_TYPES) || node_has(node, at + 1, " [ ");
+    token->symbol->is_reference |= node_has(node, at - 1, " & && ");
     return token->symbol;
 }
 
@@ -353,7 +352,7 @@ static int declared_at(const Node *node, int start)
         if (!is_name(node, at) && !token_is(token, " :: < > >> * & ") &&
             !(depth > 0 && (g_ascii_isdigit(*token->text) || token_is(token, " , "))))
             return depth == 0 && at > start + 1 && is_name(node, start) && is_name(node, at - 1) &&
-                           !token_is(node_token(node, at - 2), " :: ") &&
+                           !node_has(node, at - 2, " :: ") &&
                            (*token->text == '\0' || token_is(token, " = , [ ( { : ) "))
                        ? at - 1
                        : -1;
@@ -362,13 +361,13 @@ static int declared_at(const Node *node, int start)
 
 static void declare_c_names(Parser *parser, Node *node)
 {
-    const bool is_range = node->kind == NODE_LOOP && token_is(node_token(node, 0), " for ");
+    const bool is_range = node->kind == NODE_LOOP && node_has(node, 0, " for ");
     Node *scope = node->function != NULL ? node->parent : NULL;
     int at = is_range ? declared_at(node, 2) : node->kind == NODE_PLAIN ? declared_at(node, 0) : -1;
     while (is_name(node, at)) {
         declare(parser, node, at, scope);
         at = node_expression_end(node, at) + 1;
-        while (token_is(node_token(node, at), " * & "))
+        while (node_has(node, at, " * & "))
             at++;
     }
 }
@@ -378,9 +377,9 @@ static void declare_python_names(Parser *parser, Node *node)
     const Token *first = node_token(node, 0);
     const bool is_outer = token_is(first, " global nonlocal ");
     int end = is_outer || token_is(first, " for ");
-    while (is_name(node, end) || token_is(node_token(node, end), " , "))
+    while (is_name(node, end) || node_has(node, end, " , "))
         end++;
-    if (node->function == NULL || !(is_outer || token_is(node_token(node, end), " = in ")))
+    if (node->function == NULL || !(is_outer || node_has(node, end, " = in ")))
         return;
     for (int at = is_outer; at < end; at++) {
         const char *name = node_token(node, at)->text;
@@ -398,7 +397,7 @@ static void resolve(Parser *parser, Node *node)
     (node->is_python ? declare_python_names : declare_c_names)(parser, node);
     for (int at = 0; at < (int)node->tokens->len; at++) {
         Token *token = &g_array_index(node->tokens, Token, at);
-        const bool is_member = token_is(node_token(node, at - 1), " . -> :: ");
+        const bool is_member = node_has(node, at - 1, " . -> :: ");
         parser->tree->catches |= token_is(token, " catch except ");
         if (token->symbol == NULL && is_name(node, at))
             token->symbol = look_up(parser->tree, is_member ? NULL : node, token->text);
@@ -494,7 +493,7 @@ static Node *add_function(Parser *parser, Node *parent, const char *name, int op
         end = node_expression_end(node, MAX(at, chosen));
         for (; chosen < 0 && at < end; at++)
             chosen = is_name(node, at) ? at : -1;
-        if (chosen >= 0 && !token_is(node_token(node, chosen), " self cls "))
+        if (chosen >= 0 && !node_has(node, chosen, " self cls "))
             g_ptr_array_add(node->parameters, declare(parser, node, chosen, node));
     }
     if (name == NULL)
@@ -754,10 +753,8 @@ static GPtrArray *parse(SourceTree *tree, const char *path, const char *source, 
 static void add_neighbours(GQueue *waiting, const char *path, const char *source, bool is_python)
 {
     g_autofree char *folder = g_path_get_dirname(path);
-    g_autoptr(GRegex) reference =
-        g_regex_new(is_python ? "^[ \t]*(?:from|import)[ \t]+\\.?([\\w.]+)"
-                              : "^[ \t]*#[ \t]*include[ \t]*\"([^\"\n]+)\"",
-                    G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    const GRegex *reference = regex_of(is_python ? "(?m)^[ \t]*(?:from|import)[ \t]+\\.?([\\w.]+)"
+                                                 : "(?m)^[ \t]*#[ \t]*include[ \t]*\"([^\"\n]+)\"");
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(reference, source, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {

@@ -90,6 +90,11 @@ static inline bool node_has(const Node *node, int at, const char *words)
     return token_is(node_token(node, at), words);
 }
 
+static inline bool is_parameter(const Node *function, const Symbol *symbol)
+{
+    return g_ptr_array_find(function->parameters, symbol, NULL);
+}
+
 /* Returns the index of the comma, semicolon or bracket that ends the expression at `at`. */
 int node_expression_end(const Node *node, int at);
 
