@@ -13,13 +13,18 @@ guint frame_hash(const void *pointer)
     return place ^ (frame->function != NULL ? g_str_hash(frame->function) * 0x9e3779b1U : 0);
 }
 
-gboolean frame_equal(const void *a_pointer, const void *b_pointer)
+gboolean frame_same_line(const void *a_pointer, const void *b_pointer)
 {
     const Frame *a = a_pointer, *b = b_pointer;
-    if (g_strcmp0(a->file, b->file) != 0 || a->line != b->line || a->inferred != b->inferred ||
+    if (g_strcmp0(a->file, b->file) != 0 || a->line != b->line ||
         g_strcmp0(a->function, b->function) != 0)
         return false;
     return a->file != NULL || (a->offset == b->offset && g_strcmp0(a->module, b->module) == 0);
+}
+
+gboolean frame_equal(const void *a, const void *b)
+{
+    return ((const Frame *)a)->inferred == ((const Frame *)b)->inferred && frame_same_line(a, b);
 }
 
 bool stack_is_in_nccl(const Stack *stack)

@@ -94,6 +94,9 @@ static inline bool framework_is_python(Framework framework)
 guint frame_hash(const void *frame);
 gboolean frame_equal(const void *a, const void *b);
 
+/* This does not tell an inferred frame from one that was seen. */
+gboolean frame_same_line(const void *a, const void *b);
+
 /* Sorts a GPtrArray of frames by file, then by line. */
 int frames_in_source_order(const void *left, const void *right);
 

@@ -58,7 +58,7 @@ static void gather_askers(Report *report, Finding *whole)
 
 static void word_whole(Report *report, Finding *whole)
 {
-    g_autoptr(GHashTable) lines = g_hash_table_new(frame_hash, frame_equal);
+    g_autoptr(GHashTable) lines = g_hash_table_new(frame_hash, frame_same_line);
     for (guint i = 0; i < whole->parts->len; i++)
         g_hash_table_add(lines, &((Finding *)whole->parts->pdata[i])->frame);
     const Measure others = (Measure)g_hash_table_size(lines) - 1;

@@ -69,7 +69,7 @@ void draft_remove_copies(Draft *draft, const Calls *calls, double share);
 
 static inline bool finding_has_frame(const Finding *finding, const Frame *frame)
 {
-    return g_ptr_array_find_with_equal_func(finding->frames, frame, frame_equal, NULL);
+    return g_ptr_array_find_with_equal_func(finding->frames, frame, frame_same_line, NULL);
 }
 
 static inline Edit *draft_priced_edit(const Draft *draft)

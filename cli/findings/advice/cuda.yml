@@ -30,10 +30,6 @@ words:
   host-work/file: >
     Read ahead, or write behind, on another thread; give that thread a buffer of its own. Or use the
     file less often.
-  host-work/loader: >
-    These batches take little longer to make than a worker would take to hand them over, so
-    num_workers would not help. Collate them once, before the loop, if their content may stay fixed.
-    Or keep the data in tensors on the device, and index those.
   host-work/mpi: >
     Start the exchange with MPI_Isend and MPI_Irecv, queue the kernels that do not need it, and only
     then wait. If one rank is always late, even out the ranks' work.
@@ -69,6 +65,10 @@ words:
   small-collectives: >
     If none needs another's result, pack their data into one buffer and make one call, or put them
     between ncclGroupStart and ncclGroupEnd.
+  slow-loader/no-workers: >
+    These batches take little longer to make than a worker would take to hand them over, so
+    num_workers would not help. Collate them once, before the loop, if their content may stay fixed.
+    Or keep the data in tensors on the device, and index those.
   sync-in-loop: >
     Wait once, after the loop: work on one stream already runs in order. To time a step, record
     events and read them afterwards.

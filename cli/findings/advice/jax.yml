@@ -33,7 +33,7 @@ words:
   unused-upload: Remove the jax.device_put whose result nothing uses.
 
 idioms:
-  - rules: tiny-copies blocking-copy
+  - rules: tiny-copies blocking-copy repeated-upload
     marks: jax/_src/numpy/ufunc_api.py jax/_src/lax/
     and: (number)
     advice: >

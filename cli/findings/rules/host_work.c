@@ -3,12 +3,14 @@
 #include "findings/idioms.h"
 #include "report/host.h"
 
-extern const Rule host_work_rule;
+extern const Rule short_launches_rule;
 
 static const double LEAST_SHARE = 0.01;
 /* A loader's worker passes each tensor of a batch through a socket, which takes the script about
  * this long however small the tensor is. docs/how-it-works/savings.md has the measurement. */
 static const double WORKER_COST_NS = 500000;
+/* A framework takes up to this long to reach each launch. Eager JAX comes near it. */
+static const double LONGEST_DISPATCH_NS = 200000;
 
 static bool is_own_recurring_time(const HostStack *stack)
 {
@@ -71,7 +73,7 @@ static double tensors_in_a_batch(const Report *report, const HostStack *stack)
 }
 
 /* Workers take the loading away and add the handover. Where that leaves under half of the saving,
- * they may as well slow the program down, so the line is the host's work like any other. */
+ * they may as well slow the program down, so the advice is to do without the loader. */
 static void weigh_workers(RuleContext *context, Draft *draft, const HostStack *main)
 {
     const Change handover = {.host.cost_ns =
@@ -83,29 +85,57 @@ static void weigh_workers(RuleContext *context, Draft *draft, const HostStack *m
         return;
     draft->least = edit_new(context->report);
     edit_add_all(draft->least, draft->most);
-    draft->gap = main->gap;
-    draft->finding.rule = &host_work_rule;
-    draft->finding.rule_name = host_work_rule.name;
-    draft->finding.advice = framework_text("host-work/loader", FRAMEWORK_NONE);
+    draft->finding.advice = framework_text("slow-loader/no-workers", FRAMEWORK_NONE);
 }
 
 /* `before_ns` has, for each tally, all the host's own time that the GPU waited for before it. */
-static void draft_finding(RuleContext *context, const HostLine *line, const double *before_ns)
+static void remove_line(Draft *draft, const HostLine *line, const double *before_ns)
 {
-    Report *report = context->report;
-    const HostStack *main = line->main;
-    Draft *draft = draft_new_at(context, main->frame, main->frame);
-    g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < line->stacks->len; i++) {
         const HostStack *stack = line->stacks->pdata[i];
         const double idle_ns = (double)stack->idle_ns;
         const Change change = {.host = {idle_ns / fmax(before_ns[stack->before->id], 1),
                                         (double)stack->longest_ns, .idle_ns = idle_ns}};
-        if (idle_ns > 0)
-            edit_add(draft->least, stack->before, change);
-        g_hash_table_add(processes, stack->before->device->process);
+        if (idle_ns <= 0)
+            continue;
+        edit_add(draft->least, stack->before, change);
+        edit_add(draft->most, stack->before, change);
     }
-    edit_add_all(draft->most, draft->least);
+}
+
+/* Where a framework's line launches short kernels, its time on the host is mostly the dispatch of
+ * those operators, and has the same fix. Returns that draft, or NULL. */
+static Draft *launches_behind(const RuleContext *context, const HostLine *line)
+{
+    const HostStack *main = line->main;
+    if (main->state > HOST_COMPUTING || host_stack_is_in_loader(main) ||
+        idiom_of(context, main) != NULL)
+        return NULL;
+    Draft *largest = NULL;
+    double launches = 0;
+    for (guint i = 0; i < context->drafts->len; i++) {
+        Draft *draft = context->drafts->pdata[i];
+        if (draft->finding.rule != &short_launches_rule ||
+            !framework_is_python(draft->tally->through) ||
+            !finding_has_frame(&draft->finding, main->frame))
+            continue;
+        launches += (double)draft->finding.count;
+        if (largest == NULL || draft->finding.count > largest->finding.count)
+            largest = draft;
+    }
+    return (double)line->idle_ns <= launches * LONGEST_DISPATCH_NS ? largest : NULL;
+}
+
+static void draft_finding(RuleContext *context, const HostLine *line, const double *before_ns)
+{
+    Report *report = context->report;
+    const HostStack *main = line->main;
+    Draft *draft = draft_new_at(context, main->frame, main->frame);
+    remove_line(draft, line, before_ns);
+    g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < line->stacks->len; i++)
+        g_hash_table_add(processes,
+                         ((const HostStack *)line->stacks->pdata[i])->before->device->process);
     draft->gap = context->rule->is_general ? main->gap : NULL;
     draft->is_in_loop = report->loop != NULL;
     Finding *finding = &draft->finding;
@@ -162,8 +192,13 @@ static void find_lines(RuleContext *context, bool in_loader)
         const GPtrArray *lines = host_lines(report, parts->pdata[i]);
         for (guint j = 0; j < lines->len; j++) {
             const HostLine *line = lines->pdata[j];
-            if (line->samples >= LEAST_HOST_SAMPLES && recurs(line) &&
-                (double)line->idle_ns >= all_ns * LEAST_SHARE)
+            if (line->samples < LEAST_HOST_SAMPLES || !recurs(line) ||
+                (double)line->idle_ns < all_ns * LEAST_SHARE)
+                continue;
+            Draft *launches = launches_behind(context, line);
+            if (launches != NULL)
+                remove_line(launches, line, before_ns);
+            else
                 draft_finding(context, line, before_ns);
         }
     }
@@ -186,7 +221,7 @@ const Rule slow_loader_rule = {
                    "one of PyTorch's DataLoaders, and that costs over 5% of a step. The saving is "
                    "that of batches that are always ready. Its lower end allows for the time that "
                    "workers take to hand each tensor over. If that would use up over half of the "
-                   "saving, the finding is host-work instead.",
+                   "saving, the advice is to do without the loader.",
     .needs_device = true,
     .needs_cost = true,
     .find = find_loaders,
@@ -200,7 +235,7 @@ const Rule host_work_rule = {
                    "finding says whether it computed or waited, and for what. The saving is that "
                    "of a line that takes no time, so it is an upper bound.\n\n"
                    "It comes after a finding with a known cause that names the same line, or that "
-                   "changes the calls on both sides of it.",
+                   "changes the calls on both sides of it. The time that a framework takes to dispatch short kernels counts under short-launches.",
     .needs_device = true,
     .needs_cost = true,
     .is_general = true,

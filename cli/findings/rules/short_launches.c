@@ -29,7 +29,7 @@ const Rule short_launches_rule = {
     .summary = "Kernels so short that launching them leaves the GPU idle",
     .explanation = "Kernels in the loop take the GPU less time than their launches take the host, "
                    "and that costs over 5% of a step. The saving is that of the launches. With a "
-                   "framework it runs up to that of the operators' own time on the host too.",
+                   "framework it includes the operators' own time on the host.",
     .needs_device = true,
     .needs_cost = true,
     .is_general = true,
