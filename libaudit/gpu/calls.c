@@ -3,6 +3,7 @@
 #include "code_set.h"
 #include "cupti/counters.h"
 #include "handlers.h"
+#include "kernels.h"
 #include "recorder/quick_clock.h"
 #include "recorder/recorder.h"
 #include "runtimes.h"
@@ -139,6 +140,8 @@ static __attribute__((noinline)) void prepare(DriverCall *call)
 {
     const int saved_errno = errno;
     const DriverFunction *function = call->function;
+    if (function->action == ACTION_LAUNCH)
+        kernels_prefetch_slot(call->request->work.launch.kernel);
     describe(call);
     if (function->hides_streams)
         streams_note_unseen_work();

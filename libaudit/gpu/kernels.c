@@ -40,9 +40,14 @@ typedef struct {
     const Signature *_Atomic signature;
 } Kernel;
 
+typedef struct {
+    Kernel *_Atomic kernel;
+    const Signature *_Atomic likely_signature; /* This is only ever prefetched. */
+} Slot;
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static KeyMap kernels = {.value_bytes = sizeof(Kernel)};
-static Kernel *_Atomic cache[CACHED_KERNELS];
+static Slot cache[CACHED_KERNELS];
 static _Atomic uint64_t generation = 1;
 static atomic_bool has_nccls;
 
@@ -75,10 +80,34 @@ static void refresh(Kernel *kernel, uint64_t now)
     atomic_store(&kernel->generation, now);
 }
 
+static Slot *slot_of(CUfunction handle)
+{
+    return &cache[digest_slot((uintptr_t)handle, CACHED_KERNELS)];
+}
+
+void kernels_prefetch_slot(CUfunction handle)
+{
+    __builtin_prefetch(slot_of(handle));
+}
+
+void kernels_prefetch(CUfunction handle)
+{
+    const Slot *slot = slot_of(handle);
+    const Kernel *kernel = atomic_load_explicit(&slot->kernel, memory_order_relaxed);
+    const Signature *signature =
+        atomic_load_explicit(&slot->likely_signature, memory_order_relaxed);
+    if (kernel != NULL) {
+        __builtin_prefetch(kernel);
+        __builtin_prefetch(&kernel->signature);
+    }
+    if (signature != NULL)
+        __builtin_prefetch(signature);
+}
+
 static Kernel *find(CUfunction handle)
 {
     const uint64_t key = (uintptr_t)handle, now = generation;
-    Kernel *_Atomic *slot = &cache[digest_slot(key, CACHED_KERNELS)];
+    Kernel *_Atomic *slot = &slot_of(handle)->kernel;
     Kernel *kernel = atomic_load_explicit(slot, memory_order_acquire);
     if (kernel != NULL && kernel->handle.first == key && kernel->generation == now)
         return kernel;
@@ -167,7 +196,8 @@ static const Signature *signature_of(CUfunction handle)
         return NULL;
     const Signature *signature = kernel->signature;
     if (signature == NULL)
-        kernel->signature = signature = share(ask_signature(kernel));
+        slot_of(handle)->likely_signature = kernel->signature = signature =
+            share(ask_signature(kernel));
     return signature;
 }
 

@@ -11,6 +11,11 @@
  */
 const char *kernels_name(CUfunction kernel);
 
+/* A framework's own work pushes these tables out of the processor's caches between launches. Call
+ * the first of these early in a launch, and the second just before the driver's part. */
+void kernels_prefetch_slot(CUfunction kernel);
+void kernels_prefetch(CUfunction kernel);
+
 LaunchShape kernels_shape(const LaunchRequest *launch);
 
 /* Says whether the work launches one of NCCL's kernels. Ask for the launch's shape first. */

@@ -31,10 +31,10 @@ static KeyMap handles = {.value_bytes = sizeof(Handle)};
  * lock. */
 static _Atomic uint64_t generation = 1;
 
-/* A granule's entry is set once it has held pinned memory. That rules out most of a kernel's
- * arguments with one load each. */
+/* A granule's entry is set once it has held pinned memory, all of which has lain between these
+ * addresses. They rule out most of a kernel's arguments. */
 static atomic_bool pinned_filter[FILTER_GRANULES];
-static atomic_bool any_pinned;
+static _Atomic uint64_t first_pinned = UINT64_MAX, last_pinned;
 
 static _Thread_local struct {
     CachedPlace places[CACHED_PLACES];
@@ -61,14 +61,17 @@ static void note_pinned(KeyRange addresses)
     const uint64_t first = addresses.first >> GRANULE_SHIFT, last = addresses.last >> GRANULE_SHIFT;
     for (uint64_t granule = first; granule <= last && granule - first < FILTER_GRANULES; granule++)
         pinned_filter[granule % FILTER_GRANULES] = true;
-    any_pinned = true;
+    if (addresses.first < first_pinned)
+        first_pinned = addresses.first;
+    if (addresses.last > last_pinned)
+        last_pinned = addresses.last;
 }
 
 void pointers_add(const Allocation *allocation)
 {
+    pthread_rwlock_wrlock(&lock);
     if (allocation->memory == MEMORY_PINNED)
         note_pinned(allocation->keys);
-    pthread_rwlock_wrlock(&lock);
     key_map_remove(&allocations, allocation->keys);
     Allocation *entry = key_map_obtain(&allocations, allocation->keys);
     if (entry != NULL)
@@ -143,14 +146,14 @@ Residence pointers_locate(uint64_t address, MemoryKind declared)
 
 bool pointers_have_pinned(void)
 {
-    return atomic_load_explicit(&any_pinned, memory_order_relaxed);
+    return last_pinned != 0;
 }
 
 bool pointers_is_pinned(uint64_t word)
 {
-    return atomic_load_explicit(&pinned_filter[(word >> GRANULE_SHIFT) % FILTER_GRANULES],
-                                memory_order_relaxed) &&
-           word >> GRANULE_SHIFT != 0 && look_up(word).memory == MEMORY_PINNED;
+    return word >= first_pinned && word <= last_pinned &&
+           pinned_filter[(word >> GRANULE_SHIFT) % FILTER_GRANULES] &&
+           look_up(word).memory == MEMORY_PINNED;
 }
 
 void pointers_set_handle(uint64_t handle, uint32_t value)

@@ -16,7 +16,7 @@ typedef struct {
 } Stretch;
 
 static const Stretch first_stretch = {1000 * MILLISECOND_NS, 50000};
-static const Stretch later_stretch = {100 * MILLISECOND_NS, 20000};
+static const Stretch later_stretch = {100 * MILLISECOND_NS, 8000};
 
 Sampling sampling_begin(Progress now)
 {

@@ -122,6 +122,7 @@ static void record_part(DriverCall *call, Description *part, const Work *work)
 void before_launch(DriverCall *call)
 {
     const LaunchRequest *launch = &call->request->work.launch;
+    kernels_prefetch(launch->kernel);
     if (!counters_are_on || !call->is_in_window || call->request->work.type != WORK_LAUNCH ||
         call->context.id == 0)
         return;

@@ -1,5 +1,6 @@
 #include "python_elsewhere.h"
 
+#include "digest.h"
 #include "intern.h"
 #include "quick_clock.h"
 #include "readable.h"
@@ -30,6 +31,8 @@ enum {
     BUSY_TIME_PER_LOOK = 200,
     LONGEST_AGE_NS = 2000000,
     MOST_READS = MOST_FRAMES + 2,
+    MOST_TRIES = 3,
+    SAMPLED_TRAILS = 16,
 };
 
 typedef struct {
@@ -47,14 +50,15 @@ typedef struct {
 typedef struct {
     atomic_size_t count, bytes[MOST_READS];
     const char *_Atomic addresses[MOST_READS];
+    const char *_Atomic outermost;
 } Trail;
 
 /* The first `fetched` places of the last trail have been read again, all in one system call. */
 typedef struct {
     Trail *trail;
-    size_t next, fetched;
+    size_t next, fetched, offset;
     struct iovec places[MOST_READS];
-    _Alignas(8) char copies[MOST_READS][FRAME_BYTES];
+    _Alignas(8) char copies[MOST_READS * FRAME_BYTES]; /* They lie end to end. */
 } Walk;
 
 typedef struct {
@@ -69,7 +73,7 @@ typedef struct {
 } CodeCopy;
 
 static const char *_Atomic python_thread;
-static Trail workers_trail, samplers_trail;
+static Trail workers_trail, sampled_trails[SAMPLED_TRAILS];
 static Look sampled;
 static _Thread_local struct {
     uint64_t taken_ns, cost_ns, asked_ns, digest;
@@ -91,32 +95,39 @@ static bool copy_from(const char *address, void *copy, size_t bytes)
     return address != NULL && copy_readable(copy, (uintptr_t)address, bytes) == bytes;
 }
 
+/* The kernel pins a page for each remote range, and simply copies from a local one. So the places
+ * are written to our own buffer, which is far quicker than reading them. The call is made directly,
+ * or a sanitizer would take a stale place for the program's own error. */
 static void start_walk(Walk *walk, Trail *trail)
 {
-    size_t count = trail->count;
-    struct iovec to[MOST_READS];
+    const size_t count = atomic_load_explicit(&trail->count, memory_order_relaxed);
+    struct iovec to = {walk->copies, 0};
     for (size_t i = 0; i < count; i++) {
         walk->places[i] = (struct iovec){(void *)trail->addresses[i], trail->bytes[i]};
-        to[i] = (struct iovec){walk->copies[i], walk->places[i].iov_len};
+        to.iov_len += walk->places[i].iov_len;
     }
-    ssize_t left = process_vm_readv(getpid(), to, count, walk->places, count, 0);
+    long left = syscall(SYS_process_vm_writev, (long)getpid(), walk->places, count, &to, 1L, 0L);
     walk->trail = trail;
-    walk->next = walk->fetched = 0;
-    while (walk->fetched < count && (left -= (ssize_t)to[walk->fetched].iov_len) >= 0)
+    walk->next = walk->fetched = walk->offset = 0;
+    while (walk->fetched < count && (left -= (long)walk->places[walk->fetched].iov_len) >= 0)
         walk->fetched++;
 }
 
 static const char *read_next(Walk *walk, const char *address, size_t bytes)
 {
-    size_t i = walk->next;
-    const struct iovec *place = &walk->places[i];
-    if (i >= walk->fetched || place->iov_base != address || place->iov_len != bytes) {
-        if (!copy_from(address, walk->copies[i], bytes))
+    const size_t i = walk->next;
+    char *copy = walk->copies + walk->offset;
+    if (i < walk->fetched && walk->places[i].iov_len != bytes)
+        walk->fetched = i;
+    if (i >= walk->fetched || walk->places[i].iov_base != address) {
+        if (!copy_from(address, copy, bytes))
             return NULL;
         walk->trail->addresses[i] = address;
         walk->trail->bytes[i] = bytes;
     }
-    return walk->copies[walk->next++];
+    walk->next++;
+    walk->offset += bytes;
+    return copy;
 }
 
 static const char *follow(Walk *walk, const char *object, size_t offset)
@@ -128,26 +139,39 @@ static const char *follow(Walk *walk, const char *object, size_t offset)
     return pointer;
 }
 
-/* Returns the look's digest. */
+/* Returns the outermost frame, or NULL if there are more than `most`. */
+static const char *walk_frames(const PythonLayout *layout, const char *thread, Trail *trail,
+                               size_t most, Look *look)
+{
+    Walk walk;
+    start_walk(&walk, trail);
+    const char *frame = follow(&walk, thread, layout->thread_frame), *outermost = NULL, *copy;
+    if (layout->inner_frame != NO_FIELD)
+        frame = follow(&walk, frame, layout->inner_frame);
+    look->count = 0;
+    for (; most > 0 && (copy = read_next(&walk, frame, FRAME_BYTES)) != NULL; most--) {
+        /* The digest covers the padding too. */
+        Position *position = memset(&look->positions[look->count], 0, sizeof *position);
+        look->count += python_frame_position(layout, copy, &position->code, &position->byte_offset);
+        outermost = frame;
+        memcpy(&frame, copy + layout->frame_previous, sizeof frame);
+    }
+    atomic_store_explicit(&trail->count, walk.next, memory_order_relaxed);
+    return most > 0 ? outermost : NULL;
+}
+
+/* A generator that yields during a walk loses its link to its caller, so a walk that ends anywhere
+ * new is made again. Returns the look's digest. */
 static uint64_t look_at(const Python *python, const char *thread, Trail *trail, size_t most,
                         Look *look)
 {
-    const PythonLayout *layout = python->layout;
-    Walk walk;
-    start_walk(&walk, trail);
-    const char *frame = follow(&walk, thread, layout->thread_frame);
-    if (layout->inner_frame != NO_FIELD)
-        frame = follow(&walk, frame, layout->inner_frame);
-    memset(look, 0, sizeof *look);
-    for (size_t i = 0; i < most; i++) {
-        const char *copy = read_next(&walk, frame, FRAME_BYTES);
-        if (copy == NULL)
-            break;
-        Position *position = &look->positions[look->count];
-        look->count += python_frame_position(layout, copy, &position->code, &position->byte_offset);
-        memcpy(&frame, copy + layout->frame_previous, sizeof frame);
-    }
-    trail->count = walk.next;
+    const char *usual = trail->outermost, *outermost;
+    unsigned tries = 0;
+    do
+        outermost = walk_frames(python->layout, thread, trail, most, look);
+    while (outermost != usual && outermost != NULL && ++tries < MOST_TRIES);
+    if (outermost != usual && outermost != NULL)
+        trail->outermost = outermost;
     return look->count == 0
                ? 0
                : intern_key(look->positions, look->count * sizeof(Position), 0).low | 1;
@@ -320,7 +344,8 @@ size_t python_elsewhere_describe(const Python *python, StackFrame *frames, size_
 
 uint64_t python_sample(const Python *python, const char *thread)
 {
-    return look_at(python, thread, &samplers_trail, MOST_FRAMES, &sampled);
+    Trail *trail = &sampled_trails[digest_slot((uintptr_t)thread, SAMPLED_TRAILS)];
+    return look_at(python, thread, trail, MOST_FRAMES, &sampled);
 }
 
 size_t python_describe_sample(const Python *python, StackFrame *frames, size_t most)

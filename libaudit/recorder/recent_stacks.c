@@ -12,6 +12,7 @@ enum {
     WAYS = 4,
     INDEXED_LAYOUTS = 1 << 12,
     POOL_WORDS = 1 << 15,
+    USUAL_LAYOUT_LINES = 3, /* These are cache lines, each as long as a Set. */
     MOST_OFFSETS = 2 * SPOOL_MAX_FRAMES,
     SCAN_WORDS_PER_UNWIND = 256,       /* Each unwinding earns this much towards a scan. */
     SCAN_WORDS_PER_SLOW_UNWIND = 4096, /* Once code has been unloaded; see unwinder.h. */
@@ -100,6 +101,14 @@ static void note_latest(uint32_t id)
 {
     own.last_id = id;
     __builtin_prefetch(&own.cache->by_predecessor[id % SETS]);
+}
+
+void recent_stacks_prefetch(void)
+{
+    const uint32_t number =
+        own.cache != NULL ? own.cache->by_predecessor[own.last_id % SETS].ways[0].layout : 0;
+    for (size_t line = 0; number != 0 && line < USUAL_LAYOUT_LINES; line++)
+        __builtin_prefetch((const char *)layout_at(number) + line * sizeof(Set));
 }
 
 RecentStack recent_stacks_find(const StackPlace *place)

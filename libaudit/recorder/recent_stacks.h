@@ -23,6 +23,9 @@ typedef struct {
     InternKey native_key;
 } RecentStack;
 
+/* Fetches what the likeliest next stack will need. Call this well after the last was found. */
+void recent_stacks_prefetch(void);
+
 RecentStack recent_stacks_find(const StackPlace *place);
 
 /* Finds where the first `wanted` of the stack's return addresses are. Returns their layout, or 0 if

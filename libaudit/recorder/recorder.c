@@ -131,6 +131,7 @@ void recorder_describe_source(const char *description)
 
 void recorder_call(CallRecord *call)
 {
+    recent_stacks_prefetch();
     call->thread = thread_id();
     python_note_call(call->kind <= KIND_LAUNCH);
     if (call->kind == KIND_LAUNCH && (call->flags & CALL_FROM_GRAPH) == 0) {

@@ -30,6 +30,15 @@ for batch in DataLoader(make_batch):
     cuda.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, None, None, None)
 """
 LOADER = "def DataLoader(make):\n    for _ in range(25):\n        yield make()\n"
+ROWS = "def collate():\n    for _ in range(20_000):\n        tuple(x * x for x in range(8))\n"
+GENERATORS = """\
+import ctypes, rows
+cuda, kernel = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+cuda.cuInit(0), cuda.cuModuleGetFunction(ctypes.byref(kernel), None, b"kernel")
+for _ in range(30):
+    rows.collate()
+    cuda.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, None, None, None)
+"""
 
 
 def record(scenario, options=(), **settings):
@@ -91,6 +100,17 @@ def test_a_loader_is_charged_to_the_line_that_iterates():
     assert (first["rule"], first["line"]) == ("slow-loader", 9)
     assert "num_workers" in first["advice"]
     assert [each["line"] for each in found(result, "host-work")] == [8]
+
+
+def test_a_sample_inside_a_generator_keeps_the_line_that_runs_it():
+    Path("site-packages").mkdir()
+    Path("site-packages/rows.py").write_text(ROWS)
+    Path("train.py").write_text(GENERATORS)
+    env = {**fake.environment(), "PYTHONPATH": str(Path("site-packages").resolve())}
+    result = profile(sys.executable, "-S", "train.py", env=env)
+    lines = [line for gap in result["gaps"] for line in gap["host"] or []]
+    cut_off = sum(line["samples"] for line in lines if "rows.py" in (line["file"] or ""))
+    assert cut_off < sum(line["samples"] for line in lines if line["line"] == 5) / 10
 
 
 def test_a_run_that_only_counts_is_not_sampled():

@@ -6,6 +6,7 @@ from support.spool import HOST, Spool
 MS = 10**6
 STEPS = 100
 LOADER = [("/env/site-packages/torch/utils/data/dataloader.py", 700, "__next__")]
+MODULE = [("/env/site-packages/torch/nn/modules/linear.py", 100, "forward")]
 
 
 def on_line(line):
@@ -58,8 +59,10 @@ def test_each_line_of_a_gap_saves_its_own_time():
     assert finding_on(result, 2)["saving_high_ns"] == steps_of(3)
 
 
-@pytest.mark.parametrize(("tensors", "rule"), [(11, "slow-loader"), (13, "host-work")])
-def test_workers_are_advised_unless_handing_a_batch_over_takes_half_of_the_saving(tensors, rule):
+@pytest.mark.parametrize(("tensors", "workers_help"), [(11, True), (13, False)])
+def test_workers_are_advised_unless_handing_a_batch_over_takes_half_of_the_saving(
+    tensors, workers_help
+):
     # A batch takes 12 ms to make, and 0.5 ms a tensor to hand over.
     run = Run()
     for _ in range(STEPS):
@@ -67,10 +70,10 @@ def test_workers_are_advised_unless_handing_a_batch_over_takes_half_of_the_savin
         run.upload(2, tensors)
         run.kernel(3, 10)
     finding = finding_on(run.spool.report(), 1)
-    assert finding["rule"] == rule
-    assert ("would not help" in finding["advice"]) == (rule == "host-work")
+    assert finding["rule"] == "slow-loader"
+    assert ("would not help" in finding["advice"]) != workers_help
     assert finding["saving_high_ns"] == steps_of(12)
-    assert finding["saving_low_ns"] == steps_of(12 if rule == "host-work" else 12 - tensors / 2)
+    assert finding["saving_low_ns"] == steps_of(12 - tensors / 2 if workers_help else 12)
 
 
 def test_two_loaders_in_one_finding_each_count_once():
@@ -84,3 +87,18 @@ def test_two_loaders_in_one_finding_each_count_once():
     finding = finding_on(run.spool.report(), 10)
     assert "likewise on 1 more line" in finding["message"]
     assert finding["saving_high_ns"] == steps_of(8 + 6)
+
+
+@pytest.mark.parametrize(("launches", "rule"), [(12, "short-launches"), (8, "host-work")])
+def test_a_frameworks_time_on_a_line_is_dispatch_if_it_has_launches_enough(launches, rule):
+    # The line takes 2 ms, and an operator at most 0.2 ms.
+    run = Run()
+    for _ in range(STEPS):
+        run.host(1, 2)
+        for _ in range(launches):
+            stack = [*MODULE, *on_line(1)]
+            run.process.launch(at=run.now, device_ns=1000, host_ns=2000, stack=stack)
+            run.now += 2000
+    [finding] = run.spool.report()["findings"]
+    assert (finding["rule"], finding["line"]) == (rule, 1)
+    assert finding["saving_high_ns"] == steps_of(2)

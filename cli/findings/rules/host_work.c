@@ -235,7 +235,8 @@ const Rule host_work_rule = {
                    "finding says whether it computed or waited, and for what. The saving is that "
                    "of a line that takes no time, so it is an upper bound.\n\n"
                    "It comes after a finding with a known cause that names the same line, or that "
-                   "changes the calls on both sides of it. The time that a framework takes to dispatch short kernels counts under short-launches.",
+                   "changes the calls on both sides of it. The time that a framework takes to "
+                   "dispatch short kernels counts under short-launches.",
     .needs_device = true,
     .needs_cost = true,
     .is_general = true,
