@@ -28,6 +28,7 @@ typedef struct {
     bool is_in_loop;  /* Its calls are those of the main loop. */
     bool overlaps_kernels; /* The fix may let kernels run side by side. */
     bool stands_alone;  /* Its text is about its own line, so it is not joined to similar ones. */
+    bool knows_cause;   /* Its rule is general, but the stack shows what these lines are doing. */
     bool needs_times;   /* A dry run's estimates say nothing about its saving. */
     bool crosses_again; /* The copies that it removes move the same data again and again. */
     const char *yields_to; /* If this later rule matches the same line, that finding is shown. */

@@ -84,7 +84,8 @@ static double worth_ns(const Draft *draft)
     const double saving_ns = !finding->saving_is_upper_bound ? (double)finding->saving_ns
                              : low_ns > 0                    ? sqrt(low_ns * high_ns)
                                                              : high_ns / 2;
-    const double own_ns = finding->rule->is_general ? saving_ns / FAR_MORE : saving_ns;
+    const double own_ns =
+        finding->rule->is_general && !draft->knows_cause ? saving_ns / FAR_MORE : saving_ns;
     return draft->most_worth_ns > 0 ? fmin(own_ns, draft->most_worth_ns) : own_ns;
 }
 
@@ -102,7 +103,7 @@ static void put_host_work_after_its_cause(const GPtrArray *drafts)
 {
     for (guint i = 0; i < drafts->len; i++) {
         Draft *work = drafts->pdata[i];
-        for (guint j = 0; work->gap != NULL && j < drafts->len; j++)
+        for (guint j = 0; work->gap != NULL && !work->knows_cause && j < drafts->len; j++)
             if (explains_host_work(drafts->pdata[j], work))
                 work->most_worth_ns = fmax(work->most_worth_ns, worth_ns(drafts->pdata[j]) - 1);
     }

@@ -113,7 +113,7 @@ static bool has_mark(const Tally *tally, const char *marks, bool is_above)
         found = text_has(tally->api, *mark) || has_trait(tally, *mark);
         for (guint depth = is_above ? tally->depth : 0; !found && depth < end; depth++) {
             const Frame *frame = tally->stack->frames->pdata[depth];
-            found = frame->owner.role == ROLE_LIBRARY &&
+            found = (frame->owner.role == ROLE_LIBRARY || (!is_above && frame->source == NULL)) &&
                     (text_has(frame->function, *mark) || text_has(frame->file, *mark) ||
                      (tally->via != NULL && frame_equal(frame, tally->via) &&
                       text_has(frame->source, *mark)));

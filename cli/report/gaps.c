@@ -80,10 +80,8 @@ static const char *inside_text(Report *report, const Tally *inside)
 static const HostLine *main_line_of(const Gap *gap)
 {
     const HostLine *line = gap->host != NULL ? gap->host->pdata[0] : NULL;
-    return line != NULL && line->main->stack != NULL && line->share >= MOSTLY &&
-                   line->samples >= LEAST_HOST_SAMPLES
-               ? line
-               : NULL;
+    return line != NULL && line->main->stack != NULL && line->samples >= LEAST_HOST_SAMPLES ? line
+                                                                                            : NULL;
 }
 
 static void name_cause(Report *report, Gap *gap)
@@ -98,7 +96,8 @@ static void name_cause(Report *report, Gap *gap)
         gap->cause = CAUSE_HOST;
         const HostLine *line = gap->main_line = main_line_of(gap);
         gap->cause_text =
-            line != NULL ? report_text(report, "%s at %s", line->doing, line->main->frame->place)
+            line != NULL ? report_text(report, "%s at %s%s", line->doing, line->main->frame->place,
+                                       line->share < MOSTLY ? ", among other lines" : "")
                          : "host code";
     } else {
         gap->cause = most_ns == gap->in_calls_ns ? CAUSE_CALLS : CAUSE_ON_DEVICE;

@@ -139,7 +139,7 @@ static const char *follow(Walk *walk, const char *object, size_t offset)
     return pointer;
 }
 
-/* Returns the outermost frame, or NULL if there are more than `most`. */
+/* Returns the outermost frame, NULL if there is none, or the thread if there are over `most`. */
 static const char *walk_frames(const PythonLayout *layout, const char *thread, Trail *trail,
                                size_t most, Look *look)
 {
@@ -157,11 +157,11 @@ static const char *walk_frames(const PythonLayout *layout, const char *thread, T
         memcpy(&frame, copy + layout->frame_previous, sizeof frame);
     }
     atomic_store_explicit(&trail->count, walk.next, memory_order_relaxed);
-    return most > 0 ? outermost : NULL;
+    return most > 0 ? outermost : thread;
 }
 
-/* A generator that yields during a walk loses its link to its caller, so a walk that ends anywhere
- * new is made again. Returns the look's digest. */
+/* The thread can break a link during a walk, as when a generator yields, so a walk that ends
+ * anywhere new is made again. Returns the look's digest. */
 static uint64_t look_at(const Python *python, const char *thread, Trail *trail, size_t most,
                         Look *look)
 {
@@ -169,8 +169,8 @@ static uint64_t look_at(const Python *python, const char *thread, Trail *trail, 
     unsigned tries = 0;
     do
         outermost = walk_frames(python->layout, thread, trail, most, look);
-    while (outermost != usual && outermost != NULL && ++tries < MOST_TRIES);
-    if (outermost != usual && outermost != NULL)
+    while (outermost != thread && (outermost != usual || usual == NULL) && ++tries < MOST_TRIES);
+    if (outermost != usual && outermost != NULL && outermost != thread)
         trail->outermost = outermost;
     return look->count == 0
                ? 0

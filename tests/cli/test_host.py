@@ -76,6 +76,13 @@ def test_a_wait_is_that_of_the_thread_that_feeds_the_gpu():
     assert main_lines(result) == {at("@reads"): "process", at("@joins"): "thread"}
 
 
+def test_a_librarys_time_is_its_callers_and_writing_text_has_its_own_advice():
+    result = record("calls_libraries")
+    assert main_lines(result) == {at("@counts"): "computing", at("@prints"): "computing"}
+    advice = {each["line"]: each["advice"] for each in found(result, "host-work")}
+    assert "binary" in advice[at("@prints")] and "binary" not in advice[at("@counts")]
+
+
 def test_work_that_the_gpu_hides_is_no_finding():
     result = record("overlaps", cuda_kernel_ns=20_000_000)
     assert not found(result, "host-work")

@@ -1,12 +1,14 @@
 """What the host's own work costs, on runs whose every time and sample is stated."""
 
 import pytest
+from support import audit
 from support.spool import HOST, Spool
 
 MS = 10**6
 STEPS = 100
 LOADER = [("/env/site-packages/torch/utils/data/dataloader.py", 700, "__next__")]
 MODULE = [("/env/site-packages/torch/nn/modules/linear.py", 100, "forward")]
+ADAM = [("/env/site-packages/torch/optim/adam.py", 400, "_single_tensor_adam")]
 
 
 def on_line(line):
@@ -102,3 +104,23 @@ def test_a_frameworks_time_on_a_line_is_dispatch_if_it_has_launches_enough(launc
     [finding] = run.spool.report()["findings"]
     assert (finding["rule"], finding["line"]) == (rule, 1)
     assert finding["saving_high_ns"] == steps_of(2)
+
+
+@pytest.mark.parametrize(("below", "first_line"), [(ADAM, 1), ([], 2)])
+def test_host_work_comes_before_a_smaller_finding_only_if_its_cause_is_known(below, first_line):
+    run = Run()
+    for _ in range(STEPS):
+        run.host(1, 6, below)
+        run.host(2, 4, LOADER)
+        run.kernel(3, 1)
+    assert run.spool.report()["findings"][0]["line"] == first_line
+
+
+def test_a_gap_that_many_lines_share_names_the_largest():
+    run = Run()
+    for _ in range(STEPS):
+        for line, length_ms in (1, 3), (2, 4), (3, 3):
+            run.host(line, length_ms)
+        run.kernel(4, 1)
+    run.spool.report()
+    assert "computing at train.py:2, among other lines" in " ".join(audit("report").stdout.split())

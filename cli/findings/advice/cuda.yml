@@ -34,7 +34,8 @@ words:
     Start the exchange with MPI_Isend and MPI_Irecv, queue the kernels that do not need it, and only
     then wait. If one rank is always late, even out the ranks' work.
   host-work/wait: >
-    Queue the GPU's next work before this wait, or have what it waits for prepared a step ahead.
+    Queue the GPU's next work before this wait, or have what it waits for prepared a step ahead. If
+    it is already, its maker is too slow: give that less to do, or more threads.
   leak: Free it with cudaFree when it is no longer needed.
   managed-thrash: >
     Keep the host away from it until the loop ends. What the host must read on every step belongs in
@@ -81,3 +82,10 @@ words:
     those of every step at once.
   unused-upload: >
     Remove the upload: cudaMalloc alone is enough for memory that the device fills.
+
+idioms:
+  - rules: host-work
+    marks: fprintf num_put _gfortran_st_write _gfortrani_st_write formatted_transfer_scalar_write
+    advice: >
+      The time goes into turning numbers into text. Write them in binary and all at once, as fwrite
+      or an unformatted WRITE does, or write less often. Or hand a copy to another thread to write.

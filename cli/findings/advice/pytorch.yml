@@ -39,7 +39,8 @@ words:
   round-trip/peer: Call .to(other_device) on the device tensor, without .cpu().
   scalar-readback: >
     .item(), float(), print() and `if tensor:` all wait for the GPU. Accumulate in a tensor, branch
-    with torch.where, and read every so many steps.
+    with torch.where, and read every so many steps. If a loop reads one element after another, call
+    .tolist() on the whole tensor first.
   short-launches: >
     Work on whole tensors in place of a Python loop, or use torch.compile. If shapes are fixed, its
     mode="reduce-overhead" replays a CUDA graph; clone any output that must outlive the next call.

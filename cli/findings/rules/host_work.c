@@ -54,10 +54,32 @@ static const char *topic_of(const HostStack *stack)
                                           : "host-work/wait";
 }
 
+static bool is_compiled(const HostStack *stack)
+{
+    return stack->frame->module != NULL;
+}
+
 static const char *idiom_of(const RuleContext *context, const HostStack *stack)
 {
+    /* What compiled code waits for says more than the function that it waits in. */
+    if (is_compiled(stack) && stack->state > HOST_COMPUTING)
+        return NULL;
     return idiom_advice(context->rule->name,
                         &(Tally){.stack = stack->stack, .depth = stack->depth});
+}
+
+/* Tail calls hide the function that a line called from some samples, so most of them decide. */
+static const char *idiom_of_line(const RuleContext *context, const HostLine *line)
+{
+    const char *idiom = idiom_of(context, line->main);
+    Measure shown_ns = 0;
+    for (guint i = 0; is_compiled(line->main) && i < line->stacks->len; i++) {
+        const HostStack *stack = line->stacks->pdata[i];
+        const char *shown = idiom_of(context, stack);
+        idiom = shown != NULL ? shown : idiom;
+        measure_add_to(&shown_ns, shown != NULL ? stack->idle_ns : 0);
+    }
+    return !is_compiled(line->main) || shown_ns > line->idle_ns / 2 ? idiom : NULL;
 }
 
 /* A batch has about as many tensors as are uploaded by the line that next uses the GPU. */
@@ -147,15 +169,16 @@ static void draft_finding(RuleContext *context, const HostLine *line, const doub
     finding->evidence = report_text(
         report, "The host was on this line in %s samples, for about %s of the GPU's idle time.",
         show_count(line->samples).text, show_ns(line->idle_ns).text);
-    finding->advice = idiom_of(context, main);
-    if (finding->advice == NULL)
+    finding->advice = idiom_of_line(context, line);
+    draft->knows_cause = finding->advice != NULL;
+    if (!draft->knows_cause)
         finding->advice = framework_text(topic_of(main), main->before->through);
     if (host_stack_is_in_loader(main))
         weigh_workers(context, draft, main);
 }
 
-/* One line, such as a trainer's, can do several things that each have a fix of their own. Returns
- * arrays of HostStack. A loader's are all one. */
+/* A script's line, such as a trainer's, can do several things that each have a fix of their own.
+ * Returns arrays of HostStack. A loader's are all one. */
 static GPtrArray *split_by_idiom(const RuleContext *context, const GPtrArray *stacks,
                                  bool in_loader)
 {
@@ -165,7 +188,7 @@ static GPtrArray *split_by_idiom(const RuleContext *context, const GPtrArray *st
         HostStack *stack = stacks->pdata[i];
         if (stack->stack == NULL || host_stack_is_in_loader(stack) != in_loader)
             continue;
-        const char *idiom = in_loader ? NULL : idiom_of(context, stack);
+        const char *idiom = in_loader || is_compiled(stack) ? NULL : idiom_of(context, stack);
         guint part = idioms->len;
         if (!g_ptr_array_find(idioms, idiom, &part)) {
             g_ptr_array_add(idioms, (void *)idiom);
@@ -234,7 +257,8 @@ const Rule host_work_rule = {
                    "this line, outside any CUDA call, and that costs over 5% of a step. The "
                    "finding says whether it computed or waited, and for what. The saving is that "
                    "of a line that takes no time, so it is an upper bound.\n\n"
-                   "It comes after a finding with a known cause that names the same line, or that "
+                   "Unless the stack shows what the line does, such as an optimizer's step, it "
+                   "comes after a finding with a known cause that names the same line, or that "
                    "changes the calls on both sides of it. The time that a framework takes to "
                    "dispatch short kernels counts under short-launches.",
     .needs_device = true,

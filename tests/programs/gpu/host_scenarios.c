@@ -51,6 +51,29 @@ static void computes_and_sleeps(void)
     }
 }
 
+/* This counts down, and has no lines, like a static library's code. */
+void count_down(long from);
+__asm__(".pushsection .text.lineless, \"ax\"\n"
+        ".type count_down, @function\n"
+        "count_down: .cfi_startproc\n"
+        "1: dec %rdi; jnz 1b; ret\n"
+        ".cfi_endproc\n"
+        ".size count_down, . - count_down\n"
+        ".popsection");
+
+static void calls_libraries(void)
+{
+    FILE *file = fopen("/dev/null", "w");
+    for (int step = 0; step < STEPS; step++) {
+        count_down(30000000); // @counts
+        launch();
+        for (int i = 0; i < 40000; i++)
+            fprintf(file, "%.8e\n", i / 7.0); // @prints
+        launch();
+    }
+    CHECK(fclose(file));
+}
+
 static void *idle(void *unused)
 {
     usleep(8 * MILLISECOND_US);
@@ -268,6 +291,7 @@ int main(int argc, char **argv)
     static const Scenario scenarios[] = {
         SCENARIO(computes_and_sleeps),
         SCENARIO(waits_on_a_thread),
+        SCENARIO(calls_libraries),
         SCENARIO(overlaps),
         SCENARIO(changes_on_host),
         SCENARIO(makes_system_calls),
