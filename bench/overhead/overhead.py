@@ -171,7 +171,7 @@ GROUPS: dict[str, Callable[[argparse.Namespace], Iterator[Row]]] = {
     **{kind: partial(calls_rows, kind, 1, BARE_CALLS) for kind in KINDS},
     "solver": partial(calls_rows, "solver", 1, SOLVER),
     **{f"{kind}-threads": partial(calls_rows, kind, 8, Targets()) for kind in KINDS},
-    **{work: partial(torch_rows, work) for work in ("small", "deep", "resnet", "generate")},
+    **{work: partial(torch_rows, work) for work in ("small", "deep", "ddp", "resnet", "generate")},
     "ends": ends_rows,
     "memory": memory_rows,
 }

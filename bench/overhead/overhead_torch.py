@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""overhead_torch.py small|deep|resnet|generate [--profiler]
+"""overhead_torch.py small|deep|ddp|resnet|generate [--profiler]
 
 Each line of input is a number of steps, and is answered with the seconds that they took. With
 --profiler, they run under PyTorch's profiler."""
 
+import atexit
 import os
 import sys
 import time
@@ -37,6 +38,17 @@ def training_step(model: nn.Module, batch: Tensor, loss_of: Callable[[Tensor], T
 
 def transformer_step() -> Step:
     model = nn.TransformerEncoderLayer(WIDTH, 4, 2 * WIDTH, batch_first=True)
+    batch = torch.randn(8, 16, WIDTH)
+    return training_step(model, batch, lambda inputs: nn.functional.mse_loss(model(inputs), inputs))
+
+
+def distributed_step() -> Step:
+    """The small step, under DDP with small buckets. One rank keeps it bound by the host."""
+    store = torch.distributed.HashStore()
+    torch.distributed.init_process_group("nccl", store=store, rank=0, world_size=1)
+    atexit.register(torch.distributed.destroy_process_group)
+    layer = nn.TransformerEncoderLayer(WIDTH, 4, 2 * WIDTH, batch_first=True).cuda()
+    model = nn.parallel.DistributedDataParallel(layer, bucket_cap_mb=0.1)
     batch = torch.randn(8, 16, WIDTH)
     return training_step(model, batch, lambda inputs: nn.functional.mse_loss(model(inputs), inputs))
 
@@ -116,7 +128,12 @@ def share_two_cores() -> None:
 
 
 def main() -> None:
-    builders = {"small": transformer_step, "deep": deep_step, "resnet": resnet_step}
+    builders = {
+        "small": transformer_step,
+        "deep": deep_step,
+        "ddp": distributed_step,
+        "resnet": resnet_step,
+    }
     build = generation() if sys.argv[1] == "generate" else builders[sys.argv[1]]
     first_line = sys.stdin.readline()  # CUDA starts with the first turn
     if not first_line:

@@ -1,5 +1,6 @@
 #include "barrier.h"
 
+#include "recorder/paths.h"
 #include "recorder/thread.h"
 
 #include <stdatomic.h>
@@ -18,7 +19,7 @@ enum {
 
 static _Alignas(64) _Atomic uint64_t state;
 
-static void nap(void)
+static SELDOM void nap(void)
 {
     const CallerState caller = caller_state_save();
     (void)nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);

@@ -53,7 +53,7 @@ static void record_failure(DriverCall *call)
     recorder_call(&call->record);
 }
 
-void call_record(DriverCall *call)
+__attribute__((noinline)) void call_record(DriverCall *call)
 {
     call->is_recorded = true;
     if (!call_succeeded(call)) {

@@ -4,6 +4,7 @@
 #include "cupti/counters.h"
 #include "handlers.h"
 #include "kernels.h"
+#include "recorder/paths.h"
 #include "recorder/quick_clock.h"
 #include "recorder/recorder.h"
 #include "runtimes.h"
@@ -136,7 +137,7 @@ static void describe(DriverCall *call)
                                 .flags = function->form == FORM_ASYNC ? CALL_ASYNC : 0};
 }
 
-static __attribute__((noinline)) void prepare(DriverCall *call)
+static HOT_PATH __attribute__((noinline)) void prepare(DriverCall *call)
 {
     const int saved_errno = errno;
     const DriverFunction *function = call->function;
@@ -175,8 +176,8 @@ static bool is_minor(const DriverFunction *function)
            !function->hides_streams && !saving_is_on && !counters_are_on;
 }
 
-bool call_begin(DriverCall *call, DriverFunction *function, const Request *request,
-                const void *caller)
+HOT_PATH bool call_begin(DriverCall *call, DriverFunction *function, const Request *request,
+                         const void *caller)
 {
     /* The driver and CUPTI may call its functions themselves, from deeper in the stack. A call that
      * is no deeper comes after the program has jumped out of the earlier one. */
@@ -198,7 +199,7 @@ bool call_begin(DriverCall *call, DriverFunction *function, const Request *reque
     return true;
 }
 
-static void note_unknown_work(const DriverCall *call)
+static SELDOM void note_unknown_work(const DriverCall *call)
 {
     if (call->is_in_window)
         recorder_caveat(CAVEAT_UNSUPPORTED_CALL, call->record.stack,
@@ -222,7 +223,7 @@ static void record_time_in_call(DriverCall *call)
     call_record(call);
 }
 
-static __attribute__((noinline)) void conclude(DriverCall *call, uint64_t end_ns)
+static HOT_PATH __attribute__((noinline)) void conclude(DriverCall *call, uint64_t end_ns)
 {
     const int saved_errno = errno;
     const DriverFunction *function = call->function;
@@ -247,7 +248,7 @@ static __attribute__((noinline)) void conclude(DriverCall *call, uint64_t end_ns
     errno = saved_errno;
 }
 
-CUresult call_end(DriverCall *call, CUresult result)
+HOT_PATH CUresult call_end(DriverCall *call, CUresult result)
 {
     const uint64_t end_ns = quick_clock_ns();
     const DriverFunction *function = call->function;

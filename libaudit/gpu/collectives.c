@@ -4,6 +4,7 @@
 #include "communicators.h"
 #include "recorder/intern.h"
 #include "recorder/key_map.h"
+#include "recorder/paths.h"
 #include "recorder/recorder.h"
 #include "streams.h"
 #include "timing.h"
@@ -139,7 +140,7 @@ void collectives_end(CollectiveCall *call, int error)
     errno = saved_errno;
 }
 
-void collectives_note_kernel(CallRecord *launch)
+SELDOM void collectives_note_kernel(CallRecord *launch)
 {
     if (under_way != NULL && !under_way->is_finished)
         finish(under_way, 0);

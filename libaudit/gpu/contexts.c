@@ -2,6 +2,7 @@
 
 #include "devices.h"
 #include "recorder/key_map.h"
+#include "recorder/paths.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -41,7 +42,7 @@ static bool ask_device(CUcontext handle, CUdevice *device)
     return result == CUDA_SUCCESS;
 }
 
-Context contexts_describe(CUcontext handle)
+SELDOM Context contexts_describe(CUcontext handle)
 {
     Context context = contexts_find(handle);
     CUdevice device = 0;

@@ -5,6 +5,7 @@
 #include "recorder/digest.h"
 #include "recorder/intern.h"
 #include "recorder/key_map.h"
+#include "recorder/paths.h"
 #include "recorder/recorder.h"
 
 #include <pthread.h>
@@ -104,23 +105,28 @@ void kernels_prefetch(CUfunction handle)
         __builtin_prefetch(signature);
 }
 
-static Kernel *find(CUfunction handle)
+static SELDOM Kernel *find_slowly(CUfunction handle, uint64_t now)
 {
-    const uint64_t key = (uintptr_t)handle, now = generation;
-    Kernel *_Atomic *slot = &slot_of(handle)->kernel;
-    Kernel *kernel = atomic_load_explicit(slot, memory_order_acquire);
-    if (kernel != NULL && kernel->handle.first == key && kernel->generation == now)
-        return kernel;
     pthread_mutex_lock(&lock);
-    kernel = handle != NULL ? key_map_obtain(&kernels, single_key(key)) : NULL;
+    Kernel *kernel =
+        handle != NULL ? key_map_obtain(&kernels, single_key((uintptr_t)handle)) : NULL;
     if (kernel != NULL && kernel->generation != now)
         refresh(kernel, now);
     pthread_mutex_unlock(&lock);
-    atomic_store_explicit(slot, kernel, memory_order_release);
+    atomic_store_explicit(&slot_of(handle)->kernel, kernel, memory_order_release);
     return kernel;
 }
 
-const char *kernels_name(CUfunction handle)
+static Kernel *find(CUfunction handle)
+{
+    const uint64_t now = generation;
+    Kernel *kernel = atomic_load_explicit(&slot_of(handle)->kernel, memory_order_acquire);
+    return kernel != NULL && kernel->handle.first == (uintptr_t)handle && kernel->generation == now
+               ? kernel
+               : find_slowly(handle, now);
+}
+
+SELDOM const char *kernels_name(CUfunction handle)
 {
     bool is_library_kernel;
     Kernel *kernel = find(handle);
@@ -143,7 +149,7 @@ bool kernels_is_nccls(const Work *work)
     return kernel != NULL && kernel->is_nccls;
 }
 
-static Signature *ask_signature(const Kernel *kernel)
+static SELDOM Signature *ask_signature(const Kernel *kernel)
 {
     CUresult (*const ask)(CUfunction, size_t, size_t *, size_t *) =
         kernel->is_library_kernel ? driver.cuKernelGetParamInfo : driver.cuFuncGetParamInfo;
@@ -167,7 +173,7 @@ static Signature *ask_signature(const Kernel *kernel)
 }
 
 /* Equal signatures are shared and never freed, so one that a thread is reading stays valid. */
-static const Signature *share(Signature *signature)
+static SELDOM const Signature *share(Signature *signature)
 {
     typedef struct {
         KeyRange hash;

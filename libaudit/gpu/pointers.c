@@ -1,5 +1,6 @@
 #include "pointers.h"
 
+#include "recorder/paths.h"
 #include "recorder/readable.h"
 
 #include <pthread.h>
@@ -48,7 +49,7 @@ static void unlock_changed(void)
     pthread_rwlock_unlock(&lock);
 }
 
-static const Allocation *find_live(uint64_t address)
+static __attribute__((noinline)) const Allocation *find_live(uint64_t address)
 {
     const Allocation *found = key_map_find(&allocations, single_key(address));
     return found == NULL || key_map_find(&dead_contexts, single_key(found->context)) != NULL
@@ -166,7 +167,7 @@ void pointers_set_handle(uint64_t handle, uint32_t value)
     pthread_rwlock_unlock(&lock);
 }
 
-uint32_t pointers_handle(uint64_t handle)
+SELDOM uint32_t pointers_handle(uint64_t handle)
 {
     pthread_rwlock_rdlock(&lock);
     const Handle *entry = key_map_find(&handles, single_key(handle));

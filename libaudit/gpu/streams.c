@@ -4,6 +4,7 @@
 #include "record.h"
 #include "recorder/digest.h"
 #include "recorder/key_map.h"
+#include "recorder/paths.h"
 #include "recorder/thread.h"
 
 #include <stdatomic.h>
@@ -89,7 +90,7 @@ static void note_per_thread_user(void)
         streams_note_unseen_work();
 }
 
-static StreamFacts ask_driver(CUstream handle, uint64_t key, Context context)
+static SELDOM StreamFacts ask_driver(CUstream handle, uint64_t key, Context context)
 {
     unsigned long long id = 0;
     unsigned flags = 0;

@@ -7,6 +7,7 @@
 #include "devices.h"
 #include "recorder/digest.h"
 #include "recorder/identity.h"
+#include "recorder/paths.h"
 #include "recorder/recorder.h"
 #include "recorder/thread.h"
 #include "sampling.h"
@@ -58,7 +59,7 @@ static _Thread_local struct {
 } own;
 
 /* The holder may be waiting for the loader's lock, which a constructor's thread holds. */
-static bool take_lock(void)
+static SELDOM bool take_lock(void)
 {
     struct timespec deadline;
     (void)clock_gettime(CLOCK_REALTIME, &deadline);
@@ -162,7 +163,7 @@ static void switch_towards(State wanted)
     caller_state_restore(caller);
 }
 
-static void reconsider(bool is_novel, bool opens_window)
+static SELDOM void reconsider(bool is_novel, bool opens_window)
 {
     const Progress now = progress();
     if (managed_is_stopping()) {
@@ -255,7 +256,7 @@ bool timing_enter_work(uint64_t pattern, bool is_in_window)
 }
 
 /* CUPTI misreports a graph that was instantiated without it, so it must not come back after one. */
-static void attach_for_graph(void)
+static SELDOM void attach_for_graph(void)
 {
     has_graphs = true;
     if (!take_lock()) {

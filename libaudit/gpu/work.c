@@ -6,6 +6,7 @@
 #include "handlers.h"
 #include "kernels.h"
 #include "recorder/calls.h"
+#include "recorder/paths.h"
 #include "recorder/recorder.h"
 #include "saving/saving.h"
 #include "streams.h"
@@ -91,7 +92,7 @@ void work_place(DriverCall *call)
 }
 
 /* A refused batch is one failure, and its lists are not read. */
-static void record_refusal(DriverCall *call)
+static SELDOM void record_refusal(DriverCall *call)
 {
     Description description = {.record = call->record};
     if (call->result != CUDA_ERROR_INVALID_HANDLE || call->request->work.type != WORK_LAUNCH)
@@ -119,7 +120,18 @@ static void record_part(DriverCall *call, Description *part, const Work *work)
         saving_note_work(call, part);
 }
 
-void before_launch(DriverCall *call)
+static SELDOM void record_batch(DriverCall *call)
+{
+    const size_t count = call->request->batch.count;
+    for (size_t i = 0; i < count; i++) {
+        const Work work = request_part(call->request, i);
+        Description part = {.record = call->record};
+        share_time(&part.record, &call->record, i, count);
+        record_part(call, &part, &work);
+    }
+}
+
+HOT_PATH void before_launch(DriverCall *call)
 {
     const LaunchRequest *launch = &call->request->work.launch;
     kernels_prefetch(launch->kernel);
@@ -133,7 +145,7 @@ void before_launch(DriverCall *call)
         timing_discard_work(); /* Its activity record would have no times. */
 }
 
-void on_work(DriverCall *call)
+HOT_PATH void on_work(DriverCall *call)
 {
     const Request *request = call->request;
     if (call->is_counting)
@@ -148,20 +160,15 @@ void on_work(DriverCall *call)
         return;
     }
     work_place(call);
-    Description part;
-    if (request->batch.item == NULL) {
-        part.record = call->record;
-        record_part(call, &part, &request->work);
-        if (saving_is_on)
-            call->record = part.record; /* A launch's results go by its kernel's name. */
+    if (request->batch.item != NULL) {
+        record_batch(call);
         return;
     }
-    for (size_t i = 0; i < request->batch.count; i++) {
-        const Work work = request_part(request, i);
-        part.record = call->record;
-        share_time(&part.record, &call->record, i, request->batch.count);
-        record_part(call, &part, &work);
-    }
+    Description part;
+    part.record = call->record;
+    record_part(call, &part, &request->work);
+    if (saving_is_on)
+        call->record = part.record; /* A launch's results go by its kernel's name. */
 }
 
 void on_prefetch(DriverCall *call)

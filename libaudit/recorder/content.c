@@ -3,6 +3,7 @@
  * host address, and the next to an upload's device address. */
 #include "content.h"
 
+#include "paths.h"
 #include "recorder.h"
 #include "wide_hash.h"
 
@@ -83,7 +84,7 @@ static void reset_in_child(void)
     memset(schedules, 0, sizeof schedules);
 }
 
-static void read_policy(void)
+static SELDOM void read_policy(void)
 {
     const char *choice = getenv(ENV_CONTENT);
     began_ns = recorder_now_ns();
@@ -184,7 +185,8 @@ static uint32_t constant_flags(const unsigned char *data, size_t bytes)
 }
 
 /* Returns the CONTENT_ flags. */
-static uint32_t hash_memory(uint64_t address, uint64_t bytes, uint64_t *hash)
+static __attribute__((noinline)) uint32_t hash_memory(uint64_t address, uint64_t bytes,
+                                                      uint64_t *hash)
 {
     const unsigned char *data = (const unsigned char *)(uintptr_t)address;
     OverheadRecord overhead = {.start_ns = bytes > ALWAYS_HASHED_BYTES ? recorder_now_ns() : 0};
@@ -246,7 +248,7 @@ static bool awaits_host_work(const CallRecord *call, uint64_t queue)
            call->copy.host_memory == MEMORY_PINNED;
 }
 
-void content_check(CallRecord *call, uint64_t queue)
+HOT_PATH __attribute__((noinline)) void content_check(CallRecord *call, uint64_t queue)
 {
     uint64_t address = call->kind == KIND_H2D ? call->copy.source : call->copy.destination;
     if (current_policy() == POLICY_NONE || address == 0 ||

@@ -2,6 +2,7 @@
 
 #include "forks.h"
 #include "own_threads.h"
+#include "paths.h"
 #include "spool.h"
 #include "thread.h"
 #include "window.h"
@@ -147,7 +148,7 @@ void flusher_resume(void)
     atomic_store(&paused, false);
 }
 
-void flusher_flush_here(void)
+SELDOM void flusher_flush_here(void)
 {
     if (source_flush != NULL)
         source_flush(true);

@@ -2,6 +2,7 @@
 
 #include "intern.h"
 #include "library.h"
+#include "paths.h"
 #include "records.h"
 
 #include <stdbool.h>
@@ -65,14 +66,18 @@ PATTERN(parallel_for)
 PATTERN(parallel_reduce)
 PATTERN(parallel_scan)
 
-void kokkos_label_kernel(uint32_t kernel)
+static SELDOM void write_label(uint32_t kernel)
 {
-    if (pattern_label == 0 || kernel == 0)
-        return;
     LabelRecord record = {.label = pattern_label, .kernel = kernel};
     InternKey key = intern_key(&record, sizeof record, RECORD_LABEL);
     if (intern_find(RECORD_STRING, key) != 0)
         return;
     recorder_append(RECORD_LABEL, &record, sizeof record);
     intern_alias(RECORD_STRING, key, pattern_label);
+}
+
+void kokkos_label_kernel(uint32_t kernel)
+{
+    if (pattern_label != 0 && kernel != 0)
+        write_label(kernel);
 }

@@ -3,6 +3,7 @@
 #include "forks.h"
 #include "intern.h"
 #include "library.h"
+#include "paths.h"
 #include "spool.h"
 #include "thread.h"
 
@@ -131,7 +132,7 @@ static bool a_seen_module_has_gone(void)
     return true; /* too many to know */
 }
 
-static void check_unloads(void)
+static SELDOM void check_unloads(void)
 {
     uint64_t unloads = loader_counts().unloads;
     if (unloads == atomic_load(&unloads_checked))

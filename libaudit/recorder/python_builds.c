@@ -1,5 +1,6 @@
 #include "python_builds.h"
 
+#include "paths.h"
 #include "records.h"
 
 #include <limits.h>
@@ -37,7 +38,7 @@ static _Atomic uint64_t found_generation;
 
 /* Takes the first definition, as the loader would choose: a program may hold its own copy of a
  * type. */
-static uintptr_t symbol(const char *name)
+static SELDOM uintptr_t symbol(const char *name)
 {
     Module module;
     return module_exporting(name, &module) ? module_symbol(&module, name).start : 0;

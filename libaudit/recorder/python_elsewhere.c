@@ -2,6 +2,7 @@
 
 #include "digest.h"
 #include "intern.h"
+#include "paths.h"
 #include "quick_clock.h"
 #include "readable.h"
 
@@ -177,7 +178,7 @@ static uint64_t look_at(const Python *python, const char *thread, Trail *trail, 
                : intern_key(look->positions, look->count * sizeof(Position), 0).low | 1;
 }
 
-static void take_look(const Python *python, Look *look)
+static __attribute__((noinline)) void take_look(const Python *python, Look *look)
 {
     int saved_errno = errno;
     latest.digest =
@@ -187,7 +188,7 @@ static void take_look(const Python *python, Look *look)
 }
 
 /* Autograd's thread may run a hook before any other work, and so is known by its name too. */
-static void look_at_thread_name(void)
+static SELDOM void look_at_thread_name(void)
 {
     char name[16] = "";
     has_seen_name = true;

@@ -135,7 +135,7 @@ static uint64_t add_to_digest(const PythonCursor *cursor, uint64_t digest)
     return digest_mix(digest + names, digest_mix(code, place) + length_of(table));
 }
 
-uint64_t python_digest(const Python *python)
+__attribute__((noinline)) uint64_t python_digest(const Python *python)
 {
     PythonCursor cursor = python_cursor(python);
     uint64_t digest = 0;

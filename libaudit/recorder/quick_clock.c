@@ -1,6 +1,7 @@
 #include "quick_clock.h"
 
 #include "clock.h"
+#include "paths.h"
 
 #include <stdbool.h>
 
@@ -39,7 +40,7 @@ static void measure_rate(Reading now)
     own.baseline = now;
 }
 
-static __attribute__((noinline)) uint64_t read_system_clock(uint64_t ticks_before)
+static SELDOM uint64_t read_system_clock(uint64_t ticks_before)
 {
     const uint64_t ns = recorder_now_ns();
     const uint64_t ticks_taken = __builtin_ia32_rdtsc() - ticks_before;

@@ -4,6 +4,7 @@
 #include "identity.h"
 #include "intern.h"
 #include "lineage.h"
+#include "paths.h"
 #include "records.h"
 #include "thread.h"
 #include "window.h"
@@ -57,16 +58,20 @@ static void stop_waiting(size_t index)
     memmove(&waiting[index], &waiting[index + 1], (count - index) * sizeof *waiting);
 }
 
-void ranges_write_waiting(void)
+static SELDOM void write_waiting(void)
 {
-    if (atomic_load(&waiting_count) == 0 || !recorder_window_is_open())
-        return;
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i < waiting_count; i++)
         write_range(&waiting[i].record, waiting[i].name);
     while (waiting_count > 0)
         stop_waiting(waiting_count - 1);
     pthread_mutex_unlock(&lock);
+}
+
+void ranges_write_waiting(void)
+{
+    if (atomic_load(&waiting_count) > 0 && recorder_window_is_open())
+        write_waiting();
 }
 
 static void before_fork(void)

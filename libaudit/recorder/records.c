@@ -10,7 +10,7 @@
 
 #define MAX_MESSAGE_BYTES 2048
 
-uint32_t recorder_string(const char *text)
+__attribute__((noinline)) uint32_t recorder_string(const char *text)
 {
     return text != NULL && spool_is_open() ? intern_text(text, strlen(text)) : 0;
 }

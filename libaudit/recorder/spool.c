@@ -2,6 +2,7 @@
 
 #include "clock.h"
 #include "identity.h"
+#include "paths.h"
 #include "spool_alarm.h"
 #include "spool_file.h"
 #include "thread.h"
@@ -51,7 +52,7 @@ static bool is_last_state(uint32_t state)
     return state == PROCESS_STOPPED || state == PROCESS_WINDOW_CLOSED;
 }
 
-static void change_state(ProcessState state, int stop_errno)
+static SELDOM void change_state(ProcessState state, int stop_errno)
 {
     uint32_t old = atomic_load(&process_state);
     do {
@@ -105,13 +106,13 @@ void spool_publish_extent(void)
     holding_lock = false;
 }
 
-void spool_set_state(ProcessState state)
+SELDOM void spool_set_state(ProcessState state)
 {
     spool_publish_extent();
     change_state(state, 0);
 }
 
-static void want_spare(SpoolFile to_unmap)
+static SELDOM void want_spare(SpoolFile to_unmap)
 {
     spare = to_unmap;
     atomic_store(&spare_state, SPARE_WANTED);
@@ -140,7 +141,7 @@ static void wait_for_import(void)
     caller_state_restore(caller);
 }
 
-static int start_segment(void)
+static SELDOM int start_segment(void)
 {
     wait_for_import();
     SpoolFile next, full = segment;

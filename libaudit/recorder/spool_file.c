@@ -1,5 +1,6 @@
 #include "spool_file.h"
 
+#include "paths.h"
 #include "record.h"
 #include "thread.h"
 
@@ -116,7 +117,7 @@ static int write_all(int descriptor, const char *data, size_t bytes, size_t offs
     return 0;
 }
 
-int spool_file_write(const SpoolFile *file, size_t offset, const void *data, size_t bytes)
+SELDOM int spool_file_write(const SpoolFile *file, size_t offset, const void *data, size_t bytes)
 {
     CallerState caller = caller_state_save();
     int error = EFBIG;

@@ -3,6 +3,7 @@
 
 #include "intern.h"
 #include "modules.h"
+#include "paths.h"
 #include "python_elsewhere.h"
 #include "recent_stacks.h"
 #include "snapshots.h"
@@ -168,8 +169,8 @@ static void learn_native_frames(RecentStack *known, const StackPlace *place, con
                                         known->native_key);
 }
 
-static __attribute__((noinline)) uint32_t find_slowly(StackPlace *place, RecentStack known,
-                                                      uint16_t flags, uint64_t elsewhere)
+static SELDOM uint32_t find_slowly(StackPlace *place, RecentStack known, uint16_t flags,
+                                   uint64_t elsewhere)
 {
     int saved_errno = errno;
     RawStack stack;
@@ -194,7 +195,7 @@ static __attribute__((noinline)) uint32_t find_slowly(StackPlace *place, RecentS
     return known.id;
 }
 
-__attribute__((noinline)) uint32_t recorder_stack(uint16_t flags)
+HOT_PATH __attribute__((noinline)) uint32_t recorder_stack(uint16_t flags)
 {
     if (!spool_is_open())
         return 0;

@@ -1,5 +1,7 @@
 #include "thread.h"
 
+#include "paths.h"
+
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -19,7 +21,7 @@ static _Thread_local struct {
 
 uint32_t thread_id(void)
 {
-    if (cached_thread_id == 0)
+    if (__builtin_expect(cached_thread_id == 0, false))
         cached_thread_id = (uint32_t)syscall(SYS_gettid);
     return cached_thread_id;
 }
@@ -50,7 +52,7 @@ bool thread_nap_while(bool (*holds)(void), Naps most)
     return naps < most;
 }
 
-static void find_bounds(void)
+static SELDOM void find_bounds(void)
 {
     CallerState caller = caller_state_save();
     pthread_attr_t attributes;

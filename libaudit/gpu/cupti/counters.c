@@ -2,6 +2,7 @@
 
 #include "range_profiler.h"
 #include "recorder/key_map.h"
+#include "recorder/paths.h"
 #include "recorder/recorder.h"
 #include "streams.h"
 
@@ -46,13 +47,13 @@ void counters_configure(void)
     counters_are_on = launches_to_count > 0;
 }
 
-void counters_begin_call(void)
+SELDOM void counters_begin_call(void)
 {
     if (!current.holds_device)
         current.holds_device = pthread_rwlock_rdlock(&device_lock) == 0;
 }
 
-void counters_end_call(void)
+SELDOM void counters_end_call(void)
 {
     if (current.holds_device)
         pthread_rwlock_unlock(&device_lock);
@@ -91,8 +92,8 @@ static void record_overhead(void)
 
 /* Replay waits for the device, which would spoil a stream capture. A collective's kernel waits for
  * its peers, which do not replay with it. */
-bool counters_before_launch(CUcontext context, uint32_t device, const LaunchShape *shape,
-                            const char *kernel)
+SELDOM bool counters_before_launch(CUcontext context, uint32_t device, const LaunchShape *shape,
+                                   const char *kernel)
 {
     if (atomic_load(&given_up) || streams_have_capture() || kernel == NULL ||
         strstr(kernel, "nccl"))
@@ -114,7 +115,7 @@ bool counters_before_launch(CUcontext context, uint32_t device, const LaunchShap
     return false;
 }
 
-void counters_after_launch(bool launched)
+SELDOM void counters_after_launch(bool launched)
 {
     (void)tally(1);
     if (range_profiler_stop(launched ? current.record.values : NULL))

@@ -2,6 +2,7 @@
 
 #include "recorder/intern.h"
 #include "recorder/key_map.h"
+#include "recorder/paths.h"
 #include "recorder/recorder.h"
 #include "saving/saving.h"
 #include "streams.h"
@@ -222,7 +223,7 @@ static bool is_empty(const Work *work)
 
 /* Nodes that cannot be matched with the call's parts are described when the graph is instantiated.
  */
-void origins_note_captured(DriverCall *call)
+SELDOM void origins_note_captured(DriverCall *call)
 {
     const StreamCapture capture = streams_capture_of(call->stream);
     for (size_t i = 0; capture.count == request_parts(call->request) && i < capture.count; i++) {

@@ -4,6 +4,7 @@
 #include "detour.h"
 #include "errors.h"
 #include "loading/symbol_table.h"
+#include "recorder/paths.h"
 #include "recorder/recorder.h"
 #include "runtimes.h"
 #include "thunks.h"
@@ -78,7 +79,8 @@ static const Row rows[] = {
 static Watched all_watched[MOST_IN_ALL];
 static size_t watched_count;
 
-static void record_call(const Row *row, const ForeignCall *call, int error, uint64_t start_ns)
+static SELDOM void record_call(const Row *row, const ForeignCall *call, int error,
+                               uint64_t start_ns)
 {
     if (!calls_are_followed() || !recorder_window_is_open())
         return;
@@ -98,7 +100,7 @@ static void record_call(const Row *row, const ForeignCall *call, int error, uint
     errno = saved_errno;
 }
 
-static int on_call(void *context, const ForeignCall *call)
+static HOT_PATH int on_call(void *context, const ForeignCall *call)
 {
     const Watched *watched = context;
     const bool is_slow = watched->row->kind == KIND_SLOW;

@@ -54,7 +54,7 @@ static bool is_all_there(const StackWords *stack)
     return is_there;
 }
 
-static __attribute__((used, no_sanitize("address"))) int
+static __attribute__((hot, used, no_sanitize("address"))) int
 thunk_enter(uintptr_t rdi, uintptr_t rsi, uintptr_t rdx, uintptr_t rcx, uintptr_t r8, uintptr_t r9,
             const StackWords stack, double xmm0, double xmm1, double xmm2)
 {

@@ -4,6 +4,7 @@
 #include "interrupts.h"
 #include "recorder/digest.h"
 #include "recorder/own_threads.h"
+#include "recorder/paths.h"
 #include "recorder/python_elsewhere.h"
 #include "recorder/recorder.h"
 #include "recorder/spool.h"
@@ -181,7 +182,7 @@ static void watch(Watched *slot, const char *script)
     }
 }
 
-void sampler_watch_this_thread(void)
+SELDOM void sampler_watch_this_thread(void)
 {
     if (is_known || !is_on)
         return;

@@ -7,6 +7,7 @@
 #include "kernels.h"
 #include "own_calls.h"
 #include "recorder/identity.h"
+#include "recorder/paths.h"
 #include "streams.h"
 
 bool saving_is_on;
@@ -31,7 +32,7 @@ static bool is_launch(const DriverCall *call)
            (call->function->kind == KIND_LAUNCH && (kernel == NULL || !nccl_owns_kernel(kernel)));
 }
 
-void saving_begin_call(const DriverCall *call)
+SELDOM void saving_begin_call(const DriverCall *call)
 {
     if (is_launch(call))
         blocks_before_launch(call);
@@ -69,7 +70,7 @@ void saving_note_allocation(const DriverCall *call)
     blocks_watch(&call->record, call->context.id);
 }
 
-void saving_note_work(const DriverCall *call, const Description *work)
+SELDOM void saving_note_work(const DriverCall *call, const Description *work)
 {
     const CallRecord *record = &work->record;
     own_calls_describe_device(record->device);
@@ -85,7 +86,7 @@ void saving_note_work(const DriverCall *call, const Description *work)
         download_save(work);
 }
 
-void saving_end_call(const DriverCall *call)
+SELDOM void saving_end_call(const DriverCall *call)
 {
     if (!is_launch(call))
         return;
