@@ -124,3 +124,15 @@ def test_a_gap_that_many_lines_share_names_the_largest():
         run.kernel(4, 1)
     run.spool.report()
     assert "computing at train.py:2, among other lines" in " ".join(audit("report").stdout.split())
+
+
+@pytest.mark.parametrize(("optimizer_ms", "savings_ms"), [(8, [10]), (5, [5, 2])])
+def test_a_line_is_split_by_what_it_does_unless_one_thing_takes_far_more(optimizer_ms, savings_ms):
+    run = Run()
+    for _ in range(STEPS):
+        run.host(1, optimizer_ms, ADAM)
+        run.host(1, 2)
+        run.kernel(3, 1)
+    findings = [each for each in run.spool.report()["findings"] if each["line"] == 1]
+    assert [each["saving_high_ns"] for each in findings] == [*map(steps_of, savings_ms)]
+    assert "fused=True" in findings[0]["advice"]

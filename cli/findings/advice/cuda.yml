@@ -59,6 +59,9 @@ words:
     Leave it on the device: pass the device pointer on, or copy device to device.
   round-trip/peer: Copy it from one GPU to the other directly, with cudaMemcpyPeer.
   scalar-readback: Keep the value on the device, and read it every so many steps or after the loop.
+  scalar-readback/many: >
+    If a loop reads one element after another, do its work in a kernel, or download them all once
+    before it. Otherwise keep the value on the device, and read it less often.
   short-launches: Do more in each kernel, or capture a step as a CUDA graph and launch that.
   exposed-collective: >
     Give NCCL a stream of its own, queue the kernels that do not need the result meanwhile, and join

@@ -28,8 +28,11 @@ words:
   round-trip/peer: Call cupy.asarray on the CuPy array with the other device current.
   scalar-readback: >
     .item(), float(), print() and `if array:` all wait for the GPU. Accumulate in an array, branch
-    with cupy.where, and read every so many steps. If a loop reads one element after another, call
-    .get() on the whole array first.
+    with cupy.where, and read every so many steps.
+  scalar-readback/many: >
+    .item(), float() and `if array:` all wait for the GPU. If a loop goes over an array's elements,
+    replace it with operations on whole arrays, or call .get() once before it. Otherwise accumulate
+    in an array, and read it less often.
   short-launches: >
     Work on whole arrays in place of a Python loop, or join the operations with cupy.fuse or an
     ElementwiseKernel.

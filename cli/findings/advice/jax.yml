@@ -24,6 +24,10 @@ words:
   scalar-readback: >
     float(), print() and `if array:` all wait for the GPU. Keep the value as a jax.Array, branch
     with jax.numpy.where, and read every so many steps.
+  scalar-readback/many: >
+    float() and `if array:` all wait for the GPU. If a loop goes over an array's elements, replace it
+    with operations on whole arrays, or call jax.device_get once before it. Otherwise keep the value
+    as a jax.Array, and read it less often.
   short-launches: Put the whole step under one jax.jit, and loops under jax.lax.scan or vmap.
   sync-in-loop: Call block_until_ready() once, after the loop.
   tiny-copies/batch: Stack them, and move them with one jax.device_put or jax.device_get.

@@ -39,11 +39,15 @@ words:
   round-trip/peer: Call .to(other_device) on the device tensor, without .cpu().
   scalar-readback: >
     .item(), float(), print() and `if tensor:` all wait for the GPU. Accumulate in a tensor, branch
-    with torch.where, and read every so many steps. If a loop reads one element after another, call
-    .tolist() on the whole tensor first.
+    with torch.where, and read every so many steps.
+  scalar-readback/many: >
+    .item(), float() and `if tensor:` all wait for the GPU. If a loop goes over a tensor's elements,
+    replace it with operations on whole tensors, or call .tolist() once before it; a torch.where for
+    each element gains nothing. Otherwise accumulate in a tensor, and read it less often.
   short-launches: >
-    Work on whole tensors in place of a Python loop, or use torch.compile. If shapes are fixed, its
-    mode="reduce-overhead" replays a CUDA graph; clone any output that must outlive the next call.
+    Work on whole tensors in place of a Python loop, or torch.compile the model, which covers its
+    backward pass. If shapes are fixed, mode="reduce-overhead" replays a CUDA graph; each replay
+    overwrites the last one's outputs and gradients, so clone those that you keep.
   exposed-collective: >
     Pass async_op=True, do the work that does not need the result, and then call wait() on the
     handle.

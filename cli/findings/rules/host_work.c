@@ -54,32 +54,13 @@ static const char *topic_of(const HostStack *stack)
                                           : "host-work/wait";
 }
 
-static bool is_compiled(const HostStack *stack)
-{
-    return stack->frame->module != NULL;
-}
-
 static const char *idiom_of(const RuleContext *context, const HostStack *stack)
 {
     /* What compiled code waits for says more than the function that it waits in. */
-    if (is_compiled(stack) && stack->state > HOST_COMPUTING)
+    if (stack->frame->module != NULL && stack->state > HOST_COMPUTING)
         return NULL;
     return idiom_advice(context->rule->name,
                         &(Tally){.stack = stack->stack, .depth = stack->depth});
-}
-
-/* Tail calls hide the function that a line called from some samples, so most of them decide. */
-static const char *idiom_of_line(const RuleContext *context, const HostLine *line)
-{
-    const char *idiom = idiom_of(context, line->main);
-    Measure shown_ns = 0;
-    for (guint i = 0; is_compiled(line->main) && i < line->stacks->len; i++) {
-        const HostStack *stack = line->stacks->pdata[i];
-        const char *shown = idiom_of(context, stack);
-        idiom = shown != NULL ? shown : idiom;
-        measure_add_to(&shown_ns, shown != NULL ? stack->idle_ns : 0);
-    }
-    return !is_compiled(line->main) || shown_ns > line->idle_ns / 2 ? idiom : NULL;
 }
 
 /* A batch has about as many tensors as are uploaded by the line that next uses the GPU. */
@@ -130,8 +111,7 @@ static void remove_line(Draft *draft, const HostLine *line, const double *before
 static Draft *launches_behind(const RuleContext *context, const HostLine *line)
 {
     const HostStack *main = line->main;
-    if (main->state > HOST_COMPUTING || host_stack_is_in_loader(main) ||
-        idiom_of(context, main) != NULL)
+    if (main->state > HOST_COMPUTING)
         return NULL;
     Draft *largest = NULL;
     double launches = 0;
@@ -148,7 +128,8 @@ static Draft *launches_behind(const RuleContext *context, const HostLine *line)
     return (double)line->idle_ns <= launches * LONGEST_DISPATCH_NS ? largest : NULL;
 }
 
-static void draft_finding(RuleContext *context, const HostLine *line, const double *before_ns)
+static void draft_finding(RuleContext *context, const HostLine *line, const char *idiom,
+                          const double *before_ns)
 {
     Report *report = context->report;
     const HostStack *main = line->main;
@@ -169,61 +150,76 @@ static void draft_finding(RuleContext *context, const HostLine *line, const doub
     finding->evidence = report_text(
         report, "The host was on this line in %s samples, for about %s of the GPU's idle time.",
         show_count(line->samples).text, show_ns(line->idle_ns).text);
-    finding->advice = idiom_of_line(context, line);
-    draft->knows_cause = finding->advice != NULL;
-    if (!draft->knows_cause)
-        finding->advice = framework_text(topic_of(main), main->before->through);
+    draft->knows_cause = idiom != NULL;
+    finding->advice = idiom != NULL ? idiom : framework_text(topic_of(main), main->before->through);
     if (host_stack_is_in_loader(main))
         weigh_workers(context, draft, main);
 }
 
-/* A script's line, such as a trainer's, can do several things that each have a fix of their own.
- * Returns arrays of HostStack. A loader's are all one. */
-static GPtrArray *split_by_idiom(const RuleContext *context, const GPtrArray *stacks,
-                                 bool in_loader)
+/* A line, or the part of one that has the same advice. */
+typedef struct {
+    const HostLine *line;
+    const char *idiom;
+} Part;
+
+/* One line, such as a trainer's, can do several things that each have a fix of their own. It stays
+ * whole if one of them takes far more than the rest, and so does a loader's. */
+static void add_parts(const RuleContext *context, const HostLine *line, GArray *parts)
 {
-    GPtrArray *parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GPtrArray) idioms = g_ptr_array_new();
-    for (guint i = 0; i < stacks->len; i++) {
-        HostStack *stack = stacks->pdata[i];
-        if (stack->stack == NULL || host_stack_is_in_loader(stack) != in_loader)
-            continue;
-        const char *idiom = in_loader || is_compiled(stack) ? NULL : idiom_of(context, stack);
-        guint part = idioms->len;
-        if (!g_ptr_array_find(idioms, idiom, &part)) {
+    for (guint i = 0; i < line->stacks->len; i++) {
+        HostStack *stack = line->stacks->pdata[i];
+        const char *idiom = idiom_of(context, host_stack_is_in_loader(stack) ? line->main : stack);
+        guint group = idioms->len;
+        if (!g_ptr_array_find(idioms, idiom, &group)) {
             g_ptr_array_add(idioms, (void *)idiom);
-            g_ptr_array_add(parts, g_ptr_array_new());
+            g_ptr_array_add(groups, g_ptr_array_new());
         }
-        g_ptr_array_add(parts->pdata[part], stack);
+        g_ptr_array_add(groups->pdata[group], stack);
     }
-    return parts;
+    const guint first = parts->len;
+    for (guint i = 0; i < groups->len; i++) {
+        const Part part = {host_lines(context->report, groups->pdata[i])->pdata[0],
+                           idioms->pdata[i]};
+        if (part.idiom != NULL &&
+            part.line->idle_ns / FAR_MORE > line->idle_ns - part.line->idle_ns) {
+            g_array_append_vals(g_array_set_size(parts, first), &(Part){line, part.idiom}, 1);
+            return;
+        }
+        g_array_append_val(parts, part);
+    }
 }
 
 static void find_lines(RuleContext *context, bool in_loader)
 {
     Report *report = context->report;
     g_autoptr(GPtrArray) stacks = recurring_stacks(report);
+    g_autoptr(GPtrArray) wanted = g_ptr_array_new();
     g_autofree double *before_ns = g_new0(double, report->tallies->len + 1);
     double all_ns = 0;
     for (guint i = 0; i < stacks->len; i++) {
-        const HostStack *stack = stacks->pdata[i];
+        HostStack *stack = stacks->pdata[i];
         before_ns[stack->before->id] += (double)stack->idle_ns;
         all_ns += (double)stack->idle_ns;
+        if (stack->stack != NULL && host_stack_is_in_loader(stack) == in_loader)
+            g_ptr_array_add(wanted, stack);
     }
-    g_autoptr(GPtrArray) parts = split_by_idiom(context, stacks, in_loader);
+    const GPtrArray *lines = host_lines(report, wanted);
+    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(Part));
+    for (guint i = 0; i < lines->len; i++)
+        add_parts(context, lines->pdata[i], parts);
     for (guint i = 0; i < parts->len; i++) {
-        const GPtrArray *lines = host_lines(report, parts->pdata[i]);
-        for (guint j = 0; j < lines->len; j++) {
-            const HostLine *line = lines->pdata[j];
-            if (line->samples < LEAST_HOST_SAMPLES || !recurs(line) ||
-                (double)line->idle_ns < all_ns * LEAST_SHARE)
-                continue;
-            Draft *launches = launches_behind(context, line);
-            if (launches != NULL)
-                remove_line(launches, line, before_ns);
-            else
-                draft_finding(context, line, before_ns);
-        }
+        const Part part = g_array_index(parts, Part, i);
+        if (part.line->samples < LEAST_HOST_SAMPLES || !recurs(part.line) ||
+            (double)part.line->idle_ns < all_ns * LEAST_SHARE)
+            continue;
+        Draft *launches =
+            part.idiom == NULL && !in_loader ? launches_behind(context, part.line) : NULL;
+        if (launches != NULL)
+            remove_line(launches, part.line, before_ns);
+        else
+            draft_finding(context, part.line, part.idiom, before_ns);
     }
 }
 

@@ -1,5 +1,9 @@
 #include "findings/draft.h"
 
+enum {
+    LEAST_ELEMENTS = 16 /* With this many reads in a step, a loop may be going over an array. */
+};
+
 static bool matches(const Calls *calls)
 {
     const Tally *tally = calls->tally;
@@ -18,7 +22,11 @@ static void draft_finding(RuleContext *context, const CallGroup *group)
     draft->finding.message = report_text(report, "the host waits to read %s back %s",
                                          show_bytes(calls_each_bytes(group->most_called)).text,
                                          group_how_often(report, group));
-    draft->finding.advice = text_for("scalar-readback", group);
+    const bool is_inner =
+        framework_is_python(draft->tally->through) &&
+        group_per_process(group, group->count) / MAX(group_steps(group), 1) >= LEAST_ELEMENTS;
+    draft->finding.advice =
+        is_inner ? text_for("scalar-readback/many", group) : text_for("scalar-readback", group);
 }
 
 const Rule scalar_readback_rule = {
