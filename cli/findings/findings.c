@@ -90,10 +90,11 @@ static double worth_ns(const Draft *draft)
 }
 
 /* A fix with a known cause may well remove the host's work on its own lines, or between its calls,
- * as when data comes down to be changed and goes back. */
+ * as when data comes down to be changed and goes back. Its saving must have room for that. */
 static bool explains_host_work(const Draft *cause, const Draft *work)
 {
     return !cause->finding.rule->is_general && !cause->finding.minor &&
+           cause->finding.saving_high_ns >= work->finding.saving_ns / 2 &&
            (finding_has_frame(&cause->finding, &work->finding.frame) ||
             (g_hash_table_contains(cause->most, work->gap->after) &&
              g_hash_table_contains(cause->most, work->gap->before)));
@@ -152,12 +153,18 @@ static Measure loop_start_ns(const RuleContext *context)
     return start_ns;
 }
 
-static void finish_draft(const Report *report, Draft *draft, Measure loop_start_ns)
+static void finish_draft(Report *report, Draft *draft, Measure loop_start_ns)
 {
     const Tally *tally = draft->tally;
     const char *advice = tally != NULL ? idiom_advice(draft->finding.rule_name, tally) : NULL;
     if (advice != NULL)
         draft->finding.advice = advice;
+    else if (tally != NULL && !draft->finding.rule->is_general && draft->urgency == URGENCY_WASTE &&
+             tally_has_mark(tally, "(package)"))
+        draft->finding.advice = report_text(report,
+                                            "An installed package makes these calls, so change "
+                                            "what you pass it, or its settings. Inside it: %s",
+                                            draft->finding.advice);
     if (report->phases->len > 0)
         draft->finding.phase =
             phase_name(draft->is_in_loop                                  ? PHASE_LOOP

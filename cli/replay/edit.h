@@ -14,8 +14,8 @@ enum {
     CHANGE_KEEPS_WORK = 1U << 4,    /* Its device work does not: another call takes that on. */
     CHANGE_DISPATCH = 1U << 5,      /* The host's median time between two calls */
     CHANGE_SLOW_DISPATCH = 1U << 6, /* As much host time as a framework's operator may take */
-    CHANGE_AFTERMATH = 1U << 7,     /* All the host's time until it next gives the GPU work */
-    CHANGE_PREPARATION = 1U << 8,   /* All the host's time since the call before */
+    CHANGE_AFTERMATH = 1U << 7,     /* The host's time with its data, until it next gives work */
+    CHANGE_PREPARATION = 1U << 8,   /* The host's time with its data, since the call before */
 };
 
 /* What happens to the calls of one tally. */

@@ -4,6 +4,9 @@
 static const double MOST_TRACING_SHARE = 0.5;
 /* A framework takes up to this many times its usual time to reach a call. */
 static const double MOST_DISPATCH = 4;
+/* The host's work on a copy's data takes at most about this long, as in a Python loop. Longer work
+ * beside a small copy is something else, which removing the copy leaves. */
+static const double MOST_HANDLING_NS = 1000000, MOST_HANDLING_NS_PER_BYTE = 250;
 
 typedef struct {
     const Excerpt *excerpt;
@@ -12,8 +15,9 @@ typedef struct {
     double engines_ns[4]; /* Uploads, downloads, collectives and all else can run side by side. */
     double since_work_ns[MOST_QUEUES]; /* Each thread has run this long since it gave work. */
     guint last_queue;
-    bool skips_host[MOST_QUEUES]; /* The thread's own time goes, until it next gives out work. */
-    bool frees_streams;           /* No stream waits for another. */
+    /* Up to this much of each thread's own time goes, until it next gives out work. */
+    double skipped_ns[MOST_QUEUES];
+    bool frees_streams; /* No stream waits for another. */
 } Machine;
 
 static double larger(double a, double b)
@@ -44,10 +48,15 @@ static bool removes_next_call(TallyChange *changed)
     return is_due;
 }
 
+static double most_handling_ns(const ExcerptCall *copy)
+{
+    return MOST_HANDLING_NS + MOST_HANDLING_NS_PER_BYTE * copy->bytes;
+}
+
 static void remove_call(const Excerpt *excerpt, ExcerptCall *call, const Change *change)
 {
     if (call->is_call && (change->flags & CHANGE_PREPARATION))
-        call->before_ns = smaller(call->before_ns, 0);
+        call->before_ns -= CLAMP(call->before_ns, 0, most_handling_ns(call));
     else if (call->is_call && (change->flags & CHANGE_SLOW_DISPATCH))
         call->before_ns -= CLAMP(call->before_ns, 0, MOST_DISPATCH * excerpt->usual_before_ns);
     else if (call->is_call && (change->flags & CHANGE_DISPATCH))
@@ -176,14 +185,16 @@ double replay_ns(const Excerpt *excerpt, TallyChange *changes, bool frees_stream
                 remove_call(excerpt, &edited, change);
         }
         double *thread_ns = &machine.threads_ns[call->thread];
-        bool *skips_host = &machine.skips_host[call->thread];
+        double *skipped_ns = &machine.skipped_ns[call->thread];
         const double before_ns =
-            smaller(call->before_ns, *skips_host ? excerpt->usual_call_ns : INFINITY);
+            call->before_ns - CLAMP(call->before_ns - excerpt->usual_call_ns, 0, *skipped_ns);
+        *skipped_ns -= call->is_call ? call->before_ns - before_ns : 0;
         *thread_ns -=
             host_time_saved_ns(&machine, call, before_ns, is_changed ? change : &(Change){0});
         const double called_ns = *thread_ns + before_ns;
         if (call->is_call && recorded->has_work)
-            *skips_host = is_gone && (change->flags & CHANGE_AFTERMATH);
+            *skipped_ns =
+                is_gone && (change->flags & CHANGE_AFTERMATH) ? most_handling_ns(call) : 0;
         if (recorded->has_work)
             ends_ns[i] = run_work(&machine, call, is_changed ? change->flags : 0, called_ns);
         if (call->is_call)

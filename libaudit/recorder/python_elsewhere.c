@@ -32,8 +32,9 @@ enum {
     BUSY_TIME_PER_LOOK = 200,
     LONGEST_AGE_NS = 2000000,
     MOST_READS = MOST_FRAMES + 2,
-    MOST_TRIES = 3,
-    SAMPLED_TRAILS = 16,
+    MOST_WALKS = 16,
+    MOST_WALKS_FOR_WORKER = 3,
+    THREAD_SLOTS = 64,
 };
 
 typedef struct {
@@ -51,7 +52,6 @@ typedef struct {
 typedef struct {
     atomic_size_t count, bytes[MOST_READS];
     const char *_Atomic addresses[MOST_READS];
-    const char *_Atomic outermost;
 } Trail;
 
 /* The first `fetched` places of the last trail have been read again, all in one system call. */
@@ -74,7 +74,10 @@ typedef struct {
 } CodeCopy;
 
 static const char *_Atomic python_thread;
-static Trail workers_trail, sampled_trails[SAMPLED_TRAILS];
+static Trail workers_trail, samplers_trail;
+static struct {
+    const char *_Atomic thread, *_Atomic frame;
+} outermost[THREAD_SLOTS];
 static Look sampled;
 static _Thread_local struct {
     uint64_t taken_ns, cost_ns, asked_ns, digest;
@@ -89,6 +92,20 @@ void python_note_call(bool gives_work)
     const char *known = atomic_load(&python_thread);
     if (own != known && (gives_work || known == NULL))
         atomic_store(&python_thread, own);
+}
+
+void python_note_outermost(PythonCursor cursor)
+{
+    const char *thread = python_own_thread(), *frame = NULL;
+    for (const char *next = cursor.next_frame; next != NULL;) {
+        frame = next;
+        memcpy(&next, frame + cursor.python->layout->frame_previous, sizeof next);
+    }
+    if (frame != NULL) {
+        const size_t slot = digest_slot((uintptr_t)thread, THREAD_SLOTS);
+        outermost[slot].frame = frame;
+        outermost[slot].thread = thread;
+    }
 }
 
 static bool copy_from(const char *address, void *copy, size_t bytes)
@@ -140,39 +157,46 @@ static const char *follow(Walk *walk, const char *object, size_t offset)
     return pointer;
 }
 
-/* Returns the outermost frame, NULL if there is none, or the thread if there are over `most`. */
+/* Returns the outermost frame, NULL if none is found, or the thread if there are over `most`. */
 static const char *walk_frames(const PythonLayout *layout, const char *thread, Trail *trail,
                                size_t most, Look *look)
 {
     Walk walk;
     start_walk(&walk, trail);
-    const char *frame = follow(&walk, thread, layout->thread_frame), *outermost = NULL, *copy;
+    const char *frame = follow(&walk, thread, layout->thread_frame), *last = NULL, *landmark = NULL,
+               *copy;
     if (layout->inner_frame != NO_FIELD)
         frame = follow(&walk, frame, layout->inner_frame);
     look->count = 0;
-    for (; most > 0 && (copy = read_next(&walk, frame, FRAME_BYTES)) != NULL; most--) {
+    size_t count = 0;
+    for (; count < most && (copy = read_next(&walk, frame, FRAME_BYTES)) != NULL; count++) {
+        /* Stale links can form a ring, which leads back to one of these frames. */
+        if (frame == landmark)
+            return NULL;
+        if ((count & (count - 1)) == 0)
+            landmark = frame;
         /* The digest covers the padding too. */
         Position *position = memset(&look->positions[look->count], 0, sizeof *position);
         look->count += python_frame_position(layout, copy, &position->code, &position->byte_offset);
-        outermost = frame;
+        last = frame;
         memcpy(&frame, copy + layout->frame_previous, sizeof frame);
     }
     atomic_store_explicit(&trail->count, walk.next, memory_order_relaxed);
-    return most > 0 ? outermost : thread;
+    return count < most ? last : thread;
 }
 
-/* The thread can break a link during a walk, as when a generator yields, so a walk that ends
- * anywhere new is made again. Returns the look's digest. */
-static uint64_t look_at(const Python *python, const char *thread, Trail *trail, size_t most,
-                        Look *look)
+/* The thread can break a link during a walk, by returning or yielding, so a walk that ends short of
+ * its outermost frame is made again. Returns the look's digest. */
+static uint64_t look_at(const Python *python, const char *thread, bool is_sample, Look *look)
 {
-    const char *usual = trail->outermost, *outermost;
-    unsigned tries = 0;
-    do
-        outermost = walk_frames(python->layout, thread, trail, most, look);
-    while (outermost != thread && (outermost != usual || usual == NULL) && ++tries < MOST_TRIES);
-    if (outermost != usual && outermost != NULL && outermost != thread)
-        trail->outermost = outermost;
+    const size_t slot = digest_slot((uintptr_t)thread, THREAD_SLOTS);
+    Trail *trail = is_sample ? &samplers_trail : &workers_trail;
+    const size_t most = is_sample ? MOST_FRAMES : MOST_FRAMES_FOR_WORKER;
+    for (unsigned left = is_sample ? MOST_WALKS : MOST_WALKS_FOR_WORKER; left > 0; left--) {
+        const char *end = walk_frames(python->layout, thread, trail, most, look);
+        if (end == thread || end == outermost[slot].frame || outermost[slot].thread != thread)
+            break;
+    }
     return look->count == 0
                ? 0
                : intern_key(look->positions, look->count * sizeof(Position), 0).low | 1;
@@ -181,8 +205,7 @@ static uint64_t look_at(const Python *python, const char *thread, Trail *trail, 
 static __attribute__((noinline)) void take_look(const Python *python, Look *look)
 {
     int saved_errno = errno;
-    latest.digest =
-        look_at(python, atomic_load(&python_thread), &workers_trail, MOST_FRAMES_FOR_WORKER, look);
+    latest.digest = look_at(python, atomic_load(&python_thread), false, look);
     latest.taken_ns = quick_clock_ns();
     errno = saved_errno;
 }
@@ -345,8 +368,7 @@ size_t python_elsewhere_describe(const Python *python, StackFrame *frames, size_
 
 uint64_t python_sample(const Python *python, const char *thread)
 {
-    Trail *trail = &sampled_trails[digest_slot((uintptr_t)thread, SAMPLED_TRAILS)];
-    return look_at(python, thread, trail, MOST_FRAMES, &sampled);
+    return look_at(python, thread, true, &sampled);
 }
 
 size_t python_describe_sample(const Python *python, StackFrame *frames, size_t most)

@@ -10,6 +10,10 @@
  * device work, or until then the first one that made any call. */
 void python_note_call(bool gives_work);
 
+/* Notes where the calling thread's frames end, so that others can tell a whole stack from a broken
+ * one. The cursor must be new. */
+void python_note_outermost(PythonCursor cursor);
+
 /* Returns a digest of where the Python thread stands. It is 0 if that is not known, or if the
  * calling thread is no worker: one that has been seen with no Python frames. Make a cursor first.
  */

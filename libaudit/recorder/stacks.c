@@ -143,6 +143,7 @@ static __attribute__((noinline)) uint32_t define_stack(RawStack *stack, InternKe
     look_at_new_modules();
     stack->python = python_found();
     PythonCursor cursor = python_cursor(stack->python);
+    python_note_outermost(cursor);
     stack->has_script = python_step(&cursor);
     stack->elsewhere = stack->python != NULL ? python_elsewhere_digest(stack->python) : 0;
 

@@ -136,3 +136,26 @@ def test_a_line_is_split_by_what_it_does_unless_one_thing_takes_far_more(optimiz
     findings = [each for each in run.spool.report()["findings"] if each["line"] == 1]
     assert [each["saving_high_ns"] for each in findings] == [*map(steps_of, savings_ms)]
     assert "fused=True" in findings[0]["advice"]
+
+
+@pytest.mark.parametrize(("size", "handling_ms"), [(4_000, 2), (1_000_000, 40)])
+def test_a_download_is_blamed_for_the_work_after_it_only_if_it_is_large_enough(size, handling_ms):
+    # Handling a copy takes at most 1 ms, and 250 ns for each byte.
+    run = Run()
+    for _ in range(STEPS):
+        run.process.launch(at=run.now, device_ns=10, stack=on_line(3))
+        run.process.copy("d2h", size, at=run.now + 20, host_ns=MS - 20, stack=on_line(1))
+        run.now += MS
+        run.host(2, 40)
+    assert finding_on(run.spool.report(), 1)["saving_high_ns"] == steps_of(1 + handling_ms)
+
+
+def test_a_fix_on_a_line_does_not_come_before_host_work_there_that_it_leaves():
+    run = Run()
+    for _ in range(STEPS):
+        run.host(1, 30)
+        run.kernel(1, 1)
+    assert [each["rule"] for each in run.spool.report()["findings"]] == [
+        "host-work",
+        "sync-in-loop",
+    ]

@@ -216,3 +216,25 @@ def test_copies_of_mixed_sizes_are_described_by_their_mean():
             process.copy("d2h", size, at=step * 10**6 + turn * 300_000, stack=[TORCH, MAIN])
     [finding] = found(spool.report(), "per-step-copy")
     assert finding["message"].startswith("a tensor of 2 MiB on average is downloaded twice on each")
+
+
+def test_a_packages_copy_is_changed_through_what_it_is_given():
+    spool = Spool()
+    process = spool.process()
+    stack = [TORCH, (f"{PACKAGES}/pictures/files.py", 7, "save"), MAIN]
+    for step in range(20):
+        process.launch(at=step * 10**6, stack=[MAIN])
+        process.copy("d2h", MIB, at=step * 10**6 + 100_000, stack=stack)
+    [finding] = found(spool.report(), "per-step-copy")
+    assert "change what you pass it" in finding["advice"]
+
+
+@pytest.mark.parametrize(("function", "is_optimizers"), [("_multi_tensor_adam", 1), ("step", 0)])
+def test_a_closure_that_an_optimizer_calls_is_not_told_to_fuse_it(function, is_optimizers):
+    spool = Spool()
+    process = spool.process()
+    stack = [(f"{PACKAGES}/torch/optim/adam.py", 7, function), MAIN]
+    for step in range(200):
+        process.launch(at=step * 10_000, device_ns=1_000, host_ns=8_000, stack=stack)
+    [finding] = found(spool.report(), "short-launches")
+    assert ("fused=True" in finding["advice"]) == is_optimizers

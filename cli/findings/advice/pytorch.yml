@@ -14,8 +14,9 @@ words:
   constant-upload/value: >
     Make it on the device: torch.full(..., device="cuda"), or fill_().
   host-work: >
-    Do this work with tensors on the device, or less often. If it prepares batches, move it into a
-    Dataset, for a DataLoader with num_workers. If it is the model's own Python, use torch.compile.
+    Do this work with tensors on the device, or less often. If it saves results, hand a copy of them
+    to another thread. If it prepares batches, move it into a Dataset, for a DataLoader with
+    num_workers. If it is the model's own Python, use torch.compile.
   pageable-copy: >
     Use a host tensor made with pin_memory=True (DataLoader takes it too), which also lets
     non_blocking=True take effect.
@@ -136,6 +137,12 @@ idioms:
     advice: >
       Trainer reads each step's loss to leave NaN out of its log. Set logging_nan_inf_filter=False
       in TrainingArguments; the training itself stays the same.
+  - rules: per-step-copy pageable-copy blocking-copy
+    marks: evaluation_loop
+    and: to_cpu_and_numpy nested_numpify
+    advice: >
+      Trainer downloads every prediction for compute_metrics. Give it preprocess_logits_for_metrics,
+      to reduce them on the GPU first, as with argmax. Or evaluate less often.
   - rules: blocking-copy
     marks: accelerate/utils/operations.py
     and: (upload)
@@ -155,7 +162,7 @@ idioms:
       This optimizer of PyTorch's reads values back by design, and has no setting that stops it.
       Take fewer and larger steps, or use one that has fused=True, such as AdamW.
   - rules: scalar-readback sync-in-loop tiny-copies
-    marks: torch/optim/
+    marks: _single_tensor_ _multi_tensor_
     and: _local_scalar_dense
     advice: >
       The optimizer reads a tensor where it needs a number. Pass its lr as a Python number, or make
@@ -212,7 +219,7 @@ idioms:
   - rules: short-launches
     marks: _fused_adam _fused_sgd
   - rules: short-launches
-    marks: torch/optim/
+    marks: _single_tensor_ _multi_tensor_
     advice: >
       These are the optimizer's kernels. Make it with fused=True, which Adam, AdamW and SGD take, or
       else with foreach=True. With Trainer, set optim="adamw_torch_fused".

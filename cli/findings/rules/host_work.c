@@ -150,7 +150,7 @@ static void draft_finding(RuleContext *context, const HostLine *line, const char
     finding->evidence = report_text(
         report, "The host was on this line in %s samples, for about %s of the GPU's idle time.",
         show_count(line->samples).text, show_ns(line->idle_ns).text);
-    draft->knows_cause = idiom != NULL;
+    draft->knows_cause = idiom != NULL || main->state > HOST_COMPUTING;
     finding->advice = idiom != NULL ? idiom : framework_text(topic_of(main), main->before->through);
     if (host_stack_is_in_loader(main))
         weigh_workers(context, draft, main);
@@ -253,7 +253,7 @@ const Rule host_work_rule = {
                    "this line, outside any CUDA call, and that costs over 5% of a step. The "
                    "finding says whether it computed or waited, and for what. The saving is that "
                    "of a line that takes no time, so it is an upper bound.\n\n"
-                   "Unless the stack shows what the line does, such as an optimizer's step, it "
+                   "Unless the line waits, or its stack shows what it does, it "
                    "comes after a finding with a known cause that names the same line, or that "
                    "changes the calls on both sides of it. The time that a framework takes to "
                    "dispatch short kernels counts under short-launches.",

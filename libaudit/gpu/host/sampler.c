@@ -162,9 +162,10 @@ static void forget_this_thread(void *slot)
 static const char *own_script(void)
 {
     const Python *python = python_found();
-    return python_cursor(python).next_frame != NULL && python_elsewhere_digest(python) == 0
-               ? python_own_thread()
-               : NULL;
+    const PythonCursor cursor = python_cursor(python);
+    python_note_outermost(cursor);
+    return cursor.next_frame != NULL && python_elsewhere_digest(python) == 0 ? python_own_thread()
+                                                                             : NULL;
 }
 
 static void watch(Watched *slot, const char *script)
