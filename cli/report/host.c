@@ -85,8 +85,8 @@ HostStack *host_stack_read(Report *report, Cursor *row, const Gap *gap)
                       .weight_ns = cursor_int(row, "weight_ns")};
     it->frame = it->stack != NULL ? stack_site(it->stack, &it->depth) : &unseen;
     /* Code with no lines, such as a static library's, belongs to the line that called it. */
-    for (guint outer = it->depth;
-         it->frame->file == NULL && stack_next_caller(it->stack, &outer) != NULL;)
+    for (guint outer = it->depth; it->stack != NULL && it->frame->file == NULL &&
+                                  stack_next_caller(it->stack, &outer) != NULL;)
         if (frame_at(it, outer)->file != NULL)
             it->frame = frame_at(it, it->depth = outer);
     /* A dataset's own lines belong to the one that asks for the batch. */
