@@ -161,10 +161,11 @@ static void finish_draft(Report *report, Draft *draft, Measure loop_start_ns)
         draft->finding.advice = advice;
     else if (tally != NULL && !draft->finding.rule->is_general && draft->urgency == URGENCY_WASTE &&
              tally_has_mark(tally, "(package)"))
-        draft->finding.advice = report_text(report,
-                                            "An installed package makes these calls, so change "
-                                            "what you pass it, or its settings. Inside it: %s",
-                                            draft->finding.advice);
+        draft->finding.advice =
+            report_text(report,
+                        "An installed package makes these calls, so replace it, or change what you "
+                        "pass it or its settings. Inside it: %s",
+                        draft->finding.advice);
     if (report->phases->len > 0)
         draft->finding.phase =
             phase_name(draft->is_in_loop                                  ? PHASE_LOOP

@@ -25,8 +25,8 @@ words:
   constant-upload/zeros: Clear it on the device with cudaMemset or cudaMemsetAsync.
   constant-upload/value: Fill it on the device, with a small kernel or cuMemsetD32.
   host-work: >
-    Do this work in a kernel, or less often. Or queue the GPU's next work before it, and wait for
-    the GPU only where the host needs a result.
+    Do this work in a kernel, or less often, or make it cheaper. Or queue the GPU's next work before
+    it, and wait for the GPU only where the host needs a result.
   host-work/file: >
     Read ahead, or write behind, on another thread; give that thread a buffer of its own. Or use the
     file less often.

@@ -14,9 +14,9 @@ words:
   constant-upload/value: >
     Make it on the device: torch.full(..., device="cuda"), or fill_().
   host-work: >
-    Do this work with tensors on the device, or less often. If it saves results, hand a copy of them
-    to another thread. If it prepares batches, move it into a Dataset, for a DataLoader with
-    num_workers. If it is the model's own Python, use torch.compile.
+    Do this work with tensors on the device, or less often, or make it cheaper, as by caching. If it
+    saves results, hand a copy of them to another thread. If it prepares batches, move it into a
+    Dataset, for a DataLoader with num_workers. If it is the model's own Python, use torch.compile.
   pageable-copy: >
     Use a host tensor made with pin_memory=True (DataLoader takes it too), which also lets
     non_blocking=True take effect.
@@ -127,6 +127,16 @@ idioms:
     advice: >
       This writes or reads a checkpoint, so the data must cross. If it costs too much, save less
       often, or with torch.distributed.checkpoint.async_save.
+  - rules: round-trip per-step-copy pageable-copy blocking-copy repeated-download
+    marks: pack_to_cpu unpack_from_cpu
+    advice: >
+      save_on_cpu sends activations to the host and back. If they fit on the device, do without it.
+      If not, give it pin_memory=True, which makes both copies faster.
+  - rules: scalar-readback sync-in-loop tiny-copies
+    marks: linalg_check_errors
+    advice: >
+      torch.linalg reads an error code back, to raise an exception. Call the form that returns it,
+      such as inv_ex, solve_ex or cholesky_ex. Nothing is then raised, so test the codes now and then.
   - rules: scalar-readback sync-in-loop blocking-copy
     marks: amp/grad_scaler.py
     advice: >

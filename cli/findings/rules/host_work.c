@@ -108,7 +108,7 @@ static void remove_line(Draft *draft, const HostLine *line, const double *before
 
 /* Where a framework's line launches short kernels, its time on the host is mostly the dispatch of
  * those operators, and has the same fix. Returns that draft, or NULL. */
-static Draft *launches_behind(const RuleContext *context, const HostLine *line)
+static Draft *launches_behind(const RuleContext *context, const HostLine *line, const char *idiom)
 {
     const HostStack *main = line->main;
     if (main->state > HOST_COMPUTING)
@@ -119,7 +119,8 @@ static Draft *launches_behind(const RuleContext *context, const HostLine *line)
         Draft *draft = context->drafts->pdata[i];
         if (draft->finding.rule != &short_launches_rule ||
             !framework_is_python(draft->tally->through) ||
-            !finding_has_frame(&draft->finding, main->frame))
+            !finding_has_frame(&draft->finding, main->frame) ||
+            (idiom != NULL && idiom_advice(context->rule->name, draft->tally) != idiom))
             continue;
         launches += (double)draft->finding.count;
         if (largest == NULL || draft->finding.count > largest->finding.count)
@@ -214,8 +215,7 @@ static void find_lines(RuleContext *context, bool in_loader)
         if (part.line->samples < LEAST_HOST_SAMPLES || !recurs(part.line) ||
             (double)part.line->idle_ns < all_ns * LEAST_SHARE)
             continue;
-        Draft *launches =
-            part.idiom == NULL && !in_loader ? launches_behind(context, part.line) : NULL;
+        Draft *launches = in_loader ? NULL : launches_behind(context, part.line, part.idiom);
         if (launches != NULL)
             remove_line(launches, part.line, before_ns);
         else
