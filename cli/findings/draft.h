@@ -27,10 +27,11 @@ typedef struct {
     Measure rough_ns; /* The rough saving orders the drafts before any is replayed. */
     bool is_in_loop;  /* Its calls are those of the main loop. */
     bool overlaps_kernels; /* The fix may let kernels run side by side. */
-    bool stands_alone;  /* Its text is about its own line, so it is not joined to similar ones. */
-    bool knows_cause;   /* Its rule is general, but the stack shows what these lines are doing. */
-    bool needs_times;   /* A dry run's estimates say nothing about its saving. */
-    bool crosses_again; /* The copies that it removes move the same data again and again. */
+    bool stands_alone; /* Its text is about its own line, so it is not joined to similar ones. */
+    bool knows_cause;  /* Its rule is general, but the stack shows what these lines are doing. */
+    bool is_packages;  /* Its calls are inside a package, and no setting is known to remove them. */
+    bool needs_times;  /* A dry run's estimates say nothing about its saving. */
+    bool crosses_again;    /* The copies that it removes move the same data again and again. */
     const char *yields_to; /* If this later rule matches the same line, that finding is shown. */
     const Gap *gap; /* Most of the host code that it is about ran in this gap, or it is NULL. */
     double most_worth_ns; /* Unless it is 0, it ranks as if it saved no more than this. */

@@ -93,7 +93,7 @@ static double worth_ns(const Draft *draft)
  * as when data comes down to be changed and goes back. Its saving must have room for that. */
 static bool explains_host_work(const Draft *cause, const Draft *work)
 {
-    return !cause->finding.rule->is_general && !cause->finding.minor &&
+    return !cause->finding.rule->is_general && !cause->finding.minor && !cause->is_packages &&
            cause->finding.saving_high_ns >= work->finding.saving_ns / 2 &&
            (finding_has_frame(&cause->finding, &work->finding.frame) ||
             (g_hash_table_contains(cause->most, work->gap->after) &&
@@ -157,10 +157,11 @@ static void finish_draft(Report *report, Draft *draft, Measure loop_start_ns)
 {
     const Tally *tally = draft->tally;
     const char *advice = tally != NULL ? idiom_advice(draft->finding.rule_name, tally) : NULL;
+    draft->is_packages = advice == NULL && tally != NULL && !draft->finding.rule->is_general &&
+                         draft->urgency == URGENCY_WASTE && tally_has_mark(tally, "(package)");
     if (advice != NULL)
         draft->finding.advice = advice;
-    else if (tally != NULL && !draft->finding.rule->is_general && draft->urgency == URGENCY_WASTE &&
-             tally_has_mark(tally, "(package)"))
+    else if (draft->is_packages)
         draft->finding.advice =
             report_text(report,
                         "An installed package makes these calls, so replace it, or change what you "

@@ -17,8 +17,9 @@ typedef struct {
     uint32_t value;
 } Handle;
 
+/* This covers a whole allocation, since a framework keeps all its tensors in a few. */
 typedef struct {
-    uint64_t address;
+    KeyRange addresses;
     uint64_t generation;
     Residence place;
 } CachedPlace;
@@ -120,15 +121,16 @@ static Residence look_up(uint64_t address)
 {
     const uint64_t now = atomic_load(&generation);
     for (const CachedPlace *each = cache.places; each < cache.places + CACHED_PLACES; each++)
-        if (each->address == address && each->generation == now)
+        if (each->generation == now && address >= each->addresses.first &&
+            address <= each->addresses.last)
             return each->place;
 
     CachedPlace *cached = &cache.places[cache.next_replaced++ % CACHED_PLACES];
-    *cached = (CachedPlace){.address = address, .generation = now};
+    *cached = (CachedPlace){.addresses = single_key(address), .generation = now};
     pthread_rwlock_rdlock(&lock);
     const Allocation *found = find_live(address);
     if (found != NULL)
-        cached->place = (Residence){found->memory, found->device, found->readable};
+        *cached = (CachedPlace){found->keys, now, {found->memory, found->device, found->readable}};
     pthread_rwlock_unlock(&lock);
     return cached->place;
 }

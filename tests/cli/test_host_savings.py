@@ -9,6 +9,8 @@ STEPS = 100
 LOADER = [("/env/site-packages/torch/utils/data/dataloader.py", 700, "__next__")]
 MODULE = [("/env/site-packages/torch/nn/modules/linear.py", 100, "forward")]
 ADAM = [("/env/site-packages/torch/optim/adam.py", 400, "_single_tensor_adam")]
+TENSOR = [("/env/site-packages/torch/_tensor.py", 100, "cpu")]
+SAMPLER = [("/env/site-packages/graphs/sampling.py", 100, "sample")]
 
 
 def on_line(line):
@@ -159,3 +161,17 @@ def test_a_fix_on_a_line_does_not_come_before_host_work_there_that_it_leaves():
         "host-work",
         "sync-in-loop",
     ]
+
+
+@pytest.mark.parametrize(
+    ("below", "rule"), [(TENSOR, "per-step-copy"), (TENSOR + SAMPLER, "host-work")]
+)
+def test_work_on_a_download_comes_first_if_a_package_does_both(below, rule):
+    run = Run()
+    for _ in range(STEPS):
+        run.process.launch(at=run.now, device_ns=10, stack=on_line(2))
+        stack = [*below, *on_line(1)]
+        run.process.copy("d2h", 10**6, at=run.now + 20, host_ns=MS - 20, stack=stack)
+        run.now += MS
+        run.host(1, 40, below)
+    assert run.spool.report()["findings"][0]["rule"] == rule
