@@ -18,8 +18,12 @@ target_compile_options(audit_hot_settings INTERFACE $<$<C_COMPILER_ID:GNU>:-flto
                        $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprfchw>)
 target_link_options(audit_hot_settings INTERFACE $<$<C_COMPILER_ID:GNU>:-flto=auto>)
 # Large tables have a larger alignment, so sorting by it gathers the small variables on a few pages.
+# gold cannot do that.
+include(CheckLinkerFlag)
+check_linker_flag(C LINKER:--sort-section=alignment AUDIT_LINKER_SORTS)
 target_compile_options(audit_hot_settings INTERFACE -fdata-sections)
-target_link_options(audit_hot_settings INTERFACE -fdata-sections LINKER:--sort-section=alignment)
+target_link_options(audit_hot_settings INTERFACE -fdata-sections
+                    $<$<BOOL:${AUDIT_LINKER_SORTS}>:LINKER:--sort-section=alignment>)
 
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)

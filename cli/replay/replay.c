@@ -48,15 +48,25 @@ static bool removes_next_call(TallyChange *changed)
     return is_due;
 }
 
-static double most_handling_ns(const ExcerptCall *copy)
+/* Returns how much of the host's time before a copy may be that copy's. Before a download, that is
+ * a wait for its data. The data of the uploads that follow an upload may be made with its own. */
+static double preparation_ns(const Excerpt *excerpt, guint index)
 {
-    return MOST_HANDLING_NS + MOST_HANDLING_NS_PER_BYTE * copy->bytes;
+    const ExcerptCall *calls = &g_array_index(excerpt->calls, ExcerptCall, 0);
+    const double before_ns = larger(calls[index].before_ns, 0);
+    double most_ns = calls[index].tally->kind == KIND_H2D ? MOST_HANDLING_NS : INFINITY;
+    for (guint i = index;
+         most_ns < before_ns && i < excerpt->calls->len && calls[i].tally->kind != KIND_LAUNCH; i++)
+        most_ns +=
+            calls[i].tally->kind == KIND_H2D ? MOST_HANDLING_NS_PER_BYTE * calls[i].bytes : 0;
+    return smaller(before_ns, most_ns);
 }
 
-static void remove_call(const Excerpt *excerpt, ExcerptCall *call, const Change *change)
+static void remove_call(const Excerpt *excerpt, guint index, ExcerptCall *call,
+                        const Change *change)
 {
     if (call->is_call && (change->flags & CHANGE_PREPARATION))
-        call->before_ns -= CLAMP(call->before_ns, 0, most_handling_ns(call));
+        call->before_ns -= CLAMP(call->before_ns, 0, preparation_ns(excerpt, index));
     else if (call->is_call && (change->flags & CHANGE_SLOW_DISPATCH))
         call->before_ns -= CLAMP(call->before_ns, 0, MOST_DISPATCH * excerpt->usual_before_ns);
     else if (call->is_call && (change->flags & CHANGE_DISPATCH))
@@ -182,7 +192,7 @@ double replay_ns(const Excerpt *excerpt, TallyChange *changes, bool frees_stream
                 take_tracing_off(excerpt, &edited);
             is_gone = is_changed && removes_next_call(changed);
             if (is_gone)
-                remove_call(excerpt, &edited, change);
+                remove_call(excerpt, i, &edited, change);
         }
         double *thread_ns = &machine.threads_ns[call->thread];
         double *skipped_ns = &machine.skipped_ns[call->thread];
@@ -193,8 +203,10 @@ double replay_ns(const Excerpt *excerpt, TallyChange *changes, bool frees_stream
             host_time_saved_ns(&machine, call, before_ns, is_changed ? change : &(Change){0});
         const double called_ns = *thread_ns + before_ns;
         if (call->is_call && recorded->has_work)
-            *skipped_ns =
-                is_gone && (change->flags & CHANGE_AFTERMATH) ? most_handling_ns(call) : 0;
+            *skipped_ns = is_gone && (change->flags & CHANGE_AFTERMATH)
+                              ? larger(*skipped_ns, MOST_HANDLING_NS) +
+                                    MOST_HANDLING_NS_PER_BYTE * call->bytes
+                              : 0;
         if (recorded->has_work)
             ends_ns[i] = run_work(&machine, call, is_changed ? change->flags : 0, called_ns);
         if (call->is_call)

@@ -2,7 +2,7 @@
 
 import pytest
 from support import audit
-from support.spool import HOST, Spool
+from support.spool import DEVICE, HASHED, HOST, Spool
 
 MS = 10**6
 STEPS = 100
@@ -93,16 +93,16 @@ def test_two_loaders_in_one_finding_each_count_once():
     assert finding["saving_high_ns"] == steps_of(8 + 6)
 
 
-@pytest.mark.parametrize(("launches", "rule"), [(12, "short-launches"), (8, "host-work")])
+@pytest.mark.parametrize(("launches", "rule"), [(48, "short-launches"), (32, "host-work")])
 def test_a_frameworks_time_on_a_line_is_dispatch_if_it_has_launches_enough(launches, rule):
-    # The line takes 2 ms, and an operator at most 0.2 ms.
+    # The line takes 2 ms, and an operator at most 0.05 ms.
     run = Run()
     for _ in range(STEPS):
         run.host(1, 2)
         for _ in range(launches):
             stack = [*MODULE, *on_line(1)]
-            run.process.launch(at=run.now, device_ns=1000, host_ns=2000, stack=stack)
-            run.now += 2000
+            run.process.launch(at=run.now, device_ns=200, host_ns=400, stack=stack)
+            run.now += 400
     [finding] = run.spool.report()["findings"]
     assert (finding["rule"], finding["line"]) == (rule, 1)
     assert finding["saving_high_ns"] == steps_of(2)
@@ -175,3 +175,36 @@ def test_work_on_a_download_comes_first_if_a_package_does_both(below, rule):
         run.now += MS
         run.host(1, 40, below)
     assert run.spool.report()["findings"][0]["rule"] == rule
+
+
+@pytest.mark.parametrize("kind", ["h2d", "d2h"])
+@pytest.mark.parametrize("sizes", [(4_000, 10**6), (10**6, 4_000)])
+def test_copies_in_a_row_share_the_work_beside_them(kind, sizes):
+    run = Run()
+    for _ in range(STEPS):
+        run.host(2, 40 * (kind == "h2d"))
+        for line, size in enumerate(sizes, 10):
+            place = {"host": HOST + (line << 24), "address": DEVICE + (line << 24)}
+            call = {"at": run.now, "host_ns": MS, "stack": on_line(line), **place}
+            run.process.copy(
+                kind, size, content=HASHED, hash=line if kind == "h2d" else run.now, **call
+            )
+            run.now += MS
+        run.host(2, 40 * (kind == "d2h"))
+        run.process.launch(at=run.now, device_ns=10, stack=on_line(3))
+        run.now += 20
+    copies = [each for each in run.spool.report()["findings"] if each["line"] in (10, 11)]
+    assert max(each["saving_high_ns"] for each in copies) == steps_of(2 + 40)
+
+
+def test_a_scalar_that_jax_waits_for_saves_all_the_host_work_that_it_exposes():
+    # JAX waits before it asks for the download, in no call.
+    run = Run()
+    stack = [("/env/site-packages/jax/_src/array.py", 100, "__float__"), *on_line(1)]
+    for _ in range(STEPS):
+        run.now += 8 * MS
+        run.process.launch(at=run.now, device_ns=20 * MS, stack=on_line(3))
+        run.now += 20 * MS + 100
+        run.process.copy("d2h", 4, at=run.now, host_ns=1000, stack=stack)
+        run.now += 1000
+    assert finding_on(run.spool.report(), 1)["saving_ns"] == steps_of(8)

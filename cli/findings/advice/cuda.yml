@@ -90,5 +90,5 @@ idioms:
   - rules: host-work
     marks: fprintf num_put _gfortran_st_write _gfortrani_st_write formatted_transfer_scalar_write
     advice: >
-      The time goes into turning numbers into text. Write them in binary and all at once, as fwrite
-      or an unformatted WRITE does, or write less often. Or hand a copy to another thread to write.
+      If this writes numbers as text, write them in binary and all at once, as fwrite or an
+      unformatted WRITE does. Or write less often, or hand a copy to another thread to write.

@@ -134,9 +134,10 @@ idioms:
       If not, give it pin_memory=True, which makes both copies faster.
   - rules: scalar-readback sync-in-loop tiny-copies
     marks: linalg_check_errors
+    and: "_ops::linalg_inv:: _ops::linalg_solve:: _ops::linalg_cholesky::"
     advice: >
-      torch.linalg reads an error code back, to raise an exception. Call the form that returns it,
-      such as inv_ex, solve_ex or cholesky_ex. Nothing is then raised, so test the codes now and then.
+      torch.linalg reads an error code back, to raise an exception. Call inv_ex, solve_ex or
+      cholesky_ex, which return it. Nothing is then raised, so test the codes now and then.
   - rules: scalar-readback sync-in-loop blocking-copy
     marks: amp/grad_scaler.py
     advice: >
@@ -152,7 +153,8 @@ idioms:
     and: to_cpu_and_numpy nested_numpify
     advice: >
       Trainer downloads every prediction for compute_metrics. Give it preprocess_logits_for_metrics,
-      to reduce them on the GPU first, as with argmax. Or evaluate less often.
+      to reduce them on the GPU first, as with argmax; compute_metrics and predict() then get the
+      reduced values. Or evaluate less often.
   - rules: blocking-copy
     marks: accelerate/utils/operations.py
     and: (upload)

@@ -9,8 +9,8 @@ static const double LEAST_SHARE = 0.01;
 /* A loader's worker passes each tensor of a batch through a socket, which takes the script about
  * this long however small the tensor is. docs/how-it-works/savings.md has the measurement. */
 static const double WORKER_COST_NS = 500000;
-/* A framework takes up to this long to reach each launch. Eager JAX comes near it. */
-static const double LONGEST_DISPATCH_NS = 200000;
+/* A framework takes up to this long to reach each launch. */
+static const double LONGEST_DISPATCH_NS = 50000, LONGEST_JAX_DISPATCH_NS = 200000;
 
 static bool is_own_recurring_time(const HostStack *stack)
 {
@@ -114,7 +114,7 @@ static Draft *launches_behind(const RuleContext *context, const HostLine *line, 
     if (main->state > HOST_COMPUTING)
         return NULL;
     Draft *largest = NULL;
-    double launches = 0;
+    double most_ns = 0;
     for (guint i = 0; i < context->drafts->len; i++) {
         Draft *draft = context->drafts->pdata[i];
         if (draft->finding.rule != &short_launches_rule ||
@@ -122,11 +122,13 @@ static Draft *launches_behind(const RuleContext *context, const HostLine *line, 
             !finding_has_frame(&draft->finding, main->frame) ||
             (idiom != NULL && idiom_advice(context->rule->name, draft->tally) != idiom))
             continue;
-        launches += (double)draft->finding.count;
+        most_ns += (double)draft->finding.count * (draft->tally->through == FRAMEWORK_JAX
+                                                       ? LONGEST_JAX_DISPATCH_NS
+                                                       : LONGEST_DISPATCH_NS);
         if (largest == NULL || draft->finding.count > largest->finding.count)
             largest = draft;
     }
-    return (double)line->idle_ns <= launches * LONGEST_DISPATCH_NS ? largest : NULL;
+    return (double)line->idle_ns <= most_ns ? largest : NULL;
 }
 
 static void draft_finding(RuleContext *context, const HostLine *line, const char *idiom,
@@ -151,7 +153,8 @@ static void draft_finding(RuleContext *context, const HostLine *line, const char
     finding->evidence = report_text(
         report, "The host was on this line in %s samples, for about %s of the GPU's idle time.",
         show_count(line->samples).text, show_ns(line->idle_ns).text);
-    draft->knows_cause = idiom != NULL || main->state > HOST_COMPUTING;
+    draft->knows_cause =
+        idiom != NULL || main->state > HOST_COMPUTING || host_stack_is_in_mpi(main);
     finding->advice = idiom != NULL ? idiom : framework_text(topic_of(main), main->before->through);
     if (host_stack_is_in_loader(main))
         weigh_workers(context, draft, main);
