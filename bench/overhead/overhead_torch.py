@@ -36,8 +36,8 @@ def training_step(model: nn.Module, batch: Tensor, loss_of: Callable[[Tensor], T
     return step
 
 
-def transformer_step() -> Step:
-    model = nn.TransformerEncoderLayer(WIDTH, 4, 2 * WIDTH, batch_first=True)
+def transformer_step(wrap: Callable[[nn.Module], nn.Module] = lambda layer: layer) -> Step:
+    model = wrap(nn.TransformerEncoderLayer(WIDTH, 4, 2 * WIDTH, batch_first=True).cuda())
     batch = torch.randn(8, 16, WIDTH)
     return training_step(model, batch, lambda inputs: nn.functional.mse_loss(model(inputs), inputs))
 
@@ -47,10 +47,7 @@ def distributed_step() -> Step:
     store = torch.distributed.HashStore()
     torch.distributed.init_process_group("nccl", store=store, rank=0, world_size=1)
     atexit.register(torch.distributed.destroy_process_group)
-    layer = nn.TransformerEncoderLayer(WIDTH, 4, 2 * WIDTH, batch_first=True).cuda()
-    model = nn.parallel.DistributedDataParallel(layer, bucket_cap_mb=0.1)
-    batch = torch.randn(8, 16, WIDTH)
-    return training_step(model, batch, lambda inputs: nn.functional.mse_loss(model(inputs), inputs))
+    return transformer_step(partial(nn.parallel.DistributedDataParallel, bucket_cap_mb=0.1))
 
 
 def convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Module:
@@ -128,7 +125,7 @@ def share_two_cores() -> None:
 
 
 def main() -> None:
-    builders = {
+    builders: dict[str, Callable[[], Step]] = {
         "small": transformer_step,
         "deep": deep_step,
         "ddp": distributed_step,

@@ -147,11 +147,15 @@ Measure group_steps(const CallGroup *group)
     return measure_add(steps, measure_add(before, after));
 }
 
+Measure group_calls_per_step(const CallGroup *group)
+{
+    return group_per_process(group, group->count) / MAX(group_steps(group), 1);
+}
+
 const char *group_how_often(Report *report, const CallGroup *group)
 {
-    const Measure steps = group_steps(group);
-    const Measure count = group_per_process(group, group->count), each = count / MAX(steps, 1);
-    const char *about = each * steps == count ? "" : "about ";
+    const Measure steps = group_steps(group), each = group_calls_per_step(group);
+    const char *about = each * steps == group_per_process(group, group->count) ? "" : "about ";
     const char *times = each > 2 ? report_text(report, "%s%s times ", about, show_count(each).text)
                         : each == 2 ? report_text(report, "%stwice ", about)
                                     : "";

@@ -33,6 +33,9 @@ Measure group_per_process(const CallGroup *group, Measure sum);
 /* Returns how many steps its loop has in one process. */
 Measure group_steps(const CallGroup *group);
 
+/* This is for one process, and is rounded down. */
+Measure group_calls_per_step(const CallGroup *group);
+
 /* Returns "on each of 20 steps", or "48 times on each of 20 steps". */
 const char *group_how_often(Report *report, const CallGroup *group);
 

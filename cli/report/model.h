@@ -343,8 +343,7 @@ typedef struct Gap {
         tracing_ns; /* These add up to idle_ns. */
     Measure inside_ns;
     GPtrArray *host; /* HostLine, largest first. It is NULL if no sample fell in the gap. */
-    const HostLine
-        *main_line; /* The host's own work was most of the gap, and most here. Or NULL. */
+    const HostLine *main_line; /* It is the largest, if the gap's cause is the host. Or NULL. */
 } Gap;
 
 /* One gap that outweighs all the others between the same lines, such as a late compilation,

@@ -95,13 +95,17 @@ def test_work_between_a_download_and_its_upload_comes_after_the_trip():
     assert second["line"] == at("@changes")
 
 
+def train(script, module_path, module_text):
+    module = Path("site-packages", module_path)
+    module.parent.mkdir(parents=True)
+    module.write_text(module_text)
+    Path("train.py").write_text(script)
+    env = {**fake.environment(), "PYTHONPATH": str(Path("site-packages").resolve())}
+    return profile(sys.executable, "-S", "train.py", env=env)
+
+
 def test_a_loader_is_charged_to_the_line_that_iterates():
-    folder = Path("site-packages/torch/utils/data")
-    folder.mkdir(parents=True)
-    (folder / "dataloader.py").write_text(LOADER)
-    Path("train.py").write_text(SCRIPT)
-    env = {**fake.environment(), "PYTHONPATH": str(folder.parents[2].resolve())}
-    result = profile(sys.executable, "-S", "train.py", env=env)
+    result = train(SCRIPT, "torch/utils/data/dataloader.py", LOADER)
     assert main_lines(result) == {9: "sleeping", 8: "computing"}
     first = result["findings"][0]
     assert (first["rule"], first["line"]) == ("slow-loader", 9)
@@ -110,11 +114,7 @@ def test_a_loader_is_charged_to_the_line_that_iterates():
 
 
 def test_a_sample_inside_a_generator_keeps_the_line_that_runs_it():
-    Path("site-packages").mkdir()
-    Path("site-packages/rows.py").write_text(ROWS)
-    Path("train.py").write_text(GENERATORS)
-    env = {**fake.environment(), "PYTHONPATH": str(Path("site-packages").resolve())}
-    result = profile(sys.executable, "-S", "train.py", env=env)
+    result = train(GENERATORS, "rows.py", ROWS)
     lines = [line for gap in result["gaps"] for line in gap["host"] or []]
     cut_off = sum(line["samples"] for line in lines if "rows.py" in (line["file"] or ""))
     assert cut_off < sum(line["samples"] for line in lines if line["line"] == 5) / 10

@@ -34,20 +34,7 @@ def reads(stack):
     return spool.report()
 
 
-def test_a_read_says_how_often_it_comes_in_a_step():
-    spool = Spool()
-    process = spool.process()
-    for turn in range(60):
-        if turn % 3 == 0:
-            process.launch(at=turn * 100_000, device_ns=1_000, stack=[("/src/main.py", 3, "f")])
-        process.launch(at=turn * 100_000 + 5_000, device_ns=20_000, stack=[MAIN])
-        process.copy("d2h", 4, at=turn * 100_000 + 30_000, host_ns=5_000, stack=[TORCH, MAIN])
-    [finding] = found(spool.report(), "scalar-readback")
-    assert finding["message"].endswith("read 4 B back 3 times on each of 20 steps")
-
-
-@pytest.mark.parametrize("reads_in_a_step", [15, 16])
-def test_many_reads_in_a_step_are_told_to_work_on_whole_tensors(reads_in_a_step):
+def finding_for_reads(reads_in_a_step):
     spool = Spool()
     process = spool.process()
     for turn in range(20 * reads_in_a_step):
@@ -56,7 +43,16 @@ def test_many_reads_in_a_step_are_told_to_work_on_whole_tensors(reads_in_a_step)
         process.launch(at=turn * 100_000 + 5_000, device_ns=20_000, stack=[MAIN])
         process.copy("d2h", 4, at=turn * 100_000 + 30_000, host_ns=5_000, stack=[TORCH, MAIN])
     [finding] = found(spool.report(), "scalar-readback")
-    assert (".tolist()" in finding["advice"]) == (reads_in_a_step == 16)
+    return finding
+
+
+def test_a_read_says_how_often_it_comes_in_a_step():
+    assert finding_for_reads(3)["message"].endswith("read 4 B back 3 times on each of 20 steps")
+
+
+@pytest.mark.parametrize("reads_in_a_step", [15, 16])
+def test_many_reads_in_a_step_are_told_to_work_on_whole_tensors(reads_in_a_step):
+    assert (".tolist()" in finding_for_reads(reads_in_a_step)["advice"]) == (reads_in_a_step == 16)
 
 
 def test_a_frameworks_reused_host_memory_is_not_called_a_round_trip():

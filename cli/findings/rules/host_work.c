@@ -167,14 +167,14 @@ typedef struct {
 } Part;
 
 /* One line, such as a trainer's, can do several things that each have a fix of their own. It stays
- * whole if one of them takes far more than the rest, and so does a loader's. */
+ * whole if one of them takes far more than the rest. */
 static void add_parts(const RuleContext *context, const HostLine *line, GArray *parts)
 {
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GPtrArray) idioms = g_ptr_array_new();
     for (guint i = 0; i < line->stacks->len; i++) {
         HostStack *stack = line->stacks->pdata[i];
-        const char *idiom = idiom_of(context, host_stack_is_in_loader(stack) ? line->main : stack);
+        const char *idiom = idiom_of(context, stack);
         guint group = idioms->len;
         if (!g_ptr_array_find(idioms, idiom, &group)) {
             g_ptr_array_add(idioms, (void *)idiom);
@@ -195,6 +195,12 @@ static void add_parts(const RuleContext *context, const HostLine *line, GArray *
     }
 }
 
+static bool is_worth_a_draft(const HostLine *line, double all_ns)
+{
+    return line->samples >= LEAST_HOST_SAMPLES && recurs(line) &&
+           (double)line->idle_ns >= all_ns * LEAST_SHARE;
+}
+
 static void find_lines(RuleContext *context, bool in_loader)
 {
     Report *report = context->report;
@@ -211,14 +217,20 @@ static void find_lines(RuleContext *context, bool in_loader)
     }
     const GPtrArray *lines = host_lines(report, wanted);
     g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(Part));
-    for (guint i = 0; i < lines->len; i++)
-        add_parts(context, lines->pdata[i], parts);
+    for (guint i = 0; i < lines->len; i++) {
+        const HostLine *line = lines->pdata[i];
+        if (!is_worth_a_draft(line, all_ns))
+            continue;
+        if (in_loader)
+            draft_finding(context, line, idiom_of(context, line->main), before_ns);
+        else
+            add_parts(context, line, parts);
+    }
     for (guint i = 0; i < parts->len; i++) {
         const Part part = g_array_index(parts, Part, i);
-        if (part.line->samples < LEAST_HOST_SAMPLES || !recurs(part.line) ||
-            (double)part.line->idle_ns < all_ns * LEAST_SHARE)
+        if (!is_worth_a_draft(part.line, all_ns))
             continue;
-        Draft *launches = in_loader ? NULL : launches_behind(context, part.line, part.idiom);
+        Draft *launches = launches_behind(context, part.line, part.idiom);
         if (launches != NULL)
             remove_line(launches, part.line, before_ns);
         else

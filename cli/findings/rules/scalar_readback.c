@@ -23,8 +23,7 @@ static void draft_finding(RuleContext *context, const CallGroup *group)
                                          show_bytes(calls_each_bytes(group->most_called)).text,
                                          group_how_often(report, group));
     const bool is_inner =
-        framework_is_python(draft->tally->through) &&
-        group_per_process(group, group->count) / MAX(group_steps(group), 1) >= LEAST_ELEMENTS;
+        framework_is_python(draft->tally->through) && group_calls_per_step(group) >= LEAST_ELEMENTS;
     draft->finding.advice =
         is_inner ? text_for("scalar-readback/many", group) : text_for("scalar-readback", group);
 }
