@@ -22,9 +22,9 @@ pair.start()
 with ThreadPoolExecutor(1) as writer:
     for _ in range(STEPS):
         image = torch.tanh(image @ weight) * 2
-        preview = (image[:256, :384] * 60).to(torch.int8).cpu()  # PITFALL
+        preview = (image[:256, :384] * 60).to(torch.int8).cpu()
         if fixed:
             writer.submit(save, preview)
         else:
-            save(preview)
+            save(preview)  # PITFALL
 pair.stop(sum(sizes))
