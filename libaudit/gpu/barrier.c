@@ -30,7 +30,7 @@ bool barrier_enter(bool is_work)
 {
     const uint64_t inside = is_work ? ONE_WORK_CALL : ONE_CALL;
     const uint64_t added = inside + (is_work ? ONE_IN_TOTAL : 0);
-    for (unsigned naps = 0; atomic_fetch_add(&state, added) & CLOSED;) {
+    for (unsigned naps = 0; RARELY(atomic_fetch_add(&state, added) & CLOSED);) {
         if (naps == MOST_NAPS)
             return false;
         atomic_fetch_sub(&state, added);

@@ -2,6 +2,7 @@
 
 #include "errors.h"
 #include "recorder/calls.h"
+#include "recorder/paths.h"
 #include "recorder/recorder.h"
 #include "runtimes.h"
 
@@ -24,7 +25,7 @@ void call_take_stack(DriverCall *call)
         return;
     DriverFunction *function = call->function;
     call->record.api = atomic_load_explicit(&function->api, memory_order_acquire);
-    if (call->record.api == 0)
+    if (RARELY(call->record.api == 0))
         function->api = call->record.api = recorder_string(function->name);
     call->record.stack = recorder_stack(runtimes_hold(call->caller) ? STACK_UNDER_RUNTIME : 0);
 }

@@ -8,6 +8,12 @@
 
 typedef void AnyFunction(void);
 
+typedef enum {
+    WEIGHT_UNKNOWN, /* The function has not been called yet. */
+    WEIGHT_MINOR,
+    WEIGHT_MAJOR
+} CallWeight;
+
 /* One function that the driver exports. */
 typedef struct {
     AnyFunction *real;
@@ -18,6 +24,7 @@ typedef struct {
     bool is_loading;      /* A runtime calls it for itself, to load the program's kernels. */
     bool is_unknown_work; /* Its name says that it should be counted, but it has no row. */
     bool hides_streams; /* After it, asking the streams may not tell whether the device is idle. */
+    _Atomic CallWeight weight;
     _Atomic uint32_t api; /* This is the name's string id, or 0 before it is first needed. */
     char name[MAX_FUNCTION_NAME_BYTES]; /* as users write it */
 } DriverFunction;

@@ -15,6 +15,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <string.h>
 
 enum {
     LONG_CALL_NS = 20000, /* A call of no other interest is recorded if it takes this long. */
@@ -30,7 +31,7 @@ static const struct {
 } handlers[ACTION_END] = {
     [ACTION_COPY] = {NULL, on_work},
     [ACTION_FILL] = {NULL, on_work},
-    [ACTION_LAUNCH] = {before_launch, on_work},
+    [ACTION_LAUNCH] = {before_launch, on_launch},
     [ACTION_LAUNCH_GRAPH] = {before_launch_graph, on_launch_graph},
     [ACTION_PREFETCH] = {NULL, on_prefetch},
     [ACTION_ALLOCATE] = {NULL, on_allocate},
@@ -72,8 +73,11 @@ static const struct {
 };
 
 static atomic_bool is_following;
-static CodeSet ignored;
-static _Thread_local const DriverCall *under_way;
+static HOT_DATA CodeSet ignored;
+static _Thread_local struct {
+    const DriverCall *under_way;
+    int *errno_place; /* Finding it is a call into the C library. */
+} own;
 
 /* A child cannot use its parent's CUDA, and must touch neither CUPTI nor our locks. */
 static void stop_in_child(void)
@@ -109,19 +113,19 @@ bool calls_are_described(Action action, CallKind kind)
     return (kind != KIND_OTHER && kind != KIND_SLOW) || has_handlers(action);
 }
 
-static bool is_work(const DriverFunction *function)
+static bool is_work(const DriverFunction *function, Action action)
 {
-    return function->action <= ACTION_LAUNCH_GRAPH || function->is_unknown_work;
+    return action <= ACTION_LAUNCH_GRAPH || function->is_unknown_work;
 }
 
 /* Calls that share this number are likely to take about as long on the device. */
-static uint64_t pattern_of(const DriverCall *call)
+static uint64_t pattern_of(const DriverCall *call, Action action)
 {
     const Work *work = &call->request->work;
     const uint64_t bytes = work->type == WORK_COPY ? extent_bytes(work->copy.extent) : 0;
-    const uint64_t what = work->type == WORK_LAUNCH ? (uintptr_t)work->launch.kernel
-                                                    : (uint64_t)__builtin_clzll(bytes | 1) +
-                                                          (uintptr_t)call->request->executable;
+    const uint64_t what = action == ACTION_LAUNCH ? (uintptr_t)work->launch.kernel
+                                                  : (uint64_t)__builtin_clzll(bytes | 1) +
+                                                        (uintptr_t)call->request->executable;
     return what + ((uint64_t)call->record.stack << 40);
 }
 
@@ -130,71 +134,107 @@ static void describe(DriverCall *call)
     const DriverFunction *function = call->function;
     call->is_in_window = recorder_window_is_open();
     call->is_timed = call->is_counting = call->is_recorded = false;
-    call->stream = call->request->stream != NULL ? call->request->stream
-                   : function->per_thread_stream ? CU_STREAM_PER_THREAD
-                                                 : CU_STREAM_LEGACY;
-    call->record = (CallRecord){.kind = (uint16_t)function->kind,
-                                .flags = function->form == FORM_ASYNC ? CALL_ASYNC : 0};
+    CUstream unnamed = function->per_thread_stream ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+    CUstream named = call->request->stream;
+    call->stream = named != NULL ? named : unnamed;
+    /* Compilers clear anything longer than these halves with an instruction that is slow to start.
+     */
+    memset(&call->record, 0, offsetof(CallRecord, copy));
+    call->record.launch = (LaunchDetail){0};
+    call->record.kind = (uint16_t)function->kind;
+    call->record.flags = function->form == FORM_ASYNC ? CALL_ASYNC : 0;
 }
 
-static HOT_PATH __attribute__((noinline)) void prepare(DriverCall *call)
+_Static_assert(offsetof(CallRecord, launch) + sizeof(LaunchDetail) == sizeof(CallRecord),
+               "a launch's detail is the longest");
+
+static void prepare(DriverCall *call, Action action)
 {
-    const int saved_errno = errno;
+    const int saved_errno = *own.errno_place;
     const DriverFunction *function = call->function;
-    if (function->action == ACTION_LAUNCH)
+    if (action == ACTION_LAUNCH)
         kernels_prefetch_slot(call->request->work.launch.kernel);
     describe(call);
-    if (function->hides_streams)
+    if (action == ACTION_UNLISTED && function->hides_streams)
         streams_note_unseen_work();
     /* The device may be busy meanwhile, and then the stack costs the program nothing. */
-    if (call->is_in_window && (is_work(function) || function->kind == KIND_SYNC))
+    if (USUALLY(call->is_in_window) && (is_work(function, action) || function->kind == KIND_SYNC))
         call_take_stack(call);
-    if (is_work(function))
-        call->is_timed = timing_enter_work(pattern_of(call), call->is_in_window);
+    if (is_work(function, action))
+        call->is_timed = timing_enter_work(pattern_of(call, action), call->is_in_window);
     else
-        timing_enter_other(function->action == ACTION_INSTANTIATE);
-    if (function->action != ACTION_UNLISTED) {
+        timing_enter_other(action == ACTION_INSTANTIATE);
+    if (action != ACTION_UNLISTED) {
         call->context = contexts_current();
         call->record.device = call->context.device;
-        if (counters_are_on && function->kind != KIND_SYNC)
+        if (RARELY(counters_are_on) && function->kind != KIND_SYNC)
             counters_begin_call();
     }
-    if (handlers[function->action].before != NULL)
-        handlers[function->action].before(call);
-    if (saving_is_on)
+    if (handlers[action].before != NULL)
+        handlers[action].before(call);
+    if (RARELY(saving_is_on))
         saving_begin_call(call);
-    errno = saved_errno;
+    *own.errno_place = saved_errno;
+}
+
+static HOT_PATH __attribute__((noinline)) void prepare_any(DriverCall *call)
+{
+    prepare(call, call->function->action);
 }
 
 /* Such a call matters only if it fails or takes long, and libraries make several for each launch.
  */
-static bool is_minor(const DriverFunction *function)
+static SELDOM CallWeight weigh(DriverFunction *function)
 {
     const bool is_handled = function->action == ACTION_GET_KERNEL ? driver.cuFuncGetName == NULL
                                                                   : has_handlers(function->action);
-    return function->kind == KIND_OTHER && !is_handled && !function->is_unknown_work &&
-           !function->hides_streams && !saving_is_on && !counters_are_on;
+    const bool is_minor = function->kind == KIND_OTHER && !is_handled &&
+                          !function->is_unknown_work && !function->hides_streams && !saving_is_on &&
+                          !counters_are_on;
+    return function->weight = is_minor ? WEIGHT_MINOR : WEIGHT_MAJOR;
+}
+
+static bool enter(DriverCall *call, DriverFunction *function, const Request *request,
+                  const void *caller)
+{
+    /* The driver and CUPTI may call its functions themselves, from deeper in the stack. A call that
+     * is no deeper comes after the program has jumped out of the earlier one. */
+    if (RARELY((uintptr_t)call < (uintptr_t)own.under_way || !calls_are_followed() ||
+               code_set_holds(&ignored, (uintptr_t)caller)))
+        return false;
+    if (RARELY(own.under_way != NULL))
+        timing_leave(false, 0);
+    if (RARELY(own.errno_place == NULL))
+        own.errno_place = &errno;
+    own.under_way = call;
+    call->function = function;
+    call->request = request;
+    call->caller = (uintptr_t)caller;
+    call->is_minor = false;
+    return true;
 }
 
 HOT_PATH bool call_begin(DriverCall *call, DriverFunction *function, const Request *request,
                          const void *caller)
 {
-    /* The driver and CUPTI may call its functions themselves, from deeper in the stack. A call that
-     * is no deeper comes after the program has jumped out of the earlier one. */
-    if ((uintptr_t)call < (uintptr_t)under_way || !calls_are_followed() ||
-        code_set_holds(&ignored, (uintptr_t)caller))
+    if (!enter(call, function, request, caller))
         return false;
-    if (under_way != NULL)
-        timing_leave(false, 0);
-    under_way = call;
-    call->function = function;
-    call->request = request;
-    call->caller = (uintptr_t)caller;
-    call->is_minor = is_minor(function);
-    if (call->is_minor)
+    const CallWeight weight = function->weight;
+    call->is_minor = (weight != WEIGHT_UNKNOWN ? weight : weigh(function)) == WEIGHT_MINOR;
+    if (USUALLY(call->is_minor))
         timing_enter_other(false);
     else
-        prepare(call);
+        prepare_any(call);
+    call->record.start_ns = quick_clock_ns();
+    return true;
+}
+
+HOT_PATH bool call_begin_launch(DriverCall *call, DriverFunction *function, const Request *request,
+                                const void *caller)
+{
+    if (!enter(call, function, request, caller))
+        return false;
+    prepare(call, ACTION_LAUNCH);
     call->record.start_ns = quick_clock_ns();
     return true;
 }
@@ -209,7 +249,7 @@ static SELDOM void note_unknown_work(const DriverCall *call)
 
 /* Loading on a runtime's own account depends on which kernel happens to be launched first, so it is
  * not one of the program's slow calls. */
-static void record_time_in_call(DriverCall *call)
+static __attribute__((noinline)) void record_time_in_call(DriverCall *call)
 {
     CallRecord *record = &call->record;
     if (record->kind != KIND_SLOW || (call->function->is_loading && runtimes_hold(call->caller)))
@@ -223,29 +263,41 @@ static void record_time_in_call(DriverCall *call)
     call_record(call);
 }
 
-static HOT_PATH __attribute__((noinline)) void conclude(DriverCall *call, uint64_t end_ns)
+static void conclude(DriverCall *call, Action action, uint64_t end_ns)
 {
-    const int saved_errno = errno;
+    const int saved_errno = *own.errno_place;
     const DriverFunction *function = call->function;
-    if (call->is_minor) {
+    call->record.end_ns = end_ns;
+    if (is_work(function, action))
+        call->record.correlation = timing_correlation();
+    if (handlers[action].after != NULL)
+        handlers[action].after(call);
+    if (action == ACTION_UNLISTED && function->is_unknown_work && call_succeeded(call))
+        note_unknown_work(call);
+    else if (RARELY(!call->is_recorded))
+        record_time_in_call(call);
+    if (RARELY(saving_is_on))
+        saving_end_call(call);
+    if (RARELY(counters_are_on))
+        counters_end_call();
+    *own.errno_place = saved_errno;
+}
+
+static HOT_PATH __attribute__((noinline)) void conclude_any(DriverCall *call, uint64_t end_ns)
+{
+    if (RARELY(call->is_minor)) {
         const uint64_t start_ns = call->record.start_ns;
         describe(call);
         call->record.start_ns = start_ns;
     }
-    call->record.end_ns = end_ns;
-    if (is_work(function))
-        call->record.correlation = timing_correlation();
-    if (handlers[function->action].after != NULL)
-        handlers[function->action].after(call);
-    if (function->is_unknown_work && call_succeeded(call))
-        note_unknown_work(call);
-    else if (!call->is_recorded)
-        record_time_in_call(call);
-    if (saving_is_on)
-        saving_end_call(call);
-    if (counters_are_on)
-        counters_end_call();
-    errno = saved_errno;
+    conclude(call, call->function->action, end_ns);
+}
+
+static void leave(const DriverCall *call, bool has_waited, uint64_t end_ns)
+{
+    if (USUALLY(own.under_way == call))
+        timing_leave(has_waited, end_ns);
+    own.under_way = NULL;
 }
 
 HOT_PATH CUresult call_end(DriverCall *call, CUresult result)
@@ -253,12 +305,21 @@ HOT_PATH CUresult call_end(DriverCall *call, CUresult result)
     const uint64_t end_ns = quick_clock_ns();
     const DriverFunction *function = call->function;
     call->result = result;
-    if (!call->is_minor || result != CUDA_SUCCESS || end_ns >= call->record.start_ns + LONG_CALL_NS)
-        conclude(call, end_ns);
-    if (under_way == call)
-        timing_leave(function->kind == KIND_SYNC ||
-                         (function->kind == KIND_COPY && function->form == FORM_PLAIN),
-                     end_ns);
-    under_way = NULL;
+    if (RARELY(!call->is_minor || result != CUDA_SUCCESS ||
+               end_ns >= call->record.start_ns + LONG_CALL_NS))
+        conclude_any(call, end_ns);
+    leave(call,
+          function->kind == KIND_SYNC ||
+              (function->kind == KIND_COPY && function->form == FORM_PLAIN),
+          end_ns);
+    return result;
+}
+
+HOT_PATH CUresult call_end_launch(DriverCall *call, CUresult result)
+{
+    const uint64_t end_ns = quick_clock_ns();
+    call->result = result;
+    conclude(call, ACTION_LAUNCH, end_ns);
+    leave(call, false, end_ns);
     return result;
 }

@@ -5,6 +5,7 @@
 #include "recorder/intern.h"
 #include "recorder/key_map.h"
 #include "recorder/paths.h"
+#include "recorder/quick_clock.h"
 #include "recorder/recorder.h"
 #include "streams.h"
 #include "timing.h"
@@ -60,25 +61,24 @@ static void place_on_stream(CollectiveCall *call)
     timing_enter_other(false);
     call->graph = streams_is_capturing(stream) ? streams_capture_of(stream).graph : NULL;
     const StreamFacts facts = streams_describe(stream, contexts_current());
-    timing_leave(false, recorder_now_ns());
+    timing_leave(false, quick_clock_ns());
     if (call->graph == NULL) {
         call->record.stream = facts.id;
         call->record.flags |= facts.flag;
     }
 }
 
-bool collectives_begin(CollectiveCall *call, const char *function, Membership member)
+HOT_PATH bool collectives_begin(CollectiveCall *call, uint32_t api, Membership member)
 {
     if (under_way != NULL || !calls_are_followed())
         return false;
     const int saved_errno = errno;
     under_way = call;
-    call->record = (CallRecord){
-        .flags = CALL_ASYNC, .api = recorder_string(function), .stack = recorder_stack(0)};
+    call->record = (CallRecord){.flags = CALL_ASYNC, .api = api, .stack = recorder_stack(0)};
     build_collective(&call->record, &call->asked, member);
     if (member.size > 0)
         place_on_stream(call);
-    call->record.start_ns = recorder_now_ns();
+    call->record.start_ns = quick_clock_ns();
     errno = saved_errno;
     return true;
 }
@@ -92,7 +92,7 @@ static void join_group(const CallRecord *record)
     pthread_mutex_unlock(&lock);
 }
 
-static void keep_for_graph(CUgraph graph, CallRecord record)
+static SELDOM void keep_for_graph(CUgraph graph, CallRecord record)
 {
     record.start_ns = 0;
     pthread_mutex_lock(&lock);
@@ -123,7 +123,7 @@ static void finish(CollectiveCall *call, int error)
         keep_for_graph(call->graph, *record);
         return;
     }
-    record->end_ns = recorder_now_ns();
+    record->end_ns = quick_clock_ns();
     record->error = error != 0 ? recorder_string(nccl_error_name(error)) : 0;
     record->collective.match = error == 0 ? communicators_next_match(&call->asked) : 0;
     record->collective.is_pairwise = flow_is_pairwise(call->asked.flow);
@@ -131,7 +131,7 @@ static void finish(CollectiveCall *call, int error)
         recorder_call(record);
 }
 
-void collectives_end(CollectiveCall *call, int error)
+HOT_PATH void collectives_end(CollectiveCall *call, int error)
 {
     const int saved_errno = errno;
     under_way = NULL;
@@ -140,7 +140,7 @@ void collectives_end(CollectiveCall *call, int error)
     errno = saved_errno;
 }
 
-SELDOM void collectives_note_kernel(CallRecord *launch)
+__attribute__((noinline)) void collectives_note_kernel(CallRecord *launch)
 {
     if (under_way != NULL && !under_way->is_finished)
         finish(under_way, 0);

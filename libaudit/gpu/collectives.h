@@ -16,7 +16,7 @@ typedef struct {
 } CollectiveCall;
 
 /* These bracket NCCL's function. If the first returns false, the call is only to be passed on. */
-bool collectives_begin(CollectiveCall *call, const char *function, Membership member);
+bool collectives_begin(CollectiveCall *call, uint32_t api, Membership member);
 void collectives_end(CollectiveCall *call, int error);
 
 /* Call this before the record of one of NCCL's kernels is written, or defines a node. */

@@ -63,7 +63,7 @@ Context contexts_current(void)
     CUcontext handle = NULL;
     (void)driver.cuCtxGetCurrent(&handle);
     const uint64_t now = atomic_load_explicit(&generation, memory_order_acquire);
-    if (handle == latest.context.handle && now == latest.generation)
+    if (USUALLY(handle == latest.context.handle && now == latest.generation))
         return latest.context;
     const Context context = contexts_describe(handle);
     if (context.id == 0)

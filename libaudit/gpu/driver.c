@@ -1,8 +1,10 @@
 #include "driver.h"
 
+#include "recorder/paths.h"
+
 #include <string.h>
 
-Driver driver;
+HOT_DATA Driver driver;
 
 static bool bind(const Module *module, const char *name, void *pointer)
 {

@@ -14,61 +14,81 @@
 #include <string.h>
 
 enum {
-    CACHED_KERNELS = 1 << 13
+    CACHED_KERNELS = 1 << 12,
+    SMALL_ARGUMENT_BYTES = 256,
+    MOST_WORDS = 1 << 12, /* A kernel's arguments take under 32 KiB. */
+    BLOCK_BYTES = 1 << 16,
+};
+
+/* Eight bytes of a kernel's arguments, which may be an address. */
+typedef struct {
+    uint16_t argument, offset_in_argument, offset_in_all;
+} Word;
+
+/* The words of the small arguments come first. */
+typedef struct {
+    uint16_t counts[ARGUMENTS_ALL + 1];
+    Word words[];
+} Signature;
+
+/* A kernel is never freed, so that a launch can read it with no lock. The program does not launch a
+ * kernel while it unloads it, so nobody reads one that is being given to another handle's kernel.
+ */
+struct Kernel {
+    CUfunction handle;
+    _Atomic uint64_t generation;
+    const Signature *_Atomic signature;
+    uint32_t name;
+    bool is_library_kernel, is_nccls;
 };
 
 typedef struct {
-    uint32_t offset, bytes;
-} Parameter;
-
-/* This holds only the parameters that are large enough for an address. */
-typedef struct {
-    size_t count;
-    struct {
-        size_t index;
-        Parameter place;
-    } parameters[];
-} Signature;
-
-/* An entry is never freed, so that a launch can read it with no lock. The program does not launch a
- * kernel while it unloads it, so nobody reads one that is being given to another kernel. */
-typedef struct {
     KeyRange handle;
-    _Atomic uint64_t generation;
-    uint32_t name;
-    bool is_library_kernel, is_nccls;
+    Kernel *kernel;
     char *given_name;
-    const Signature *_Atomic signature;
-} Kernel;
+} Entry;
 
-typedef struct {
-    Kernel *_Atomic kernel;
-    const Signature *_Atomic likely_signature; /* This is only ever prefetched. */
-} Slot;
+static const Signature no_parameters;
+static Kernel unknown = {.signature = &no_parameters};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static KeyMap kernels = {.value_bytes = sizeof(Kernel)};
-static Slot cache[CACHED_KERNELS];
+static KeyMap entries = {.value_bytes = sizeof(Entry)};
+static Kernel *_Atomic cache[CACHED_KERNELS]; /* A kernel is in its own slot or in its pair. */
 static _Atomic uint64_t generation = 1;
-static atomic_bool has_nccls;
 
-static const char *ask_name(Kernel *kernel, bool *is_library_kernel)
+/* Returns zeroed memory that is never freed. Among the program's own allocations, each kernel and
+ * signature would lie on a page of its own, and cost a launch a page walk. Hold the lock. */
+static void *keep(size_t bytes)
 {
-    CUfunction handle = (CUfunction)(uintptr_t)kernel->handle.first;
+    static char *block;
+    static size_t used_bytes;
+    if (block == NULL || used_bytes + bytes > BLOCK_BYTES) {
+        block = calloc(1, BLOCK_BYTES);
+        used_bytes = 0;
+    }
+    void *kept = block != NULL ? block + used_bytes : NULL;
+    used_bytes += (bytes + 7) & ~(size_t)7;
+    return kept;
+}
+
+static const char *ask_name(const Entry *entry, bool *is_library_kernel)
+{
+    CUfunction handle = (CUfunction)(uintptr_t)entry->handle.first;
     const char *name = NULL;
     *is_library_kernel = false;
     if (driver.cuFuncGetName == NULL || driver.cuKernelGetName == NULL)
-        return kernel->given_name;
+        return entry->given_name;
     if (driver.cuFuncGetName(&name, handle) == CUDA_SUCCESS)
         return name;
     *is_library_kernel = true;
     return driver.cuKernelGetName(&name, handle) == CUDA_SUCCESS ? name : NULL;
 }
 
-static void refresh(Kernel *kernel, uint64_t now)
+static void refresh(const Entry *entry, uint64_t now)
 {
+    Kernel *kernel = entry->kernel;
     bool is_library_kernel;
-    const char *symbol = ask_name(kernel, &is_library_kernel);
+    const char *symbol = ask_name(entry, &is_library_kernel);
     const uint32_t name = recorder_string(symbol);
     kernel->signature = NULL;
     /* Another thread may be launching it, if it is still the same kernel. */
@@ -76,135 +96,127 @@ static void refresh(Kernel *kernel, uint64_t now)
         kernel->name = name;
         kernel->is_library_kernel = is_library_kernel;
         kernel->is_nccls = symbol != NULL && nccl_owns_kernel(symbol);
-        has_nccls |= kernel->is_nccls;
     }
     atomic_store(&kernel->generation, now);
 }
 
-static Slot *slot_of(CUfunction handle)
+static size_t slot_of(CUfunction handle)
 {
-    return &cache[digest_slot((uintptr_t)handle, CACHED_KERNELS)];
+    return digest_slot((uintptr_t)handle, CACHED_KERNELS);
 }
 
 void kernels_prefetch_slot(CUfunction handle)
 {
-    __builtin_prefetch(slot_of(handle));
+    __builtin_prefetch((const void *)&cache[slot_of(handle)]);
 }
 
 void kernels_prefetch(CUfunction handle)
 {
-    const Slot *slot = slot_of(handle);
-    const Kernel *kernel = atomic_load_explicit(&slot->kernel, memory_order_relaxed);
-    const Signature *signature =
-        atomic_load_explicit(&slot->likely_signature, memory_order_relaxed);
-    if (kernel != NULL) {
-        __builtin_prefetch(kernel);
-        __builtin_prefetch(&kernel->signature);
-    }
-    if (signature != NULL)
-        __builtin_prefetch(signature);
+    __builtin_prefetch(atomic_load_explicit(&cache[slot_of(handle)], memory_order_relaxed));
+}
+
+/* Returns NULL if memory runs out. Hold the lock. */
+static Entry *entry_of(CUfunction handle)
+{
+    Entry *entry = handle != NULL ? key_map_obtain(&entries, single_key((uintptr_t)handle)) : NULL;
+    if (entry != NULL && entry->kernel == NULL && (entry->kernel = keep(sizeof(Kernel))) != NULL)
+        entry->kernel->handle = handle;
+    return entry != NULL && entry->kernel != NULL ? entry : NULL;
+}
+
+static bool is_current(const Kernel *kernel, CUfunction handle, uint64_t now)
+{
+    return kernel != NULL && kernel->handle == handle && kernel->generation == now;
 }
 
 static SELDOM Kernel *find_slowly(CUfunction handle, uint64_t now)
 {
+    const size_t slot = slot_of(handle);
+    Kernel *kernel = cache[slot ^ 1];
+    if (is_current(kernel, handle, now))
+        return kernel;
     pthread_mutex_lock(&lock);
-    Kernel *kernel =
-        handle != NULL ? key_map_obtain(&kernels, single_key((uintptr_t)handle)) : NULL;
-    if (kernel != NULL && kernel->generation != now)
-        refresh(kernel, now);
+    const Entry *entry = entry_of(handle);
+    kernel = entry != NULL ? entry->kernel : &unknown;
+    if (entry != NULL && kernel->generation != now)
+        refresh(entry, now);
     pthread_mutex_unlock(&lock);
-    atomic_store_explicit(&slot_of(handle)->kernel, kernel, memory_order_release);
+    Kernel *displaced = atomic_exchange(&cache[slot], kernel);
+    if (displaced != NULL && displaced != kernel)
+        cache[slot ^ 1] = displaced;
     return kernel;
 }
 
-static Kernel *find(CUfunction handle)
+Kernel *kernels_find(CUfunction handle)
 {
     const uint64_t now = generation;
-    Kernel *kernel = atomic_load_explicit(&slot_of(handle)->kernel, memory_order_acquire);
-    return kernel != NULL && kernel->handle.first == (uintptr_t)handle && kernel->generation == now
-               ? kernel
-               : find_slowly(handle, now);
+    Kernel *kernel = cache[slot_of(handle)];
+    return is_current(kernel, handle, now) ? kernel : find_slowly(handle, now);
 }
 
 SELDOM const char *kernels_name(CUfunction handle)
 {
     bool is_library_kernel;
-    Kernel *kernel = find(handle);
-    return kernel != NULL ? ask_name(kernel, &is_library_kernel) : NULL;
+    pthread_mutex_lock(&lock);
+    const Entry *entry = entry_of(handle);
+    pthread_mutex_unlock(&lock);
+    return entry != NULL ? ask_name(entry, &is_library_kernel) : NULL;
 }
 
-LaunchShape kernels_shape(const LaunchRequest *launch)
+LaunchShape kernels_shape(const Kernel *kernel, const LaunchRequest *launch)
 {
-    const Kernel *kernel = find(launch->kernel);
-    return (LaunchShape){kernel != NULL ? kernel->name : 0,
+    return (LaunchShape){kernel->name,
                          launch->shared_bytes,
                          {launch->grid[0], launch->grid[1], launch->grid[2]},
                          {launch->block[0], launch->block[1], launch->block[2]}};
 }
 
-bool kernels_is_nccls(const Work *work)
+bool kernels_is_nccls(const Kernel *kernel)
 {
-    const Kernel *kernel =
-        has_nccls && work->type == WORK_LAUNCH ? find(work->launch.kernel) : NULL;
-    return kernel != NULL && kernel->is_nccls;
+    return kernel->is_nccls;
 }
 
-static SELDOM Signature *ask_signature(const Kernel *kernel)
+static void ask_parameters(const Kernel *kernel, Signature *signature)
 {
     CUresult (*const ask)(CUfunction, size_t, size_t *, size_t *) =
         kernel->is_library_kernel ? driver.cuKernelGetParamInfo : driver.cuFuncGetParamInfo;
-    CUfunction handle = (CUfunction)(uintptr_t)kernel->handle.first;
-    Signature *signature = calloc(1, sizeof *signature);
+    uint16_t count = 0;
     size_t offset, bytes;
-    for (size_t i = 0;
-         signature != NULL && ask != NULL && ask(handle, i, &offset, &bytes) == CUDA_SUCCESS; i++) {
-        if (bytes < sizeof(uint64_t))
-            continue;
-        Signature *longer = realloc(
-            signature, sizeof *signature + (signature->count + 1) * sizeof *signature->parameters);
-        if (longer == NULL)
-            break;
-        signature = longer;
-        signature->parameters[signature->count].index = i;
-        signature->parameters[signature->count++].place =
-            (Parameter){(uint32_t)offset, (uint32_t)bytes};
+    for (Arguments which = ARGUMENTS_SMALL; which <= ARGUMENTS_ALL; which++) {
+        for (uint16_t i = 0; ask != NULL && ask(kernel->handle, i, &offset, &bytes) == CUDA_SUCCESS;
+             i++) {
+            if ((bytes <= SMALL_ARGUMENT_BYTES) != (which == ARGUMENTS_SMALL))
+                continue;
+            for (size_t at = 0; at + sizeof(uint64_t) <= bytes && count < MOST_WORDS;
+                 at += sizeof(uint64_t))
+                signature->words[count++] = (Word){i, (uint16_t)at, (uint16_t)(offset + at)};
+        }
+        signature->counts[which] = count;
     }
-    return signature;
 }
 
 /* Equal signatures are shared and never freed, so one that a thread is reading stays valid. */
-static SELDOM const Signature *share(Signature *signature)
+static SELDOM const Signature *find_signature(Kernel *kernel)
 {
     typedef struct {
         KeyRange hash;
         Signature *signature;
     } Shared;
     static KeyMap all = {.value_bytes = sizeof(Shared)};
-    if (signature == NULL)
-        return NULL;
-    const InternKey key = intern_key(
-        signature, sizeof *signature + signature->count * sizeof *signature->parameters, 0);
+    Signature *asked = malloc(sizeof *asked + MOST_WORDS * sizeof(Word));
+    if (asked == NULL)
+        return &no_parameters;
+    ask_parameters(kernel, asked);
+    const size_t bytes = sizeof *asked + asked->counts[ARGUMENTS_ALL] * sizeof(Word);
     pthread_mutex_lock(&lock);
-    Shared *shared = key_map_obtain(&all, single_key(key.low));
-    if (shared != NULL && shared->signature == NULL)
-        shared->signature = signature;
-    else
-        free(signature);
+    Shared *shared = key_map_obtain(&all, single_key(intern_key(asked, bytes, 0).low));
+    if (shared != NULL && shared->signature == NULL && (shared->signature = keep(bytes)) != NULL)
+        memcpy(shared->signature, asked, bytes);
     const Signature *kept = shared != NULL ? shared->signature : NULL;
     pthread_mutex_unlock(&lock);
-    return kept;
-}
-
-static const Signature *signature_of(CUfunction handle)
-{
-    Kernel *kernel = find(handle);
-    if (kernel == NULL)
-        return NULL;
-    const Signature *signature = kernel->signature;
-    if (signature == NULL)
-        slot_of(handle)->likely_signature = kernel->signature = signature =
-            share(ask_signature(kernel));
-    return signature;
+    free(asked);
+    kernel->signature = kept;
+    return kept != NULL ? kept : &no_parameters;
 }
 
 /* In place of a list of arguments, a launch may have them all in one buffer. */
@@ -220,41 +232,47 @@ static const char *packed_arguments(void **extra, size_t *bytes)
     return buffer;
 }
 
-bool kernels_any_argument(const LaunchRequest *launch, size_t most_bytes,
+static uint64_t word_at(const char *place)
+{
+    uint64_t word;
+    memcpy(&word, place, sizeof word);
+    return word;
+}
+
+bool kernels_any_argument(Kernel *kernel, const LaunchRequest *launch, Arguments which,
                           bool (*visit)(uint64_t word))
 {
-    size_t packed_bytes = 0;
-    const char *packed =
-        launch->arguments == NULL ? packed_arguments(launch->extra, &packed_bytes) : NULL;
-    const Signature *signature =
-        launch->arguments != NULL || packed != NULL ? signature_of(launch->kernel) : NULL;
-    for (size_t i = 0; signature != NULL && i < signature->count; i++) {
-        const Parameter place = signature->parameters[i].place;
-        if (place.bytes > most_bytes ||
-            (packed != NULL && place.offset + place.bytes > packed_bytes))
-            continue;
-        const char *value = packed != NULL ? packed + place.offset
-                                           : launch->arguments[signature->parameters[i].index];
-        for (size_t at = 0; at + sizeof(uint64_t) <= place.bytes; at += sizeof(uint64_t)) {
-            uint64_t word;
-            memcpy(&word, value + at, sizeof word);
-            if (visit(word))
+    const Signature *signature = kernel->signature;
+    if (signature == NULL)
+        signature = find_signature(kernel);
+    const Word *word = signature->words, *end = word + signature->counts[which];
+    void *const *arguments = launch->arguments;
+    if (USUALLY(arguments != NULL)) {
+        for (; word < end; word++)
+            if (RARELY(visit(
+                    word_at((const char *)arguments[word->argument] + word->offset_in_argument))))
                 return true;
-        }
+        return false;
     }
+    size_t bytes = 0;
+    for (const char *packed = packed_arguments(launch->extra, &bytes); packed != NULL && word < end;
+         word++)
+        if (word->offset_in_all + sizeof(uint64_t) <= bytes &&
+            visit(word_at(packed + word->offset_in_all)))
+            return true;
     return false;
 }
 
 void kernels_note_name(CUfunction handle, const char *name)
 {
-    if (driver.cuFuncGetName != NULL || handle == NULL || name == NULL)
+    if (driver.cuFuncGetName != NULL || name == NULL)
         return;
     pthread_mutex_lock(&lock);
-    Kernel *kernel = key_map_obtain(&kernels, single_key((uintptr_t)handle));
-    if (kernel != NULL && (kernel->given_name == NULL || strcmp(kernel->given_name, name) != 0)) {
-        free(kernel->given_name);
-        kernel->given_name = strdup(name);
-        kernel->generation = 0;
+    Entry *entry = entry_of(handle);
+    if (entry != NULL && (entry->given_name == NULL || strcmp(entry->given_name, name) != 0)) {
+        free(entry->given_name);
+        entry->given_name = strdup(name);
+        entry->kernel->generation = 0;
     }
     pthread_mutex_unlock(&lock);
 }

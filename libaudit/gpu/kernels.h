@@ -16,14 +16,24 @@ const char *kernels_name(CUfunction kernel);
 void kernels_prefetch_slot(CUfunction kernel);
 void kernels_prefetch(CUfunction kernel);
 
-LaunchShape kernels_shape(const LaunchRequest *launch);
+typedef struct Kernel Kernel;
 
-/* Says whether the work launches one of NCCL's kernels. Ask for the launch's shape first. */
-bool kernels_is_nccls(const Work *work);
+/* A handle that is not a kernel's gives one with no name and no parameters. */
+Kernel *kernels_find(CUfunction handle);
 
-/* Calls `visit` with each aligned word of the launch's arguments, and stops if it returns true.
- * Arguments of more than `most_bytes` are left out. A driver older than CUDA 12.4 shows none. */
-bool kernels_any_argument(const LaunchRequest *launch, size_t most_bytes,
+LaunchShape kernels_shape(const Kernel *kernel, const LaunchRequest *launch);
+bool kernels_is_nccls(const Kernel *kernel);
+
+/* A large argument is mostly unused slots, in which a stale address would be taken for one in use
+ * on some runs and not on others. */
+typedef enum {
+    ARGUMENTS_SMALL,
+    ARGUMENTS_ALL
+} Arguments;
+
+/* Calls `visit` with each aligned word of those arguments, and stops if it returns true. A driver
+ * older than CUDA 12.4 shows none. */
+bool kernels_any_argument(Kernel *kernel, const LaunchRequest *launch, Arguments which,
                           bool (*visit)(uint64_t word));
 
 /* A driver older than CUDA 12.3 cannot name a kernel, so the names that it is given are kept. */

@@ -152,11 +152,18 @@ bool pointers_have_pinned(void)
     return last_pinned != 0;
 }
 
+static __attribute__((noinline)) bool is_in_pinned_allocation(uint64_t address)
+{
+    return look_up(address).memory == MEMORY_PINNED;
+}
+
+/* Device addresses lie on both sides of the bounds, so a branch on those would be mispredicted. */
 bool pointers_is_pinned(uint64_t word)
 {
-    return word >= first_pinned && word <= last_pinned &&
-           pinned_filter[(word >> GRANULE_SHIFT) % FILTER_GRANULES] &&
-           look_up(word).memory == MEMORY_PINNED;
+    const uint64_t first = first_pinned, is_between = word - first <= last_pinned - first;
+    return RARELY((is_between &
+                   pinned_filter[(word >> GRANULE_SHIFT) % FILTER_GRANULES & -is_between]) != 0) &&
+           is_in_pinned_allocation(word);
 }
 
 void pointers_set_handle(uint64_t handle, uint32_t value)

@@ -1,6 +1,7 @@
 #include "runtimes.h"
 
 #include "code_set.h"
+#include "recorder/paths.h"
 
 #include <pthread.h>
 
@@ -9,7 +10,7 @@ enum {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static CodeSet runtimes; /* Each of NVIDIA's libraries has one of its own. */
+static HOT_DATA CodeSet runtimes; /* Each of NVIDIA's libraries has one of its own. */
 
 void runtimes_note_module(AddressRange module)
 {

@@ -57,7 +57,7 @@ bool streams_have_capture(void)
 bool streams_is_capturing(CUstream stream)
 {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    return streams_have_capture() && stream != CU_STREAM_LEGACY &&
+    return RARELY(streams_have_capture()) && stream != CU_STREAM_LEGACY &&
            driver.cuStreamIsCapturing(stream, &status) == CUDA_SUCCESS &&
            status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
@@ -118,10 +118,10 @@ static SELDOM StreamFacts ask_driver(CUstream handle, uint64_t key, Context cont
 
 StreamFacts streams_describe(CUstream stream, Context current)
 {
-    const uint64_t key = (uintptr_t)stream + (is_default(stream) ? (uint64_t)current.id << 3 : 0);
+    const uint64_t key = (uintptr_t)stream + (uint64_t)is_default(stream) * current.id * 8;
     const uint32_t now = atomic_load_explicit(&generation, memory_order_acquire);
     CachedStream *cached = &cache[digest_slot(key, CACHED_STREAMS)];
-    if (cached->key != key || cached->generation != now) {
+    if (RARELY(cached->key != key || cached->generation != now)) {
         if (streams_is_capturing(stream))
             return (StreamFacts){.device = (uint16_t)current.device};
         sampler_watch_this_thread(); /* Every thread that feeds the device comes by here. */

@@ -223,8 +223,19 @@ static bool enter(bool is_work)
 {
     own.is_work = is_work;
     own.is_inside = may_switch;
-    own.is_held_up = own.is_inside && !barrier_enter(is_work);
+    own.is_held_up = USUALLY(own.is_inside) && !barrier_enter(is_work);
     return !own.is_held_up && state == TIMING;
+}
+
+static __attribute__((noinline)) void reconsider_if_due(bool is_novel, bool opens_window)
+{
+    const bool is_due =
+        own.last_call_ns >= next_look_ns || (is_novel && recorder_now_ns() >= next_novelty_ns);
+    if (opens_window ? take_lock() : is_due && pthread_mutex_trylock(&lock) == 0) {
+        if (!is_ending)
+            reconsider(is_novel, opens_window);
+        pthread_mutex_unlock(&lock);
+    }
 }
 
 static bool sample_work(uint64_t pattern, bool is_in_window)
@@ -233,24 +244,19 @@ static bool sample_work(uint64_t pattern, bool is_in_window)
     _Atomic uint64_t *word = &timed_patterns[index / 64];
     const uint64_t bit = UINT64_C(1) << index % 64;
     const bool is_novel = is_in_window && (*word & bit) == 0;
-    const bool opens_window = is_in_window && !has_window_opened;
     /* The thread's last call tells the time well enough, except to a novel call, which is rare. */
-    const bool is_due =
-        own.last_call_ns >= next_look_ns || (is_novel && recorder_now_ns() >= next_novelty_ns);
-    if (opens_window ? take_lock() : is_due && pthread_mutex_trylock(&lock) == 0) {
-        if (!is_ending)
-            reconsider(is_novel, opens_window);
-        pthread_mutex_unlock(&lock);
-    }
+    if (RARELY(is_novel || !has_window_opened || own.last_call_ns >= next_look_ns))
+        reconsider_if_due(is_novel, is_in_window && !has_window_opened);
     const bool is_timed = enter(true);
-    if (is_timed && is_novel)
+    if (RARELY(is_timed && is_novel))
         atomic_fetch_or(word, bit);
     return is_timed;
 }
 
 bool timing_enter_work(uint64_t pattern, bool is_in_window)
 {
-    const bool is_timed = may_switch ? sample_work(pattern, is_in_window) : state == TIMING;
+    const bool is_timed =
+        USUALLY(may_switch) ? sample_work(pattern, is_in_window) : state == TIMING;
     subscriber_begin_work(is_timed && is_in_window);
     return is_timed;
 }
@@ -278,7 +284,7 @@ void timing_enter_other(bool instantiates_graph)
 
 void timing_leave(bool has_waited, uint64_t now_ns)
 {
-    if (!own.is_inside)
+    if (RARELY(!own.is_inside))
         return;
     own.is_inside = false;
     own.has_waited = has_waited || (own.has_waited && !own.is_work);

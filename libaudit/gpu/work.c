@@ -12,12 +12,6 @@
 #include "streams.h"
 #include "timing.h"
 
-enum {
-    /* A larger argument is mostly unused slots, in which a stale address would be taken for one in
-     * use on some runs and not on others. */
-    MOST_SEARCHED_BYTES = 256
-};
-
 static CopyEnd locate(Operand operand, size_t unit, bool was_accepted)
 {
     const Endpoint place = {operand.place.start, operand.place.row_pitch * unit,
@@ -29,7 +23,7 @@ static CopyEnd locate(Operand operand, size_t unit, bool was_accepted)
 
 static size_t unit_bytes(const CopyRequest *copy)
 {
-    if (!copy->is_in_elements)
+    if (USUALLY(!copy->is_in_elements))
         return 1;
     const Operand *array = copy->to.declared == MEMORY_ARRAY ? &copy->to : &copy->from;
     const size_t bytes = pointers_handle((uintptr_t)array->place.start);
@@ -53,25 +47,26 @@ static void describe_copy(Description *description, const CopyRequest *copy, boo
 
 static void describe_launch(CallRecord *record, const LaunchRequest *launch, bool was_accepted)
 {
+    Kernel *kernel = kernels_find(launch->kernel);
     record->kind = KIND_LAUNCH;
-    record->launch = (LaunchDetail){.shape = kernels_shape(launch)};
+    record->launch = (LaunchDetail){.shape = kernels_shape(kernel, launch)};
     record->flags &= (uint16_t)~CALL_HANDED_PINNED;
-    if (was_accepted && pointers_have_pinned() &&
-        kernels_any_argument(launch, MOST_SEARCHED_BYTES, pointers_is_pinned))
+    if (was_accepted && USUALLY(pointers_have_pinned()) &&
+        RARELY(kernels_any_argument(kernel, launch, ARGUMENTS_SMALL, pointers_is_pinned)))
         record->flags |= CALL_HANDED_PINNED;
+    if (was_accepted && RARELY(kernels_is_nccls(kernel)))
+        collectives_note_kernel(record);
 }
 
 void work_describe(Description *description, const Work *work, bool was_accepted)
 {
     description->host_is_readable = false;
-    if (work->type == WORK_COPY)
+    if (USUALLY(work->type == WORK_COPY))
         describe_copy(description, &work->copy, was_accepted);
     else if (work->type == WORK_FILL)
         build_fill(&description->record, work->fill.to, work->fill.extent);
     else if (work->type == WORK_LAUNCH)
         describe_launch(&description->record, &work->launch, was_accepted);
-    if (was_accepted && kernels_is_nccls(work))
-        collectives_note_kernel(&description->record);
 }
 
 void work_place(DriverCall *call)
@@ -81,14 +76,14 @@ void work_place(DriverCall *call)
     record->stream = stream.id;
     record->device = stream.device;
     record->flags |= stream.flag;
-    if (call->is_counting)
+    if (RARELY(call->is_counting)) {
         record->flags |= CALL_COUNTED;
-    else if (call->is_timed && record->correlation != 0)
+    } else if (RARELY(call->is_timed) && record->correlation != 0) {
         record->flags |= CALL_AWAITS_ACTIVITY;
-    else
+    } else {
         record->flags |= CALL_UNTIMED;
-    if (record->flags & CALL_UNTIMED)
         record->correlation = 0;
+    }
 }
 
 /* A refused batch is one failure, and its lists are not read. */
@@ -114,9 +109,9 @@ static void record_part(DriverCall *call, Description *part, const Work *work)
     work_describe(part, work, true);
     if (part->record.kind != KIND_LAUNCH && part->record.bytes == 0)
         return;
-    if (call->is_in_window)
+    if (USUALLY(call->is_in_window))
         calls_write(&part->record, part->host_is_readable, (uintptr_t)call->stream);
-    if (saving_is_on)
+    if (RARELY(saving_is_on))
         saving_note_work(call, part);
 }
 
@@ -131,31 +126,31 @@ static SELDOM void record_batch(DriverCall *call)
     }
 }
 
-HOT_PATH void before_launch(DriverCall *call)
+void before_launch(DriverCall *call)
 {
     const LaunchRequest *launch = &call->request->work.launch;
     kernels_prefetch(launch->kernel);
-    if (!counters_are_on || !call->is_in_window || call->request->work.type != WORK_LAUNCH ||
-        call->context.id == 0)
+    if (USUALLY(!counters_are_on) || !call->is_in_window ||
+        call->request->work.type != WORK_LAUNCH || call->context.id == 0)
         return;
-    const LaunchShape shape = kernels_shape(launch);
+    const LaunchShape shape = kernels_shape(kernels_find(launch->kernel), launch);
     call->is_counting = counters_before_launch(call->context.handle, call->context.device, &shape,
                                                kernels_name(launch->kernel));
     if (call->is_counting)
         timing_discard_work(); /* Its activity record would have no times. */
 }
 
-HOT_PATH void on_work(DriverCall *call)
+HOT_PATH __attribute__((noinline)) void on_work(DriverCall *call)
 {
     const Request *request = call->request;
-    if (call->is_counting)
+    if (RARELY(call->is_counting))
         counters_after_launch(call_succeeded(call));
     call->is_recorded = true;
     if (!call_succeeded(call)) {
         record_refusal(call);
         return;
     }
-    if (streams_is_capturing(call->stream)) {
+    if (RARELY(streams_is_capturing(call->stream))) {
         origins_note_captured(call);
         return;
     }
@@ -167,8 +162,23 @@ HOT_PATH void on_work(DriverCall *call)
     Description part;
     part.record = call->record;
     record_part(call, &part, &request->work);
-    if (saving_is_on)
+    if (RARELY(saving_is_on))
         call->record = part.record; /* A launch's results go by its kernel's name. */
+}
+
+/* A lone launch that simply runs needs no Description. */
+void on_launch(DriverCall *call)
+{
+    if (RARELY(!call_succeeded(call) || call->is_counting || saving_is_on ||
+               streams_have_capture() || call->request->work.type != WORK_LAUNCH)) {
+        on_work(call);
+        return;
+    }
+    call->is_recorded = true;
+    work_place(call);
+    describe_launch(&call->record, &call->request->work.launch, true);
+    if (USUALLY(call->is_in_window))
+        recorder_call(&call->record);
 }
 
 void on_prefetch(DriverCall *call)

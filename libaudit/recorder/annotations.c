@@ -1,6 +1,7 @@
 #include "annotations.h"
 
 #include "library.h"
+#include "paths.h"
 #include "records.h"
 #include "window.h"
 
@@ -37,7 +38,7 @@ static void declare_work(uint64_t flops, uint64_t bytes, int precision)
 
 void annotations_take_work(LaunchDetail *launch)
 {
-    if (!work.waiting)
+    if (USUALLY(!work.waiting))
         return;
     work.waiting = false;
     launch->declared = 1;

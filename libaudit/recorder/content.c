@@ -184,23 +184,28 @@ static uint32_t constant_flags(const unsigned char *data, size_t bytes)
     return memcmp(data, zeros, period) == 0 ? CONTENT_CONSTANT | CONTENT_ZERO : CONTENT_CONSTANT;
 }
 
-/* Returns the CONTENT_ flags. */
-static __attribute__((noinline)) uint32_t hash_memory(uint64_t address, uint64_t bytes,
-                                                      uint64_t *hash)
+static __attribute__((noinline)) uint32_t hash_large(const unsigned char *data, uint64_t bytes,
+                                                     uint64_t *hash)
 {
-    const unsigned char *data = (const unsigned char *)(uintptr_t)address;
-    OverheadRecord overhead = {.start_ns = bytes > ALWAYS_HASHED_BYTES ? recorder_now_ns() : 0};
-    *hash = bytes > ALWAYS_HASHED_BYTES && wide_hash_can_run() ? wide_hash(data, bytes)
-                                                               : XXH3_64bits(data, bytes);
-    uint32_t content = CONTENT_HASHED | constant_flags(data, bytes);
-    if (bytes > ALWAYS_HASHED_BYTES) {
-        overhead.end_ns = recorder_now_ns();
-        if (overhead.end_ns > overhead.start_ns) {
-            spent_ns += overhead.end_ns - overhead.start_ns;
-            recorder_append(RECORD_OVERHEAD, &overhead, sizeof overhead);
-        }
+    OverheadRecord overhead = {.start_ns = recorder_now_ns()};
+    *hash = wide_hash_can_run() ? wide_hash(data, bytes) : XXH3_64bits(data, bytes);
+    const uint32_t content = CONTENT_HASHED | constant_flags(data, bytes);
+    overhead.end_ns = recorder_now_ns();
+    if (overhead.end_ns > overhead.start_ns) {
+        spent_ns += overhead.end_ns - overhead.start_ns;
+        recorder_append(RECORD_OVERHEAD, &overhead, sizeof overhead);
     }
     return content;
+}
+
+/* Returns the CONTENT_ flags. */
+static uint32_t hash_memory(uint64_t address, uint64_t bytes, uint64_t *hash)
+{
+    const unsigned char *data = (const unsigned char *)(uintptr_t)address;
+    if (bytes > ALWAYS_HASHED_BYTES)
+        return hash_large(data, bytes, hash);
+    *hash = XXH3_64bits(data, bytes);
+    return CONTENT_HASHED | constant_flags(data, bytes);
 }
 
 static bool overlaps(const PendingDownload *download, uint64_t address, uint64_t bytes)

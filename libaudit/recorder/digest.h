@@ -12,6 +12,12 @@ static inline uint64_t digest_mix(uint64_t first, uint64_t second)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+/* Adds a word to the digest of a list, in two instructions. */
+static inline uint64_t digest_append(uint64_t digest, uint64_t word)
+{
+    return (digest ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 /* Spreads keys that lie close together, as addresses do, over up to 2^24 slots. */
 static inline size_t digest_slot(uint64_t key, size_t slot_count)
 {

@@ -78,6 +78,6 @@ static SELDOM void write_label(uint32_t kernel)
 
 void kokkos_label_kernel(uint32_t kernel)
 {
-    if (pattern_label != 0 && kernel != 0)
+    if (RARELY(pattern_label != 0) && kernel != 0)
         write_label(kernel);
 }

@@ -9,4 +9,12 @@
 /* except for these. The branches that lead to them are moved out of the way too. */
 #define SELDOM __attribute__((cold, noinline))
 
+/* Structures that every call reads lie side by side too. The linker gathers smaller variables. */
+#define HOT_DATA __attribute__((section(".data.hot")))
+
+/* A jump that the processor has forgotten costs as much as dozens of instructions. These keep the
+ * usual way through a call straight. */
+#define RARELY(condition) __builtin_expect((condition), 0)
+#define USUALLY(condition) __builtin_expect((condition), 1)
+
 #endif

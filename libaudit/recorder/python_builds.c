@@ -13,7 +13,7 @@
 #define TYPE_SIZE_OFFSET 32
 
 /* clang-format off */
-static const PythonLayout layouts[] = {
+static HOT_DATA PythonLayout layouts[] = {
     /*   thread        frame                     code                                             text */
     { 9, 24, NO_FIELD, 24, 32, 104, 1, NO_FIELD, 40, NO_FIELD, 104, 112, 120, NO_FIELD, NO_FIELD, 48, 72},
     {10, 24, NO_FIELD, 24, 32,  96, 2, NO_FIELD, 40, NO_FIELD, 104, 112, 120, NO_FIELD, NO_FIELD, 48, 72},
@@ -83,7 +83,7 @@ static bool is_only_python(const Module *module)
 /* Threads that detect Python at once each store an equal copy, so none has to wait for another. */
 static void publish(const Python *python)
 {
-    static Python copies[16];
+    static HOT_DATA Python copies[16];
     static atomic_uint copy_count;
     unsigned index = atomic_fetch_add(&copy_count, 1);
     if (index < sizeof copies / sizeof *copies) {

@@ -5,6 +5,7 @@
 #include "paths.h"
 #include "quick_clock.h"
 #include "readable.h"
+#include "thread.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -86,11 +87,8 @@ static _Thread_local bool is_worker, has_seen_name;
 
 void python_note_call(bool gives_work)
 {
-    const char *own = python_own_thread();
-    if (own == NULL || is_worker)
-        return;
-    const char *known = atomic_load(&python_thread);
-    if (own != known && (gives_work || known == NULL))
+    const char *own = python_own_thread(), *known = atomic_load(&python_thread);
+    if (RARELY((own != known) & (own != NULL)) && !is_worker && (gives_work || known == NULL))
         atomic_store(&python_thread, own);
 }
 
@@ -124,7 +122,7 @@ static void start_walk(Walk *walk, Trail *trail)
         walk->places[i] = (struct iovec){(void *)trail->addresses[i], trail->bytes[i]};
         to.iov_len += walk->places[i].iov_len;
     }
-    long left = syscall(SYS_process_vm_writev, (long)getpid(), walk->places, count, &to, 1L, 0L);
+    long left = syscall(SYS_process_vm_writev, (long)thread_id(), walk->places, count, &to, 1L, 0L);
     walk->trail = trail;
     walk->next = walk->fetched = walk->offset = 0;
     while (walk->fetched < count && (left -= (long)walk->places[walk->fetched].iov_len) >= 0)
@@ -218,25 +216,33 @@ static SELDOM void look_at_thread_name(void)
     is_worker |= prctl(PR_GET_NAME, name) == 0 && strncmp(name, "pt_autograd", 11) == 0;
 }
 
-uint64_t python_elsewhere_digest(const Python *python)
+static HOT_PATH __attribute__((noinline)) uint64_t digest_for_worker(const Python *python)
 {
-    if (!has_seen_name)
-        look_at_thread_name();
-    if ((python_own_thread() != NULL && !is_worker) || !python->is_initialized())
+    if (RARELY(!python->is_initialized()))
         return 0;
-    const char *thread = atomic_load(&python_thread);
-    is_worker |= thread != NULL && thread != python->this_thread_state();
-    if (!is_worker)
-        return 0;
+    if (RARELY(!is_worker)) {
+        const char *thread = atomic_load(&python_thread);
+        is_worker = thread != NULL && thread != python->this_thread_state();
+        if (!is_worker)
+            return 0;
+    }
     const uint64_t now_ns = quick_clock_ns(), age_ns = now_ns - latest.taken_ns;
-    const bool is_busy = now_ns - latest.asked_ns < PAUSE_NS && age_ns < LONGEST_AGE_NS;
+    const bool is_busy = (now_ns - latest.asked_ns < PAUSE_NS) & (age_ns < LONGEST_AGE_NS);
     latest.asked_ns = now_ns;
-    if (age_ns > FRESH_FOR_NS && (!is_busy || age_ns > BUSY_TIME_PER_LOOK * latest.cost_ns)) {
+    if (RARELY((age_ns > FRESH_FOR_NS) &
+               (!is_busy | (age_ns > BUSY_TIME_PER_LOOK * latest.cost_ns)))) {
         Look look;
         take_look(python, &look);
         latest.cost_ns = latest.taken_ns - now_ns;
     }
     return latest.digest;
+}
+
+uint64_t python_elsewhere_digest(const Python *python)
+{
+    if (!has_seen_name)
+        look_at_thread_name();
+    return python_own_thread() != NULL && !is_worker ? 0 : digest_for_worker(python);
 }
 
 static size_t length_in(const char *object)

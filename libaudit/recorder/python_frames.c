@@ -1,6 +1,7 @@
 #include "python_frames.h"
 
 #include "digest.h"
+#include "paths.h"
 #include "records.h"
 #include "utf8.h"
 
@@ -37,12 +38,12 @@ static const char *innermost_frame(const Python *python)
 {
     /* A finalising interpreter frees the frames of daemon threads. */
     const char *state =
-        python != NULL && python->is_initialized() ? python->this_thread_state() : NULL;
+        USUALLY(python != NULL && python->is_initialized()) ? python->this_thread_state() : NULL;
     const char *frame = state != NULL ? pointer_at(state, python->layout->thread_frame) : NULL;
     if (frame != NULL && python->layout->inner_frame != NO_FIELD)
         frame = pointer_at(frame, python->layout->inner_frame);
     /* From 3.15 a thread that runs no Python has one frame all the same. */
-    if (frame != NULL && python->layout->minor_version >= 15 &&
+    if (frame != NULL && RARELY(python->layout->minor_version >= 15) &&
         pointer_at(frame, python->layout->frame_previous) == NULL)
         frame = NULL;
     own_thread = frame != NULL ? state : NULL;
@@ -59,13 +60,18 @@ const char *python_own_thread(void)
     return own_thread;
 }
 
+static const char *code_of(const PythonLayout *layout, const char *frame)
+{
+    return (const char *)((uintptr_t)pointer_at(frame, layout->frame_code) & ~REFERENCE_TAGS);
+}
+
 bool python_frame_position(const PythonLayout *layout, const char *frame, const char **code,
                            int *byte_offset)
 {
     if (layout->frame_owner != NO_FIELD && frame[layout->frame_owner] >= FIRST_INTERNAL_OWNER)
         return false;
-    uintptr_t address = (uintptr_t)pointer_at(frame, layout->frame_code) & ~REFERENCE_TAGS;
-    *code = (const char *)address;
+    *code = code_of(layout, frame);
+    const uintptr_t address = (uintptr_t)*code;
     *byte_offset =
         layout->index_bytes != 0
             ? (int)((unsigned)int_at(frame, layout->frame_position) * layout->index_bytes)
@@ -144,21 +150,23 @@ __attribute__((noinline)) uint64_t python_digest(const Python *python)
     return digest;
 }
 
+/* Where code has a version, a frame's position is a pointer into the code. */
 uint64_t python_quick_digest(const Python *python)
 {
-    if (python->layout->code_version == NO_FIELD)
+    if (RARELY(python->layout->code_version == NO_FIELD))
         return python_digest(python);
-    const PythonLayout *layout = python->layout;
-    const char *frame = innermost_frame(python), *code;
+    const char *frame = innermost_frame(python);
+    const PythonLayout layout = *python->layout;
     uint64_t digest = 0;
-    int offset;
-    for (uint64_t i = 0; frame != NULL && i < SPOOL_MAX_FRAMES;
-         frame = pointer_at(frame, layout->frame_previous)) {
-        if (!python_frame_position(layout, frame, &code, &offset) ||
-            (uintptr_t)pointer_at(code, OBJECT_TYPE) != python->code_type)
+    for (unsigned left = SPOOL_MAX_FRAMES; frame != NULL && left > 0;
+         frame = pointer_at(frame, layout.frame_previous)) {
+        const char *code = code_of(&layout, frame);
+        if (RARELY(frame[layout.frame_owner] >= FIRST_INTERNAL_OWNER || code == NULL))
             continue;
-        const uint64_t version = (uint32_t)int_at(code, layout->code_version);
-        digest += digest_mix((uintptr_t)code + (i++ << 48), version << 32 | (uint32_t)offset);
+        const uint64_t version = (uint32_t)int_at(code, layout.code_version);
+        digest = digest_append(digest, (uintptr_t)pointer_at(frame, layout.frame_position) +
+                                           (version << 32));
+        left--;
     }
     return digest;
 }

@@ -9,9 +9,9 @@
 
 enum {
     FRACTION_BITS = 32,
-    SPAN_NS = 200000, /* With the tolerance, this keeps the error within 50 ns. */
-    TOLERANCE_SHIFT = 12,
-    BASELINE_NS = 10000000,
+    SPAN_NS = 1600000, /* With the tolerance, this keeps the error within 50 ns. */
+    TOLERANCE_SHIFT = 15,
+    BASELINE_NS = 40000000,
     MOST_READING_TICKS = 1000, /* A longer reading was interrupted. */
 };
 

@@ -70,7 +70,7 @@ static SELDOM void write_waiting(void)
 
 void ranges_write_waiting(void)
 {
-    if (atomic_load(&waiting_count) > 0 && recorder_window_is_open())
+    if (RARELY(atomic_load(&waiting_count) > 0) && recorder_window_is_open())
         write_waiting();
 }
 

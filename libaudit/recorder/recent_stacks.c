@@ -1,6 +1,7 @@
 #include "recent_stacks.h"
 
 #include "digest.h"
+#include "paths.h"
 #include "record.h"
 #include "thread.h"
 
@@ -12,7 +13,6 @@ enum {
     WAYS = 4,
     INDEXED_LAYOUTS = 1 << 12,
     POOL_WORDS = 1 << 15,
-    USUAL_LAYOUT_LINES = 3, /* These are cache lines, each as long as a Set. */
     MOST_OFFSETS = 2 * SPOOL_MAX_FRAMES,
     SCAN_WORDS_PER_UNWIND = 256,       /* Each unwinding earns this much towards a scan. */
     SCAN_WORDS_PER_SLOW_UNWIND = 4096, /* Once code has been unloaded; see unwinder.h. */
@@ -67,7 +67,7 @@ static READS_FRAMES uint64_t checksum_of(const Layout *layout, const StackPlace 
 {
     uint64_t sum = place->generation * 2 + place->has_script;
     for (uint32_t i = 0; i < layout->count; i++)
-        sum += digest_mix(place->frame[layout->offsets[i]], i);
+        sum = digest_append(sum, place->frame[layout->offsets[i]]);
     return sum;
 }
 
@@ -80,7 +80,7 @@ static size_t words_in_stack(const StackPlace *place)
 static bool fits(uint32_t number, const StackPlace *place)
 {
     const Layout *layout = number != 0 ? layout_at(number) : NULL;
-    return layout != NULL && layout->reach < words_in_stack(place) &&
+    return USUALLY(layout != NULL && layout->reach < words_in_stack(place)) &&
            checksum_of(layout, place) == layout->checksum;
 }
 
@@ -97,6 +97,14 @@ static const Way *find_in(const Set *set, const StackPlace *place, uint64_t tag,
     return NULL;
 }
 
+/* The ways before `place` move down over it. */
+static void put_first(Set *set, Way way, size_t place)
+{
+    for (; place > 0; place--)
+        set->ways[place] = set->ways[place - 1];
+    set->ways[0] = way;
+}
+
 static void note_latest(uint32_t id)
 {
     own.last_id = id;
@@ -105,10 +113,28 @@ static void note_latest(uint32_t id)
 
 void recent_stacks_prefetch(void)
 {
-    const uint32_t number =
-        own.cache != NULL ? own.cache->by_predecessor[own.last_id % SETS].ways[0].layout : 0;
-    for (size_t line = 0; number != 0 && line < USUAL_LAYOUT_LINES; line++)
-        __builtin_prefetch((const char *)layout_at(number) + line * sizeof(Set));
+    if (RARELY(own.cache == NULL))
+        return;
+    const size_t number = own.cache->by_predecessor[own.last_id % SETS].ways[0].layout;
+    const char *layout = (const char *)&own.cache->pool[number] - sizeof *own.cache->pool;
+    __builtin_prefetch(layout);
+    __builtin_prefetch(layout + sizeof(Set));
+    __builtin_prefetch(layout + 2 * sizeof(Set));
+}
+
+uint32_t recent_stacks_guess(const StackPlace *place)
+{
+    if (RARELY(own.cache == NULL))
+        return 0;
+    const uint64_t tag = tag_of(place);
+    const Way *ways = own.cache->by_predecessor[own.last_id % SETS].ways;
+    const unsigned matches = (unsigned)(ways[0].tag == tag) | (unsigned)(ways[1].tag == tag) << 1 |
+                             (unsigned)(ways[2].tag == tag) << 2 | 1U << 3;
+    const Way *way = &ways[__builtin_ctz(matches)];
+    if (RARELY(way->tag != tag || !fits(way->layout, place)))
+        return 0;
+    note_latest(way->id);
+    return way->id;
 }
 
 RecentStack recent_stacks_find(const StackPlace *place)
@@ -116,23 +142,20 @@ RecentStack recent_stacks_find(const StackPlace *place)
     if (own.cache == NULL)
         return (RecentStack){0};
     const uint64_t tag = tag_of(place);
-    const Set *expected = &own.cache->by_predecessor[own.last_id % SETS];
+    Set *expected = &own.cache->by_predecessor[own.last_id % SETS];
     const Way *way = find_in(expected, place, tag, true);
+    const size_t old_place = way != NULL ? (size_t)(way - expected->ways) : WAYS - 1;
     if (way == NULL)
         way = find_in(&own.cache->by_tag[tag % SETS], place, tag, true);
     if (way != NULL) {
-        note_latest(way->id);
-        return (RecentStack){.id = way->id, .layout = way->layout};
+        const Way found = *way;
+        put_first(expected, found, old_place);
+        note_latest(found.id);
+        return (RecentStack){.id = found.id, .layout = found.layout};
     }
     way = find_in(expected, place, tag, false);
     return way != NULL ? (RecentStack){0, way->layout, layout_at(way->layout)->native_key}
                        : (RecentStack){0};
-}
-
-static void put_first(Set *set, Way way)
-{
-    memmove(set->ways + 1, set->ways, sizeof set->ways - sizeof way);
-    set->ways[0] = way;
 }
 
 void recent_stacks_remember(const StackPlace *place, RecentStack stack)
@@ -141,8 +164,8 @@ void recent_stacks_remember(const StackPlace *place, RecentStack stack)
         return;
     const Way way = {tag_of(place), stack.id, stack.layout};
     if (stack.id != 0 && stack.layout != 0) {
-        put_first(&own.cache->by_predecessor[own.last_id % SETS], way);
-        put_first(&own.cache->by_tag[way.tag % SETS], way);
+        put_first(&own.cache->by_predecessor[own.last_id % SETS], way, WAYS - 1);
+        put_first(&own.cache->by_tag[way.tag % SETS], way, WAYS - 1);
     }
     note_latest(stack.id);
 }

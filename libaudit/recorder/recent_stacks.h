@@ -26,6 +26,9 @@ typedef struct {
 /* Fetches what the likeliest next stack will need. Call this well after the last was found. */
 void recent_stacks_prefetch(void);
 
+/* Tries only the likeliest stack, and returns its id or 0. */
+uint32_t recent_stacks_guess(const StackPlace *place);
+
 RecentStack recent_stacks_find(const StackPlace *place);
 
 /* Finds where the first `wanted` of the stack's return addresses are. Returns their layout, or 0 if

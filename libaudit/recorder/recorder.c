@@ -5,6 +5,7 @@
 #include "identity.h"
 #include "intern.h"
 #include "kokkos.h"
+#include "paths.h"
 #include "python_elsewhere.h"
 #include "ranges.h"
 #include "recent_stacks.h"
@@ -134,7 +135,7 @@ void recorder_call(CallRecord *call)
     recent_stacks_prefetch();
     call->thread = thread_id();
     python_note_call(call->kind <= KIND_LAUNCH);
-    if (call->kind == KIND_LAUNCH && (call->flags & CALL_FROM_GRAPH) == 0) {
+    if (USUALLY(call->kind == KIND_LAUNCH && (call->flags & CALL_FROM_GRAPH) == 0)) {
         annotations_take_work(&call->launch);
         kokkos_label_kernel(call->launch.shape.kernel);
     }
@@ -143,7 +144,7 @@ void recorder_call(CallRecord *call)
 
     /* For a call from a static destructor, after our exit handler, no later flush is sure to come.
      */
-    if (exiting && (call->flags & CALL_AWAITS_ACTIVITY) != 0 && spool_is_open()) {
+    if (RARELY(exiting) && (call->flags & CALL_AWAITS_ACTIVITY) != 0 && spool_is_open()) {
         int saved_errno = errno;
         flusher_flush_here();
         errno = saved_errno;

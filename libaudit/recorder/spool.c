@@ -9,7 +9,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -21,6 +20,7 @@
 #define CACHE_LINE_BYTES 64
 #define PREFETCH_BYTES 512
 #define LOCK_TRIES 16
+#define LOCK_SPINS 4096
 #define IMPORT_NAP_NS 1000000
 #define MOST_IMPORT_NAPS 2000
 
@@ -33,7 +33,7 @@ typedef enum {
 static char folder[PATH_MAX - MAX_FILE_NAME_BYTES - 1];
 static char timing_path[PATH_MAX];
 static SpoolFile process_file;
-static SpoolFile segment;
+static HOT_DATA SpoolFile segment;
 static SpoolFile spare;
 static _Atomic SpareState spare_state;
 static void (*ask_for_spare)(void);
@@ -42,10 +42,36 @@ static atomic_bool accepting;
 static _Atomic uint32_t process_state;
 static _Thread_local bool holding_lock;
 
+/* A mutex's release would wait for the record's stores to reach memory, and this one does not. */
 static _Alignas(CACHE_LINE_BYTES) struct {
-    pthread_mutex_t lock;
+    atomic_bool is_locked;
     size_t used_bytes;
-} tail = {PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP, 0};
+} tail;
+
+static bool try_lock(void)
+{
+    return !atomic_exchange_explicit(&tail.is_locked, true, memory_order_acquire);
+}
+
+static void unlock(void)
+{
+    atomic_store_explicit(&tail.is_locked, false, memory_order_release);
+}
+
+static bool is_locked(void)
+{
+    return tail.is_locked;
+}
+
+/* The lock is nearly always held for one record. Otherwise its holder needs the processor. */
+static SELDOM void wait_for_lock(void)
+{
+    do {
+        for (unsigned spins = 0; spins < LOCK_SPINS && is_locked(); spins++)
+            continue;
+        (void)thread_nap_while(is_locked, ABOUT_A_SECOND);
+    } while (!try_lock());
+}
 
 static bool is_last_state(uint32_t state)
 {
@@ -96,9 +122,9 @@ void spool_publish_extent(void)
     holding_lock = true;
     /* An exit must not wait for another thread, and the earlier extent is still a lower bound. */
     for (unsigned tries = 0; tries < LOCK_TRIES; tries++) {
-        if (pthread_mutex_trylock(&tail.lock) == 0) {
+        if (try_lock()) {
             store_extent();
-            pthread_mutex_unlock(&tail.lock);
+            unlock();
             break;
         }
         sched_yield();
@@ -245,11 +271,13 @@ bool spool_is_open(void)
 
 bool spool_lock(void)
 {
-    if (holding_lock || !spool_is_open())
+    if (RARELY(holding_lock || !spool_is_open()))
         return false;
     holding_lock = true;
-    pthread_mutex_lock(&tail.lock);
-    if (spool_is_open())
+    atomic_signal_fence(memory_order_seq_cst);
+    if (!try_lock())
+        wait_for_lock();
+    if (USUALLY(spool_is_open()))
         return true;
     spool_unlock();
     return false;
@@ -257,7 +285,8 @@ bool spool_lock(void)
 
 void spool_unlock(void)
 {
-    pthread_mutex_unlock(&tail.lock);
+    unlock();
+    atomic_signal_fence(memory_order_seq_cst);
     holding_lock = false;
 }
 
@@ -281,9 +310,9 @@ bool spool_write(RecordType type, const void *record, size_t size)
         change_state(PROCESS_STOPPED, error);
         return false;
     }
-    bool was_small = segment_count == 1 && tail.used_bytes < SMALL_RUN_BYTES;
     tail.used_bytes += header.size;
-    if (was_small && tail.used_bytes >= SMALL_RUN_BYTES && ask_for_spare != NULL)
+    const bool has_just_grown = tail.used_bytes - SMALL_RUN_BYTES < header.size;
+    if (RARELY(has_just_grown) && segment_count == 1 && ask_for_spare != NULL)
         want_spare((SpoolFile){0});
     /* Without a prefetch, the unlock would wait for memory on every record. */
     uintptr_t ahead = (uintptr_t)segment.mapping + tail.used_bytes + PREFETCH_BYTES;
@@ -320,11 +349,11 @@ void spool_forget(void)
         return;
     atomic_store(&accepting, false);
     /* If another thread was between two segments, the address may be someone else's by now. */
-    if (pthread_mutex_trylock(&tail.lock) == 0)
+    if (try_lock())
         spool_file_unmap(&segment);
     segment.mapping = NULL;
     spool_file_unmap(&process_file);
     segment_count = 0;
     atomic_store(&spare_state, SPARE_NONE);
-    tail.lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    unlock();
 }

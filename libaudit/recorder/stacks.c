@@ -196,17 +196,24 @@ static SELDOM uint32_t find_slowly(StackPlace *place, RecentStack known, uint16_
     return known.id;
 }
 
+static HOT_PATH __attribute__((noinline)) uint32_t find(StackPlace *place, uint16_t flags,
+                                                        uint64_t elsewhere)
+{
+    const RecentStack known = recent_stacks_find(place);
+    return known.id != 0 ? known.id : find_slowly(place, known, flags, elsewhere);
+}
+
 HOT_PATH __attribute__((noinline)) uint32_t recorder_stack(uint16_t flags)
 {
-    if (!spool_is_open())
+    if (RARELY(!spool_is_open()))
         return 0;
     const Python *python = python_found();
-    const uint64_t script = python != NULL ? python_quick_digest(python) : 0;
-    const uint64_t elsewhere = python != NULL ? python_elsewhere_digest(python) : 0;
+    const uint64_t script = USUALLY(python != NULL) ? python_quick_digest(python) : 0;
+    const uint64_t elsewhere = USUALLY(python != NULL) ? python_elsewhere_digest(python) : 0;
     StackPlace place = {__builtin_frame_address(0), (uintptr_t)__builtin_return_address(0),
                         modules_generation(), script != 0, script + elsewhere + flags};
-    const RecentStack known = recent_stacks_find(&place);
-    return known.id != 0 ? known.id : find_slowly(&place, known, flags, elsewhere);
+    const uint32_t id = recent_stacks_guess(&place);
+    return USUALLY(id != 0) ? id : find(&place, flags, elsewhere);
 }
 
 /* Samples find new stacks for ever, and each stays in the capture. After the first few thousand,

@@ -21,7 +21,7 @@ static _Thread_local struct {
 
 uint32_t thread_id(void)
 {
-    if (__builtin_expect(cached_thread_id == 0, false))
+    if (RARELY(cached_thread_id == 0))
         cached_thread_id = (uint32_t)syscall(SYS_gettid);
     return cached_thread_id;
 }
@@ -76,7 +76,8 @@ uintptr_t thread_stack_top(const void *frame)
         bounds.looked = true;
         find_bounds();
     }
-    return (uintptr_t)frame >= bounds.bottom && (uintptr_t)frame < bounds.top ? bounds.top : 0;
+    return USUALLY((uintptr_t)frame >= bounds.bottom && (uintptr_t)frame < bounds.top) ? bounds.top
+                                                                                       : 0;
 }
 
 bool thread_stack_holds(uintptr_t address)

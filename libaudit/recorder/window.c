@@ -2,6 +2,7 @@
 
 #include "clock.h"
 #include "identity.h"
+#include "paths.h"
 #include "records.h"
 #include "spool.h"
 
@@ -26,8 +27,8 @@ void window_configure(bool with_flusher)
 
 WindowPhase window_phase(void)
 {
-    WindowPhase phase = follows_api && edge_count % 2 == 0 ? WINDOW_BEFORE : WINDOW_OPEN;
-    if (open_ns < 0 && close_ns < 0)
+    WindowPhase phase = RARELY(follows_api) && edge_count % 2 == 0 ? WINDOW_BEFORE : WINDOW_OPEN;
+    if (USUALLY(open_ns < 0 && close_ns < 0))
         return phase;
     int64_t now_ns = (int64_t)recorder_now_ns();
     if (close_ns >= 0 && now_ns >= close_ns)
@@ -37,7 +38,7 @@ WindowPhase window_phase(void)
 
 bool recorder_window_is_open(void)
 {
-    if (!spool_is_open())
+    if (RARELY(!spool_is_open()))
         return false;
     WindowPhase phase = window_phase();
     if (phase == WINDOW_AFTER && !has_flusher)

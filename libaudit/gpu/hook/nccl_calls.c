@@ -25,6 +25,7 @@ typedef struct {
     const Library *library;
     const CollectiveRow *row; /* This is NULL unless the function moves data. */
     AnyFunction *original, *wrapper;
+    _Atomic uint32_t api; /* This is the name's string id, or 0 before it is first needed. */
 } Watched;
 
 /* One copy of NCCL. Its wrappers keep it for ever. */
@@ -46,15 +47,17 @@ static int forward(void *context, const ForeignCall *call)
 
 static int on_collective(void *context, const ForeignCall *call)
 {
-    const Watched *watched = context;
+    Watched *watched = context;
     if (!calls_are_followed())
         return forward(context, call);
+    if (watched->api == 0)
+        watched->api = recorder_string(watched->row->name);
     uintptr_t words[NCCL_ARGUMENT_WORDS];
     memcpy(words, call->registers, sizeof call->registers);
     memcpy(words + REGISTER_WORDS, call->stack, sizeof words - sizeof call->registers);
     CollectiveCall followed = {.asked = collective_decode(watched->row, words)};
     const bool is_followed = collectives_begin(
-        &followed, watched->row->name,
+        &followed, watched->api,
         communicators_describe(&watched->library->queries, followed.asked.communicator));
     const int result = forward(context, call);
     if (is_followed)
@@ -166,7 +169,7 @@ static Watched *watch(Library *library, const char *name, AnyFunction *real)
     if (handler == NULL || library->count == MOST_WATCHED)
         return NULL;
     Watched *watched = &library->watched[library->count++];
-    *watched = (Watched){library, collective_row(name), real, thunk_make(handler, watched)};
+    *watched = (Watched){library, collective_row(name), real, thunk_make(handler, watched), 0};
     return watched->wrapper != NULL ? watched : NULL;
 }
 

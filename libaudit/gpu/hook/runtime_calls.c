@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     const Row *row;
     AnyFunction *original;
+    bool is_slow;
 } Watched;
 
 /* Each dim3 takes two registers. */
@@ -103,11 +104,11 @@ static SELDOM void record_call(const Row *row, const ForeignCall *call, int erro
 static HOT_PATH int on_call(void *context, const ForeignCall *call)
 {
     const Watched *watched = context;
-    const bool is_slow = watched->row->kind == KIND_SLOW;
-    const uint64_t start_ns = is_slow ? recorder_now_ns() : 0;
+    const bool is_slow = watched->is_slow;
+    const uint64_t start_ns = RARELY(is_slow) ? recorder_now_ns() : 0;
     const unsigned failures = call_failure_count();
     const int error = thunk_forward(watched->original, call);
-    if (error == 0 ? is_slow : error_is_failure(error) && call_failure_count() == failures)
+    if (USUALLY(error == 0) ? is_slow : error_is_failure(error) && call_failure_count() == failures)
         record_call(watched->row, call, error, start_ns);
     return error;
 }
@@ -134,7 +135,7 @@ static void watch_entries(const SymbolTable *table)
         if (row == NULL || !detour_is_possible(function.code, function.bytes))
             continue;
         Watched *watched = &all_watched[watched_count++];
-        watched->row = row;
+        *watched = (Watched){row, NULL, row->kind == KIND_SLOW};
         detours[count] = (Detour){function.code, function.bytes, thunk_make(on_call, watched),
                                   &watched->original};
         count += detours[count].target != NULL;

@@ -1,5 +1,6 @@
 #include "thunks.h"
 
+#include "recorder/paths.h"
 #include "recorder/readable.h"
 #include "recorder/thread.h"
 
@@ -36,6 +37,9 @@ __asm__(".pushsection .text\n"
         "    .balign " TEXT_OF(THUNK_BYTES) "\n"
         "    .set thunk_number, thunk_number + 1\n"
         ".endr\n"
+        ".cfi_endproc\n"
+        ".section .text.hot, \"ax\"\n"
+        ".cfi_startproc\n"
         "1:  movq %rax, %xmm2\n"
         "    jmp thunk_enter\n"
         ".cfi_endproc\n"
@@ -46,7 +50,7 @@ __asm__(".pushsection .text\n"
 static bool is_all_there(const StackWords *stack)
 {
     const uintptr_t first = (uintptr_t)stack, last = (uintptr_t)&stack->words[STACK_WORDS - 1];
-    if (first / PAGE_BYTES == last / PAGE_BYTES || thread_stack_holds(last))
+    if (USUALLY(first / PAGE_BYTES == last / PAGE_BYTES) || thread_stack_holds(last))
         return true;
     const int saved_errno = errno;
     const bool is_there = is_readable(last);

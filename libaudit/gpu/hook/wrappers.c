@@ -2,6 +2,7 @@
 
 #include "calls.h"
 #include "recorder/digest.h"
+#include "recorder/paths.h"
 #include "start.h"
 #include "thunks.h"
 
@@ -36,6 +37,9 @@ static struct {
 
 static CUresult wrap_found(CUresult result, const Request *request);
 
+#define BEGIN_FOR(action) ((action) == ACTION_LAUNCH ? call_begin_launch : call_begin)
+#define END_FOR(action) ((action) == ACTION_LAUNCH ? call_end_launch : call_end)
+
 /* The names in it are chosen to differ from those of the rows' parameters. */
 #define WRAPPER(wrapper, described, action, fields, ...)                                           \
     static CUresult wrapper(PARAMETERS(__VA_ARGS__))                                               \
@@ -47,11 +51,11 @@ static CUresult wrap_found(CUresult result, const Request *request);
         DriverCall followed;                                                                       \
         const bool is_followed =                                                                   \
             (action) != ACTION_LOOK_UP &&                                                          \
-            call_begin(&followed, &(described), &asked, __builtin_return_address(0));              \
+            BEGIN_FOR(action)(&followed, &(described), &asked, __builtin_return_address(0));       \
         const CUresult answer = ((Real *)(described).real)(ARGUMENTS(__VA_ARGS__));                \
         return (action) == ACTION_LOOK_UP ? wrap_found(answer, &asked)                             \
-               : is_followed              ? call_end(&followed, answer)                            \
-                                          : answer;                                                             \
+               : USUALLY(is_followed)     ? END_FOR(action)(&followed, answer)                     \
+                                          : answer;                                                    \
     }
 
 #define CALL(name, runtime, action, form, fields, ...)                                \
@@ -72,6 +76,7 @@ static const struct {
      FORM_##form,                              \
      {(AnyFunction *)wrap_##name, (AnyFunction *)wrap_per_thread_##name}},
 #include "calls/calls.def"
+#include "recorder/paths.h"
 #undef CALL
 };
 

@@ -120,7 +120,8 @@ static bool mark_if_held(uint64_t word)
 static bool mark_named(const Work *work)
 {
     if (work->type == WORK_LAUNCH)
-        (void)kernels_any_argument(&work->launch, SIZE_MAX, mark_if_held);
+        (void)kernels_any_argument(kernels_find(work->launch.kernel), &work->launch, ARGUMENTS_ALL,
+                                   mark_if_held);
     const Block *block = LIST_FIRST(&blocks);
     while (block != NULL && !block->is_named)
         block = LIST_NEXT(block, link);
