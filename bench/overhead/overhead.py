@@ -7,11 +7,10 @@ import os
 import statistics
 import sys
 import tempfile
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from overhead_sides import (
@@ -26,11 +25,12 @@ from overhead_sides import (
     audited,
     bare,
     take_turns,
+    warm_up,
 )
 
 EXIT_EVENTS = 100_000
 MEMORY_EVENTS = 500_000
-MORE_STARTS = 2
+STARTS = 5
 ALONE, COUNTS, DEFAULT, ALL = "alone", "--counts-only", "default", "--time all"
 BARE, PROFILER = "bare CUPTI", "torch.profiler"
 LINE = "{:<42} {:>11} {:>11}  {:<15} {:>9} {:>9}  {}"
@@ -76,54 +76,52 @@ FRAMEWORK = Targets(1.03, 1.05, 1.10)
 
 
 def sides_of(*command: str) -> dict[str, Side]:
-    """Only the default's cost depends on the length of the run, so only it works in every round."""
     return {
-        ALONE: replace(alone(*command), period=15),
-        COUNTS: replace(audited(*command, options=[COUNTS]), period=15),
+        ALONE: alone(*command),
+        COUNTS: audited(*command, options=[COUNTS]),
         DEFAULT: audited(*command),
-        ALL: replace(audited(*command, options=ALL.split()), period=20),
-        BARE: replace(bare(*command), period=20),
+        ALL: audited(*command, options=ALL.split()),
+        BARE: bare(*command),
+        PROFILER: alone(*command, "--profiler"),
     }
 
 
 def compare(work: str, command: Sequence[str], targets: Targets, seconds: float) -> Iterator[Row]:
-    """Two starts of one program differ by a few percent, so the cheap sides have several."""
-    named = [*sides_of(*command).items()]
-    for _ in range(MORE_STARTS):
-        named += [pair for pair in sides_of(*command).items() if pair[0] in (ALONE, COUNTS)]
-    if targets is FRAMEWORK:
-        named.append((PROFILER, replace(alone(*command, "--profiler"), period=30)))
-    with ExitStack() as resources, ThreadPoolExecutor(len(named)) as pool:
-        processes = [Process(side, resources) for _, side in named]
-        turns_s = take_turns(processes, seconds)
-        outputs = list(pool.map(Process.finish, processes))
-    times_ms: dict[str, list[float]] = defaultdict(list)
-    for (name, _), turn_s in zip(named, turns_s, strict=True):
-        times_ms[name].append(turn_s * 1e3)
-    [share] = [
-        float(each["timed_share"])
-        for (name, _), each in zip(named, outputs, strict=True)
-        if name == DEFAULT
-    ]
-    for side, against, target in (
-        (COUNTS, ALONE, targets.counts_only),
-        (DEFAULT, ALONE, targets.default),
-        (ALL, BARE, targets.time_all),
-        (ALL, ALONE, None),
-        (PROFILER, ALONE, None),
+    """Two starts of one program differ by a percent or two, so the cheap sides have several. The
+    default's cost falls as a run goes on, so it has one long start, and waits for one side only."""
+    starts = {ALONE: STARTS, COUNTS: STARTS, DEFAULT: 1, ALL: 1, BARE: 1}
+    starts |= {PROFILER: 1} if targets is FRAMEWORK else {}
+    with ExitStack() as resources, ThreadPoolExecutor(sum(starts.values())) as pool:
+        groups = {
+            name: [Process(sides_of(*command)[name], resources) for _ in range(number)]
+            for name, number in starts.items()
+        }
+        processes = [process for group in groups.values() for process in group]
+        count = warm_up(processes)
+
+        def contest(names: Sequence[str], share: float) -> dict[str, list[float]]:
+            turns_s = take_turns([groups[name] for name in names], count, share * seconds)
+            return dict(zip(names, turns_s, strict=True))
+
+        default = contest([DEFAULT, ALONE], 1)
+        counts = contest([COUNTS, ALONE], 2 / 3)
+        others = contest([name for name in starts if name not in (COUNTS, DEFAULT)], 1 / 20)
+        outputs = dict(zip(processes, pool.map(Process.finish, processes), strict=True))
+    timed = f", {float(outputs[groups[DEFAULT][0]]['timed_share']):.1%} timed"
+    for turns_s, side, against, target in (
+        (counts, COUNTS, ALONE, targets.counts_only),
+        (default, DEFAULT, ALONE, targets.default),
+        (others, ALL, BARE, targets.time_all),
+        (others, ALL, ALONE, None),
+        (others, PROFILER, ALONE, None),
     ):
-        if side in times_ms:
-            ours, theirs = (statistics.mean(times_ms[name]) for name in (side, against))
-            timed = f", {share:.1%} timed" if side == DEFAULT else ""
-            yield Row(f"{work}: {side}{timed}", "ms", ours, theirs, against, target)
-    yield Row(
-        f"{work}: slowest start alone",
-        "ms",
-        max(times_ms[ALONE]),
-        min(times_ms[ALONE]),
-        "fastest",
-        None,
-    )
+        if side in turns_s:
+            ours, theirs = (statistics.mean(turns_s[name]) * 1e3 for name in (side, against))
+            name = f"{work}: {side}{timed if side == DEFAULT else ''}"
+            yield Row(name, "ms", ours, theirs, against, target)
+    for side, turns in counts.items():
+        name = f"{work}: slowest start, {side}"
+        yield Row(name, "ms", max(turns) * 1e3, min(turns) * 1e3, "fastest", None)
 
 
 def calls_rows(

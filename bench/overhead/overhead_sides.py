@@ -23,7 +23,7 @@ CALLS = str(HERE / "overhead_calls")
 
 Output = dict[str, str]  # a program's "name: value" lines
 
-TURN_S = 0.1
+TURN_S = 0.04
 CAPTURE_NUMBERS = itertools.count()
 
 
@@ -36,7 +36,6 @@ class Side:
     command: tuple[str, ...]
     environment: dict[str, str] = field(default_factory=dict)
     check: Callable[[Output], None] | None = None  # raises if the run did less than it should
-    period: int = 1  # it takes a turn in one round out of this many
 
 
 class Process:
@@ -147,20 +146,30 @@ def alternate(repeats: int, *sides: Side) -> list[list[Output]]:
     return outputs
 
 
-def take_turns(processes: Sequence[Process], seconds: float) -> list[float]:
-    """Gives each one's mean time for a turn. The rounds would add up to `seconds` for the first.
-    The sides stay alive and take turns, because a shared host's speed drifts."""
+def warm_up(processes: Sequence[Process]) -> int:
+    """Gives the count that makes a turn of the first last about TURN_S."""
     count, turn_s = 1, 0.0
     with ThreadPoolExecutor(len(processes)) as pool:  # none may be starting while another is timed
         list(pool.map(partial(Process.ask, count=1), processes))
     while turn_s < TURN_S / 2:
         turn_s = [process.ask(count) for process in processes][0]
         count = min(10 * count, math.ceil(count * TURN_S / turn_s))
-    turns: list[list[float]] = [[] for _ in processes]
-    number = 0
-    while not all(turns) or number * statistics.mean(turns[0]) < seconds:
-        for index in order(len(processes), number):
-            if (number + index) % processes[index].side.period == 0:
-                turns[index].append(processes[index].ask(count))
-        number += 1
-    return [statistics.mean(each) for each in turns]
+    return count
+
+
+def take_turns(
+    groups: Sequence[Sequence[Process]], count: int, seconds: float
+) -> list[list[float]]:
+    """Gives each process's mean time for a turn. The groups take turns, because a shared host's
+    speed drifts, until the first has worked for `seconds`. So do the members of a group. The order
+    is fixed, so that none has two turns running, which would find the caches warm."""
+    turns: dict[Process, list[float]] = {process: [] for group in groups for process in group}
+    worked_s = 0.0
+    for number in itertools.count():
+        if worked_s >= seconds and all(turns.values()):
+            break
+        members = [group[number % len(group)] for group in groups]
+        for process in members:
+            turns[process].append(process.ask(count))
+        worked_s += turns[members[0]][-1]
+    return [[statistics.mean(turns[process]) for process in group] for group in groups]
