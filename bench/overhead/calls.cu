@@ -101,16 +101,24 @@ void move_to_last_core()
     sched_setaffinity(0, sizeof cores, &cores);
 }
 
+double time_alone_s(Call *call, Lane &lane, long count)
+{
+    move_to_last_core();
+    lane.seconds = 0;
+    descend<DEPTH>(call, lane, count);
+    return lane.seconds;
+}
+
 double time_s(Call *call, std::vector<Lane> &lanes, long count)
 {
+    if (lanes.size() == 1)
+        return time_alone_s(call, lanes[0], count);
     pthread_barrier_t together;
     pthread_barrier_init(&together, nullptr, lanes.size());
     std::vector<std::thread> threads;
     threads.reserve(lanes.size());
     for (Lane &shared : lanes)
         threads.emplace_back([&] {
-            if (lanes.size() == 1)
-                move_to_last_core();
             Lane lane = shared; // so that threads share no cache line
             lane.seconds = 0;
             pthread_barrier_wait(&together);

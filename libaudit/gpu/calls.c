@@ -29,7 +29,7 @@ static void on_get_loading_mode(DriverCall *call)
 static const struct {
     Handler *before, *after; /* `after` is called whether or not the function succeeded. */
 } handlers[ACTION_END] = {
-    [ACTION_COPY] = {NULL, on_work},
+    [ACTION_COPY] = {NULL, on_copy},
     [ACTION_FILL] = {NULL, on_work},
     [ACTION_LAUNCH] = {before_launch, on_launch},
     [ACTION_LAUNCH_GRAPH] = {before_launch_graph, on_launch_graph},
@@ -229,14 +229,26 @@ HOT_PATH bool call_begin(DriverCall *call, DriverFunction *function, const Reque
     return true;
 }
 
-HOT_PATH bool call_begin_launch(DriverCall *call, DriverFunction *function, const Request *request,
-                                const void *caller)
+static bool begin_work(Action action, DriverCall *call, DriverFunction *function,
+                       const Request *request, const void *caller)
 {
     if (!enter(call, function, request, caller))
         return false;
-    prepare(call, ACTION_LAUNCH);
+    prepare(call, action);
     call->record.start_ns = quick_clock_ns();
     return true;
+}
+
+HOT_PATH bool call_begin_launch(DriverCall *call, DriverFunction *function, const Request *request,
+                                const void *caller)
+{
+    return begin_work(ACTION_LAUNCH, call, function, request, caller);
+}
+
+HOT_PATH bool call_begin_copy(DriverCall *call, DriverFunction *function, const Request *request,
+                              const void *caller)
+{
+    return begin_work(ACTION_COPY, call, function, request, caller);
 }
 
 static SELDOM void note_unknown_work(const DriverCall *call)
@@ -293,33 +305,38 @@ static HOT_PATH __attribute__((noinline)) void conclude_any(DriverCall *call, ui
     conclude(call, call->function->action, end_ns);
 }
 
-static void leave(const DriverCall *call, bool has_waited, uint64_t end_ns)
+static CUresult leave(const DriverCall *call, bool has_waited, uint64_t end_ns)
 {
     if (USUALLY(own.under_way == call))
         timing_leave(has_waited, end_ns);
     own.under_way = NULL;
+    return call->result;
 }
 
 HOT_PATH CUresult call_end(DriverCall *call, CUresult result)
 {
     const uint64_t end_ns = quick_clock_ns();
-    const DriverFunction *function = call->function;
     call->result = result;
     if (RARELY(!call->is_minor || result != CUDA_SUCCESS ||
                end_ns >= call->record.start_ns + LONG_CALL_NS))
         conclude_any(call, end_ns);
-    leave(call,
-          function->kind == KIND_SYNC ||
-              (function->kind == KIND_COPY && function->form == FORM_PLAIN),
-          end_ns);
-    return result;
+    return leave(call, call->function->kind == KIND_SYNC, end_ns);
+}
+
+static CUresult end_work(Action action, DriverCall *call, CUresult result)
+{
+    const uint64_t end_ns = quick_clock_ns();
+    call->result = result;
+    conclude(call, action, end_ns);
+    return leave(call, action == ACTION_COPY && call->function->form == FORM_PLAIN, end_ns);
 }
 
 HOT_PATH CUresult call_end_launch(DriverCall *call, CUresult result)
 {
-    const uint64_t end_ns = quick_clock_ns();
-    call->result = result;
-    conclude(call, ACTION_LAUNCH, end_ns);
-    leave(call, false, end_ns);
-    return result;
+    return end_work(ACTION_LAUNCH, call, result);
+}
+
+HOT_PATH CUresult call_end_copy(DriverCall *call, CUresult result)
+{
+    return end_work(ACTION_COPY, call, result);
 }

@@ -22,9 +22,13 @@ bool call_begin(DriverCall *call, DriverFunction *function, const Request *reque
                 const void *caller);
 CUresult call_end(DriverCall *call, CUresult result);
 
-/* Most calls are launches, so the same code is compiled again for ACTION_LAUNCH alone. */
+/* Most calls are launches or copies, so the same code is compiled again for each of those actions.
+ */
 bool call_begin_launch(DriverCall *call, DriverFunction *function, const Request *request,
                        const void *caller);
 CUresult call_end_launch(DriverCall *call, CUresult result);
+bool call_begin_copy(DriverCall *call, DriverFunction *function, const Request *request,
+                     const void *caller);
+CUresult call_end_copy(DriverCall *call, CUresult result);
 
 #endif

@@ -5,7 +5,7 @@
 #include "call.h"
 
 /* work.c */
-Handler before_launch, on_launch, on_work, on_prefetch, on_get_kernel, on_unload;
+Handler before_launch, on_launch, on_copy, on_work, on_prefetch, on_get_kernel, on_unload;
 
 /* allocations.c */
 Handler on_allocate, on_allocate_array, on_create_physical, on_get_pool, on_release, before_free,

@@ -50,7 +50,7 @@ static void unlock_changed(void)
     pthread_rwlock_unlock(&lock);
 }
 
-static __attribute__((noinline)) const Allocation *find_live(uint64_t address)
+static const Allocation *find_live(uint64_t address)
 {
     const Allocation *found = key_map_find(&allocations, single_key(address));
     return found == NULL || key_map_find(&dead_contexts, single_key(found->context)) != NULL
@@ -117,14 +117,8 @@ static bool is_host_memory(uint64_t address, MemoryKind declared)
     return true;
 }
 
-static Residence look_up(uint64_t address)
+static __attribute__((noinline)) Residence look_up_slowly(uint64_t address, uint64_t now)
 {
-    const uint64_t now = atomic_load(&generation);
-    for (const CachedPlace *each = cache.places; each < cache.places + CACHED_PLACES; each++)
-        if (each->generation == now && address >= each->addresses.first &&
-            address <= each->addresses.last)
-            return each->place;
-
     CachedPlace *cached = &cache.places[cache.next_replaced++ % CACHED_PLACES];
     *cached = (CachedPlace){.addresses = single_key(address), .generation = now};
     pthread_rwlock_rdlock(&lock);
@@ -133,6 +127,16 @@ static Residence look_up(uint64_t address)
         *cached = (CachedPlace){found->keys, now, {found->memory, found->device, found->readable}};
     pthread_rwlock_unlock(&lock);
     return cached->place;
+}
+
+static Residence look_up(uint64_t address)
+{
+    const uint64_t now = atomic_load(&generation);
+    for (const CachedPlace *each = cache.places; each < cache.places + CACHED_PLACES; each++)
+        if (each->generation == now && address >= each->addresses.first &&
+            address <= each->addresses.last)
+            return each->place;
+    return look_up_slowly(address, now);
 }
 
 Residence pointers_locate(uint64_t address, MemoryKind declared)

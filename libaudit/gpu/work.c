@@ -30,19 +30,18 @@ static size_t unit_bytes(const CopyRequest *copy)
     return bytes != 0 ? bytes : 1;
 }
 
-static void describe_copy(Description *description, const CopyRequest *copy, bool was_accepted)
+static CopyFacts describe_copy(CallRecord *record, const CopyRequest *copy, bool was_accepted)
 {
     const size_t unit = unit_bytes(copy);
     const CopyEnd to = locate(copy->to, unit, was_accepted);
     const CopyEnd from = locate(copy->from, unit, was_accepted);
-    description->target = to.place;
-    description->extent =
-        (Extent){copy->extent.width * unit, copy->extent.height, copy->extent.depth};
-    build_copy(&description->record, to, from, description->extent);
-    const CallKind kind = description->record.kind;
-    description->host_is_readable =
-        kind == KIND_H2D ? from.residence.readable
-                         : kind == KIND_D2H && to.residence.readable && !copy->may_be_late;
+    const Extent extent = {copy->extent.width * unit, copy->extent.height, copy->extent.depth};
+    build_copy(record, to, from, extent);
+    const bool host_is_readable =
+        record->kind == KIND_H2D
+            ? from.residence.readable
+            : record->kind == KIND_D2H && to.residence.readable && !copy->may_be_late;
+    return (CopyFacts){host_is_readable, to.place, extent};
 }
 
 static void describe_launch(CallRecord *record, const LaunchRequest *launch, bool was_accepted)
@@ -60,9 +59,9 @@ static void describe_launch(CallRecord *record, const LaunchRequest *launch, boo
 
 void work_describe(Description *description, const Work *work, bool was_accepted)
 {
-    description->host_is_readable = false;
-    if (USUALLY(work->type == WORK_COPY))
-        describe_copy(description, &work->copy, was_accepted);
+    description->copy.host_is_readable = false;
+    if (work->type == WORK_COPY)
+        description->copy = describe_copy(&description->record, &work->copy, was_accepted);
     else if (work->type == WORK_FILL)
         build_fill(&description->record, work->fill.to, work->fill.extent);
     else if (work->type == WORK_LAUNCH)
@@ -109,20 +108,21 @@ static void record_part(DriverCall *call, Description *part, const Work *work)
     work_describe(part, work, true);
     if (part->record.kind != KIND_LAUNCH && part->record.bytes == 0)
         return;
-    if (USUALLY(call->is_in_window))
-        calls_write(&part->record, part->host_is_readable, (uintptr_t)call->stream);
-    if (RARELY(saving_is_on))
+    if (call->is_in_window)
+        calls_write(&part->record, part->copy.host_is_readable, (uintptr_t)call->stream);
+    if (saving_is_on)
         saving_note_work(call, part);
 }
 
-static SELDOM void record_batch(DriverCall *call)
+static void record_parts(DriverCall *call)
 {
-    const size_t count = call->request->batch.count;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0, count = request_parts(call->request); i < count; i++) {
         const Work work = request_part(call->request, i);
         Description part = {.record = call->record};
         share_time(&part.record, &call->record, i, count);
         record_part(call, &part, &work);
+        if (call->request->batch.item == NULL)
+            call->record = part.record; /* A launch's saved results go by its kernel's name. */
     }
 }
 
@@ -140,45 +140,49 @@ void before_launch(DriverCall *call)
         timing_discard_work(); /* Its activity record would have no times. */
 }
 
-HOT_PATH __attribute__((noinline)) void on_work(DriverCall *call)
+__attribute__((noinline)) void on_work(DriverCall *call)
 {
-    const Request *request = call->request;
-    if (RARELY(call->is_counting))
+    if (call->is_counting)
         counters_after_launch(call_succeeded(call));
     call->is_recorded = true;
     if (!call_succeeded(call)) {
         record_refusal(call);
-        return;
-    }
-    if (RARELY(streams_is_capturing(call->stream))) {
+    } else if (streams_is_capturing(call->stream)) {
         origins_note_captured(call);
-        return;
+    } else {
+        work_place(call);
+        record_parts(call);
     }
-    work_place(call);
-    if (request->batch.item != NULL) {
-        record_batch(call);
-        return;
-    }
-    Description part;
-    part.record = call->record;
-    record_part(call, &part, &request->work);
-    if (RARELY(saving_is_on))
-        call->record = part.record; /* A launch's results go by its kernel's name. */
 }
 
-/* A lone launch that simply runs needs no Description. */
-void on_launch(DriverCall *call)
+/* Nearly every launch and copy is one piece of work that simply runs, and is spared the rest. */
+static bool simply_runs(DriverCall *call, WorkType type)
 {
-    if (RARELY(!call_succeeded(call) || call->is_counting || saving_is_on ||
-               streams_have_capture() || call->request->work.type != WORK_LAUNCH)) {
+    if (RARELY(!call_succeeded(call) || !call->is_in_window || call->is_counting || saving_is_on ||
+               streams_have_capture() || call->request->work.type != type)) {
         on_work(call);
-        return;
+        return false;
     }
     call->is_recorded = true;
     work_place(call);
+    return true;
+}
+
+void on_launch(DriverCall *call)
+{
+    if (!simply_runs(call, WORK_LAUNCH))
+        return;
     describe_launch(&call->record, &call->request->work.launch, true);
-    if (USUALLY(call->is_in_window))
-        recorder_call(&call->record);
+    recorder_call(&call->record);
+}
+
+void on_copy(DriverCall *call)
+{
+    if (!simply_runs(call, WORK_COPY))
+        return;
+    const CopyFacts copy = describe_copy(&call->record, &call->request->work.copy, true);
+    if (USUALLY(call->record.bytes != 0))
+        calls_write(&call->record, copy.host_is_readable, (uintptr_t)call->stream);
 }
 
 void on_prefetch(DriverCall *call)

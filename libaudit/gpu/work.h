@@ -5,10 +5,14 @@
 #include "call.h"
 
 typedef struct {
-    CallRecord record;
-    bool host_is_readable; /* A copy's host side may be hashed. */
-    Endpoint target;       /* A copy's rows lie here. */
+    bool host_is_readable; /* The host side may be hashed. */
+    Endpoint target;       /* The rows lie here. */
     Extent extent;
+} CopyFacts;
+
+typedef struct {
+    CallRecord record;
+    CopyFacts copy;
 } Description;
 
 static inline bool work_is_on_device(const Work *work)

@@ -214,7 +214,7 @@ static bool overlaps(const PendingDownload *download, uint64_t address, uint64_t
 }
 
 /* The download replaces any earlier one into the same memory. A full list loses its oldest. */
-static void remember_download(const CallRecord *call, uint64_t queue)
+static __attribute__((noinline)) void remember_download(const CallRecord *call, uint64_t queue)
 {
     PendingDownload added = {call->copy.destination, call->bytes,       queue,       pthread_self(),
                              call->copy.content,     should_hash(call), call->device};
@@ -232,7 +232,7 @@ static void remember_download(const CallRecord *call, uint64_t queue)
  * waited for this thread's downloads unseen, after which the program is free to change them. */
 static bool awaits_download(const CallRecord *call, uint64_t address)
 {
-    if (download_count == 0)
+    if (USUALLY(download_count == 0))
         return false;
     bool queued = (call->flags & CALL_ASYNC) != 0, awaits = false;
     pthread_mutex_lock(&downloads_lock);
@@ -253,7 +253,7 @@ static bool awaits_host_work(const CallRecord *call, uint64_t queue)
            call->copy.host_memory == MEMORY_PINNED;
 }
 
-HOT_PATH __attribute__((noinline)) void content_check(CallRecord *call, uint64_t queue)
+void content_check(CallRecord *call, uint64_t queue)
 {
     uint64_t address = call->kind == KIND_H2D ? call->copy.source : call->copy.destination;
     if (current_policy() == POLICY_NONE || address == 0 ||

@@ -37,8 +37,10 @@ static struct {
 
 static CUresult wrap_found(CUresult result, const Request *request);
 
-#define BEGIN_FOR(action) ((action) == ACTION_LAUNCH ? call_begin_launch : call_begin)
-#define END_FOR(action) ((action) == ACTION_LAUNCH ? call_end_launch : call_end)
+#define FOR_ACTION(action, function)               \
+    ((action) == ACTION_LAUNCH ? function##_launch \
+     : (action) == ACTION_COPY ? function##_copy   \
+                               : (function))
 
 /* The names in it are chosen to differ from those of the rows' parameters. */
 #define WRAPPER(wrapper, described, action, fields, ...)                                           \
@@ -49,12 +51,12 @@ static CUresult wrap_found(CUresult result, const Request *request);
         if ((action) == ACTION_INITIALIZE)                                                         \
             return start_through((CUresult(*)(unsigned))(described).real, (unsigned)asked.number); \
         DriverCall followed;                                                                       \
-        const bool is_followed =                                                                   \
-            (action) != ACTION_LOOK_UP &&                                                          \
-            BEGIN_FOR(action)(&followed, &(described), &asked, __builtin_return_address(0));       \
+        const bool is_followed = (action) != ACTION_LOOK_UP &&                                     \
+                                 FOR_ACTION(action, call_begin)(&followed, &(described), &asked,   \
+                                                                __builtin_return_address(0));      \
         const CUresult answer = ((Real *)(described).real)(ARGUMENTS(__VA_ARGS__));                \
         return (action) == ACTION_LOOK_UP ? wrap_found(answer, &asked)                             \
-               : USUALLY(is_followed)     ? END_FOR(action)(&followed, answer)                     \
+               : USUALLY(is_followed)     ? FOR_ACTION(action, call_end)(&followed, answer)        \
                                           : answer;                                                    \
     }
 

@@ -55,9 +55,9 @@ void download_save(const Description *download)
         return;
     ResultWriter writer;
     result_begin(&writer, RESULT_READ, &download->record, download->record.bytes);
-    for (size_t row = 0; row < extent_rows(download->extent); row++)
-        result_add(&writer, place_row(download->target, download->extent, row),
-                   download->extent.width);
+    for (size_t row = 0; row < extent_rows(download->copy.extent); row++)
+        result_add(&writer, place_row(download->copy.target, download->copy.extent, row),
+                   download->copy.extent.width);
     result_end(&writer);
 }
 
