@@ -13,6 +13,7 @@ enum {
     WAYS = 4,
     INDEXED_LAYOUTS = 1 << 12,
     POOL_WORDS = 1 << 15,
+    LANES = 4, /* A layout's last offset is repeated, to make a multiple of this many. */
     MOST_OFFSETS = 2 * SPOOL_MAX_FRAMES,
     SCAN_WORDS_PER_UNWIND = 256,       /* Each unwinding earns this much towards a scan. */
     SCAN_WORDS_PER_SLOW_UNWIND = 4096, /* Once code has been unloaded; see unwinder.h. */
@@ -63,12 +64,18 @@ static Layout *layout_at(uint32_t number)
     return (Layout *)&own.cache->pool[number - 1];
 }
 
+/* One sum would make each frame wait for the multiplication of the last. */
 static READS_FRAMES uint64_t checksum_of(const Layout *layout, const StackPlace *place)
 {
-    uint64_t sum = place->generation * 2 + place->has_script;
-    for (uint32_t i = 0; i < layout->count; i++)
-        sum = digest_append(sum, place->frame[layout->offsets[i]]);
-    return sum;
+    const uintptr_t *frame = place->frame;
+    uint64_t a = digest_append(place->generation * 2, place->has_script), b = 0, c = 0, d = 0;
+    for (const uint32_t *at = layout->offsets; at < layout->offsets + layout->count; at += LANES) {
+        a = digest_append(a, frame[at[0]]);
+        b = digest_append(b, frame[at[1]]);
+        c = digest_append(c, frame[at[2]]);
+        d = digest_append(d, frame[at[3]]);
+    }
+    return digest_mix(a, b) + 3 * digest_mix(c, d);
 }
 
 static size_t words_in_stack(const StackPlace *place)
@@ -228,6 +235,8 @@ static READS_FRAMES bool scan(Layout *layout, const uintptr_t *frame, size_t wor
         }
         layout->reach = highest[i];
     }
+    for (; layout->count % LANES != 0; layout->count++)
+        layout->offsets[layout->count] = layout->offsets[layout->count - 1];
     return layout->count > 0;
 }
 

@@ -23,6 +23,7 @@ typedef struct Library Library;
 
 typedef struct {
     const Library *library;
+    ThunkHandler *handler;
     const CollectiveRow *row; /* This is NULL unless the function moves data. */
     AnyFunction *original, *wrapper;
     _Atomic uint32_t api; /* This is the name's string id, or 0 before it is first needed. */
@@ -155,6 +156,13 @@ static ThunkHandler *handler_for(const char *function)
     return collective_row(function) != NULL ? on_collective : NULL;
 }
 
+static int on_call(void *context, const ForeignCall *call)
+{
+    return ((const Watched *)context)->handler(context, call);
+}
+
+THUNK_ENTRY(enter_call, on_call)
+
 /* Returns NULL for a function that gets no wrapper. */
 static Watched *watch(Library *library, const char *name, AnyFunction *real)
 {
@@ -169,7 +177,8 @@ static Watched *watch(Library *library, const char *name, AnyFunction *real)
     if (handler == NULL || library->count == MOST_WATCHED)
         return NULL;
     Watched *watched = &library->watched[library->count++];
-    *watched = (Watched){library, collective_row(name), real, thunk_make(handler, watched), 0};
+    *watched =
+        (Watched){library, handler, collective_row(name), real, thunk_make(enter_call, watched), 0};
     return watched->wrapper != NULL ? watched : NULL;
 }
 

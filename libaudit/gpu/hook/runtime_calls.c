@@ -101,7 +101,7 @@ static SELDOM void record_call(const Row *row, const ForeignCall *call, int erro
     errno = saved_errno;
 }
 
-static HOT_PATH int on_call(void *context, const ForeignCall *call)
+static inline int on_call(void *context, const ForeignCall *call)
 {
     const Watched *watched = context;
     const bool is_slow = watched->is_slow;
@@ -112,6 +112,8 @@ static HOT_PATH int on_call(void *context, const ForeignCall *call)
         record_call(watched->row, call, error, start_ns);
     return error;
 }
+
+THUNK_ENTRY(enter_call, on_call)
 
 static const Row *row_for(const char *symbol)
 {
@@ -136,7 +138,7 @@ static void watch_entries(const SymbolTable *table)
             continue;
         Watched *watched = &all_watched[watched_count++];
         *watched = (Watched){row, NULL, row->kind == KIND_SLOW};
-        detours[count] = (Detour){function.code, function.bytes, thunk_make(on_call, watched),
+        detours[count] = (Detour){function.code, function.bytes, thunk_make(enter_call, watched),
                                   &watched->original};
         count += detours[count].target != NULL;
     }

@@ -92,6 +92,8 @@ static int wrap_unlisted(void *context, const ForeignCall *arguments)
     return is_followed ? (int)call_end(&call, (CUresult)result) : result;
 }
 
+THUNK_ENTRY(enter_unlisted, wrap_unlisted)
+
 /* These only read or set the driver's own state, and several come with every launch. */
 static const char *const quick_functions[] = {"cuCtxGet",
                                               "cuCtxSetCurrent",
@@ -184,7 +186,7 @@ static AnyFunction *add_unlisted(const FunctionName *name, DriverFunction descri
     unlisted[i].is_unknown_work = table_names_work(name->row) || supersedes_row(name, is_exported);
     unlisted[i].hides_streams = table_starts_with_any(name->row, stream_hiders);
     if (unlisted_thunks[i] == NULL)
-        unlisted_thunks[i] = thunk_make(wrap_unlisted, &unlisted[i]);
+        unlisted_thunks[i] = thunk_make(enter_unlisted, &unlisted[i]);
     return unlisted_thunks[i];
 }
 
