@@ -161,15 +161,15 @@ def take_turns(
     groups: Sequence[Sequence[Process]], count: int, seconds: float
 ) -> list[list[float]]:
     """Gives each process's mean time for a turn. The groups take turns, because a shared host's
-    speed drifts, until the first has worked for `seconds`. So do the members of a group. The order
-    is fixed, so that none has two turns running, which would find the caches warm."""
+    speed drifts, until the first has worked for `seconds`. Each member of a group serves for one
+    part of that, and the order is fixed, so that all find the caches equally cold."""
     turns: dict[Process, list[float]] = {process: [] for group in groups for process in group}
-    worked_s = 0.0
-    for number in itertools.count():
-        if worked_s >= seconds and all(turns.values()):
-            break
-        members = [group[number % len(group)] for group in groups]
-        for process in members:
-            turns[process].append(process.ask(count))
-        worked_s += turns[members[0]][-1]
+    parts = max(map(len, groups))
+    for part in range(parts):
+        members = [group[part % len(group)] for group in groups]
+        worked_s = 0.0
+        while worked_s < seconds / parts:
+            for process in members:
+                turns[process].append(process.ask(count))
+            worked_s += turns[members[0]][-1]
     return [[statistics.mean(turns[process]) for process in group] for group in groups]

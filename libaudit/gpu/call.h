@@ -33,6 +33,7 @@ typedef struct {
     DriverFunction *function;
     const Request *request;
     uintptr_t caller;
+    uintptr_t depth; /* The wrapper sets this, to its caller's stack pointer. */
     CUresult result;
     bool is_minor; /* What follows is filled in only if it fails or takes long. */
     bool is_in_window;

@@ -75,7 +75,7 @@ static const struct {
 static atomic_bool is_following;
 static HOT_DATA CodeSet ignored;
 static _Thread_local struct {
-    const DriverCall *under_way;
+    uintptr_t depth;  /* of the call that is under way, or 0 */
     int *errno_place; /* Finding it is a call into the C library. */
 } own;
 
@@ -191,7 +191,9 @@ static SELDOM CallWeight weigh(DriverFunction *function)
     const bool is_minor = function->kind == KIND_OTHER && !is_handled &&
                           !function->is_unknown_work && !function->hides_streams && !saving_is_on &&
                           !counters_are_on;
-    return function->weight = is_minor ? WEIGHT_MINOR : WEIGHT_MAJOR;
+    const CallWeight weight = is_minor ? WEIGHT_MINOR : WEIGHT_MAJOR;
+    function->weight = weight;
+    return weight;
 }
 
 static bool enter(DriverCall *call, DriverFunction *function, const Request *request,
@@ -199,14 +201,14 @@ static bool enter(DriverCall *call, DriverFunction *function, const Request *req
 {
     /* The driver and CUPTI may call its functions themselves, from deeper in the stack. A call that
      * is no deeper comes after the program has jumped out of the earlier one. */
-    if (RARELY((uintptr_t)call < (uintptr_t)own.under_way || !calls_are_followed() ||
+    if (RARELY(call->depth < own.depth || !calls_are_followed() ||
                code_set_holds(&ignored, (uintptr_t)caller)))
         return false;
-    if (RARELY(own.under_way != NULL))
+    if (RARELY(own.depth != 0))
         timing_leave(false, 0);
     if (RARELY(own.errno_place == NULL))
         own.errno_place = &errno;
-    own.under_way = call;
+    own.depth = call->depth;
     call->function = function;
     call->request = request;
     call->caller = (uintptr_t)caller;
@@ -307,9 +309,9 @@ static HOT_PATH __attribute__((noinline)) void conclude_any(DriverCall *call, ui
 
 static CUresult leave(const DriverCall *call, bool has_waited, uint64_t end_ns)
 {
-    if (USUALLY(own.under_way == call))
+    if (USUALLY(own.depth == call->depth))
         timing_leave(has_waited, end_ns);
-    own.under_way = NULL;
+    own.depth = 0;
     return call->result;
 }
 

@@ -12,7 +12,8 @@ static inline uint64_t digest_mix(uint64_t first, uint64_t second)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* Adds a word to the digest of a list, in two instructions. */
+/* Adds an address to the digest of a list, in two instructions. A difference only spreads upwards,
+ * so this is too weak for words that differ in their high bits alone. */
 static inline uint64_t digest_append(uint64_t digest, uint64_t word)
 {
     return (digest ^ word) * UINT64_C(0x9e3779b97f4a7c15);

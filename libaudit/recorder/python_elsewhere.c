@@ -5,7 +5,6 @@
 #include "paths.h"
 #include "quick_clock.h"
 #include "readable.h"
-#include "thread.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -113,7 +112,8 @@ static bool copy_from(const char *address, void *copy, size_t bytes)
 
 /* The kernel pins a page for each remote range, and simply copies from a local one. So the places
  * are written to our own buffer, which is far quicker than reading them. The call is made directly,
- * or a sanitizer would take a stale place for the program's own error. */
+ * or a sanitizer would take a stale place for the program's own error. A cached id would not do: in
+ * a child of _Fork, it would have the parent's memory written to. */
 static void start_walk(Walk *walk, Trail *trail)
 {
     const size_t count = atomic_load_explicit(&trail->count, memory_order_relaxed);
@@ -122,7 +122,7 @@ static void start_walk(Walk *walk, Trail *trail)
         walk->places[i] = (struct iovec){(void *)trail->addresses[i], trail->bytes[i]};
         to.iov_len += walk->places[i].iov_len;
     }
-    long left = syscall(SYS_process_vm_writev, (long)thread_id(), walk->places, count, &to, 1L, 0L);
+    long left = syscall(SYS_process_vm_writev, (long)getpid(), walk->places, count, &to, 1L, 0L);
     walk->trail = trail;
     walk->next = walk->fetched = walk->offset = 0;
     while (walk->fetched < count && (left -= (long)walk->places[walk->fetched].iov_len) >= 0)

@@ -164,9 +164,8 @@ uint64_t python_quick_digest(const Python *python)
         if (RARELY(frame[layout.frame_owner] >= FIRST_INTERNAL_OWNER || code == NULL))
             continue;
         const uint64_t version = (uint32_t)int_at(code, layout.code_version);
-        digest = digest_append(digest, (uintptr_t)pointer_at(frame, layout.frame_position) +
-                                           (version << 32));
-        left--;
+        digest +=
+            digest_mix((uintptr_t)pointer_at(frame, layout.frame_position), version << 32 | left--);
     }
     return digest;
 }

@@ -11,7 +11,7 @@
 
 enum {
     FRACTION_BITS = 32,
-    SPAN_NS = 1600000, /* With the tolerance, this keeps the error within 50 ns. */
+    SPAN_NS = 1600000, /* The error stays within 50 ns, or 1 us as a slew begins. */
     TOLERANCE_SHIFT = 15,
     BASELINE_NS = 40000000,
     MOST_READING_TICKS = 1000, /* A longer reading was interrupted. */

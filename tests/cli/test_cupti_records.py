@@ -165,3 +165,19 @@ def test_launches_that_are_handed_pinned_memory_are_told_from_the_rest(options):
     on_fake("pinned_argument", options)
     query = "SELECT handed_pinned, sum(count) FROM tallies WHERE kind = 'launch' GROUP BY 1"
     assert rows(query) == [(0, 3), (1, 2)]
+
+
+def test_pinned_memory_is_found_in_every_word_of_the_arguments_of_up_to_256_bytes():
+    on_fake("pinned_in_structures", ["--counts-only"])
+    query = (
+        "SELECT grid_x, grid_y FROM tallies JOIN shapes ON shapes.id = shape_id WHERE handed_pinned"
+    )
+    words = [1, *range(1 + 512 // 8 + 1, (8 + 512 + 256 + 8) // 8 + 1)]
+    assert sorted(rows(query)) == [(word, way) for word in words for way in (1, 2)]
+
+
+def test_thousands_of_kernels_keep_their_own_names():
+    on_fake("many_kernels", ["--counts-only"])
+    query = """SELECT grid_x, name, sum(count) FROM tallies JOIN shapes ON shapes.id = shape_id
+               JOIN kernels ON kernels.id = kernel_id GROUP BY 1, 2"""
+    assert rows(query) == [(width, str(width), 3) for width in range(1, 6001)]

@@ -120,3 +120,13 @@ def test_code_that_is_freed_while_it_is_sampled_neither_crashes_nor_leaks(python
     recording.record(python, SCRIPTS / "python_churn.py", DEVICE_LIBRARY)
     spooled = b"".join(each.read_bytes() for each in Path("spool").glob("*/*.seg"))
     assert b"python_churn.py" in spooled and b"secret" not in spooled
+
+
+@each_python(readable=True)
+def test_code_that_is_made_again_at_the_same_addresses_keeps_its_own_file(python, library):
+    count = 60_000
+    _, (process,) = recording.record(python, SCRIPTS / "python_remade.py", DEVICE_LIBRARY, count)
+    stacks = {(upload.bytes, id(upload.stack)): upload for upload in process.uploads}
+    files = {(upload.bytes, script_frames(upload)[0][0]) for upload in stacks.values()}
+    assert len(process.uploads) == count
+    assert files == {(1, "/1.py"), (2, "/2.py")}

@@ -51,6 +51,7 @@ static CUresult wrap_found(CUresult result, const Request *request);
         if ((action) == ACTION_INITIALIZE)                                                         \
             return start_through((CUresult(*)(unsigned))(described).real, (unsigned)asked.number); \
         DriverCall followed;                                                                       \
+        followed.depth = (uintptr_t)__builtin_dwarf_cfa();                                         \
         const bool is_followed = (action) != ACTION_LOOK_UP &&                                     \
                                  FOR_ACTION(action, call_begin)(&followed, &(described), &asked,   \
                                                                 __builtin_return_address(0));      \
@@ -78,7 +79,6 @@ static const struct {
      FORM_##form,                              \
      {(AnyFunction *)wrap_##name, (AnyFunction *)wrap_per_thread_##name}},
 #include "calls/calls.def"
-#include "recorder/paths.h"
 #undef CALL
 };
 
@@ -87,6 +87,7 @@ static int wrap_unlisted(void *context, const ForeignCall *arguments)
     static const Request unknown;
     DriverFunction *function = context;
     DriverCall call;
+    call.depth = (uintptr_t)arguments->stack;
     const bool is_followed = call_begin(&call, function, &unknown, arguments->caller);
     const int result = thunk_forward(function->real, arguments);
     return is_followed ? (int)call_end(&call, (CUresult)result) : result;

@@ -216,13 +216,19 @@ CUresult cuKernelGetName(const char **name, CUkernel kernel)
     return cuFuncGetName(name, (CUfunction)kernel);
 }
 
-/* A kernel has an address for each star in its name. */
+/* From the first star on, each character of a kernel's name is a parameter: a star is an address,
+ * and a digit is two to that power in bytes. */
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *bytes)
 {
-    const char *stars = strchr((const char *)function, '*');
-    *bytes = sizeof(CUdeviceptr);
-    *offset = index * *bytes;
-    return stars != NULL && index < strlen(stars) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    const char *parameters = strchr((const char *)function, '*');
+    if (parameters == NULL || index >= strlen(parameters))
+        return CUDA_ERROR_INVALID_VALUE;
+    *offset = *bytes = 0;
+    for (size_t i = 0; i <= index; i++) {
+        *offset += *bytes;
+        *bytes = parameters[i] == '*' ? sizeof(CUdeviceptr) : (size_t)1 << (parameters[i] - '0');
+    }
+    return CUDA_SUCCESS;
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,

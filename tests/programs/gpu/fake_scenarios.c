@@ -218,6 +218,46 @@ static void pinned_argument(void)
                              NULL));
 }
 
+/* The grid's width says which word of the arguments is pinned, and its height how they are passed.
+ */
+static void pinned_in_structures(void)
+{
+    enum {
+        WORDS = (8 + 512 + 256 + 8) / 8
+    };
+    void *pinned;
+    CUfunction of_four;
+    CHECK(cuMemAllocHost(&pinned, KIB));
+    CHECK(cuModuleGetFunction(&of_four, NULL, "takes*98*"));
+    for (unsigned i = 0; i < WORDS; i++) {
+        void *words[WORDS] = {0};
+        words[i] = pinned;
+        size_t bytes = sizeof words;
+        void *listed[] = {words, words + 1, words + 65, words + 97};
+        void *packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, words, CU_LAUNCH_PARAM_BUFFER_SIZE,
+                          &bytes, CU_LAUNCH_PARAM_END};
+        CHECK(cuLaunchKernel(of_four, i + 1, 1, 1, 1, 1, 1, 0, NULL, listed, NULL));
+        CHECK(cuLaunchKernel(of_four, i + 1, 2, 1, 1, 1, 1, 0, NULL, NULL, packed));
+    }
+}
+
+/* Each kernel's name is the width of its grid. */
+static void many_kernels(void)
+{
+    enum {
+        KERNELS = 6000
+    };
+    static CUfunction kernels[KERNELS];
+    for (unsigned i = 0; i < 3 * KERNELS; i++) {
+        char name[16];
+        (void)snprintf(name, sizeof name, "%u", i + 1);
+        if (i < KERNELS)
+            CHECK(cuModuleGetFunction(&kernels[i], NULL, name));
+        CHECK(cuLaunchKernel(kernels[i % KERNELS], i % KERNELS + 1, 1, 1, 1, 1, 1, 0, NULL, NULL,
+                             NULL));
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const Scenario scenarios[] = {
@@ -233,6 +273,8 @@ int main(int argc, char **argv)
         SCENARIO(long_run),
         SCENARIO(long_run_with_graph),
         SCENARIO(pinned_argument),
+        SCENARIO(pinned_in_structures),
+        SCENARIO(many_kernels),
 #if CUDA_VERSION >= 13000
         SCENARIO(batch),
 #endif
