@@ -119,9 +119,9 @@ def compare(work: str, command: Sequence[str], targets: Targets, seconds: float)
             ours, theirs = (statistics.mean(turns_s[name]) * 1e3 for name in (side, against))
             name = f"{work}: {side}{timed if side == DEFAULT else ''}"
             yield Row(name, "ms", ours, theirs, against, target)
-    for side, turns in counts.items():
-        name = f"{work}: slowest start, {side}"
-        yield Row(name, "ms", max(turns) * 1e3, min(turns) * 1e3, "fastest", None)
+    pairs = sorted(zip(counts[COUNTS], counts[ALONE], strict=True), key=lambda s: s[0] / s[1])
+    for which, (ours, theirs) in ("best", pairs[0]), ("worst", pairs[-1]):
+        yield Row(f"{work}: {COUNTS}, {which} start", "ms", ours * 1e3, theirs * 1e3, ALONE, None)
 
 
 def calls_rows(
