@@ -345,6 +345,7 @@ typedef struct {
     int32_t peer;         /* This is the other rank or the root, or -1. */
     uint32_t is_pairwise; /* With `match`, 1 says that only the peer takes part. */
     uint32_t unused;
+    uint64_t in_place; /* This is the buffer's address if the result replaces the input, or 0. */
 } CollectiveDetail;
 
 /* This is written as a call returns. A batch writes one for each copy, under one correlation id,

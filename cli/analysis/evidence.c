@@ -5,6 +5,7 @@
 
 enum {
     MOST_BUSY_STREAMS = 16,
+    MOST_REDUCTIONS = 1 << 14, /* in one optimizer step */
 };
 
 typedef struct {
@@ -17,14 +18,17 @@ typedef struct {
     /* Blocking streams with work that the host has not waited for */
     uint32_t busy_streams[MOST_BUSY_STREAMS];
     unsigned busy_count;
-    /* Since the last optimizer step, a backward pass has had a collective, and has ended. */
-    bool has_reduced, has_ended_backward;
+    /* For each collective of a backward pass since the last optimizer step, the first such pass */
+    GHashTable *first_pass_of;
+    guint ended_passes;
+    bool is_in_backward;
 } Evidence;
 
 static void *begin(PassContext *context)
 {
     Evidence *evidence = g_new(Evidence, 1);
-    *evidence = (Evidence){context, .contents = contents_new()};
+    *evidence = (Evidence){context, .contents = contents_new(),
+                           .first_pass_of = g_hash_table_new(NULL, NULL)};
     return evidence;
 }
 
@@ -92,14 +96,30 @@ static void follow_streams(Evidence *evidence, const Event *event)
     }
 }
 
+/* DDP keeps a buffer for each bucket. FSDP borrows its buffers, so there the stack must do. */
+static void *gradients_of(const Event *collective)
+{
+    const uint64_t buffer = collective->collective.in_place;
+    const uint64_t place = buffer != 0 ? buffer : (uint64_t)collective->stack_id;
+    return GSIZE_TO_POINTER(place * UINT64_C(0x9e3779b97f4a7c15) + collective->bytes);
+}
+
 static void follow_training(Evidence *evidence, const Event *event)
 {
+    GHashTable *first_pass_of = evidence->first_pass_of;
     if (event->kind == KIND_COLLECTIVE && event->on_worker) {
-        evidence->has_reduced = true;
-        if (evidence->has_ended_backward)
+        void *pass = GUINT_TO_POINTER(evidence->ended_passes + 1);
+        const void *first_pass = g_hash_table_lookup(first_pass_of, gradients_of(event));
+        if (first_pass == NULL && g_hash_table_size(first_pass_of) < MOST_REDUCTIONS)
+            g_hash_table_insert(first_pass_of, gradients_of(event), pass);
+        if (first_pass != NULL && first_pass != pass)
             note_fact(event->tally, FACT_REDUCED_AGAIN, event->bytes, NULL);
-    } else if (evidence->has_reduced && event->kind == KIND_LAUNCH && !event->on_worker) {
-        evidence->has_reduced = evidence->has_ended_backward = !event->in_optimizer;
+        evidence->is_in_backward = true;
+    } else if (event->kind == KIND_LAUNCH && !event->on_worker) {
+        evidence->ended_passes += evidence->is_in_backward;
+        evidence->is_in_backward = false;
+        if (event->in_optimizer && g_hash_table_size(first_pass_of) > 0)
+            g_hash_table_remove_all(first_pass_of);
     }
 }
 
@@ -155,6 +175,7 @@ static void finish(void *state)
         if (tally->facts != NULL)
             write_facts(evidence->context->run->store, tally);
     }
+    g_hash_table_unref(evidence->first_pass_of);
     contents_free(evidence->contents);
     g_free(evidence);
 }

@@ -25,7 +25,8 @@ static guint *link_drafts(const RuleContext *context)
 {
     const GPtrArray *drafts = context->drafts;
     guint *parents = g_new(guint, drafts->len + 1);
-    g_autoptr(GHashTable) first_on_line = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) first_with_collectives = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) first_with_others = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < drafts->len; i++) {
         const Draft *draft = drafts->pdata[i];
         parents[i] = i;
@@ -35,6 +36,9 @@ static guint *link_drafts(const RuleContext *context)
             void *line = (void *)calls_of_line(context, it.tally), *first;
             if (!names_a_cause(it.tally, it.change))
                 continue;
+            /* A line's collectives and its copies have separate fixes. */
+            GHashTable *first_on_line =
+                it.tally->kind == KIND_COLLECTIVE ? first_with_collectives : first_with_others;
             if (!g_hash_table_lookup_extended(first_on_line, line, NULL, &first))
                 g_hash_table_insert(first_on_line, line, first = GUINT_TO_POINTER(i));
             const guint a = root_of(parents, GPOINTER_TO_UINT(first)), b = root_of(parents, i);

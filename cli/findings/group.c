@@ -56,11 +56,19 @@ CallGroup group_new(Report *report, GPtrArray *members)
     return group;
 }
 
+/* DDP and FSDP upload small tables for their own kernels, which the user cannot change. */
+static bool is_bookkeeping(const Tally *tally)
+{
+    return tally->is_librarys_own ||
+           (tally->kind == KIND_H2D && tally->max_bytes <= TINY_COPY_BYTES &&
+            tally_has_mark(tally, "c10d::Reducer _fsdp_collectives.py"));
+}
+
 /* Calls that went through different lines of a package have different purposes. */
 static char *site_key(G_GNUC_UNUSED const RuleContext *context, const Calls *calls)
 {
     const Tally *tally = calls->tally;
-    return calls_succeeded(calls) && tally->site != NULL && !tally->is_librarys_own
+    return calls_succeeded(calls) && tally->site != NULL && !is_bookkeeping(tally)
                ? g_strdup_printf("%p %p", (void *)tally->site,
                                  (const void *)tally_package_line(tally))
                : NULL;

@@ -25,8 +25,8 @@ bool table_shows(const Table *table, const Column *column)
 {
     for (size_t i = 0; column->title != NULL && i < table_row_count(table); i++) {
         const void *row = table->rows->pdata[i];
-        bool is_droppable_zero =
-            column->type == CELL_COUNT && column->drop_order > 0 && CELL(Measure, column, row) == 0;
+        bool is_droppable_zero = (column->type == CELL_COUNT || column->type == CELL_BYTES) &&
+                                 column->drop_order > 0 && CELL(Measure, column, row) == 0;
         if (cell_is_known(column, row) && !is_droppable_zero)
             return true;
     }

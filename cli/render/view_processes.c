@@ -16,7 +16,7 @@ static const Column columns[] = {
     {"d2h_count", NULL, CELL_COUNT, AT(totals.d2h.count), 0},
     {"d2h_bytes", "D→H", CELL_BYTES, AT(totals.d2h.bytes), 0},
     {"collective_count", NULL, CELL_COUNT, AT(totals.collective.count), 0},
-    {"collective_bytes", NULL, CELL_BYTES, AT(totals.collective.bytes), 0},
+    {"collective_bytes", "NCCL", CELL_BYTES, AT(totals.collective.bytes), 1},
     {"waited_for_ns", "WAITED FOR", CELL_NS, AT(waited_for_ns), 1},
     {"launches", "LAUNCHES", CELL_COUNT, AT(totals.launches), 3},
     {"syncs", "SYNCS", CELL_COUNT, AT(totals.syncs), 5},

@@ -90,8 +90,10 @@ void build_collective(CallRecord *record, const Collective *collective, Membersh
     record->kind = KIND_COLLECTIVE;
     record->device = (uint32_t)member.device;
     record->bytes = input > output ? input : output;
-    record->collective =
-        (CollectiveDetail){.ranks = (uint32_t)member.size, .peer = collective->peer};
+    record->collective = (CollectiveDetail){
+        .ranks = (uint32_t)member.size,
+        .peer = collective->peer,
+        .in_place = collective->from == collective->to ? (uintptr_t)collective->to : 0};
 }
 
 size_t nccl_type_bytes(int type)

@@ -68,6 +68,30 @@ def test_many_small_collectives_in_a_step_are_found_and_a_halo_exchange_is_not(h
     assert found["saving_ns"] == pytest.approx(39 * HALO_STEPS * 7500, rel=0.01)
 
 
+@pytest.mark.parametrize(("groups", "counts"), [(3, []), (9, ["180 collectives of 4 B each"])])
+def test_small_collectives_are_counted_for_each_device_of_a_process(groups, counts):
+    build(
+        """#include <nccl.h>
+        int main(void) {
+            ncclComm_t c[4]; float *p[4];
+            ncclCommInitAll(c, 4, NULL);
+            for (int r = 0; r < 4; r++) { cudaSetDevice(r); cudaMalloc((void **)&p[r], 4); }
+            for (int step = 0; step < 20; step++) {
+                for (int i = 0; i < GROUPS; i++) {
+                    ncclGroupStart();
+                    for (int r = 0; r < 4; r++)
+                        ncclAllReduce(p[r], p[r], 1, ncclFloat, ncclSum, c[r], 0);
+                    ncclGroupEnd();
+                }
+                cudaDeviceSynchronize();
+            }
+        }""".replace("GROUPS", str(groups)),
+        libraries=["-l:libnccl.so.2"],
+    )
+    found = run(options=("--devices", 4), timeout=20)["findings"]
+    assert [each["message"] for each in found if each["rule"] == "small-collectives"] == counts
+
+
 def test_one_thread_drives_several_devices_and_each_operation_delivers_its_data():
     build(
         """#include <assert.h>

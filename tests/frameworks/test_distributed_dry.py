@@ -26,9 +26,26 @@ def test_training_has_its_models_payloads_on_the_users_lines(wrapper):
     assert "repeated-reduction" not in {each["rule"] for each in result["findings"]}
 
 
-def test_accumulating_gradients_without_no_sync_is_found_on_the_backward_line():
-    result, _ = run_dry(*torchrun(PYTHON, 2, "ddp", "accumulate"), timeout=300)
-    found = result["findings"][0]
-    assert (found["rule"], found["line"]) == ("repeated-reduction", line_of(TRAIN, "backward()"))
-    assert found["bytes"] == 2 * 3 * TRAIN_STEPS * MODEL_BYTES
-    assert "4 times" in found["message"]
+@pytest.mark.parametrize(
+    ("words", "repeats"),
+    # DDP makes its buckets anew after the first pass, so the second pass's are new to the rule.
+    [
+        (["ddp"], 3 * TRAIN_STEPS - 1),
+        (["ddp", "unused"], 3 * TRAIN_STEPS),
+        (["fsdp2"], 3 * TRAIN_STEPS),
+    ],
+)
+def test_accumulating_gradients_without_no_sync_is_found_on_the_backward_line(words, repeats):
+    result, _ = run_dry(*torchrun(PYTHON, 2, *words, "accumulate"), timeout=300)
+    [found] = [each for each in result["findings"] if not each["minor"]]
+    assert (found["rule"], found["line"]) == (
+        "repeated-reduction",
+        line_of(TRAIN, "loss.backward()"),
+    )
+    assert found["bytes"] == pytest.approx(2 * repeats * MODEL_BYTES, rel=1e-4)
+
+
+@pytest.mark.parametrize("words", [["fsdp2", "accumulate", "no_sync"], ["ddp", "twin"]])
+def test_gradients_that_are_reduced_once_in_several_passes_are_no_finding(words):
+    result, _ = run_dry(*torchrun(PYTHON, 2, *words), timeout=300)
+    assert "repeated-reduction" not in {each["rule"] for each in result["findings"]}

@@ -54,7 +54,7 @@ def train_collectives(wrapper, ranks):
         # It compares the number of parameters and their shapes, and then sends the weights. After
         # the first step it agrees on two buckets.
         "ddp": [
-            ("DistributedDataParallel(net)", 3, 8 * ranks + 4 * 32 + MODEL_BYTES),
+            ("DistributedDataParallel(net,", 3, 8 * ranks + 4 * 32 + MODEL_BYTES),
             ("net(batch)", 2, 4 * (4 + 1) + 4 * 2),
             ("loss.backward()", 2 * TRAIN_STEPS - 1, each_step),
         ],

@@ -37,11 +37,12 @@ static void draft_finding(RuleContext *context, const CallGroup *group)
     draft->finding.count = again->count;
     draft->finding.bytes = again->bytes;
     draft->finding.message =
-        report_text(report, "gradients are reduced across ranks %s times for each optimizer step",
-                    show_count(measure_from_real(round(1 / fmax(1 - share, 1e-6)))).text);
-    draft->finding.evidence = report_text(
-        report, "%s of the %s reduced here came after another backward pass, with no step between.",
-        show_bytes(again->bytes).text, show_bytes(group->bytes).text);
+        "the same gradients are reduced across ranks again before the optimizer's step";
+    draft->finding.evidence =
+        report_text(report,
+                    "%s of the %s reduced here had been reduced by an earlier backward pass, with "
+                    "no step between.",
+                    show_bytes(again->bytes).text, show_bytes(group->bytes).text);
     const CallGroup kernels = collective_kernels(context, group);
     draft_change_all(draft, group, (Change){.gone = share});
     draft_change_kernels(context, draft, &kernels, (Change){.gone = share});
@@ -50,9 +51,10 @@ static void draft_finding(RuleContext *context, const CallGroup *group)
 const Rule repeated_reduction_rule = {
     .name = "repeated-reduction",
     .summary = "Gradients that DDP or FSDP reduces several times for one optimizer step",
-    .explanation = "A program that accumulates gradients needs them reduced only after its last "
-                   "backward pass. The rule fires if a quarter or more of a line's reduced bytes "
-                   "follow an earlier pass, with no step of a PyTorch optimizer between.",
+    .explanation =
+        "A program that accumulates gradients needs them reduced only after its last "
+        "backward pass. The rule fires if a quarter or more of a line's reduced bytes "
+        "were reduced by an earlier pass too, with no step of a PyTorch optimizer between.",
     .since_spool = SPOOL_WITH_PREFETCHES,
     .searches = {{ONLY(KIND_COLLECTIVE), matches, .draft = draft_finding}},
 };

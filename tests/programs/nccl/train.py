@@ -4,6 +4,7 @@ Arguments: `ddp`, `fsdp` or `fsdp2`, and any of the words that are looked up in 
 """
 
 import contextlib
+import copy
 import os
 import sys
 import time
@@ -24,7 +25,7 @@ dist.init_process_group("nccl")
 layers = [torch.nn.Linear(WIDTH, WIDTH, bias=False) for _ in range(LAYERS)]
 net = torch.nn.Sequential(*layers).cuda()
 if "ddp" in sys.argv:
-    net = DistributedDataParallel(net)
+    net = DistributedDataParallel(net, find_unused_parameters="unused" in sys.argv)
 elif "fsdp" in sys.argv:
     net = FullyShardedDataParallel(net)
 else:
@@ -32,6 +33,7 @@ else:
         fully_shard(part)
 optimizer = torch.optim.SGD(net.parameters(), lr=0.01)
 batch = torch.ones(32, WIDTH, device="cuda")
+twin = DistributedDataParallel(copy.deepcopy(net.module)) if "twin" in sys.argv else None
 parts = 4 if "accumulate" in sys.argv else 1
 
 for step in range(STEPS):
@@ -41,9 +43,13 @@ for step in range(STEPS):
         raise RuntimeError("rank 1 fails")
     for part in range(parts):
         is_quiet = "no_sync" in sys.argv and part < parts - 1
-        with net.no_sync() if is_quiet else contextlib.nullcontext():
+        if "fsdp2" in sys.argv:
+            net.set_requires_gradient_sync(not is_quiet)
+        with net.no_sync() if is_quiet and "fsdp2" not in sys.argv else contextlib.nullcontext():
             loss = net(batch).sum()
             loss.backward()
+    if twin is not None:
+        twin(batch).sum().backward()
     if "extra" in sys.argv:
         dist.all_reduce(batch)
     optimizer.step()
