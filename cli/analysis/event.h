@@ -21,6 +21,7 @@ typedef struct {
     bool is_tuning;    /* A compiler's autotuner made the call. */
     bool on_worker;    /* A framework started the thread, as PyTorch does for the backward pass. */
     bool in_optimizer; /* The call is part of an optimizer's step. */
+    bool runs_no_script; /* The process runs Python, but the thread was in none of it. */
     int64_t device_id;
     uint32_t thread;
     uint32_t stream;

@@ -96,10 +96,11 @@ static void follow_streams(Evidence *evidence, const Event *event)
     }
 }
 
-/* DDP keeps a buffer for each bucket. FSDP borrows its buffers, so there the stack must do. */
+/* DDP keeps a buffer for each bucket. Python code, such as FSDP or a hook, borrows its buffers, so
+ * there the stack must do. */
 static void *gradients_of(const Event *collective)
 {
-    const uint64_t buffer = collective->collective.in_place;
+    const uint64_t buffer = collective->runs_no_script ? collective->collective.in_place : 0;
     const uint64_t place = buffer != 0 ? buffer : (uint64_t)collective->stack_id;
     return GSIZE_TO_POINTER(place * UINT64_C(0x9e3779b97f4a7c15) + collective->bytes);
 }

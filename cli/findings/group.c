@@ -1,5 +1,6 @@
 #include "findings/group.h"
 
+#include "base/kinds.h"
 #include "base/units.h"
 
 #include <string.h>
@@ -56,12 +57,12 @@ CallGroup group_new(Report *report, GPtrArray *members)
     return group;
 }
 
-/* DDP and FSDP upload small tables for their own kernels, which the user cannot change. */
+/* DDP and FSDP copy small tables for their own kernels and checks, which the user cannot change. */
 static bool is_bookkeeping(const Tally *tally)
 {
     return tally->is_librarys_own ||
-           (tally->kind == KIND_H2D && tally->max_bytes <= TINY_COPY_BYTES &&
-            tally_has_mark(tally, "c10d::Reducer _fsdp_collectives.py"));
+           (call_kind_crosses_bus(tally->kind) && tally->max_bytes <= TINY_COPY_BYTES &&
+            tally_has_mark(tally, "c10d::Reducer _fsdp_collectives.py _verify_param_shape"));
 }
 
 /* Calls that went through different lines of a package have different purposes. */

@@ -24,7 +24,7 @@ typedef struct {
     const char *recorded_api;
     const char *api; /* This is the call as the user wrote it. */
     int64_t id;
-    bool is_tuning, on_worker, in_optimizer;
+    bool is_tuning, on_worker, in_optimizer, runs_no_script;
     bool is_unasked; /* The runtime made the call for its own purposes. */
 } UsedStack;
 
@@ -152,6 +152,7 @@ static UsedStack first_use(Decoder *decoder, const DefinedStack *stack, StackUse
                             stack->count - entry->depth, stack->flags, use);
     used.is_tuning = catalog_is_tuning(decoder->catalog, used.id);
     used.in_optimizer = catalog_is_in_optimizer(decoder->catalog, used.id);
+    used.runs_no_script = (stack->flags & STACK_NO_SCRIPT) != 0;
     used.on_worker = catalog_is_on_worker(decoder->catalog, used.id);
     return used;
 }
@@ -390,6 +391,7 @@ static void take_call(Decoder *decoder, const void *record)
                    .is_tuning = stack.is_tuning,
                    .on_worker = stack.on_worker,
                    .in_optimizer = stack.in_optimizer,
+                   .runs_no_script = stack.runs_no_script,
                    .kernel = kernel,
                    .device_id = device_id_of(decoder, call->device),
                    .thread = call->thread,

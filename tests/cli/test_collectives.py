@@ -92,6 +92,38 @@ def test_small_collectives_are_counted_for_each_device_of_a_process(groups, coun
     assert [each["message"] for each in found if each["rule"] == "small-collectives"] == counts
 
 
+@pytest.mark.parametrize("threads", [0, 1])
+def test_one_rank_of_a_process_may_get_far_ahead_of_another(threads):
+    build(
+        """#include <nccl.h>
+        #include <pthread.h>
+        #include <unistd.h>
+        static ncclComm_t c[2]; static char *p[2];
+        static void *reduce(void *rank) {
+            long r = (long)rank;
+            cudaSetDevice(r);
+            for (int i = 0; i < 1100; i++)
+                ncclAllReduce(p[r] + i, p[r] + i, 1, ncclChar, ncclSum, c[r], 0);
+            return NULL;
+        }
+        int main(void) {
+            pthread_t first;
+            ncclCommInitAll(c, 2, NULL);
+            for (int r = 0; r < 2; r++) { cudaSetDevice(r); cudaMalloc((void **)&p[r], 1100); }
+            if (THREADS) {
+                pthread_create(&first, NULL, reduce, NULL); usleep(100000);
+                reduce((void *)1); pthread_join(first, NULL);
+            } else {
+                ncclGroupStart(); reduce(NULL); reduce((void *)1); ncclGroupEnd();
+            }
+            return cudaDeviceSynchronize();
+        }""".replace("THREADS", str(threads)),
+        libraries=["-l:libnccl.so.2"],
+    )
+    result = run(options=("--devices", 2), timeout=20)
+    assert (result["totals"]["collective"]["count"], result["run"]["trusted"]) == (2200, True)
+
+
 def test_one_thread_drives_several_devices_and_each_operation_delivers_its_data():
     build(
         """#include <assert.h>

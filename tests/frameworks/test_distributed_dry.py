@@ -32,6 +32,7 @@ def test_training_has_its_models_payloads_on_the_users_lines(wrapper):
     [
         (["ddp"], 3 * TRAIN_STEPS - 1),
         (["ddp", "unused"], 3 * TRAIN_STEPS),
+        (["ddp", "hook"], (3 * TRAIN_STEPS - 1) / 2),
         (["fsdp2"], 3 * TRAIN_STEPS),
     ],
 )
@@ -45,7 +46,9 @@ def test_accumulating_gradients_without_no_sync_is_found_on_the_backward_line(wo
     assert found["bytes"] == pytest.approx(2 * repeats * MODEL_BYTES, rel=1e-4)
 
 
-@pytest.mark.parametrize("words", [["fsdp2", "accumulate", "no_sync"], ["ddp", "twin"]])
+@pytest.mark.parametrize(
+    "words", [["fsdp2", "accumulate", "no_sync"], ["ddp", "twin"], ["ddp", "accumulate", "cleared"]]
+)
 def test_gradients_that_are_reduced_once_in_several_passes_are_no_finding(words):
     result, _ = run_dry(*torchrun(PYTHON, 2, *words), timeout=300)
     assert "repeated-reduction" not in {each["rule"] for each in result["findings"]}

@@ -68,7 +68,7 @@ words:
     the streams with an event.
   small-collectives: >
     If none needs another's result, pack their data into one buffer and make one call, or put them
-    between ncclGroupStart and ncclGroupEnd.
+    all between one ncclGroupStart and its ncclGroupEnd.
   slow-loader/no-workers: >
     These batches take little longer to make than a worker would take to hand them over, so
     num_workers would not help. Collate them once, before the loop, if their content may stay fixed.

@@ -76,15 +76,22 @@ idioms:
     advice: >
       Lower bucket_cap_mb, so that the first buckets are reduced while the backward pass goes on. A
       larger batch gives them more to hide behind.
+  - rules: small-collectives
+    marks: distributed/fsdp
+    advice: Shard larger units, such as whole blocks, so that each collective carries more.
+  - rules: small-collectives
+    marks: c10d::Reducer ddp_comm_hooks
+    advice: Raise bucket_cap_mb, so that each collective carries more gradients.
   - rules: repeated-reduction
     marks: distributed/fsdp
     advice: >
-      Run all but the last pass of a step under model.no_sync(), or with fully_shard after
-      set_requires_gradient_sync(False). Each rank must then have room for whole gradients.
+      If nothing reads the gradients before the step, run all but its last pass under
+      model.no_sync(), or with fully_shard after set_requires_gradient_sync(False). Each rank must
+      then have room for whole gradients.
   - rules: repeated-reduction
     advice: >
-      Run all but the last pass of a step, forward and backward, under model.no_sync(). The
-      gradients add up on each rank, and are reduced once.
+      If nothing reads the gradients before the step, run all but its last pass, forward and
+      backward, under model.no_sync(). The gradients add up on each rank, and are reduced once.
   - rules: slow-loader
     marks: transformers/trainer.py
     advice: >

@@ -17,6 +17,13 @@ static Measure batches_of(const Report *report, const Calls *calls)
     return MAX(MIN(steps, others), 1);
 }
 
+/* In tensor parallelism each layer needs the last one's collective. */
+static bool matches(const Calls *calls)
+{
+    return calls_reach_other_ranks(calls) &&
+           !tally_has_mark(calls->tally, "distributed/tensor/_redistribute.py");
+}
+
 /* A process may hold several ranks, one on each device. */
 static Measure per_rank(const CallGroup *group, Measure sum)
 {
@@ -63,5 +70,5 @@ const Rule small_collectives_rule = {
         "fires on 8 or more in a step, and 32 in all, of at most 256 KiB on average. A group "
         "counts as one. The saving is an upper bound, since one may need another's result.",
     .since_spool = SPOOL_WITH_PREFETCHES,
-    .searches = {{ONLY(KIND_COLLECTIVE), calls_reach_other_ranks, .draft = draft_finding}},
+    .searches = {{ONLY(KIND_COLLECTIVE), matches, .draft = draft_finding}},
 };

@@ -36,8 +36,9 @@ typedef struct {
     Communicator *child; /* The data is each rank's Choice in the split that makes this. */
 } Arrival;
 
-static Arrival arrivals[MOST_ARRIVALS];
-static size_t arrival_count;
+static Arrival *arrivals;
+static size_t arrival_count, arrival_room;
+static bool has_several_devices;
 
 static Status join(const Call *call, Communicator *communicator)
 {
@@ -161,12 +162,27 @@ static bool is_in_line_with(const Arrival *a, const Arrival *b)
            (!is_pairwise || a->collective.peer == b->collective.peer);
 }
 
+static bool try_to_remove(Arrival *arrival)
+{
+    if (!try_to_complete(arrival))
+        return false;
+    memmove(arrival, arrival + 1, (size_t)(arrivals + --arrival_count - arrival) * sizeof *arrival);
+    return true;
+}
+
+static void let_others_run(void)
+{
+    static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+    const uint64_t until_ns = recorder_now_ns() + POLL_NS;
+    state_wait(&never,
+               &(struct timespec){(time_t)(until_ns / 1000000000), (long)(until_ns % 1000000000)});
+}
+
 typedef bool Need(const Arrival *arrival, const void *subject);
 
 /* Messages are read in order, so the arrivals in line ahead of a needed one are completed too. */
 static void complete_all(Need *is_needed, const void *subject)
 {
-    static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
     for (size_t needed = 0; needed < arrival_count;) {
         if (!is_needed(&arrivals[needed], subject)) {
             needed++;
@@ -175,13 +191,8 @@ static void complete_all(Need *is_needed, const void *subject)
         Arrival *next = arrivals;
         while (!is_in_line_with(next, &arrivals[needed]))
             next++;
-        if (try_to_complete(next)) {
-            memmove(next, next + 1, (size_t)(arrivals + --arrival_count - next) * sizeof *next);
-        } else {
-            const uint64_t until_ns = recorder_now_ns() + POLL_NS;
-            state_wait(&never, &(struct timespec){(time_t)(until_ns / 1000000000),
-                                                  (long)(until_ns % 1000000000)});
-        }
+        if (!try_to_remove(next))
+            let_others_run();
         needed = 0;
     }
 }
@@ -228,10 +239,26 @@ static bool concerns(const Arrival *arrival, const void *communicator)
     return makes(arrival, communicator) || arrival->communicator == communicator;
 }
 
-static bool is_one_too_many(const Arrival *arrival, const void *unused)
+/* Holds back a rank that is far ahead. In a process with several ranks, the oldest arrival may be
+ * waiting for this very call, so there it is only slowed. Returns false if memory runs out. */
+static bool make_room(void)
 {
-    (void)unused;
-    return arrival == arrivals && arrival_count == MOST_ARRIVALS;
+    for (bool has_moved = false; arrival_count >= MOST_ARRIVALS; has_moved = true) {
+        if (try_to_remove(arrivals))
+            continue;
+        if (!has_several_devices || !has_moved)
+            let_others_run();
+        if (has_several_devices)
+            break;
+    }
+    if (arrival_count < arrival_room)
+        return true;
+    Arrival *longer = realloc(arrivals, (arrival_room + MOST_ARRIVALS) * sizeof *longer);
+    if (!longer)
+        return false;
+    arrivals = longer;
+    arrival_room += MOST_ARRIVALS;
+    return true;
 }
 
 static Communicator *find(Handle handle)
@@ -255,6 +282,9 @@ Status communicator_create(const Call *call, Handle *result, uint64_t identity, 
     Communicator *communicator = handle_new(HANDLE_COMMUNICATOR, sizeof *communicator);
     if (!communicator)
         return STATUS_OUT_OF_MEMORY;
+    static int first_device = -1;
+    first_device = first_device < 0 ? member.device : first_device;
+    has_several_devices |= member.device != first_device;
     *communicator = (Communicator){member, identity, NULL};
     const Status error = join(call, communicator);
     if (error != STATUS_OK)
@@ -278,7 +308,8 @@ Status communicator_destroy(Handle handle)
 Status communicator_split(Handle handle, int color, int key, Handle *result)
 {
     (void)find(handle);
-    complete_all(is_one_too_many, NULL);
+    if (!make_room())
+        return STATUS_OUT_OF_MEMORY;
     Communicator *parent = handle_find(HANDLE_COMMUNICATOR, handle);
     if (!parent || !parent->exchange || !result)
         return STATUS_INVALID_VALUE;
@@ -388,7 +419,8 @@ Status collective_run(Call *call, const Collective *collective, CallRecord *reco
     const Membership member = known ? known->member : (Membership){0};
     collectives_deliver_to(collective->from, collective_input_bytes(collective, member));
     collectives_deliver_to(collective->to, collective_output_bytes(collective, member));
-    complete_all(is_one_too_many, NULL);
+    if (!make_room())
+        return STATUS_OUT_OF_MEMORY;
     /* A graph's communicator or memory may have gone. */
     Communicator *communicator = handle_find(HANDLE_COMMUNICATOR, collective->communicator);
     const Status error = check(collective, communicator);

@@ -11,6 +11,7 @@ import time
 
 import torch
 import torch.distributed as dist
+from torch.distributed.algorithms.ddp_comm_hooks.default_hooks import fp16_compress_hook
 from torch.distributed.fsdp import FullyShardedDataParallel, fully_shard
 from torch.nn.parallel import DistributedDataParallel
 
@@ -31,6 +32,8 @@ elif "fsdp" in sys.argv:
 else:
     for part in [*layers, net]:
         fully_shard(part)
+if "hook" in sys.argv:
+    net.register_comm_hook(None, fp16_compress_hook)
 optimizer = torch.optim.SGD(net.parameters(), lr=0.01)
 batch = torch.ones(32, WIDTH, device="cuda")
 twin = DistributedDataParallel(copy.deepcopy(net.module)) if "twin" in sys.argv else None
@@ -48,6 +51,8 @@ for step in range(STEPS):
         with net.no_sync() if is_quiet and "fsdp2" not in sys.argv else contextlib.nullcontext():
             loss = net(batch).sum()
             loss.backward()
+            if "cleared" in sys.argv and part < parts - 1:
+                net.zero_grad()
     if twin is not None:
         twin(batch).sum().backward()
     if "extra" in sys.argv:
