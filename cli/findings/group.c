@@ -115,17 +115,28 @@ const Calls *group_other(const CallGroup *group, Fact fact)
     return other;
 }
 
-Measure group_per_process(const CallGroup *group, Measure sum)
+static Measure busiest_share(const CallGroup *group, Measure sum, bool of_process)
 {
+    const Device *busiest = group->most_called->tally->device;
     Measure count = 0;
     for (guint i = 0; i < group->members->len; i++) {
         const Tally *tally = ((const Calls *)group->members->pdata[i])->tally;
-        if (tally->device->process == group->most_called->tally->device->process)
+        if (of_process ? tally->device->process == busiest->process : tally->device == busiest)
             measure_add_to(&count, tally->count);
     }
     return is_measured(sum) && count < group->count
                ? measure_from_real(round((double)sum * measure_ratio(count, group->count)))
                : sum;
+}
+
+Measure group_per_process(const CallGroup *group, Measure sum)
+{
+    return busiest_share(group, sum, true);
+}
+
+Measure group_per_device(const CallGroup *group, Measure sum)
+{
+    return busiest_share(group, sum, false);
 }
 
 /* Calls in an inner loop have several rounds in each step. */

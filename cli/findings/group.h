@@ -30,6 +30,9 @@ const Calls *group_other(const CallGroup *group, Fact fact);
 /* Turns a sum over the group's processes into the figure for the one with the most calls. */
 Measure group_per_process(const CallGroup *group, Measure sum);
 
+/* Likewise for one device. A process may hold several ranks, one on each. */
+Measure group_per_device(const CallGroup *group, Measure sum);
+
 /* Returns how many steps its loop has in one process. */
 Measure group_steps(const CallGroup *group);
 

@@ -66,7 +66,7 @@ static void remove_call(const Excerpt *excerpt, guint index, ExcerptCall *call,
                         const Change *change)
 {
     if (call->is_call && (change->flags & CHANGE_PREPARATION))
-        call->before_ns -= CLAMP(call->before_ns, 0, preparation_ns(excerpt, index));
+        call->before_ns -= smaller(larger(call->before_ns, 0), preparation_ns(excerpt, index));
     else if (call->is_call && (change->flags & CHANGE_SLOW_DISPATCH))
         call->before_ns -= CLAMP(call->before_ns, 0, MOST_DISPATCH * excerpt->usual_before_ns);
     else if (call->is_call && (change->flags & CHANGE_DISPATCH))

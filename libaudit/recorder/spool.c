@@ -314,7 +314,7 @@ bool spool_write(RecordType type, const void *record, size_t size)
     const bool has_just_grown = tail.used_bytes - SMALL_RUN_BYTES < header.size;
     if (RARELY(has_just_grown) && segment_count == 1 && ask_for_spare != NULL)
         want_spare((SpoolFile){0});
-    /* Without a prefetch, the unlock would wait for memory on every record. */
+    /* Without a prefetch, the next lock that the thread takes would wait for this memory. */
     uintptr_t ahead = (uintptr_t)segment.mapping + tail.used_bytes + PREFETCH_BYTES;
     __builtin_prefetch((void *)ahead, 1);
     __builtin_prefetch((void *)(ahead + CACHE_LINE_BYTES), 1);

@@ -27,23 +27,25 @@ def test_training_has_its_models_payloads_on_the_users_lines(wrapper):
 
 
 @pytest.mark.parametrize(
-    ("words", "repeats"),
+    ("words", "repeated_bytes"),
     # DDP makes its buckets anew after the first pass, so the second pass's are new to the rule.
     [
-        (["ddp"], 3 * TRAIN_STEPS - 1),
-        (["ddp", "unused"], 3 * TRAIN_STEPS),
-        (["ddp", "hook"], (3 * TRAIN_STEPS - 1) / 2),
-        (["fsdp2"], 3 * TRAIN_STEPS),
+        (["ddp"], (3 * TRAIN_STEPS - 1) * MODEL_BYTES),
+        (["ddp", "unused"], 3 * TRAIN_STEPS * (MODEL_BYTES + 4 * 4)),  # an int for each parameter
+        (["ddp", "hook"], (3 * TRAIN_STEPS - 1) * MODEL_BYTES // 2),
+        (["fsdp2"], 3 * TRAIN_STEPS * MODEL_BYTES),
     ],
 )
-def test_accumulating_gradients_without_no_sync_is_found_on_the_backward_line(words, repeats):
+def test_accumulating_gradients_without_no_sync_is_found_on_the_backward_line(
+    words, repeated_bytes
+):
     result, _ = run_dry(*torchrun(PYTHON, 2, *words, "accumulate"), timeout=300)
     [found] = [each for each in result["findings"] if not each["minor"]]
     assert (found["rule"], found["line"]) == (
         "repeated-reduction",
         line_of(TRAIN, "loss.backward()"),
     )
-    assert found["bytes"] == pytest.approx(2 * repeats * MODEL_BYTES, rel=1e-4)
+    assert found["bytes"] == 2 * repeated_bytes
 
 
 @pytest.mark.parametrize(

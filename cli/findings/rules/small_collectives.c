@@ -24,23 +24,11 @@ static bool matches(const Calls *calls)
            !tally_has_mark(calls->tally, "distributed/tensor/_redistribute.py");
 }
 
-/* A process may hold several ranks, one on each device. */
-static Measure per_rank(const CallGroup *group, Measure sum)
-{
-    Measure count = 0;
-    for (guint i = 0; i < group->members->len; i++) {
-        const Tally *tally = ((const Calls *)group->members->pdata[i])->tally;
-        if (tally->device == group->most_called->tally->device)
-            measure_add_to(&count, tally->count);
-    }
-    return measure_from_real(round((double)sum * measure_ratio(count, group->count)));
-}
-
 static void draft_finding(RuleContext *context, const CallGroup *group)
 {
     Report *report = context->report;
     const CallGroup kernels = collective_kernels(context, group);
-    const Measure count = per_rank(group, kernels.count);
+    const Measure count = group_per_device(group, kernels.count);
     const Measure batches = batches_of(report, group->most_called);
     if (count < LEAST_KERNELS || count / LEAST_IN_A_STEP < batches ||
         group->bytes / kernels.count > SMALL_BYTES)
@@ -48,12 +36,12 @@ static void draft_finding(RuleContext *context, const CallGroup *group)
     Draft *draft = draft_new(context, group);
     draft->finding.saving_is_upper_bound = true;
     draft->finding.message = report_text(report, "%s collectives of %s each",
-                                         show_count(per_rank(group, group->count)).text,
+                                         show_count(group_per_device(group, group->count)).text,
                                          show_bytes(group->bytes / group->count).text);
     draft->finding.evidence = report_text(
         report,
         "Only %s on each rank, but the ranks meet for each of %s kernels, where %s might do.",
-        show_bytes(per_rank(group, group->bytes)).text, show_count(count).text,
+        show_bytes(group_per_device(group, group->bytes)).text, show_count(count).text,
         show_count(batches).text);
     draft->finding.advice = text_for("small-collectives", group);
     const Change fewer = {.gone = 1 - measure_ratio(batches, count)};
